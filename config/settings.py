@@ -1,0 +1,145 @@
+"""Every setting comes from a MEMORYAPP_* variable; docs/configuration.md lists them."""
+
+import hashlib
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+import memoryapp
+from memoryapp.home import make_home_folder, secret_key
+
+env = environ.Env()
+env.prefix = "MEMORYAPP_"
+
+HOME = make_home_folder()
+MODE = env.str("MODE", "") or "single"
+if MODE not in ("single", "team"):
+    raise ImproperlyConfigured(f"MEMORYAPP_MODE is {MODE!r}. Set it to 'single' or 'team'.")
+TEAM_MODE = MODE == "team"
+PUBLIC_URL = env.str("PUBLIC_URL", "").rstrip("/")
+DEBUG = env.bool("DEBUG", False)
+SECRET_KEY = env.str("SECRET_KEY", "") or secret_key(HOME)
+
+# Application
+
+INSTALLED_APPS = [
+    "memoryapp",  # First, so that its runserver replaces Django's.
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "django_tasks_db",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "memoryapp.web.static.StaticFilesMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "memoryapp.web.access.MemoryMiddleware",
+]
+ROOT_URLCONF = "config.urls"
+ASGI_APPLICATION = "config.asgi.application"
+TASKS = {"default": {"BACKEND": "django_tasks_db.DatabaseBackend"}}
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+# Templates and static files sit beside the package in a checkout, and inside it in a wheel.
+
+PACKAGE = Path(memoryapp.__file__).parent
+IS_CHECKOUT = not (PACKAGE / "templates").is_dir()
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [PACKAGE.parent / "templates"] if IS_CHECKOUT else [],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    },
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [PACKAGE.parent / "static"] if IS_CHECKOUT else []
+WHITENOISE_USE_FINDERS = True
+WHITENOISE_AUTOREFRESH = DEBUG
+
+# Database
+
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+if env.str("DATABASE_URL", ""):
+    DATABASES = {"default": env.db_url("DATABASE_URL")}
+else:
+    DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": str(HOME / "memoryapp.sqlite3")}}
+
+if DATABASES["default"]["ENGINE"] == "django.db.backends.sqlite3":
+    DATABASES["default"]["OPTIONS"] = {
+        # A deferred transaction that later writes fails at once when another writer is busy.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 20,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON",
+    }
+else:
+    DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
+    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
+        "min_size": 1,
+        "max_size": env.int("DATABASE_POOL_SIZE", 20),
+        "timeout": 30,
+    }
+
+# Sign-in and security
+
+AUTH_USER_MODEL = "memoryapp.User"
+LOGIN_URL = "sign-in"
+LOOPBACK_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+ALLOWED_HOSTS = [*LOOPBACK_HOSTS]
+if TEAM_MODE and PUBLIC_URL:
+    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+
+# Cookies ignore ports, so two installations on one computer need different names.
+_cookie_suffix = "team" if TEAM_MODE else hashlib.sha256(bytes(HOME)).hexdigest()[:8]
+SESSION_COOKIE_NAME = f"memoryapp_session_{_cookie_suffix}"
+CSRF_COOKIE_NAME = f"memoryapp_csrf_{_cookie_suffix}"
+CSRF_COOKIE_HTTPONLY = True
+SESSION_COOKIE_AGE = (14 if TEAM_MODE else 365) * 24 * 60 * 60
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'none'"],
+        "base-uri": ["'none'"],
+        "connect-src": ["'self'"],
+        "form-action": ["'self'"],
+        "frame-ancestors": ["'none'"],
+        "img-src": ["'self'"],
+        "script-src": ["'self'"],
+        "style-src": ["'self'"],
+    },
+}
+DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "memoryapp": {"level": env.str("LOG_LEVEL", "WARNING").upper()},
+    },
+}

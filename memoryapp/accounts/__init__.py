@@ -1,0 +1,1 @@
+"""Who gets in: people, tenants, sign-in links and tokens."""

@@ -1,0 +1,49 @@
+"""People, tenants, and the memory that each membership brings."""
+
+from django.conf import settings
+from django.db.models import F, QuerySet
+
+from memoryapp.models import Membership, Memory, Tenant, User
+from memoryapp.models.transactions import write_transaction
+from memoryapp.text import fold
+
+OWNER_USERNAME = "owner"
+PERSONAL_SLUG = "personal"
+BUILTIN_AGENT_NAME = "Chat"
+PROFILE_NAME = "About you"
+PROFILE_GUIDANCE = "Who the user is and how they like to work: name, role, languages and lasting preferences."
+
+
+def open_memories() -> QuerySet[Memory]:
+    """A memory is open while its person is active and a member of its tenant."""
+    return Memory.objects.filter(user__is_active=True, tenant__memberships__user=F("user"))
+
+
+def memories_of(user: User) -> QuerySet[Memory]:
+    return open_memories().filter(user=user).select_related("tenant").order_by("created_at")
+
+
+def add_member(*, user: User, tenant: Tenant, is_admin: bool = False) -> Memory:
+    with write_transaction():
+        Membership.objects.get_or_create(user=user, tenant=tenant, defaults={"is_admin": is_admin})
+        memory, is_new = Memory.objects.get_or_create(
+            user=user, tenant=tenant, defaults={"keep_figures_out": settings.TEAM_MODE}
+        )
+        if is_new:
+            memory.agents.create(name=BUILTIN_AGENT_NAME, is_builtin=True, learn_from_chats=True)
+            memory.categories.create(
+                name=PROFILE_NAME, name_key=fold(PROFILE_NAME), guidance=PROFILE_GUIDANCE, is_profile=True
+            )
+    return memory
+
+
+def owner_memory() -> Memory:
+    """The one memory of single-user mode, made on first use."""
+    if memory := Memory.objects.filter(tenant__slug=PERSONAL_SLUG).order_by("created_at").first():
+        return memory
+    with write_transaction():
+        user = User.objects.filter(username=OWNER_USERNAME).first() or User.objects.create_user(
+            OWNER_USERNAME
+        )
+        tenant, _ = Tenant.objects.get_or_create(slug=PERSONAL_SLUG, defaults={"name": "Personal"})
+        return add_member(user=user, tenant=tenant, is_admin=True)

@@ -1,0 +1,1 @@
+"""Ways in for programs: REST, MCP, hooks and the gateway."""

@@ -1,0 +1,1 @@
+"""The built-in chat: the turn loop, tools, compaction and learning."""

@@ -1,0 +1,1 @@
+"""The memoryapp command: a module a subcommand."""

@@ -1,0 +1,1 @@
+"""Memory files, session logs and wire formats. No Django here."""

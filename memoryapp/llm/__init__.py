@@ -1,0 +1,1 @@
+"""Provider clients and the local runtime. No Django here."""

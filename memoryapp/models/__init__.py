@@ -1,0 +1,30 @@
+"""Tables and constraints. The rules that change them live in the packages above."""
+
+from .accounts import Membership as Membership
+from .accounts import SignInLink as SignInLink
+from .accounts import Tenant as Tenant
+from .accounts import User as User
+from .agents import Agent as Agent
+from .agents import Role as Role
+from .agents import StoredReply as StoredReply
+from .calls import ModelCall as ModelCall
+from .calls import Part as Part
+from .calls import Slice as Slice
+from .changes import Batch as Batch
+from .changes import Change as Change
+from .conversations import Compaction as Compaction
+from .conversations import Conversation as Conversation
+from .conversations import Record as Record
+from .memories import Category as Category
+from .memories import Memory as Memory
+from .memories import Project as Project
+from .memories import Saves as Saves
+from .notes import Kind as Kind
+from .notes import Note as Note
+from .notes import NoteQuerySet as NoteQuerySet
+from .notes import NoteVersion as NoteVersion
+from .notes import Origin as Origin
+from .notes import Send as Send
+from .notes import Source as Source
+from .proposals import Proposal as Proposal
+from .receipts import Receipt as Receipt

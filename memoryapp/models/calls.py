@@ -1,0 +1,78 @@
+from django.db import models
+
+from .base import PublicModel
+from .conversations import Conversation
+
+
+class Slice(models.TextChoices):
+    """What a part of a request counts under, in the order of the inspector's legend."""
+
+    SYSTEM = "system", "System prompt"
+    MEMORY = "memory", "Memory"
+    TOOLS = "tools", "Tools and agents"
+    MESSAGES = "messages", "Messages"
+    MCP = "mcp", "Connectors and MCP"
+    SKILLS = "skills", "Skills"
+
+
+class Part(models.Model):
+    """A piece of a request, stored once per conversation however many calls carry it."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="parts")
+    number = models.PositiveIntegerField()
+    digest = models.CharField(max_length=64)
+    slice = models.CharField(max_length=16, choices=Slice)
+    label = models.CharField(max_length=255)
+    text = models.TextField(blank=True)
+    tokens = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["conversation", "number"], name="one_part_per_number"),
+            models.UniqueConstraint(fields=["conversation", "digest"], name="one_part_per_digest"),
+        ]
+
+
+class ModelCall(PublicModel):
+    class Purpose(models.TextChoices):
+        MAIN = "main", "Main thread"
+        SUBAGENT = "subagent", "Sub-agent"
+        COMPACTION = "compaction", "Compaction"
+        LEARNING = "learning", "Learning"
+        BACKGROUND = "background", "Background"
+
+    class End(models.TextChoices):
+        RUNNING = "running"
+        COMPLETED = "completed"
+        MAX_TOKENS = "max_tokens", "Max tokens"
+        REFUSED = "refused"
+        INTERRUPTED = "interrupted"
+        ERROR = "error"
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="calls")
+    number = models.PositiveIntegerField()
+    # Which of the user's messages it answers, counted from 1.
+    run = models.PositiveIntegerField(default=0)
+    purpose = models.CharField(max_length=16, choices=Purpose, default=Purpose.MAIN)
+    thread = models.CharField(max_length=255, blank=True)
+    # The provider's id for the reply, which tells a call seen twice from two calls.
+    response_id = models.CharField(max_length=255, blank=True)
+    model = models.CharField(max_length=255, blank=True)
+    end = models.CharField(max_length=16, choices=End, default=End.RUNNING)
+    error = models.TextField(blank=True)
+    receipt = models.ForeignKey("Receipt", models.SET_NULL, null=True, blank=True, related_name="calls")
+
+    # The request, as inclusive [first, last] ranges of part numbers.
+    part_ranges = models.JSONField(default=list)
+    # Our estimate of the tokens in each slice.
+    estimates = models.JSONField(default=dict)
+
+    # As the provider reported them; NULL is unavailable. Input includes cached tokens.
+    window = models.PositiveIntegerField(null=True, blank=True)
+    input_tokens = models.PositiveIntegerField(null=True, blank=True)
+    cached_tokens = models.PositiveIntegerField(null=True, blank=True)
+    output_tokens = models.PositiveIntegerField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["conversation", "number"], name="one_call_per_number")]

@@ -1,0 +1,51 @@
+from django.db import models
+
+from memoryapp import limits
+
+from .base import PublicModel
+from .memories import Memory
+from .notes import Note, NoteVersion
+
+
+class Batch(PublicModel):
+    """Changes that were made together, and can be taken back together."""
+
+    class Kind(models.TextChoices):
+        IMPORT = "import", "Import"
+        CLEAR = "clear", "Clear all"
+        CATEGORY = "category", "Category deleted"
+        SELECTION = "selection", "Several notes"
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="batches")
+    kind = models.CharField(max_length=16, choices=Kind)
+    label = models.CharField(max_length=255, blank=True)
+    undone_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        verbose_name_plural = "batches"
+
+
+class Change(PublicModel):
+    class Action(models.TextChoices):
+        ADDED = "added", "Saved to memory"
+        UPDATED = "updated", "Updated memory"
+        DELETED = "deleted", "Deleted from memory"
+        RESTORED = "restored", "Restored to memory"
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="changes")
+    revision = models.PositiveBigIntegerField()
+    note = models.ForeignKey(Note, models.CASCADE, related_name="changes")
+    action = models.CharField(max_length=16, choices=Action)
+    before = models.ForeignKey(NoteVersion, models.CASCADE, null=True, blank=True, related_name="+")
+    after = models.ForeignKey(NoteVersion, models.CASCADE, related_name="+")
+    # Empty when the user made the change.
+    agent_name = models.CharField(max_length=limits.AGENT_NAME_LENGTH, blank=True)
+    conversation = models.ForeignKey(
+        "Conversation", models.SET_NULL, null=True, blank=True, related_name="changes"
+    )
+    batch = models.ForeignKey(Batch, models.SET_NULL, null=True, blank=True, related_name="changes")
+    undoes = models.OneToOneField("self", models.CASCADE, null=True, blank=True, related_name="undone_by")
+
+    class Meta:
+        ordering = ["-revision"]
+        constraints = [models.UniqueConstraint(fields=["memory", "revision"], name="one_change_per_revision")]

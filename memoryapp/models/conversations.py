@@ -1,0 +1,116 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from .agents import Agent
+from .base import PublicModel
+from .memories import Memory, Project
+
+
+class Conversation(PublicModel):
+    """A built-in chat or an outside agent's session, in however many ways it was seen."""
+
+    class Source(models.TextChoices):
+        CHAT = "chat", "Built-in chat"
+        GATEWAY = "gateway", "Gateway"
+        HOOK = "hook", "Hooks"
+        LOG = "log", "Session log"
+        API = "api", "API"
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="conversations")
+    # How it was first seen.
+    source = models.CharField(max_length=16, choices=Source)
+    client = models.CharField(max_length=32, blank=True)
+    # The client's own session id, which ties its log, hooks and gateway calls together.
+    external_id = models.CharField(max_length=255, blank=True)
+    agent = models.ForeignKey(Agent, models.SET_NULL, null=True, blank=True, related_name="conversations")
+    project = models.ForeignKey(Project, models.SET_NULL, null=True, blank=True, related_name="conversations")
+    title = models.CharField(max_length=200, blank=True)
+    active_at = models.DateTimeField(default=timezone.now)
+    # Learning has read the records up to this position.
+    learned_through = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        ordering = ["-active_at"]
+        indexes = [models.Index(fields=["memory", "-active_at"], name="conversation_by_activity")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["memory", "external_id"],
+                condition=~Q(external_id=""),
+                name="one_conversation_per_session",
+            ),
+        ]
+
+
+class Record(models.Model):
+    """One thing that happened in a conversation. Only erasing rewrites one."""
+
+    class Kind(models.TextChoices):
+        USER = "user", "User"
+        ASSISTANT = "assistant", "Assistant"
+        REASONING = "reasoning", "Reasoning"
+        TOOL_CALL = "tool_call", "Tool call"
+        TOOL_RESULT = "tool_result", "Tool result"
+        SYSTEM_PROMPT = "system_prompt", "System prompt"
+        INJECTION = "injection", "Context injection"
+        COMPACTION = "compaction", "Context compacted"
+        UNKNOWN = "unknown", "Unknown content block"
+
+    class Form(models.TextChoices):
+        INSTRUCTIONS = "instructions"
+        CATALOG = "catalog"
+        SNAPSHOT = "snapshot"
+        NOTICE = "notice"
+        RELAY = "relay"
+        RECALL = "recall"
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="records")
+    position = models.PositiveIntegerField()
+    kind = models.CharField(max_length=16, choices=Kind)
+    text = models.TextField(blank=True)
+    # What the kind needs beside its text, such as a tool call's name and id.
+    data = models.JSONField(default=dict, blank=True)
+    # Empty on the main thread, else a sub-agent's id.
+    thread = models.CharField(max_length=255, blank=True)
+
+    # Injections only.
+    form = models.CharField(max_length=16, choices=Form, blank=True)
+    producer = models.CharField(max_length=120, blank=True)
+    summary = models.CharField(max_length=255, blank=True)
+
+    # An assistant message that ended its turn, as opposed to a remark between tool calls.
+    is_final = models.BooleanField(default=False)
+    # Learning never reads what was said while Memory was off.
+    memory_was_on = models.BooleanField(default=True)
+    call = models.ForeignKey("ModelCall", models.SET_NULL, null=True, blank=True, related_name="records")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [
+            models.UniqueConstraint(fields=["conversation", "position"], name="one_record_per_position"),
+        ]
+
+
+class Compaction(PublicModel):
+    class State(models.TextChoices):
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="compactions")
+    state = models.CharField(max_length=16, choices=State, default=State.DONE)
+    automatic = models.BooleanField(null=True)
+    thread = models.CharField(max_length=255, blank=True)
+    # It came after the call with this number, and covers the records up to this position.
+    after_call = models.PositiveIntegerField(default=0)
+    through_position = models.PositiveIntegerField(default=0)
+    # NULL where the source does not say.
+    item_count = models.PositiveIntegerField(null=True, blank=True)
+    tokens_covered = models.PositiveIntegerField(null=True, blank=True)
+    pre_tokens = models.PositiveIntegerField(null=True, blank=True)
+    post_tokens_estimate = models.PositiveIntegerField(null=True, blank=True)
+    summary = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["through_position", "created_at"]

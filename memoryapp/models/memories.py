@@ -1,0 +1,93 @@
+from django.db import models
+from django.db.models import Q
+
+from memoryapp import limits
+
+from .accounts import Tenant, User
+from .base import PublicModel
+
+
+class Saves(models.TextChoices):
+    ASK = "ask", "Ask first"
+    AUTO = "auto", "Save, and let me undo"
+    OFF = "off", "Off"
+
+
+class Memory(PublicModel):
+    """One person's memory in one tenant. Everything else hangs off it."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="memories")
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="memories")
+    # Rises with every change, so that open pages and each process's index can catch up.
+    revision = models.PositiveBigIntegerField(default=0)
+
+    enabled = models.BooleanField(default=True)
+    saves = models.CharField(max_length=8, choices=Saves, default=Saves.ASK)
+    learning_enabled = models.BooleanField(default=True)
+    recall_limit = models.PositiveSmallIntegerField(default=8)
+    budget = models.PositiveIntegerField(default=8_000)
+    keep_figures_out = models.BooleanField(default=False)
+    # How long the text of recorded requests is kept; 0 is for ever.
+    retention_days = models.PositiveSmallIntegerField(default=90)
+
+    class Meta:
+        verbose_name_plural = "memories"
+        constraints = [models.UniqueConstraint(fields=["user", "tenant"], name="one_memory_per_tenant")]
+
+    @property
+    def figures_rule_applies(self) -> bool:
+        return self.keep_figures_out or self.tenant.enforce_figures_rule
+
+
+class ProjectQuerySet(models.QuerySet["Project"]):
+    def current(self) -> "ProjectQuerySet":
+        return self.filter(removed_at=None)
+
+
+class Project(PublicModel):
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="projects")
+    name = models.CharField(max_length=limits.PROJECT_NAME_LENGTH)
+    path = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
+    removed_at = models.DateTimeField(null=True, blank=True)
+
+    objects = ProjectQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["name", "created_at"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["memory", "path"],
+                condition=Q(removed_at=None) & ~Q(path=""),
+                name="one_project_per_path",
+            ),
+        ]
+
+
+class CategoryQuerySet(models.QuerySet["Category"]):
+    def live(self) -> "CategoryQuerySet":
+        return self.filter(deleted_at=None)
+
+
+class Category(PublicModel):
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="categories")
+    name = models.CharField(max_length=limits.CATEGORY_NAME_LENGTH)
+    # Case-folded in Python, because SQLite's lower() knows only ASCII.
+    name_key = models.TextField()
+    guidance = models.TextField(blank=True)
+    auto_recall = models.BooleanField(default=True)
+    # "About you", the built-in category.
+    is_profile = models.BooleanField(default=False)
+    deleted_at = models.DateTimeField(null=True, blank=True)
+    deleted_in = models.ForeignKey("Batch", models.SET_NULL, null=True, blank=True, related_name="categories")
+
+    objects = CategoryQuerySet.as_manager()
+
+    class Meta:
+        verbose_name_plural = "categories"
+        ordering = ["-is_profile", "name_key"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["memory", "name_key"], condition=Q(deleted_at=None), name="one_category_per_name"
+            ),
+            models.UniqueConstraint(fields=["memory"], condition=Q(is_profile=True), name="one_profile"),
+        ]

@@ -1,0 +1,144 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from memoryapp import limits
+
+from .base import PublicModel
+from .memories import Category, Memory, Project
+
+
+class Kind(models.TextChoices):
+    PREFERENCE = "preference"
+    FACT = "fact"
+    DECISION = "decision"
+    LESSON = "lesson"
+
+
+class Send(models.TextChoices):
+    ALWAYS = "always", "Every message"
+    RELEVANT = "relevant", "When relevant"
+
+
+class Source(models.TextChoices):
+    USER = "user", "You"
+    AGENT = "agent", "Added by AI"
+    IMPORT = "import", "Imported"
+
+
+class Origin(models.TextChoices):
+    PAGE = "page", "Memory page"
+    CHAT = "chat", "Chat"
+    LEARNED = "learned", "Learned from a chat"
+    IMPORT = "import", "Import"
+    RESTORED = "restored", "Restored"
+    UNDONE = "undone", "Undone from a chat"
+    OUTSIDE = "outside", "Edited outside the app"
+    FIRST_SEEN = "first_seen", "First seen"
+
+
+class NoteState(models.Model):
+    """The fields that every version keeps a copy of."""
+
+    title = models.CharField(max_length=limits.TITLE_LENGTH)
+    text = models.TextField()
+    kind = models.CharField(max_length=16, choices=Kind, default=Kind.FACT)
+    send = models.CharField(max_length=16, choices=Send, default=Send.ALWAYS)
+    enabled = models.BooleanField(default=True)
+    project = models.ForeignKey(Project, models.RESTRICT, null=True, blank=True, related_name="%(class)ss")
+    category = models.ForeignKey(Category, models.SET_NULL, null=True, blank=True, related_name="%(class)ss")
+    # When it was said, which the model is told. An undated import has none.
+    noted_on = models.DateField(null=True, blank=True)
+    # The user told, typed or corrected it, so an agent may not change it unasked.
+    told = models.BooleanField(default=False)
+    deleted_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        abstract = True
+
+
+class NoteQuerySet(models.QuerySet["Note"]):
+    def live(self) -> "NoteQuerySet":
+        return self.filter(deleted_at=None)
+
+    def recently_deleted(self) -> "NoteQuerySet":
+        return self.filter(deleted_at__isnull=False, erased_at=None)
+
+    def in_reach_of(self, project: Project | None) -> "NoteQuerySet":
+        """The global notes and the project's own."""
+        if project is None or project.removed_at:
+            return self.filter(project=None)
+        return self.filter(Q(project=None) | Q(project=project))
+
+    def searchable(self) -> "NoteQuerySet":
+        """What an agent can find by searching."""
+        return self.live().filter(enabled=True, project__removed_at=None)
+
+    def sendable(self) -> "NoteQuerySet":
+        """What recall may send in some chat, while Memory is on."""
+        return self.searchable().filter(Q(category=None) | Q(category__auto_recall=True))
+
+
+class Note(PublicModel, NoteState):
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="notes")
+    version = models.PositiveIntegerField(default=0)
+    # The memory's revision at this note's last change.
+    revision = models.PositiveBigIntegerField(default=0)
+    updated_at = models.DateTimeField(default=timezone.now)
+    tokens = models.PositiveIntegerField(default=0)
+    text_key = models.CharField(max_length=64, blank=True)
+
+    source = models.CharField(max_length=16, choices=Source, default=Source.USER)
+    agent_name = models.CharField(max_length=limits.AGENT_NAME_LENGTH, blank=True)
+    conversation = models.ForeignKey(
+        "Conversation", models.SET_NULL, null=True, blank=True, related_name="notes"
+    )
+    # Outlives the link above, so that a card can say that its chat was deleted.
+    from_chat = models.BooleanField(default=False)
+    # Learned, and not yet seen on the Memory page.
+    is_new = models.BooleanField(default=False)
+
+    last_sent_at = models.DateTimeField(null=True, blank=True)
+    last_receipt = models.ForeignKey("Receipt", models.SET_NULL, null=True, blank=True, related_name="+")
+    # An erased note stays as an empty row, so that cards and receipts can say what became of it.
+    erased_at = models.DateTimeField(null=True, blank=True)
+
+    objects = NoteQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["memory", "revision"], name="note_by_revision"),
+            models.Index(fields=["memory", "text_key"], name="note_by_text"),
+            models.Index(
+                fields=["memory", "project"],
+                condition=Q(send="always", enabled=True, deleted_at=None),
+                name="note_sent_always",
+            ),
+        ]
+        constraints = [
+            # Two constraints, because a NULL project never equals another.
+            models.UniqueConstraint(
+                fields=["memory", "text_key"],
+                condition=Q(deleted_at=None, project=None),
+                name="one_global_note_per_text",
+            ),
+            models.UniqueConstraint(
+                fields=["project", "text_key"], condition=Q(deleted_at=None), name="one_project_note_per_text"
+            ),
+            models.CheckConstraint(
+                condition=Q(erased_at=None) | Q(deleted_at__isnull=False, text="", title=""),
+                name="erased_note_is_empty",
+            ),
+        ]
+
+
+class NoteVersion(NoteState):
+    note = models.ForeignKey(Note, models.CASCADE, related_name="versions")
+    number = models.PositiveIntegerField()
+    origin = models.CharField(max_length=16, choices=Origin)
+    agent_name = models.CharField(max_length=limits.AGENT_NAME_LENGTH, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-number"]
+        constraints = [models.UniqueConstraint(fields=["note", "number"], name="one_version_per_number")]

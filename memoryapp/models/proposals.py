@@ -1,0 +1,71 @@
+from django.db import models
+from django.db.models import Q
+
+from memoryapp import limits
+
+from .agents import Agent
+from .base import PublicModel
+from .changes import Change
+from .memories import Category, Memory, Project
+from .notes import Kind, Note, Send
+
+
+class Proposal(PublicModel):
+    """A save, update or forget that an agent asked for."""
+
+    class Action(models.TextChoices):
+        SAVE = "save", "Save memory"
+        UPDATE = "update", "Update memory"
+        FORGET = "forget", "Forget memory"
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        ALLOWED = "allowed"
+        DENIED = "denied"
+
+    class Evidence(models.TextChoices):
+        FOUND = "found", "Quote found"
+        NOT_FOUND = "not_found", "Quote not found"
+        NOT_CHECKED = "not_checked", "Quote not checked"
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="proposals")
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="proposals")
+    conversation = models.ForeignKey(
+        "Conversation", models.SET_NULL, null=True, blank=True, related_name="proposals"
+    )
+    idempotency_key = models.CharField(max_length=limits.IDEMPOTENCY_KEY_LENGTH, blank=True)
+    action = models.CharField(max_length=16, choices=Action)
+    note = models.ForeignKey(Note, models.CASCADE, null=True, blank=True, related_name="proposals")
+    based_on_version = models.PositiveIntegerField(null=True, blank=True)
+
+    title = models.CharField(max_length=limits.TITLE_LENGTH, blank=True)
+    text = models.TextField(blank=True)
+    text_key = models.CharField(max_length=64, blank=True)
+    kind = models.CharField(max_length=16, choices=Kind, default=Kind.FACT)
+    send = models.CharField(max_length=16, choices=Send, default=Send.RELEVANT)
+    category = models.ForeignKey(Category, models.SET_NULL, null=True, blank=True, related_name="+")
+    project = models.ForeignKey(Project, models.RESTRICT, null=True, blank=True, related_name="+")
+    # A folder that becomes a project only once this is allowed.
+    project_path = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
+
+    quote = models.TextField(blank=True)
+    evidence = models.CharField(max_length=16, choices=Evidence, default=Evidence.NOT_CHECKED)
+    learned = models.BooleanField(default=False)
+
+    status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
+    decided_at = models.DateTimeField(null=True, blank=True)
+    change = models.ForeignKey(Change, models.SET_NULL, null=True, blank=True, related_name="proposals")
+
+    class Meta:
+        ordering = ["-created_at"]
+        indexes = [
+            models.Index(fields=["memory", "status"], name="proposal_by_status"),
+            models.Index(fields=["memory", "text_key"], name="proposal_by_text"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["agent", "idempotency_key"],
+                condition=~Q(idempotency_key=""),
+                name="one_proposal_per_key",
+            ),
+        ]

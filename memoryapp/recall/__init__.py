@@ -1,0 +1,1 @@
+"""Which notes go with a message: the index, the selection and its receipt."""

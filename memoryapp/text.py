@@ -1,0 +1,83 @@
+"""How text is cleaned, compared and measured, everywhere."""
+
+import hashlib
+import re
+import unicodedata
+from typing import Any
+
+CHARACTERS_PER_TOKEN = 4
+
+# Hangul jamo, CJK punctuation, kana, ideographs, Hangul syllables and full-width forms.
+CJK = re.compile(
+    "[\u1100-\u11ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef\U00020000-\U000323af]",
+)
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z0-9])|(?<=[。！？])")
+
+
+def storable(text: str) -> str:
+    """Replace NUL, which PostgreSQL refuses, and halves of surrogate pairs, which UTF-8 refuses."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def storable_json(value: Any) -> Any:
+    if isinstance(value, str):
+        return storable(value)
+    if isinstance(value, dict):
+        return {storable(str(key)): storable_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [storable_json(item) for item in value]
+    if isinstance(value, float) and value - value != 0:
+        return None  # NaN and the infinities are not JSON.
+    return value
+
+
+def tidy(text: str) -> str:
+    """Text as it is stored: one kind of line end, and no space around it."""
+    return storable(text).replace("\r\n", "\n").replace("\r", "\n").strip()
+
+
+def one_line(text: str) -> str:
+    return " ".join(storable(text).split())
+
+
+def is_blank(text: str) -> bool:
+    """True when nothing would show, counting zero-width and control characters as nothing."""
+    return all(character.isspace() or unicodedata.category(character) in ("Cc", "Cf") for character in text)
+
+
+def fold(text: str) -> str:
+    """The form in which texts that differ only in case and spacing are equal."""
+    return unicodedata.normalize("NFC", one_line(text).casefold())
+
+
+def text_key(text: str) -> str:
+    return hashlib.sha256(fold(text).encode()).hexdigest()
+
+
+def estimate_tokens(text: str) -> int:
+    """Four characters a token, rounded up; a CJK character counts as one."""
+    wide = 0 if text.isascii() else CJK.subn("", text)[1]
+    return wide + -(-(len(text) - wide) // CHARACTERS_PER_TOKEN)
+
+
+def shorten(text: str, limit: int) -> str:
+    """One line of at most `limit` characters, cut between words where there are any."""
+    line = one_line(text)
+    if len(line) <= limit:
+        return line
+    head = line[: limit - 1]
+    if line[limit - 1] != " " and " " in head[limit // 2 :]:
+        head = head.rpartition(" ")[0]
+    return head.rstrip(" ,;:") + "…"
+
+
+def suggest_title(text: str, limit: int = 60) -> str:
+    """The first sentence of the first line that has words."""
+    lines = (line.strip().lstrip("#>*- ") for line in text.splitlines())
+    first = next((line for line in lines if any(character.isalnum() for character in line)), text)
+    return shorten(_SENTENCE_END.split(first, maxsplit=1)[0].rstrip(".。: ") or first, limit)
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

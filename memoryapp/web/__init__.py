@@ -1,0 +1,1 @@
+"""Views and forms: a module or package a page."""

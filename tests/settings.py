@@ -1,0 +1,23 @@
+"""The real settings, on a scratch home folder and with none of this machine's own configuration."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+for name in list(os.environ):
+    if name.startswith(("MEMORYAPP_", "OPENAI_", "ANTHROPIC_")) and not name.startswith("MEMORYAPP_TEST_"):
+        del os.environ[name]
+
+os.environ["MEMORYAPP_HOME"] = tempfile.mkdtemp(prefix="memoryapp-tests-")
+os.environ["MEMORYAPP_DATABASE_URL"] = os.environ.get("MEMORYAPP_TEST_DATABASE_URL", "")
+atexit.register(shutil.rmtree, os.environ["MEMORYAPP_HOME"], ignore_errors=True)
+
+from config.settings import *  # noqa: E402, F403
+from config.settings import DATABASES, HOME  # noqa: E402
+
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    # A file, because an in-memory database locks differently and has nothing to erase.
+    DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
