@@ -9,7 +9,7 @@ from memoryapp.text import fold
 
 OWNER_USERNAME = "owner"
 PERSONAL_SLUG = "personal"
-BUILTIN_AGENT_NAME = "Chat"
+BUILTIN_AGENT_NAME = "Built-in chat"
 PROFILE_NAME = "About you"
 PROFILE_GUIDANCE = "Who the user is and how they like to work: name, role, languages and lasting preferences."
 

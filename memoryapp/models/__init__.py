@@ -1,5 +1,13 @@
 """Tables and constraints. The rules that change them live in the packages above."""
 
+from . import gateways as gateways
+from . import hooks as hooks
+from . import injections as injections
+from . import learning as learning
+from . import providers as providers
+from . import transfers as transfers
+from . import turns as turns
+from . import vectors as vectors
 from .accounts import Membership as Membership
 from .accounts import SignInLink as SignInLink
 from .accounts import Tenant as Tenant
