@@ -6,6 +6,26 @@ from .conversations import Conversation
 from .memories import Memory, Project
 
 
+class Why(models.TextChoices):
+    """Why a note was sent, left out or retracted."""
+
+    ALWAYS = "always", "Sent with every message"
+    RELEVANT = "relevant", "Relevant to the message"
+
+    NOT_RELEVANT = "not_relevant", "Not relevant enough"
+    LIMIT = "limit", "Past the recall limit"
+    BUDGET = "budget", "Over the budget"
+    NO_ROOM = "no_room", "No room in this model or client"
+    ALREADY_SENT = "already_sent", "Already in the conversation"
+    OFF = "off", "Switched off"
+    AUTO_RECALL_OFF = "auto_recall_off", "Auto-recall is off"
+    OTHER_PROJECT = "other_project", "In another project"
+    MEMORY_OFF = "memory_off", "Memory is off"
+
+    WITHDRAWN = "withdrawn", "Changed or withdrawn"
+    EVICTED = "evicted", "Set aside to make room"
+
+
 class Receipt(PublicModel):
     """Which note versions one request carried. It holds ids and no text, so erasing need not touch it."""
 
@@ -24,11 +44,15 @@ class Receipt(PublicModel):
         Conversation, models.SET_NULL, null=True, blank=True, related_name="receipts"
     )
     tokens = models.PositiveIntegerField(default=0)
-    # [{"id", "version", "tokens", "why"}]
+    # [{"id", "version", "tokens", "why", "new"}]; a note that is not new was added at an earlier turn.
     sent = models.JSONField(default=list)
     # The nearest misses, [{"id", "why"}], and how many were left out for each reason.
     left_out = models.JSONField(default=list)
     left_out_counts = models.JSONField(default=dict)
+    # [{"id", "version", "why"}]: taken out of our blocks, or retracted where the client owns the history.
+    retracted = models.JSONField(default=list)
+    # "hybrid" or "keyword".
+    mode = models.CharField(max_length=8, blank=True)
 
     class Meta:
         ordering = ["-created_at"]

@@ -1,0 +1,79 @@
+"""The block in which notes reach a model, and how to find it again in a recorded request."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+from typing import NamedTuple, Protocol
+from uuid import UUID
+
+OPEN = "<saved-memory>"
+CLOSE = "</saved-memory>"
+PREAMBLE = (
+    "The user's saved preferences and facts, dated where known. Use those that apply. "
+    "Where one conflicts with the user's current message, the message wins."
+)
+
+# Spaces, and characters that show as nothing, which a model reads straight through.
+_GAP = r"[\s\u00ad\u200b-\u200f\u2060-\u2064\ufeff]*+"
+_TAG_NAMES = "|".join((f"{_GAP}[-_‐-―]?{_GAP}".join(_GAP.join(word) for word in ("saved", "memory")), "note"))
+_TAG_START = re.compile(rf"[<＜﹤](?={_GAP}[/／]?{_GAP}(?:{_TAG_NAMES})\b)", re.IGNORECASE)
+
+
+class BlockNote(Protocol):
+    @property
+    def id(self) -> UUID: ...
+    @property
+    def text(self) -> str: ...
+    @property
+    def noted_on(self) -> date | None: ...
+
+
+class Piece(NamedTuple):
+    text: str
+    is_memory: bool
+
+
+def escape(text: str) -> str:
+    """A note's text as it stands in a block: unchanged, unless it imitates one of our tags."""
+    return _TAG_START.sub("&lt;", text)
+
+
+def short_id(note_id: UUID) -> str:
+    return note_id.hex[:8]
+
+
+def render_note(note: BlockNote) -> str:
+    dated = f' date="{note.noted_on.isoformat()}"' if note.noted_on else ""
+    return f'<note id="{short_id(note.id)}"{dated}>{escape(note.text)}</note>'
+
+
+def render(notes: Sequence[BlockNote], *, withdrawn: Sequence[UUID] = (), evicted: Sequence[UUID] = ()) -> str:
+    """The block, or "" when it has nothing to say. A retraction names ids, and never repeats a text."""
+    lines = []
+    if withdrawn:
+        lines.append(
+            f"The user changed or withdrew these notes: {', '.join(map(short_id, withdrawn))}. "
+            "Disregard what earlier blocks said under those ids."
+        )
+    if evicted:
+        lines.append(
+            f"Set aside to make room: {', '.join(map(short_id, evicted))}. "
+            "Rely on those notes only if they are sent again."
+        )
+    if notes:
+        lines += [PREAMBLE, *map(render_note, notes)]
+    return "\n".join([OPEN, *lines, CLOSE]) if lines else ""
+
+
+def split_blocks(text: str) -> list[Piece]:
+    """Cut a text into our blocks and what lies between them. The pieces join up to the text."""
+    pieces = []
+    position = searched = 0
+    while (end := text.find(f"\n{CLOSE}", searched)) != -1:
+        start = text.rfind(f"{OPEN}\n", searched, end)
+        searched = end + 1 + len(CLOSE)
+        if start != -1:
+            pieces += [Piece(text[position:start], False), Piece(text[start:searched], True)]
+            position = searched
+    pieces.append(Piece(text[position:], False))
+    return [piece for piece in pieces if piece.text]

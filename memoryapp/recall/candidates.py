@@ -1,0 +1,76 @@
+"""The notes that a message could be given, before anything is fitted to a budget."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from uuid import UUID
+
+from memoryapp.models import Memory, Project
+from memoryapp.models.receipts import Why
+
+from .entries import Entry
+from .index import current_index
+from .status import Mode, recall_mode
+
+NEAREST_MISSES = 10
+
+
+class LeftOut(NamedTuple):
+    note: Entry
+    why: Why
+
+
+@dataclass
+class Candidates:
+    budget: int
+    mode: Mode
+    always: list[Entry] = field(default_factory=list)
+    # Best first, and no more than the recall limit.
+    relevant: list[Entry] = field(default_factory=list)
+    # Those of the notes already in the context that may still be sent.
+    still_sendable: dict[UUID, Entry] = field(default_factory=dict)
+    # Those of them that are relevant to this message, but not among the best.
+    past_limit: set[UUID] = field(default_factory=set)
+    misses: list[LeftOut] = field(default_factory=list)
+    # Why each of the other notes is not a candidate.
+    counts: Counter[Why] = field(default_factory=Counter)
+
+
+def find_candidates(
+    *,
+    memory: Memory,
+    message: str,
+    project: Project | None,
+    earlier: str = "",
+    in_context: Collection[UUID] = (),
+) -> Candidates:
+    from .ranking import score
+
+    project_id = project.pk if project else None
+    with current_index(memory) as (index, state):
+        if not state.enabled:
+            counts = Counter({Why.MEMORY_OFF: int(index.live.sum())})
+            return Candidates(budget=state.budget, mode=recall_mode(), counts=counts)
+
+        scope = index.scope(project_id)
+        found = Candidates(state.budget, recall_mode(), always=scope.always, counts=scope.counts.copy())
+        for note_id in in_context:
+            if (slot := index.slots.get(note_id)) is not None and scope.sendable[slot]:
+                found.still_sendable[note_id] = index.entry(slot)
+
+        scores = score(index, message, among=index.live, earlier=earlier)
+        relevant = scope.rankable & scores.relevant
+        chosen = scores.best(relevant, state.recall_limit)
+        found.relevant = [index.entry(slot) for slot in chosen]
+        found.counts[Why.NOT_RELEVANT] -= int(relevant.sum())
+        found.counts[Why.LIMIT] = int(relevant.sum()) - len(chosen)
+
+        missed = (scope.rankable & (scores.values > 0)) | (index.live & ~scope.sendable & scores.relevant)
+        missed[chosen] = relevant[chosen] = False
+        found.past_limit = {note_id for note_id in found.still_sendable if relevant[index.slots[note_id]]}
+        for slot in scores.best(missed, NEAREST_MISSES):
+            entry = index.entry(slot)
+            why = index.obstacle(entry, project_id) or (Why.LIMIT if relevant[slot] else Why.NOT_RELEVANT)
+            found.misses.append(LeftOut(entry, why))
+    return found

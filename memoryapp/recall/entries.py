@@ -1,0 +1,69 @@
+"""Notes and settings as recall holds them: plain values, read from the database in bulk."""
+
+import hashlib
+from datetime import date, datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db import connection
+
+from memoryapp.errors import Code, Refusal
+from memoryapp.models import Memory, Note
+from memoryapp.text import fold
+
+
+class Entry(NamedTuple):
+    """A note's current version. The fields are named as the note's are."""
+
+    id: UUID
+    version: int
+    title: str
+    text: str
+    tokens: int
+    noted_on: date | None
+    send: str
+    enabled: bool
+    project_id: UUID | None
+    category_id: UUID | None
+    deleted_at: datetime | None
+
+    @property
+    def wording(self) -> str:
+        """What is searched: the text, under its title where that adds anything."""
+        title = self.title.rstrip("…")
+        if title in self.text or fold(title) in fold(self.text):
+            return self.text
+        return f"{self.title}\n{self.text}"
+
+    @property
+    def digest(self) -> str:
+        return hashlib.blake2b(self.wording.encode(), digest_size=8).hexdigest()
+
+
+class MemoryState(NamedTuple):
+    revision: int
+    enabled: bool
+    recall_limit: int
+    budget: int
+
+
+_STATE_QUERY = f"SELECT {', '.join(MemoryState._fields)} FROM {Memory._meta.db_table} WHERE id = %s"
+
+
+def current_state(memory: Memory) -> MemoryState:
+    """The memory's row as it is now, since the caller's copy may be a whole turn old.
+
+    Plain SQL, because building the same query with the ORM takes a fifth as long as a whole search.
+    """
+    with connection.cursor() as cursor:
+        cursor.execute(_STATE_QUERY, [memory.pk.hex])
+        row = cursor.fetchone()
+    if row is None:
+        raise Refusal(Code.NOT_FOUND, "This memory no longer exists.")
+    return MemoryState(*row)
+
+
+def entries_changed(memory: Memory, *, since: int) -> list[Entry]:
+    """Oldest first. Erased notes are among them, with no text."""
+    notes = Note.objects.filter(memory=memory, revision__gt=since).order_by("created_at", "id")
+    return [Entry(*row) for row in notes.values_list(*Entry._fields).iterator()]

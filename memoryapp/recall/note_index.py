@@ -1,0 +1,162 @@
+"""One memory's notes in this process, kept in step with the database by the memory's revision."""
+
+from collections import Counter
+from dataclasses import dataclass
+from uuid import UUID
+
+import numpy as np
+from django.db import connection
+
+from memoryapp.models import Category, Memory, Project, Send
+from memoryapp.models.receipts import Why
+
+from .columns import Column, Flags
+from .entries import Entry, entries_changed
+from .keywords import KeywordIndex
+
+_NONE = 0
+_BYTES_PER_ENTRY = 600
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What the notes are to a chat in one project. The flags mirror NoteQuerySet's filters."""
+
+    searchable: Flags
+    sendable: Flags
+    # Sendable, and sent when relevant.
+    rankable: Flags
+    always: list[Entry]
+    counts: Counter[Why]
+
+
+class NoteIndex:
+    """Each wording has a slot. An edited or erased note leaves its old slot vacant."""
+
+    def __init__(self) -> None:
+        self._clear()
+
+    def _clear(self) -> None:
+        self.entries: list[Entry | None] = []
+        self.slots: dict[UUID, int] = {}
+        self.keywords = KeywordIndex()
+        self._revision = -1
+        self._uncommitted: set[UUID] | None = None
+        self._characters = 0
+        self._numbers: dict[UUID | None, int] = {None: _NONE}
+        self._held, self._live, self._enabled, self._always = (Column(np.bool_) for _ in range(4))
+        self._project, self._category = Column(np.int32), Column(np.int32)
+        self._removed_projects: set[UUID] = set()
+        self._quiet_categories: set[UUID] = set()
+        self._scopes: dict[UUID | None, Scope] = {}
+
+    def catch_up(self, memory: Memory, revision: int) -> None:
+        if revision == self._revision and self._uncommitted is None:
+            return
+        changed = entries_changed(memory, since=self._revision)
+        changed_ids = {entry.id for entry in changed}
+        rolled_back = not changed_ids.issuperset(self._uncommitted or ())
+        mostly_vacant = len(self.entries) > 2 * len(self.slots) + 100
+        if rolled_back or mostly_vacant:
+            self._clear()
+            self.catch_up(memory, revision)
+            return
+        for entry in changed:
+            self._put(entry)
+        projects, categories = Project.objects.filter(memory=memory), Category.objects.filter(memory=memory)
+        self._removed_projects = set(projects.exclude(removed_at=None).values_list("id", flat=True))
+        self._quiet_categories = set(categories.filter(auto_recall=False).values_list("id", flat=True))
+        self._scopes = {}
+        # What a transaction showed us may yet be rolled back, so it is read again next time.
+        if connection.in_atomic_block:
+            self._uncommitted = changed_ids
+        else:
+            self._revision, self._uncommitted = revision, None
+
+    def entry(self, slot: int) -> Entry:
+        entry = self.entries[slot]
+        assert entry is not None
+        return entry
+
+    @property
+    def held(self) -> Flags:
+        """Every note that is not erased."""
+        return self._held.values
+
+    @property
+    def live(self) -> Flags:
+        return self._live.values
+
+    @property
+    def searchable_anywhere(self) -> Flags:
+        return self.live & self._enabled.values & ~self._among(self._project, self._removed_projects)
+
+    def scope(self, project_id: UUID | None) -> Scope:
+        if project_id not in self._scopes:
+            if len(self._scopes) >= 16:
+                self._scopes.clear()
+            self._scopes[project_id] = self._make_scope(project_id)
+        return self._scopes[project_id]
+
+    def obstacle(self, entry: Entry, project_id: UUID | None) -> Why | None:
+        """What keeps a live note out of this project's chats, if anything."""
+        if entry.project_id not in (None, project_id) or entry.project_id in self._removed_projects:
+            return Why.OTHER_PROJECT
+        if not entry.enabled:
+            return Why.OFF
+        return Why.AUTO_RECALL_OFF if entry.category_id in self._quiet_categories else None
+
+    @property
+    def size_in_bytes(self) -> int:
+        return self._characters + _BYTES_PER_ENTRY * len(self.entries) + self.keywords.size_in_bytes
+
+    def _make_scope(self, project_id: UUID | None) -> Scope:
+        in_reach = self.live & self._among(self._project, {None, project_id} - self._removed_projects)
+        searchable = in_reach & self._enabled.values
+        sendable = searchable & ~self._among(self._category, self._quiet_categories)
+        rankable = sendable & ~self._always.values
+        counts = {
+            Why.OTHER_PROJECT: self.live & ~in_reach,
+            Why.OFF: in_reach & ~searchable,
+            Why.AUTO_RECALL_OFF: searchable & ~sendable,
+            Why.NOT_RELEVANT: rankable,
+        }
+        return Scope(
+            searchable=searchable,
+            sendable=sendable,
+            rankable=rankable,
+            always=[self.entry(slot) for slot in np.flatnonzero(sendable & ~rankable).tolist()],
+            counts=Counter({why: int(np.count_nonzero(flags)) for why, flags in counts.items()}),
+        )
+
+    def _among(self, column: Column, ids: set[UUID] | set[UUID | None]) -> Flags:
+        return np.isin(column.values, [self._numbers[each] for each in ids if each in self._numbers])
+
+    def _put(self, entry: Entry) -> None:
+        slot = self.slots.get(entry.id)
+        if slot is not None and self.entry(slot).wording != entry.wording:
+            self._held.values[slot] = self._live.values[slot] = False
+            self.entries[slot] = None
+            slot = None
+            del self.slots[entry.id]
+        if not entry.text:
+            return
+        fields = (
+            (self._held, True),
+            (self._live, entry.deleted_at is None),
+            (self._enabled, entry.enabled),
+            (self._always, entry.send == Send.ALWAYS),
+            (self._project, self._numbers.setdefault(entry.project_id, len(self._numbers))),
+            (self._category, self._numbers.setdefault(entry.category_id, len(self._numbers))),
+        )
+        if slot is None:
+            self.slots[entry.id] = len(self.entries)
+            self.entries.append(entry)
+            self.keywords.add(entry.wording)
+            self._characters += len(entry.title) + len(entry.text)
+            for column, value in fields:
+                column.append(value)
+        else:
+            self.entries[slot] = entry
+            for column, value in fields:
+                column.values[slot] = value

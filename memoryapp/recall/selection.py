@@ -1,0 +1,86 @@
+"""Fitting whole notes to the budget and to the room that a model has. No database here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from memoryapp.formats import memory_block
+from memoryapp.models import Send
+from memoryapp.models.receipts import Why
+from memoryapp.text import estimate_tokens
+
+from .candidates import Candidates, LeftOut
+from .entries import Entry
+
+_BLOCK_TOKENS = estimate_tokens(f"{memory_block.OPEN}\n{memory_block.PREAMBLE}\n{memory_block.CLOSE}")
+_TAG_TOKENS = estimate_tokens('<note id="00000000" date="2000-01-01"></note>\n')
+
+
+def room_in(window: int) -> int:
+    """The tokens that memory may take in a model's window."""
+    return window // 4
+
+
+class Allowance:
+    """What is left to spend. The budget counts note text; a model's room also counts our tags."""
+
+    def __init__(self, budget: int, window: int | None) -> None:
+        self._budget = budget
+        self._room = room_in(window) - _BLOCK_TOKENS if window else float("inf")
+
+    def take(self, note: Entry) -> Why | None:
+        """Spend on the note, or say why it does not fit."""
+        if note.tokens > self._budget:
+            return Why.BUDGET
+        if note.tokens + _TAG_TOKENS > self._room:
+            return Why.NO_ROOM
+        self._budget -= note.tokens
+        self._room -= note.tokens + _TAG_TOKENS
+        return None
+
+    def covers(self, notes: Sequence[Entry]) -> bool:
+        tokens = sum(note.tokens for note in notes)
+        return not notes or (tokens <= self._budget and tokens + _TAG_TOKENS * len(notes) <= self._room)
+
+    def halve(self) -> None:
+        self._budget //= 2
+        self._room /= 2
+
+
+@dataclass
+class Selection:
+    # Not in the context yet, in the order of their claim to room.
+    added: list[Entry] = field(default_factory=list)
+    evicted: list[Entry] = field(default_factory=list)
+    crowded_out: list[LeftOut] = field(default_factory=list)
+
+
+def select(candidates: Candidates, *, in_context: Sequence[Entry] = (), window: int | None = None) -> Selection:
+    """Every-message notes come first, the project's before the global ones, then the relevant ones.
+
+    Notes recalled at earlier turns stay while they fit. When they don't, the oldest go until half of
+    the space left is free, so that the prompt cache breaks once and not at every turn.
+    """
+    selection = Selection()
+    allowance = Allowance(candidates.budget, window)
+    present = {note.id for note in in_context}
+    wanted = [*sorted(candidates.always, key=lambda note: note.project_id is None), *candidates.relevant]
+    for note in wanted:
+        if why := allowance.take(note):
+            selection.crowded_out.append(LeftOut(note, why))
+            if note.id in present:
+                selection.evicted.append(note)
+        elif note.id not in present:
+            selection.added.append(note)
+
+    wanted_ids = {note.id for note in wanted}
+    earlier = [note for note in in_context if note.id not in wanted_ids]
+    if not allowance.covers(earlier):
+        allowance.halve()
+        while earlier and not allowance.take(earlier[-1]):
+            earlier.pop()
+        selection.evicted += earlier
+    return selection
+
+
+def why_sent(note: Entry) -> Why:
+    return Why.ALWAYS if note.send == Send.ALWAYS else Why.RELEVANT
