@@ -47,7 +47,9 @@ def render_note(note: BlockNote) -> str:
     return f'<note id="{short_id(note.id)}"{dated}>{escape(note.text)}</note>'
 
 
-def render(notes: Sequence[BlockNote], *, withdrawn: Sequence[UUID] = (), evicted: Sequence[UUID] = ()) -> str:
+def render(
+    notes: Sequence[BlockNote], *, withdrawn: Sequence[UUID] = (), evicted: Sequence[UUID] = ()
+) -> str:
     """The block, or "" when it has nothing to say. A retraction names ids, and never repeats a text."""
     lines = []
     if withdrawn:

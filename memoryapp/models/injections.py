@@ -17,5 +17,7 @@ class Ledger(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["conversation", "replayed", "thread"], name="one_ledger_per_thread"),
+            models.UniqueConstraint(
+                fields=["conversation", "replayed", "thread"], name="one_ledger_per_thread"
+            ),
         ]

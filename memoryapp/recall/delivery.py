@@ -73,7 +73,12 @@ def recall(
                 held = [Injection(note.id, note.version) for note in kept + selection.added]
                 save_ledger(ledger, postponed + held, message=message)
             recalled.receipt = file_receipt(
-                recalled, memory=memory, channel=channel, agent=agent, project=project, conversation=conversation
+                recalled,
+                memory=memory,
+                channel=channel,
+                agent=agent,
+                project=project,
+                conversation=conversation,
             )
     return recalled
 
@@ -90,7 +95,9 @@ def _block(notes: Sequence[Entry], withdrawn: Sequence[Injection], evicted: Sequ
     )
 
 
-def _fit_to_cap(selection: Selection, withdrawn: list[Injection], fits: Callable[[str], bool]) -> list[Injection]:
+def _fit_to_cap(
+    selection: Selection, withdrawn: list[Injection], fits: Callable[[str], bool]
+) -> list[Injection]:
     """Trim the selection and the retractions in place, and return the retractions that must wait."""
     if fits(_block(selection.added, withdrawn, selection.evicted)):
         return []
@@ -99,7 +106,9 @@ def _fit_to_cap(selection: Selection, withdrawn: list[Injection], fits: Callable
     postponed = withdrawn[count:]
     del withdrawn[count:]
     sizes = range(1, len(selection.evicted) + 1)
-    count = bisect_left(sizes, True, key=lambda size: not fits(_block([], withdrawn, selection.evicted[:size])))
+    count = bisect_left(
+        sizes, True, key=lambda size: not fits(_block([], withdrawn, selection.evicted[:size]))
+    )
     del selection.evicted[count:]
 
     waiting = {injection.note_id for injection in postponed}

@@ -51,7 +51,13 @@ class Account:
             "tokens": self.tokens,
             "mode": self.mode,
             "sent": [
-                {"id": str(note.id), "version": note.version, "tokens": note.tokens, "why": why.value, "new": new}
+                {
+                    "id": str(note.id),
+                    "version": note.version,
+                    "tokens": note.tokens,
+                    "why": why.value,
+                    "new": new,
+                }
                 for note, why, new in self.sent
             ],
             "left_out": [{"id": str(note.id), "why": why.value} for note, why in self.left_out],

@@ -54,7 +54,9 @@ class Selection:
     crowded_out: list[LeftOut] = field(default_factory=list)
 
 
-def select(candidates: Candidates, *, in_context: Sequence[Entry] = (), window: int | None = None) -> Selection:
+def select(
+    candidates: Candidates, *, in_context: Sequence[Entry] = (), window: int | None = None
+) -> Selection:
     """Every-message notes come first, the project's before the global ones, then the relevant ones.
 
     Notes recalled at earlier turns stay while they fit. When they don't, the oldest go until half of

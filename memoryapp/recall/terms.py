@@ -8,7 +8,9 @@ from functools import lru_cache
 import Stemmer
 
 # Scripts written without spaces, or with particles joined on: Thai, Lao, kana, ideographs and Hangul.
-_UNSPACED = "\u0e00-\u0eff\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U000323af"
+_UNSPACED = (
+    "\u0e00-\u0eff\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U000323af"
+)
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _HIRAGANA = re.compile("[\u3041-\u309f]+")
 _IDEOGRAPH = re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
