@@ -97,6 +97,11 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="User",
             fields=[
+                (
+                    "id",
+                    models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("password", models.CharField(max_length=128, verbose_name="password")),
                 ("last_login", models.DateTimeField(blank=True, null=True, verbose_name="last login")),
                 (
@@ -141,11 +146,6 @@ class Migration(migrations.Migration):
                     "date_joined",
                     models.DateTimeField(default=django.utils.timezone.now, verbose_name="date joined"),
                 ),
-                (
-                    "id",
-                    models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False),
-                ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "groups",
                     models.ManyToManyField(
@@ -439,6 +439,35 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="notes",
                         to="memoryapp.memory",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="NoteVector",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("model", models.CharField(max_length=1024)),
+                ("version", models.PositiveIntegerField()),
+                ("digest", models.CharField(max_length=16)),
+                ("data", models.BinaryField()),
+                (
+                    "memory",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="memoryapp.memory"
+                    ),
+                ),
+                (
+                    "note",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="vector",
+                        to="memoryapp.note",
                     ),
                 ),
             ],
@@ -872,6 +901,8 @@ class Migration(migrations.Migration):
                 ("sent", models.JSONField(default=list)),
                 ("left_out", models.JSONField(default=list)),
                 ("left_out_counts", models.JSONField(default=dict)),
+                ("retracted", models.JSONField(default=list)),
+                ("mode", models.CharField(blank=True, max_length=8)),
                 (
                     "agent",
                     models.ForeignKey(
@@ -1142,6 +1173,36 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Ledger",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("replayed", models.BooleanField()),
+                ("thread", models.CharField(blank=True, max_length=255)),
+                ("injections", models.JSONField(blank=True, null=True)),
+                ("recent_messages", models.JSONField(default=list)),
+                (
+                    "conversation",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="ledgers",
+                        to="memoryapp.conversation",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("conversation", "replayed", "thread"), name="one_ledger_per_thread"
+                    )
+                ],
+            },
         ),
         migrations.AddConstraint(
             model_name="category",
