@@ -3,7 +3,11 @@ from django.test import Client
 from hypothesis import HealthCheck, settings
 
 from memoryapp.accounts.people import add_member, owner_memory
+from memoryapp.addresses import announcing
 from memoryapp.models import User
+from tests.support.app import App
+from tests.support.rest import Rest
+from tests.support.site import serving
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -27,3 +31,24 @@ def owner_client(memory):
     client = Client()
     client.force_login(memory.user)
     return client
+
+
+@pytest.fixture
+def api(memory):
+    return Rest(memory)
+
+
+@pytest.fixture
+def site(transactional_db):
+    """The base URL of the app, served from this process over the test database."""
+    from config.asgi import application
+
+    with serving(application) as url, announcing(url):
+        yield url
+
+
+@pytest.fixture
+def app(tmp_path):
+    """The real command on an empty home folder. `app.start()` serves."""
+    with App(tmp_path / "app") as app:
+        yield app

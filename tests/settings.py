@@ -11,6 +11,8 @@ for name in list(os.environ):
 
 os.environ["MEMORYAPP_HOME"] = tempfile.mkdtemp(prefix="memoryapp-tests-")
 os.environ["MEMORYAPP_DATABASE_URL"] = os.environ.get("MEMORYAPP_TEST_DATABASE_URL", "")
+os.environ["MEMORYAPP_EMBEDDING_MODEL"] = "off"
+os.environ["MEMORYAPP_WORKER"] = "false"
 atexit.register(shutil.rmtree, os.environ["MEMORYAPP_HOME"], ignore_errors=True)
 
 from config.settings import *  # noqa: E402, F403

@@ -1,8 +1,9 @@
 """People, tenants, and the memory that each membership brings."""
 
 from django.conf import settings
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 
+from memoryapp.errors import Code, Refusal
 from memoryapp.models import Membership, Memory, Tenant, User
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import fold
@@ -47,3 +48,33 @@ def owner_memory() -> Memory:
         )
         tenant, _ = Tenant.objects.get_or_create(slug=PERSONAL_SLUG, defaults={"name": "Personal"})
         return add_member(user=user, tenant=tenant, is_admin=True)
+
+
+def user_named(name: str) -> User:
+    if user := User.objects.filter(Q(username__iexact=name) | Q(email__iexact=name)).first():
+        return user
+    raise Refusal(Code.NOT_FOUND, f"There is no user '{name}'. `memoryapp user list` shows them.")
+
+
+def tenant_named(name: str) -> Tenant:
+    if tenant := Tenant.objects.filter(slug=name).first() or Tenant.objects.filter(name=name).first():
+        return tenant
+    raise Refusal(Code.NOT_FOUND, f"There is no tenant '{name}'. `memoryapp tenant list` shows them.")
+
+
+def chosen_memory(*, user: str | None, tenant: str | None) -> Memory:
+    """The memory that a command's --user and --tenant name."""
+    if not settings.TEAM_MODE:
+        if user or tenant:
+            raise Refusal(Code.INVALID, "--user and --tenant are for team mode. Set MEMORYAPP_MODE=team.")
+        return owner_memory()
+    if not user:
+        raise Refusal(Code.INVALID, "In team mode, say whose memory with --user (and --tenant).")
+    memories = memories_of(user_named(user))
+    found = list(memories.filter(tenant=tenant_named(tenant)) if tenant else memories)
+    if not found:
+        raise Refusal(Code.NOT_FOUND, f"{user} is not a member of {tenant or 'any tenant'}.")
+    if len(found) > 1:
+        slugs = ", ".join(memory.tenant.slug for memory in found)
+        raise Refusal(Code.INVALID, f"{user} is in several tenants. Choose one with --tenant: {slugs}.")
+    return found[0]

@@ -1,0 +1,45 @@
+"""The whole app: MCP and the gateway ahead of Django, and background jobs for as long as it runs."""
+
+import asyncio
+import os
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+from django.conf import settings
+from django.core.asgi import get_asgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+django_application = get_asgi_application()
+
+from memoryapp.background.supervisor import Place, Supervisor  # noqa: E402 - needs the apps loaded
+
+# By first path segment. Each is imported on first use, as their libraries are slow to load.
+MOUNTS = {"mcp": "memoryapp.api.mcp.asgi", "gateway": "memoryapp.api.gateway.asgi"}
+_mounted: dict[str, ModuleType] = {}
+
+
+async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
+    if scope["type"] == "lifespan":
+        await _lifespan(receive, send)
+        return
+    segment = scope["path"].removeprefix("/").partition("/")[0]
+    if segment not in MOUNTS:
+        await django_application(scope, receive, send)
+        return
+    if segment not in _mounted:
+        _mounted[segment] = await asyncio.to_thread(import_module, MOUNTS[segment])
+    await _mounted[segment].application(scope, receive, send)
+
+
+async def _lifespan(receive: Any, send: Any) -> None:
+    await receive()
+    supervisor = Supervisor.for_places(*(Place if settings.RUN_WORKER else [Place.WEB]))
+    supervisor.start()
+    await send({"type": "lifespan.startup.complete"})
+    await receive()
+    for module in _mounted.values():
+        if hasattr(module, "shutdown"):
+            await module.shutdown()
+    await asyncio.to_thread(supervisor.stop)
+    await send({"type": "lifespan.shutdown.complete"})

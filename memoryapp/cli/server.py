@@ -1,0 +1,89 @@
+"""Serving the app with uvicorn."""
+
+import errno
+import os
+import signal
+import socket
+import sys
+import threading
+from contextlib import suppress
+
+import click
+import uvicorn
+from django.conf import settings
+from django.db import connections
+
+from memoryapp.accounts.links import make_sign_in_link
+from memoryapp.accounts.people import owner_memory
+from memoryapp.addresses import absolute_url, announcing
+from memoryapp.errors import Code, Refusal
+
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+SHUTDOWN_SECONDS = 3
+
+
+def serve(*, host: str, port: int, open_browser: bool, with_worker: bool) -> None:
+    if host not in LOOPBACK and not settings.TEAM_MODE:
+        message = f"Single-user mode serves this computer only. To listen on {host}, set MEMORYAPP_MODE=team."
+        raise Refusal(Code.FORBIDDEN, message)
+    settings.RUN_WORKER = settings.RUN_WORKER and with_worker
+    # uvicorn stops cleanly, then raises the signal again; this lets the clean-up below run.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with _listen(host, port) as listener, announcing(_url_of(listener)), suppress(KeyboardInterrupt):
+        _greet(open_browser=open_browser)
+        connections.close_all()
+        config = uvicorn.Config(
+            "config.asgi:application",
+            # An access log would hold sign-in links and search text.
+            access_log=False,
+            forwarded_allow_ips=settings.TRUSTED_PROXIES,
+            lifespan="on",
+            log_config=None,
+            server_header=False,
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+            ws="none",
+        )
+        uvicorn.Server(config).run(sockets=[listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2_048)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            message = (
+                f"Port {port} is in use. If memoryapp is already running, `memoryapp link` signs you in; "
+                "otherwise choose another port with --port."
+            )
+        else:
+            message = f"Cannot listen on {host}, port {port}: {error.strerror}. Check --host and --port."
+        raise Refusal(Code.UNAVAILABLE, message) from error
+    # asyncio skips this for sockets that it did not make, and every reply would then wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _greet(*, open_browser: bool) -> None:
+    if settings.TEAM_MODE:
+        click.echo(f"memoryapp is running in team mode at {absolute_url('/')}")
+        return
+    user = owner_memory().user
+    click.echo(f"memoryapp is running, with its data in {settings.HOME}. Stop it with Ctrl+C.")
+    click.echo(f"Sign in (the link works once): {make_sign_in_link(user)}")
+    if open_browser and _has_desktop():
+        import webbrowser
+
+        # A link of its own, so that the printed one still works.
+        threading.Thread(target=webbrowser.open, args=[make_sign_in_link(user)], daemon=True).start()
+
+
+def _has_desktop() -> bool:
+    """Without one, Python would start a text browser in the server's own terminal."""
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))

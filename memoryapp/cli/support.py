@@ -1,0 +1,72 @@
+"""What subcommands share. Django loads only once a command runs, which keeps --help quick."""
+
+import functools
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from memoryapp.errors import Code, Refusal
+from memoryapp.home import home_folder
+
+
+def print_json(value: Any) -> None:
+    # Bytes, so that the output is UTF-8 whatever the terminal's encoding is.
+    click.echo(json.dumps(value, ensure_ascii=False, indent=2, default=str).encode(errors="replace"))
+
+
+def load_django() -> None:
+    import django
+    from django.core.exceptions import ImproperlyConfigured
+
+    os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+    try:
+        django.setup()
+    except (ImproperlyConfigured, ValueError) as error:
+        raise Refusal(Code.INVALID, f"A MEMORYAPP_ setting is wrong: {error}") from error
+    except OSError as error:
+        message = (
+            f"Cannot use the home folder {home_folder()}: {error.strerror}. Set MEMORYAPP_HOME to another."
+        )
+        raise Refusal(Code.UNAVAILABLE, message) from error
+
+
+@contextmanager
+def explaining_database_faults() -> Iterator[None]:
+    from django.db import DatabaseError, OperationalError
+
+    try:
+        yield
+    except DatabaseError as error:
+        if type(error) not in (DatabaseError, OperationalError):
+            raise
+        message = f"The database cannot be used: {error}. `memoryapp doctor` checks it."
+        raise Refusal(Code.UNAVAILABLE, message) from error
+
+
+def set_up() -> None:
+    """Load Django, and make or migrate the database."""
+    load_django()
+    from memoryapp.cli.migrating import migrate
+
+    with explaining_database_faults():
+        migrate()
+
+
+def with_memory(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Set up, then pass the command the `memory` that it acts on."""
+
+    @click.option("--user", metavar="EMAIL", help="In team mode: whose memory.")
+    @click.option("--tenant", metavar="SLUG", help="In team mode: which of their tenants.")
+    @functools.wraps(command)
+    def run(*args: Any, user: str | None, tenant: str | None, **options: Any) -> Any:
+        set_up()
+        from memoryapp.accounts.people import chosen_memory
+
+        with explaining_database_faults():
+            return command(*args, memory=chosen_memory(user=user, tenant=tenant), **options)
+
+    return run

@@ -1,0 +1,126 @@
+"""Adding, editing, deleting and restoring notes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import date, datetime
+from typing import Any, TypedDict, Unpack
+from uuid import UUID
+
+from django.utils import timezone
+
+from memoryapp.errors import Code, Refusal
+from memoryapp.memory.categories import revived
+from memoryapp.memory.changes import Actor, Edit, Result, apply_changes
+from memoryapp.memory.locking import locked
+from memoryapp.models import Batch, Category, Kind, Memory, Note, NoteVersion, Origin, Project, Send
+from memoryapp.text import is_blank, suggest_title
+
+MAKE_ROOM = "Make room first: shorten or switch off another note, or send it When relevant."
+
+
+class NoteFields(TypedDict, total=False):
+    title: str
+    text: str
+    kind: str
+    send: str
+    enabled: bool
+    project: Project | None
+    category: Category | None
+    noted_on: date | None
+    told: bool
+
+
+class NewNote(NoteFields, total=False):
+    id: UUID
+    created_at: datetime
+
+
+def get_note(*, memory: Memory, note_id: UUID) -> Note:
+    """A note that is live or recently deleted."""
+    note = memory.notes.filter(pk=note_id, erased_at=None).select_related("project", "category").first()
+    if note is None:
+        raise Refusal(Code.NOT_FOUND, "There is no such note.")
+    return note
+
+
+def default_send(*, kind: str, told: bool) -> Send:
+    return Send.ALWAYS if told or kind == Kind.PREFERENCE else Send.RELEVANT
+
+
+def add_note(*, memory: Memory, actor: Actor, **fields: Unpack[NewNote]) -> Result:
+    """The same text again in the same scope changes nothing, and gives the note that holds it."""
+    return add_notes(memory=memory, actor=actor, notes=[fields])[0]
+
+
+def add_notes(*, memory: Memory, actor: Actor, notes: Iterable[NewNote]) -> list[Result]:
+    edits = [Edit(None, _with_defaults(fields, actor)) for fields in notes]
+    return apply_changes(memory=memory, actor=actor, edits=edits)
+
+
+def edit_note(
+    *, note: Note, actor: Actor, expected_version: int | None = None, **fields: Unpack[NoteFields]
+) -> Result:
+    """Change the given fields alone. A title that was taken from the old text follows the new one."""
+    if "text" in fields and "title" not in fields and note.title == suggest_title(note.text):
+        fields["title"] = suggest_title(fields["text"])
+    return apply_changes(memory=note.memory, actor=actor, edits=[Edit(note, fields, expected_version)])[0]
+
+
+def edit_notes(
+    *, memory: Memory, notes: Iterable[Note], actor: Actor, **fields: Unpack[NoteFields]
+) -> list[Result]:
+    return _together(memory, actor, [Edit(note, fields) for note in notes])
+
+
+def delete_note(*, note: Note, actor: Actor, expected_version: int | None = None) -> Result:
+    edit = Edit(note, {"deleted_at": timezone.now()}, expected_version)
+    return apply_changes(memory=note.memory, actor=actor, edits=[edit])[0]
+
+
+def delete_notes(*, memory: Memory, notes: Iterable[Note], actor: Actor) -> list[Result]:
+    fields = {"deleted_at": timezone.now()}
+    return _together(memory, actor, [Edit(note, fields) for note in notes])
+
+
+def restore_note(*, note: Note, actor: Actor, version: int | None = None, send: str | None = None) -> Result:
+    """Bring a note back from Recently deleted, or back to one of its versions.
+
+    `send` overrides when it is sent, as the way out of a full budget.
+    """
+    memory = note.memory
+    with locked(memory):
+        note = get_note(memory=memory, note_id=note.pk)
+        wanted = note.versions.filter(number=note.version if version is None else version).first()
+        if wanted is None:
+            raise Refusal(Code.NOT_FOUND, f"“{note.title}” has no version {version}.", field="version")
+        fields = fields_to_return_to(wanted, revived(memory=memory, categories=[wanted.category]))
+        edit = Edit(note, fields | ({"send": send} if send else {}))
+        restorer = replace(actor, origin=Origin.RESTORED)
+        return apply_changes(memory=memory, actor=restorer, edits=[edit], way_out=MAKE_ROOM)[0]
+
+
+def fields_to_return_to(version: NoteVersion, homes: Mapping[UUID | None, Category | None]) -> dict[str, Any]:
+    """The fields that make a note live, and as it was. `homes` comes from `revived`."""
+    fields = {
+        name: getattr(version, name) for name in ("title", "text", "kind", "send", "enabled", "noted_on")
+    }
+    return fields | {"project": version.project, "category": homes[version.category_id], "deleted_at": None}
+
+
+def _with_defaults(fields: NewNote, actor: Actor) -> dict[str, Any]:
+    text, title, kind = fields.get("text", ""), fields.get("title") or "", fields.get("kind") or Kind.FACT
+    return {
+        **fields,
+        "text": text,
+        "title": suggest_title(text) if is_blank(title) else title,
+        "kind": kind,
+        "send": fields.get("send")
+        or default_send(kind=kind, told=actor.told and actor.origin != Origin.IMPORT),
+    }
+
+
+def _together(memory: Memory, actor: Actor, edits: list[Edit]) -> list[Result]:
+    with locked(memory):
+        if len(edits) > 1 and actor.batch is None:
+            actor = replace(actor, batch=memory.batches.create(kind=Batch.Kind.SELECTION))
+        return apply_changes(memory=memory, actor=actor, edits=edits, way_out=MAKE_ROOM)

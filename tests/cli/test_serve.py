@@ -1,0 +1,30 @@
+import socket
+import stat
+
+import httpx2
+
+
+def test_an_empty_home_is_served_with_a_link_that_works_once(app):
+    app.start()
+
+    first, second = (httpx2.get(app.printed_link, trust_env=False) for _ in range(2))
+
+    assert (first.status_code, second.status_code) == (302, 403)
+    assert stat.S_IMODE(app.home.stat().st_mode) == 0o700
+    assert app.cli("link").startswith(f"{app.url}/sign-in/")
+    assert (
+        httpx2.get(f"{app.url}/healthz", headers={"Host": "example.test"}, trust_env=False).status_code == 400
+    )
+    assert app.stop() == 0
+    assert not (app.home / "server.json").exists()
+
+
+def test_a_port_in_use_and_a_public_host_are_refused_in_one_line(app):
+    with socket.create_server(("127.0.0.1", app.port)):
+        in_use = app.run("--port", app.port)
+    public = app.run("--host", "0.0.0.0")
+
+    assert (in_use.returncode, public.returncode) == (1, 1)
+    assert f"Port {app.port} is in use" in in_use.stderr
+    assert "MEMORYAPP_MODE=team" in public.stderr
+    assert in_use.stderr.count("\n") == public.stderr.count("\n") == 1

@@ -1,0 +1,51 @@
+"""Pages for browser tests: watched for errors, and checked with axe-core."""
+
+from contextlib import contextmanager
+
+from axe_playwright_python.sync_playwright import Axe
+
+DESKTOP = {"viewport": {"width": 1440, "height": 900}}
+PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
+PATIENCE_MS = 20_000
+
+
+@contextmanager
+def watched_page(browser, **options):
+    """A page in a fresh profile. A console error, uncaught exception or 5xx reply fails the test.
+
+    A test that provokes one on purpose clears `page.problems`.
+    """
+    context = browser.new_context(**(DESKTOP | options), reduced_motion="reduce")
+    context.set_default_timeout(PATIENCE_MS)
+    context.grant_permissions(["clipboard-read", "clipboard-write"])
+    problems = []
+
+    def on_console(message):
+        # Chromium logs every refused request, and refusals are how forms report a fault.
+        if message.type == "error" and not message.text.startswith("Failed to load resource"):
+            problems.append(message.text)
+
+    def on_response(response):
+        if response.status >= 500 or (response.status >= 400 and "/static/" in response.url):
+            problems.append(f"{response.status} from {response.url}")
+
+    context.on("console", on_console)
+    context.on("response", on_response)
+    context.on("weberror", lambda error: problems.append(str(error.error)))
+    page = context.new_page()
+    page.problems = problems
+    try:
+        yield page
+    finally:
+        context.close()
+    assert problems == []
+
+
+def assert_accessible(page):
+    violations = Axe().run(page).response["violations"]
+    serious = [
+        (violation["id"], [node["html"][:200] for node in violation["nodes"]])
+        for violation in violations
+        if violation["impact"] in ("serious", "critical")
+    ]
+    assert serious == []
