@@ -19,7 +19,7 @@ MOUNTS = {"mcp": "memoryapp.api.mcp.asgi", "gateway": "memoryapp.api.gateway.asg
 _mounted: dict[str, ModuleType] = {}
 
 
-async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
+async def application(scope: Any, receive: Any, send: Any) -> None:
     if scope["type"] == "lifespan":
         await _lifespan(receive, send)
         return

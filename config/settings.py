@@ -21,6 +21,7 @@ TEAM_MODE = MODE == "team"
 PUBLIC_URL = env.str("PUBLIC_URL", "").rstrip("/")
 DEBUG = env.bool("DEBUG", False)
 SECRET_KEY = env.str("SECRET_KEY", "") or secret_key(HOME)
+EMBEDDING_MODEL = env.str("EMBEDDING_MODEL", "") or "Xenova/all-MiniLM-L6-v2"
 RUN_WORKER = env.bool("WORKER", True)
 TRUSTED_PROXIES = env.list("TRUSTED_PROXIES", default=["127.0.0.1", "::1"] if TEAM_MODE else [])
 

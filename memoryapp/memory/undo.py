@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from uuid import UUID
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -74,7 +75,7 @@ def undo_batch(*, batch: Batch, actor: Actor) -> BatchUndone:
 
 def _without_clashes(memory: Memory, changes: Sequence[Change]) -> list[Change]:
     """Leave out deleted notes whose text has been saved again since."""
-    taken = set(memory.notes.live().values_list("project", "text_key"))
+    taken: set[tuple[UUID | None, str]] = set(memory.notes.live().values_list("project", "text_key"))
     kept = []
     for change in changes:
         place = (change.note.project_id, change.note.text_key)

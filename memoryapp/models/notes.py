@@ -110,6 +110,11 @@ class Note(PublicModel, NoteState):
             models.Index(fields=["memory", "revision"], name="note_by_revision"),
             models.Index(fields=["memory", "text_key"], name="note_by_text"),
             models.Index(
+                fields=["memory", "project", "-created_at", "-id"],
+                condition=Q(deleted_at=None),
+                name="note_by_scope_and_age",
+            ),
+            models.Index(
                 fields=["memory", "project"],
                 condition=Q(send="always", enabled=True, deleted_at=None),
                 name="note_sent_always",

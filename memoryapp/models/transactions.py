@@ -1,6 +1,6 @@
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from django.db import connection, transaction
 
@@ -14,5 +14,9 @@ def write_transaction() -> Iterator[None]:
     SQLite has one writer at a time and lets the others sleep and retry. Queuing this process's
     writers on a lock serves them far sooner.
     """
-    with _sqlite_writer if connection.vendor == "sqlite" else nullcontext(), transaction.atomic():
+    with sole_writer(), transaction.atomic():
         yield
+
+
+def sole_writer() -> AbstractContextManager[object]:
+    return _sqlite_writer if connection.vendor == "sqlite" else nullcontext()

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import resolve_url
 from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
-from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
+from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
 from memoryapp.accounts.people import memories_of
@@ -39,7 +39,7 @@ class MemoryMiddleware(MiddlewareMixin):
             return redirect_to_login(request.get_full_path())
         # Each page names the memory that it shows, so a tab left open on another tenant reloads.
         if request.headers.get(MEMORY_HEADER, str(memory.pk)) != str(memory.pk):
-            return HttpResponseClientRefresh(status=409)
+            return HttpResponse(status=409, headers={"HX-Refresh": "true"})
         request.memory = memory
         return None
 

@@ -1,0 +1,145 @@
+"""Erasing for good: a note's text leaves every table, the notes folder and the database file."""
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any
+from uuid import UUID
+
+from django.db import connection, transaction
+from django.db.models import CharField, JSONField, Model, Q, QuerySet, TextField
+from django.utils import timezone
+
+from memoryapp.errors import Code, Refusal
+from memoryapp.memory.changes import Actor, in_chunks
+from memoryapp.memory.clearing import clear_all
+from memoryapp.memory.locking import locked, touch
+from memoryapp.memory.scrubbing import Scrubber
+from memoryapp.models import Agent, Category, Memory, Note, NoteVersion, Project, Proposal, Receipt, Record
+from memoryapp.models.ownership import rows_by_table
+from memoryapp.models.transactions import sole_writer, write_transaction
+from memoryapp.models.vectors import NoteVector
+from memoryapp.recall.index import drop_cached
+
+# Other notes and the user's own names for things are not copies; receipts hold no text.
+LEFT_ALONE = (Agent, Category, Note, NoteVersion, Project, Receipt)
+CHAT_MESSAGES = (Record.Kind.USER, Record.Kind.ASSISTANT)
+CHECKPOINT_TRIES = 20
+
+
+def erase_notes(*, memory: Memory, notes: Iterable[Note]) -> int:
+    """Erase notes that are in Recently deleted, and say how many that was."""
+    ids = [note.pk for note in notes]
+    for chunk in in_chunks(ids):
+        if live := memory.notes.live().filter(pk__in=chunk).first():
+            raise Refusal(Code.CONFLICT, f"“{live.title}” is not in Recently deleted. Delete it first.")
+    # Copies go first: if this is cut short, the note is still there to erase again.
+    _scrub_copies(memory, _texts_of(memory, ids))
+    with locked(memory):
+        touch(memory)
+        erased = [note_id for chunk in in_chunks(ids) for note_id in _empty_notes(memory, chunk)]
+        transaction.on_commit(lambda: _clean_up_files(memory, erased))
+    return len(erased)
+
+
+def erase_all(*, memory: Memory, actor: Actor) -> int:
+    """Clear all, for good: every note, custom category and proposal."""
+    clear_all(memory=memory, actor=actor)
+    _scrub_copies(memory, _proposed_texts(memory.proposals.all()))
+    with locked(memory):
+        _empty_proposals(memory.proposals.all())
+        memory.categories.exclude(deleted_at=None).delete()
+        memory.batches.update(label="", undone_at=timezone.now())
+    return erase_notes(memory=memory, notes=memory.notes.recently_deleted())
+
+
+def _proposals_about(memory: Memory, ids: Sequence[UUID]) -> QuerySet[Proposal]:
+    keys = memory.notes.filter(pk__in=ids).exclude(text_key="").values("text_key")
+    return memory.proposals.filter(Q(note__in=ids) | Q(change__note__in=ids) | Q(text_key__in=keys))
+
+
+def _proposed_texts(proposals: QuerySet[Proposal]) -> set[str]:
+    return {text for row in proposals.values_list("title", "text", "quote") for text in row}
+
+
+def _texts_of(memory: Memory, ids: Sequence[UUID]) -> set[str]:
+    texts: set[str] = set()
+    for chunk in in_chunks(ids):
+        versions = NoteVersion.objects.filter(note__memory=memory, note__in=chunk)
+        texts.update(text for row in versions.values_list("title", "text") for text in row)
+        texts.update(_proposed_texts(_proposals_about(memory, chunk)))
+    return texts
+
+
+def _scrub_copies(memory: Memory, texts: set[str]) -> None:
+    if not any(texts):
+        return
+    scrubber = Scrubber(texts)
+    for model, rows in rows_by_table(memory).items():
+        if model not in LEFT_ALONE and (columns := _text_columns(model)):
+            _scrub_rows(rows.exclude(kind__in=CHAT_MESSAGES) if model is Record else rows, columns, scrubber)
+
+
+def _text_columns(model: type[Model]) -> list[str]:
+    return [
+        field.name
+        for field in model._meta.concrete_fields
+        if isinstance(field, CharField | TextField | JSONField) and not field.choices
+    ]
+
+
+def _scrub_rows(rows: QuerySet[Any], columns: list[str], scrubber: Scrubber) -> None:
+    """Read without the write lock, as there may be a great deal; take it only for rows that hold a copy."""
+    holders = [
+        pk
+        for pk, *values in rows.order_by().values_list("pk", *columns).iterator(chunk_size=200)
+        if scrubber.scrub(values) != values
+    ]
+    for pk in holders:
+        with write_transaction():
+            for row in rows.select_for_update(of=["self"]).filter(pk=pk):
+                for column in columns:
+                    value, longest = (
+                        scrubber.scrub(getattr(row, column)),
+                        row._meta.get_field(column).max_length,
+                    )
+                    setattr(row, column, value[:longest] if longest else value)
+                row.save(update_fields=columns)
+
+
+def _empty_notes(memory: Memory, wanted: Sequence[UUID]) -> list[UUID]:
+    ids = list(memory.notes.recently_deleted().filter(pk__in=wanted).values_list("pk", flat=True))
+    _empty_proposals(_proposals_about(memory, ids))
+    NoteVector.objects.filter(note__in=ids).delete()
+    NoteVersion.objects.filter(note__in=ids).update(title="", text="")
+    memory.notes.filter(pk__in=ids).update(
+        title="", text="", text_key="", tokens=0, erased_at=timezone.now(), revision=memory.revision
+    )
+    return ids
+
+
+def _empty_proposals(proposals: QuerySet[Proposal]) -> None:
+    waiting = proposals.filter(status=Proposal.Status.PENDING)
+    waiting.update(status=Proposal.Status.DENIED, decided_at=timezone.now())
+    proposals.update(title="", text="", text_key="", quote="")
+
+
+def _clean_up_files(memory: Memory, ids: list[UUID]) -> None:
+    drop_cached(memory)
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        _rewrite_database_file()
+
+
+def _rewrite_database_file() -> None:
+    """secure_delete misses text left in the free space of pages, and in the write-ahead log."""
+    with sole_writer(), connection.cursor() as cursor:
+        cursor.execute("VACUUM")
+        for _ in range(CHECKPOINT_TRIES):
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            if not cursor.fetchone()[0]:
+                return
+            time.sleep(0.1)
+    message = (
+        "The text is erased, but another program is reading the database, so its log file may still hold "
+        "a copy. Close that program, and restart memoryapp."
+    )
+    raise Refusal(Code.UNAVAILABLE, message)
