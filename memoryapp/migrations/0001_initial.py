@@ -1299,6 +1299,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="note",
             index=models.Index(
+                condition=models.Q(("deleted_at", None)),
+                fields=["memory", "project", "-created_at", "-id"],
+                name="note_by_scope_and_age",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="note",
+            index=models.Index(
                 condition=models.Q(("deleted_at", None), ("enabled", True), ("send", "always")),
                 fields=["memory", "project"],
                 name="note_sent_always",
