@@ -73,7 +73,7 @@ def _spellings(text: str) -> set[str]:
 def _end_of_copy(text: str, start: int, spelling: str) -> int | None:
     end = start + len(spelling)
     if not text.startswith(spelling, start):
-        end = start + len(commonprefix([text[start:end], spelling]))
+        end = start + len(commonprefix([text[start:end], spelling]))  # noqa: RUF071 - these are not paths
         return end if text[end : end + 1] in ("", "…") else None
     stands_alone = text[max(start - 1, 0) : start] in OPENS and text[end : end + 1] in CLOSES
     return end if stands_alone or estimate_tokens(spelling) >= DISTINCTIVE_TOKENS else None
