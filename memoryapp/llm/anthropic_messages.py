@@ -1,0 +1,121 @@
+"""Anthropic's Messages API, with its cache markers and signed thinking."""
+
+import hashlib
+import json
+import re
+from collections.abc import Generator
+from dataclasses import dataclass, replace
+
+from memoryapp.text import storable_json
+
+from .assembly import MessagesAssembler, as_objects
+from .client import ModelClient, Request
+from .endpoint import Endpoint
+from .types import Event, Json, Message
+
+# The API insists on a limit.
+DEFAULT_MAX_TOKENS = 8_192
+
+
+@dataclass(frozen=True)
+class AnthropicClient(ModelClient):
+    endpoint: Endpoint
+    model: str
+
+    def send(self, request: Request) -> Generator[Event, None, None]:
+        import anthropic
+
+        from . import failures, transport
+
+        body, context_digest = self._body(request)
+        assembler = MessagesAssembler()
+        with (
+            failures.explained(self.endpoint, anthropic.APIError, request.cancel),
+            transport.http_client(
+                self.endpoint, on_request=request.on_request, cancel=request.cancel
+            ) as http,
+        ):
+            sdk = anthropic.Anthropic(
+                api_key="unused",  # The transport sets the real key, or none.
+                base_url=self.endpoint.url,
+                max_retries=0,
+                http_client=http,
+                open_telemetry=False,
+            )
+            with sdk.messages.create(**storable_json(body)) as events:
+                if "event-stream" not in events.response.headers.get("content-type", ""):
+                    raise failures.not_an_api(self.endpoint)
+                for event in events:
+                    if isinstance(event, anthropic.BaseModel):
+                        yield from assembler.feed(event.to_dict(warnings=False))
+            if not assembler.stop_reason:
+                raise failures.cut_short(self.endpoint)
+        blocks = assembler.thinking_blocks()
+        yield replace(
+            assembler.reply(), thinking={"after": context_digest, "blocks": blocks} if blocks else None
+        )
+
+    def _body(self, request: Request) -> tuple[Json, str]:
+        """The request, and a digest of the content that the reply's thinking will be signed over."""
+        body: Json = {"model": self.model}
+        if request.tools:
+            body["tools"] = [
+                {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+                for tool in request.tools
+            ]
+        if request.system:
+            body["system"] = [{"type": "text", "text": text} for text in request.system]
+
+        context = hashlib.sha256(json.dumps(body, sort_keys=True).encode())
+        turns: list[Json] = []
+        for message in request.messages:
+            blocks = _blocks(message)
+            if not blocks:
+                continue
+            # Thinking is signed over all that came before it, so a withdrawn note or a compaction voids it.
+            if message.thinking and message.thinking.get("after") == context.hexdigest():
+                blocks = [*as_objects(message.thinking.get("blocks")), *blocks]
+            context.update(json.dumps(blocks, sort_keys=True).encode())
+            role = "assistant" if message.role == "assistant" else "user"
+            if turns and turns[-1]["role"] == role:
+                turns[-1]["content"] += blocks
+            else:
+                turns.append({"role": role, "content": blocks})
+
+        # The first marker serves every chat with this opening; the second, this chat's next request.
+        for marked in (body.get("system"), turns[-1]["content"] if turns else None):
+            if marked:
+                marked[-1]["cache_control"] = {"type": "ephemeral"}
+        body |= {"messages": turns, "max_tokens": request.max_tokens or DEFAULT_MAX_TOKENS, "stream": True}
+        if request.json_schema:
+            body["output_config"] = {
+                "format": {"type": "json_schema", "schema": _accepted(request.json_schema)}
+            }
+        return body, context.hexdigest()
+
+
+def _blocks(message: Message) -> list[Json]:
+    if message.role == "tool":
+        result = {
+            "type": "tool_result",
+            "tool_use_id": _tool_id(message.tool_call_id),
+            "content": message.text,
+        }
+        return [{**result, "is_error": True} if message.is_error else result]
+    text: list[Json] = [{"type": "text", "text": message.text}] if message.text.strip() else []
+    return text + [
+        {"type": "tool_use", "id": _tool_id(call.id), "name": call.name, "input": call.parsed_arguments or {}}
+        for call in message.tool_calls
+    ]
+
+
+def _tool_id(call_id: str) -> str:
+    """A chat may have begun with another provider, whose ids hold characters that this one refuses."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", call_id)
+
+
+def _accepted(schema: Json) -> Json:
+    """Moves constraints that the API refuses, such as maxLength, into descriptions."""
+    import anthropic
+
+    return anthropic.transform_schema(schema)

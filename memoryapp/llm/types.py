@@ -1,0 +1,113 @@
+"""What the chat and the model clients say to each other, whichever provider is behind them."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Literal
+
+Json = dict[str, Any]
+# Called with the wire format ("openai" or "anthropic") and the exact body, just before it is sent.
+RequestListener = Callable[[str, Json], None]
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Json
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    # As the model wrote them, which need not be JSON.
+    arguments: str
+
+    @property
+    def parsed_arguments(self) -> Json | None:
+        """None when the model did not write a JSON object."""
+        try:
+            value = json.loads(self.arguments or "{}")
+        except (ValueError, RecursionError):
+            return None
+        return value if isinstance(value, dict) else None
+
+
+@dataclass(frozen=True)
+class Message:
+    """Neighbouring user messages are sent as one, so a block of memory can be a message of its own."""
+
+    role: Literal["user", "assistant", "tool"]
+    text: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str = ""
+    is_error: bool = False
+    # Opaque JSON from a Reply. Keep it and hand it back: the client drops it once it is no longer valid.
+    thinking: Json | None = None
+
+
+@dataclass(frozen=True)
+class Usage:
+    """As the provider reported it; None is unavailable. Input includes cached tokens."""
+
+    input_tokens: int | None = None
+    cached_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+@dataclass(frozen=True)
+class TextDelta:
+    text: str
+
+
+@dataclass(frozen=True)
+class ReasoningDelta:
+    text: str
+
+
+@dataclass(frozen=True)
+class Reply:
+    """The whole answer, and the last event of every stream that does not raise."""
+
+    text: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    reasoning: str = ""
+    thinking: Json | None = None
+    end: Literal["completed", "max_tokens", "refused"] = "completed"
+    usage: Usage = field(default_factory=Usage)
+    response_id: str = ""
+
+    @property
+    def message(self) -> Message:
+        return Message("assistant", self.text, self.tool_calls, thinking=self.thinking)
+
+
+Event = TextDelta | ReasoningDelta | Reply
+
+
+class ErrorKind(StrEnum):
+    AUTH = "auth"
+    UNREACHABLE = "unreachable"
+    TIMEOUT = "timeout"
+    CUT_SHORT = "cut_short"
+    OVERFLOW = "overflow"
+    NO_TOOLS = "no_tools"
+    NOT_FOUND = "not_found"
+    RATE_LIMIT = "rate_limit"
+    BAD_REQUEST = "bad_request"
+    SERVER = "server"
+    NOT_ALLOWED = "not_allowed"
+    CANCELLED = "cancelled"
+
+
+class ModelError(Exception):
+    """A call failed. The message is for the user: the cause, then the next step."""
+
+    def __init__(self, kind: ErrorKind, message: str, *, window: int | None = None) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.message = message
+        # On overflow, the window's size if the server named it.
+        self.window = window
