@@ -79,6 +79,39 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="ModelConnection",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "api",
+                    models.CharField(
+                        choices=[
+                            ("openai", "OpenAI-compatible"),
+                            ("anthropic", "Anthropic"),
+                            ("local", "On this computer"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("preset", models.CharField(blank=True, max_length=32)),
+                ("url", models.CharField(blank=True, max_length=500)),
+                ("sealed_key", models.TextField(blank=True)),
+                ("model", models.CharField(max_length=255)),
+                ("window", models.PositiveIntegerField(blank=True, null=True)),
+                ("discovered_window", models.PositiveIntegerField(blank=True, null=True)),
+                ("supports_tools", models.BooleanField(default=True)),
+                ("learns", models.BooleanField(default=True)),
+                ("is_active", models.BooleanField(default=False)),
+            ],
+            options={
+                "ordering": ["created_at"],
+            },
+        ),
+        migrations.CreateModel(
             name="Tenant",
             fields=[
                 (
@@ -359,6 +392,42 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.CASCADE, related_name="agents", to="memoryapp.memory"
             ),
+        ),
+        migrations.CreateModel(
+            name="Download",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Starting"),
+                            ("fetching", "Downloading"),
+                            ("converting", "Converting"),
+                            ("failed", "Failed"),
+                        ],
+                        default="queued",
+                        max_length=16,
+                    ),
+                ),
+                ("done_bytes", models.PositiveBigIntegerField(default=0)),
+                ("total_bytes", models.PositiveBigIntegerField(default=0)),
+                ("error", models.TextField(blank=True)),
+                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "connection",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="download",
+                        to="memoryapp.modelconnection",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Note",
@@ -1147,6 +1216,15 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.AddField(
+            model_name="modelconnection",
+            name="tenant",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="model_connections",
+                to="memoryapp.tenant",
+            ),
+        ),
         migrations.CreateModel(
             name="Membership",
             fields=[
@@ -1352,6 +1430,12 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="storedreply",
             constraint=models.UniqueConstraint(fields=("agent", "key"), name="one_reply_per_key"),
+        ),
+        migrations.AddConstraint(
+            model_name="modelconnection",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("is_active", True)), fields=("tenant",), name="one_model_in_use"
+            ),
         ),
         migrations.AddConstraint(
             model_name="memory",
