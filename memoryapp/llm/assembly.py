@@ -1,4 +1,4 @@
-"""Builds a Reply from a provider's stream events. The clients and the gateway both read replies here."""
+"""Builds a Reply from a provider's stream events."""
 
 import json
 import uuid
@@ -13,7 +13,6 @@ Delta = TextDelta | ReasoningDelta
 _ENDS: dict[str, Literal["max_tokens", "refused"]] = {
     "length": "max_tokens",
     "max_tokens": "max_tokens",
-    "max_output_tokens": "max_tokens",
     "model_context_window_exceeded": "max_tokens",
     "content_filter": "refused",
     "refusal": "refused",
@@ -43,7 +42,7 @@ def _whole(text: str) -> str:
 
 
 class Assembler(ABC):
-    """Feed it each event of a stream, or the one body of a reply that was not streamed."""
+    """Tolerant of odd shapes, since many servers only nearly follow the API that they claim."""
 
     def __init__(self) -> None:
         self.text: list[str] = []
@@ -100,7 +99,7 @@ class ChatCompletionsAssembler(Assembler):
                 as_count(usage.get("completion_tokens")),
             )
         choice = next((each for each in as_objects(event.get("choices")) if not each.get("index")), {})
-        delta = as_object(choice.get("delta") or choice.get("message"))
+        delta = as_object(choice.get("delta"))
         if delta.get("refusal"):
             self.stop_reason = "refusal"
         self.stop_reason = self.stop_reason or as_text(choice.get("finish_reason"))
@@ -138,12 +137,9 @@ class MessagesAssembler(Assembler):
         index, delta = as_count(event.get("index")), as_object(event.get("delta"))
         match event.get("type"):
             case "message_start":
-                return self.feed(as_object(event.get("message")) | {"type": "message"})
-            case "message":
-                self.response_id = as_text(event.get("id"))
-                self._note_end(event.get("stop_reason"), event.get("usage"))
-                blocks = enumerate(as_objects(event.get("content")))
-                return [piece for number, block in blocks for piece in self._open(number, block)]
+                message = as_object(event.get("message"))
+                self.response_id = as_text(message.get("id"))
+                self._note_end(None, message.get("usage"))
             case "content_block_start":
                 return self._open(index, as_object(event.get("content_block")))
             case "content_block_delta":
@@ -185,45 +181,3 @@ class MessagesAssembler(Assembler):
     def thinking_blocks(self) -> list[Json]:
         kinds = ("thinking", "redacted_thinking")
         return [storable_json(block) for block in self._blocks.values() if block.get("type") in kinds]
-
-
-class ResponsesAssembler(Assembler):
-    def __init__(self) -> None:
-        super().__init__()
-        self.items: list[Json] = []
-
-    def feed(self, event: Json) -> list[Delta]:
-        if event.get("type") == "response.output_item.done":
-            return self._add_item(as_object(event.get("item")))
-        response = event if "output" in event else as_object(event.get("response"))
-        self.response_id = self.response_id or as_text(response.get("id"))
-        if usage := as_object(response.get("usage")):
-            self.usage = Usage(
-                as_count(usage.get("input_tokens")),
-                as_count(as_object(usage.get("input_tokens_details")).get("cached_tokens")),
-                as_count(usage.get("output_tokens")),
-            )
-        if event.get("type") == "response.completed" or response.get("status") in ("completed", "incomplete"):
-            self.stop_reason = as_text(as_object(response.get("incomplete_details")).get("reason")) or "stop"
-            if not self.items:
-                return [
-                    piece for item in as_objects(response.get("output")) for piece in self._add_item(item)
-                ]
-        return []
-
-    def _add_item(self, item: Json) -> list[Delta]:
-        self.items.append(item)
-        pieces = as_objects(item.get("summary")) + as_objects(item.get("content"))
-        text = "".join(as_text(piece.get("text") or piece.get("refusal")) for piece in pieces)
-        return self._add(reasoning=text) if item.get("type") == "reasoning" else self._add(text=text)
-
-    def calls(self) -> list[ToolCall]:
-        return [
-            ToolCall(
-                as_text(item.get("call_id")),
-                as_text(item.get("name")),
-                as_text(item.get("arguments") or item.get("input")),
-            )
-            for item in self.items
-            if item.get("type") in ("function_call", "custom_tool_call")
-        ]

@@ -16,7 +16,8 @@ from .types import ErrorKind, ModelError
 
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|request_too_large|prompt is too long|maximum context length"
-    r"|exceeds? (the )?(available |model's )?context|context (length|window|size) (of only|has been exceeded)",
+    r"|exceeds? (the )?(available |model's )?context"
+    r"|context (length|window|size) (of only|has been exceeded)",
     re.IGNORECASE,
 )
 _WINDOW = re.compile(r"""(?:"n_ctx": ?|context length (?:is|of only) |tokens > )(\d{3,8})\b""")
