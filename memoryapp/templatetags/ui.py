@@ -1,0 +1,72 @@
+"""The tags and filters that every page shares."""
+
+from datetime import datetime
+from pathlib import Path, PurePath
+from typing import Any
+
+from django import template
+from django.conf import settings
+from django.forms import BoundField
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from memoryapp.text import counted
+from memoryapp.web.access import PageRequest
+from memoryapp.web.diffs import word_diff
+from memoryapp.web.icons import ICONS
+from memoryapp.web.markdown import render_markdown
+from memoryapp.web.shell.navigation import Shell
+
+register = template.Library()
+register.filter("counted", counted)
+register.filter("markdown", render_markdown)
+register.simple_tag(word_diff, name="diff")
+
+
+@register.simple_tag
+def shell_for(request: PageRequest) -> Shell:
+    return Shell(memory=request.memory, path=request.path)
+
+
+@register.simple_tag
+def icon(name: str, classes: str = "") -> SafeString:
+    return format_html(
+        '<svg class="icon icon-{} {}" viewBox="0 0 16 16" aria-hidden="true"><path d="{}"/></svg>',
+        name,
+        classes,
+        ICONS[name],
+    )
+
+
+@register.simple_tag
+def empty(icon_name: str, sentence: str) -> SafeString:
+    return format_html('<div class="empty">{}<p>{}</p></div>', icon(icon_name), sentence)
+
+
+@register.simple_tag
+def when(moment: datetime | None, style: str = "relative") -> str:
+    """A time, which the browser rewrites in its own zone. Styles: relative, full, date, time."""
+    if not moment:
+        return ""
+    return format_html(
+        '<time datetime="{}" data-style="{}">{}</time>',
+        moment.isoformat(),
+        style,
+        f"{moment:%d %b %Y, %H:%M} UTC",
+    )
+
+
+@register.inclusion_tag("components/field.html")
+def field(bound: BoundField, count: int | None = None) -> dict[str, Any]:
+    if count:
+        # The browser would cut a long paste without a word; the count and the server name the fault.
+        bound.field.widget.attrs.pop("maxlength", None)
+    return {"field": bound, "count": count}
+
+
+@register.filter
+def home_path(path: str) -> str:
+    """A path as a shell would show it. On a team server, paths are from other computers."""
+    if settings.TEAM_MODE or not PurePath(path).is_relative_to(Path.home()):
+        return path
+    return str("~" / PurePath(path).relative_to(Path.home()))

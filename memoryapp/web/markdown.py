@@ -1,0 +1,26 @@
+"""Markdown from a model, as HTML that can run nothing and fetch nothing."""
+
+import bleach
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+
+# With the image rule off, an image is left as a link, which loads nothing until it is followed.
+_PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True})
+_PARSER.enable(["table", "strikethrough"]).disable("image")
+
+_TAGS = {
+    *("p", "br", "hr", "blockquote", "pre", "code", "a", "em", "strong", "s"),
+    *("h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li"),
+    *("table", "thead", "tbody", "tr", "th", "td"),
+}
+_ATTRIBUTES = {"a": ["href", "title"], "ol": ["start"]}
+_PROTOCOLS = {"http", "https", "mailto"}
+
+
+def render_markdown(text: str) -> SafeString:
+    html = bleach.clean(_PARSER.render(text), tags=_TAGS, attributes=_ATTRIBUTES, protocols=_PROTOCOLS)
+    # After cleaning, "<" only ever opens one of the tags above.
+    html = html.replace("<a ", '<a target="_blank" rel="noopener noreferrer nofollow" ')
+    # These scroll sideways, so the keyboard has to reach them.
+    html = html.replace("<pre>", '<pre tabindex="0">').replace("<table>", '<table tabindex="0">')
+    return mark_safe(html)

@@ -1,0 +1,82 @@
+"""How a view tells the page what happened. static/js/shell/feedback.js is the other end."""
+
+from collections.abc import Callable
+from datetime import datetime
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec
+
+from django.contrib import messages
+from django.forms import BaseForm
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.utils.http import url_has_allowed_host_and_scheme
+from django_htmx.http import reswap, trigger_client_event
+
+from memoryapp.errors import Refusal
+from memoryapp.web.access import PageRequest
+
+P = ParamSpec("P")
+
+
+def announce(response: HttpResponse, message: str) -> HttpResponse:
+    """Say it to screen readers only."""
+    return _tell_page(response, "announce", message=message)
+
+
+def toast(
+    response: HttpResponse, message: str, *, undo_url: str = "", at: datetime | None = None
+) -> HttpResponse:
+    """Show it for a few seconds. The browser ends the sentence with `at`, in its own time zone."""
+    return _tell_page(response, "toast", message=message, undoUrl=undo_url, at=at)
+
+
+def close_dialog(response: HttpResponse) -> HttpResponse:
+    return _tell_page(response, "close-dialog")
+
+
+def done(
+    request: PageRequest, message: str, *, undo_url: str = "", at: datetime | None = None
+) -> HttpResponse:
+    """A change was made: close the dialog, confirm it, and let the live parts of the page refresh."""
+    if not request.htmx:
+        messages.success(request, f"{message} {at:%d %b %Y, %H:%M} UTC." if at else message)
+        return _back(request)
+    response = toast(close_dialog(HttpResponse(status=204)), message, undo_url=undo_url, at=at)
+    request.memory.refresh_from_db(fields=["revision"])
+    return _tell_page(response, "revised", revision=request.memory.revision)
+
+
+def refused(request: PageRequest, refusal: Refusal) -> HttpResponse:
+    """Give the reason beside the control that was used, and leave the page as it is."""
+    if not request.htmx:
+        messages.error(request, refusal.message)
+        return _back(request)
+    return trigger_client_event(reswap(HttpResponse(), "none"), "refused", {"message": refusal.message})
+
+
+def shows_refusals(
+    view: Callable[Concatenate[PageRequest, P], HttpResponse],
+) -> Callable[..., HttpResponse]:
+    @wraps(view)
+    def wrapper(request: PageRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        try:
+            return view(request, *args, **kwargs)
+        except Refusal as refusal:
+            return refused(request, refusal)
+
+    return wrapper
+
+
+def add_refusal(form: BaseForm, refusal: Refusal) -> None:
+    form.add_error(refusal.field if refusal.field in form.fields else None, refusal.message)
+
+
+def _tell_page(response: HttpResponse, event: str, **detail: Any) -> HttpResponse:
+    # Sent to the body, because the control that asked may have left the page by then.
+    return trigger_client_event(response, event, {**detail, "target": "body"})
+
+
+def _back(request: PageRequest) -> HttpResponse:
+    referrer = request.headers.get("Referer", "")
+    is_ours = url_has_allowed_host_and_scheme(referrer, allowed_hosts={request.get_host()})
+    return redirect(referrer if is_ours else "memory")

@@ -1,0 +1,53 @@
+// Native dialogs: the shared one that htmx fills, confirmations, and a page's own.
+
+import { focus, focusFault, rememberPlace } from "./focus.js";
+
+const frame = document.getElementById("dialog-frame");
+const content = document.getElementById("dialog");
+const confirmation = document.getElementById("confirm");
+let findOpener;
+
+function closeShared() {
+  if (!frame.open) return;
+  frame.close();
+  content.replaceChildren();
+  focus(findOpener());
+}
+
+document.addEventListener("htmx:afterSwap", ({ target }) => {
+  if (target !== content) return;
+  if (!frame.open) {
+    findOpener = rememberPlace(document.activeElement);
+    frame.showModal();
+  }
+  if (focusFault(content)) return;
+  focus(content.querySelector("[autofocus]") ?? content.querySelector("#dialog-heading"));
+});
+
+document.addEventListener("close-dialog", closeShared, { capture: true });
+
+frame.addEventListener("cancel", (event) => {
+  // A file picker inside the dialog sends this event too.
+  if (event.target !== frame) return;
+  event.preventDefault();
+  closeShared();
+});
+
+document.addEventListener("click", ({ target }) => {
+  const opener = target.closest("[data-open]");
+  if (opener) document.getElementById(opener.dataset.open).showModal();
+  const dialog = target.closest("[data-close]")?.closest("dialog");
+  if (dialog === frame) closeShared();
+  else dialog?.close();
+});
+
+document.addEventListener("htmx:confirm", (event) => {
+  const { question, elt, issueRequest } = event.detail;
+  if (!question) return;
+  event.preventDefault();
+  confirmation.querySelector("p").textContent = question;
+  confirmation.querySelector("[value=yes]").textContent = elt.dataset.confirmLabel ?? "Continue";
+  confirmation.returnValue = "";
+  confirmation.addEventListener("close", () => confirmation.returnValue && issueRequest(true), { once: true });
+  confirmation.showModal();
+});

@@ -1,0 +1,57 @@
+// What happens around every htmx request: the busy state, repeat clicks, and failures with Retry.
+
+import { clearErrors, showError } from "./feedback.js";
+
+const SLOW_MILLISECONDS = 300;
+const REASONS = {
+  0: "The server could not be reached. Check that memoryapp is running.",
+  403: "That was not allowed. If this page has been open for long, reload it.",
+  404: "That is no longer there. It may have been deleted in another tab.",
+  413: "That is too large to send.",
+};
+const slowRequests = new Set();
+
+function showProgress() {
+  document.body.classList.toggle("is-loading", slowRequests.size > 0);
+}
+
+document.addEventListener("htmx:confirm", (event) => {
+  const { elt, verb, triggeringEvent } = event.detail;
+  const isPress = ["click", "submit"].includes(triggeringEvent?.type);
+  if (verb !== "get" && isPress && elt.ariaBusy === "true") {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  }
+}, { capture: true });
+
+document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr, requestConfig } }) => {
+  // Live updates and polls pass unseen.
+  if (requestConfig.verb === "get" && !requestConfig.triggeringEvent?.isTrusted) return;
+  clearErrors(elt);
+  elt.ariaBusy = "true";
+  const timer = setTimeout(() => {
+    slowRequests.add(xhr);
+    showProgress();
+  }, SLOW_MILLISECONDS);
+  xhr.addEventListener("loadend", () => {
+    elt.ariaBusy = null;
+    clearTimeout(timer);
+    slowRequests.delete(xhr);
+    showProgress();
+  });
+});
+
+function showFailure({ detail: { elt, xhr, target, requestConfig } }) {
+  if (xhr.getResponseHeader("HX-Refresh")) return;
+  const { verb, path, formData } = requestConfig;
+  const reason = REASONS[xhr.status] ?? `The server could not finish that (error ${xhr.status}).`;
+  // A form is read again, so that Retry sends what it holds by then.
+  const values = elt.matches("form") && !requestConfig.triggeringEvent?.submitter?.name ? undefined : formData;
+  const retry = () => htmx.ajax(verb, path, { source: elt, target, values });
+  const error = showError(reason, { source: elt, retry: xhr.status === 404 ? undefined : retry });
+  elt.addEventListener("htmx:beforeOnLoad", () => error.remove(), { once: true });
+}
+
+for (const name of ["htmx:sendError", "htmx:responseError", "htmx:timeout"]) {
+  document.addEventListener(name, showFailure);
+}
