@@ -28,6 +28,16 @@ class Proposal(PublicModel):
         NOT_FOUND = "not_found", "Quote not found"
         NOT_CHECKED = "not_checked", "Quote not checked"
 
+    class Hold(models.TextChoices):
+        """Why it needs approval even where the agent may save without asking."""
+
+        NO_QUOTE = "no_quote", "The quote is not in any message of yours."
+        UNSUPPORTED = "unsupported", "The quote does not seem to ask for this."
+        TOLD = "told", "This note is in your own words."
+        TURNED_DOWN = "turned_down", "You deleted or denied something like this before."
+        CONFLICT = "conflict", "It may repeat or contradict a note that you have."
+        LOOSE_MATCH = "loose_match", "This note matches the description only in part."
+
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="proposals")
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="proposals")
     conversation = models.ForeignKey(
@@ -37,12 +47,16 @@ class Proposal(PublicModel):
     action = models.CharField(max_length=16, choices=Action)
     note = models.ForeignKey(Note, models.CASCADE, null=True, blank=True, related_name="proposals")
     based_on_version = models.PositiveIntegerField(null=True, blank=True)
+    # An update touches only these; the other fields below are copies, for display.
+    changed_fields = models.JSONField(default=list, blank=True)
 
     title = models.CharField(max_length=limits.TITLE_LENGTH, blank=True)
     text = models.TextField(blank=True)
+    # Of the text as proposed, whatever the user makes of it.
     text_key = models.CharField(max_length=64, blank=True)
     kind = models.CharField(max_length=16, choices=Kind, default=Kind.FACT)
     send = models.CharField(max_length=16, choices=Send, default=Send.RELEVANT)
+    enabled = models.BooleanField(default=True)
     category = models.ForeignKey(Category, models.SET_NULL, null=True, blank=True, related_name="+")
     project = models.ForeignKey(Project, models.RESTRICT, null=True, blank=True, related_name="+")
     # A folder that becomes a project only once this is allowed.
@@ -51,8 +65,12 @@ class Proposal(PublicModel):
     quote = models.TextField(blank=True)
     evidence = models.CharField(max_length=16, choices=Evidence, default=Evidence.NOT_CHECKED)
     learned = models.BooleanField(default=False)
+    hold = models.CharField(max_length=16, choices=Hold, blank=True)
 
     status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
+    # Allowed by the save setting. The row keeps the evidence, and answers a retry.
+    automatic = models.BooleanField(default=False)
+    edited = models.BooleanField(default=False)
     decided_at = models.DateTimeField(null=True, blank=True)
     change = models.ForeignKey(Change, models.SET_NULL, null=True, blank=True, related_name="proposals")
 
@@ -69,3 +87,7 @@ class Proposal(PublicModel):
                 name="one_proposal_per_key",
             ),
         ]
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.status == self.Status.PENDING

@@ -1,0 +1,71 @@
+"""Who asks for something, and what they are told."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from memoryapp.errors import Code, Refusal
+from memoryapp.formats.memory_block import render
+from memoryapp.models import Agent, Change, Conversation, Memory, Note, Project, Proposal
+
+
+@dataclass(frozen=True)
+class Caller:
+    """An agent in its chat. `project_path` is a folder that is not a project yet.
+
+    `read_only` marks a sub-agent that holds its parent's token.
+    """
+
+    agent: Agent
+    conversation: Conversation | None = None
+    project: Project | None = None
+    project_path: str = ""
+    read_only: bool = False
+
+    @property
+    def memory(self) -> Memory:
+        return self.agent.memory
+
+
+class Status(StrEnum):
+    SAVED = "saved"
+    UPDATED = "updated"
+    DELETED = "deleted"
+    UNCHANGED = "unchanged"
+    PENDING = "pending"
+    DENIED = "denied"
+    NO_MATCH = "no_match"
+    AMBIGUOUS = "ambiguous"
+    LISTED = "listed"
+    REFUSED = "refused"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`message` is for the agent and `notice` for the user.
+
+    Note text reaches the agent only through `notes`, so that it can be withdrawn from later requests.
+    `proposal` is set only where the user was asked.
+    """
+
+    status: Status
+    message: str
+    notice: str = ""
+    note: Note | None = None
+    change: Change | None = None
+    proposal: Proposal | None = None
+    notes: tuple[Note, ...] = ()
+    code: Code | None = None
+
+    @classmethod
+    def refused(cls, refusal: Refusal) -> "Outcome":
+        return cls(
+            Status.REFUSED,
+            f"Not done. {refusal.message}",
+            notice=refusal.details.get("notice", refusal.message),
+            code=refusal.code,
+        )
+
+    @property
+    def for_model(self) -> str:
+        """The whole tool result."""
+        return f"{self.message}\n{render(self.notes)}".rstrip()

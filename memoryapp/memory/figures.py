@@ -1,0 +1,75 @@
+"""Tells values from the user's data, and definitions of business terms, from ways of working.
+
+These are English patterns. They back up the instruction that the model is given; they don't replace it.
+"""
+
+import re
+
+METRIC = (
+    r"(?:revenue|sales|profits?|margins?|income|earnings|ebitda?|turnover|churn(?:ed)?|retention|attrition"
+    r"|conversions?|growth|arr|mrr|arpu|gmv|ltv|cac|nps|[dwm]au|aov|roi|ctr|kpis?|metrics?|bookings"
+    r"|spend(?:ing)?|costs?|expenses|budget|prices?|salary|salaries|payroll|balance|headcount|inventory"
+    r"|forecast|quota|runway|burn|valuation|market share|refunds?|rate|average|median|total)"
+)
+COUNTED = (
+    r"(?:customers?|clients?|users?|accounts?|subscribers?|subscriptions?|members?|employees?|orders?|units?"
+    r"|sign-?ups?|leads?|deals?|visitors?|visits|transactions?|invoices?|tickets?|patients?|stores)"
+)
+NUMBER = r"(?<![\w.:/#-])\d[\d,]*+(?:\.\d+)?+"
+CURRENCY = r"(?:usd|eur|gbp|chf|jpy|cny|inr|dollars?|euros?|pounds|yen|cents)"
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+# Numbers that say how to show or do something, or when, and so report nothing.
+NOT_DATA = _any_of(
+    r"\b(?:like|as in|such as|e\.g\.,?|for example,?|nearest|format(?:ted)?(?: \w+){0,3} as|not) "
+    r"[\"'“(]*[$€£¥]?\d\S*(?: ?%)?",
+    r"\b(?:show|write|display|report|print|present)\b[^.\d]{0,40} as [\"'“(]*[$€£¥]?\d\S*",
+    r"\bin (?:[$€£¥] ?)?1?,?000s\b",
+    rf"{NUMBER}[ -](?:decimals?|d\.?p\b|digits?|significant|places?|spaces?|columns?|characters?|words?"
+    r"|lines?|px|pt|seconds?|minutes?|hours?|days?|weeks?|months?|quarters?|years?|[ap]m\b)",
+    r"\b(?:top|bottom|first|last|latest|at most|up to|version|python|port|page|step|week) \d[\d.]*",
+    r"\b(?:in|for|since|from|until|of|fy|q[1-4]|h[12]|year) (?:19|20)\d\d\b(?![,.]\d| " + COUNTED + ")",
+    r"\b\d{4}-\d\d-\d\d\b|\b\d\d?:\d\d\b|\b\d+(?:st|nd|rd|th)\b",
+    r"\b\d\d? (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b",
+    rf"{NUMBER} ?% (?:\w+ )?(?:coverage|zoom|width|height|opacity|confidence)",
+    r"\b(?:coverage|zoom|width|height|opacity)\b[^.\d]{0,20}\d+ ?%",
+)
+VALUE = _any_of(
+    r"[$€£¥₹] ?(?:\d[\d,.]|\d ?(?:[kmb]|bn|million|billion)\b)",
+    rf"\b{CURRENCY} ?\d|{NUMBER} ?(?:[km]|bn)? ?(?:{CURRENCY}\b|[€£¥])",
+    rf"{NUMBER} ?(?:%|percent\b|per cent\b|bps\b|basis points|(?:thousand|million|billion|bn)\b)",
+    rf"\b(?:{METRIC}|(?:number|count) of {COUNTED}|{COUNTED} count)\b[^.;\d]{{0,40}}?"
+    rf"(?:\b(?:is|are|was|were|at|of|to|by|hit|reached)|[:=]) (?:about |around |over |under )?{NUMBER}",
+    rf"{NUMBER}[km]? (?:[a-z]+ ){{0,2}}{COUNTED}\b",
+)
+
+# These define whatever they are said of.
+DEFINES = _any_of(
+    r"\b(?:is|are) (?:defined|calculated|computed|measured) as\b",
+    r"\bwe (?:define|count|calculate|compute|measure)\b[^.]{1,60}\bas\b",
+    r"\b(?:our|the) definition of (?!done\b)",
+    r"\bcounts? as (?:an? )?(?:active|churned|lost|won|qualified|retained)\b",
+)
+# These define only where the sentence is about the business.
+MAY_DEFINE = _any_of(
+    r"\b(?:means?|refers? to|stands? for|counts? as|(?:is|are) considered)\b(?<!the mean)",
+    r"\b(?:is|are) (?:one|ones|those|any|anyone|someone|an? \w+|\w+s) (?:who|that|with|whose)\b",
+    r"\b(?:divided by|minus|multiplied by|the (?:sum|share|ratio|number|percentage) of)\b",
+    rf"\b{METRIC} (?:= |equals |is when |(?:ex|in)cludes )",
+)
+BUSINESS_TERM = _any_of(rf"\b(?:{METRIC}|{COUNTED}|fiscal|cohorts?)\b")
+SENTENCE_END = re.compile(r"(?<=[.!?;])\s+(?=[A-Z])|\n")
+
+
+def find_figure(text: str) -> str | None:
+    """What the text holds that the figures rule keeps out, in words for a refusal."""
+    for sentence in SENTENCE_END.split(text):
+        if DEFINES.search(sentence) or (MAY_DEFINE.search(sentence) and BUSINESS_TERM.search(sentence)):
+            return "the definition of a business term or metric"
+        if VALUE.search(NOT_DATA.sub("_", sentence)):
+            return "a value from data"
+    return None

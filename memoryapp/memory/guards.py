@@ -1,0 +1,81 @@
+"""What stops an agent. Each refusal gives it the cause and its next step; `notice` says it to the user."""
+
+from memoryapp.errors import Code, Refusal
+from memoryapp.memory.agent_types import Caller
+from memoryapp.memory.figures import find_figure
+from memoryapp.memory.secrets import find_secret
+from memoryapp.models import Memory, Saves
+
+HAND_IT_OVER = "Tell the user so, and give them the text, so that they can add it on the Memory page."
+
+
+def refusal(code: Code, cause: str, *, agent: str, user: str, field: str | None = None) -> Refusal:
+    return Refusal(code, f"{cause} {agent}", field=field, notice=f"{cause} {user}")
+
+
+def check_may_write(caller: Caller) -> None:
+    if caller.read_only or caller.agent.only_reads:
+        raise refusal(
+            Code.READ_ONLY,
+            "Sub-agents, teammates and scheduled runs can only read memory.",
+            agent="Pass this to the main agent, or put it in the run's summary.",
+            user="Ask the main agent instead.",
+        )
+
+
+def check_memory_on(memory: Memory, *, next_step: str = HAND_IT_OVER) -> None:
+    if not memory.enabled:
+        raise refusal(Code.MEMORY_OFF, "Memory is off.", agent=next_step, user="Switch it on in Settings.")
+
+
+def check_saves_on(memory: Memory) -> None:
+    check_memory_on(memory)
+    if memory.saves == Saves.OFF:
+        raise refusal(
+            Code.SAVES_OFF,
+            "Agent saves are off.",
+            agent=HAND_IT_OVER,
+            user="Add the note on the Memory page, or change Agent saves in Settings.",
+        )
+
+
+def check_no_secret(*texts: str) -> None:
+    for text in texts:
+        if secret := find_secret(text):
+            raise refusal(
+                Code.SECRET,
+                f"The note seems to hold a secret ({secret}), and notes are sent to models.",
+                agent="Leave the secret out. You may save where it is kept.",
+                user="Leave the secret out.",
+                field="text",
+            )
+
+
+def check_no_figures(memory: Memory, *texts: str) -> None:
+    if not memory.figures_rule_applies:
+        return
+    for text in texts:
+        if figure := find_figure(text):
+            raise refusal(
+                Code.FIGURES,
+                f"The note holds {figure}, and “Keep figures and definitions out” is on.",
+                agent="Tell the user that this isn't kept.",
+                user="Formats, such as “in millions”, can be saved.",
+                field="text",
+            )
+
+
+def no_project() -> Refusal:
+    cause = "This chat has no project."
+    return refusal(
+        Code.NO_PROJECT, cause, agent="Save it as global.", user="Save it as Global.", field="scope"
+    )
+
+
+def denied_before() -> Refusal:
+    return refusal(
+        Code.DENIED_BEFORE,
+        "This was denied before.",
+        agent="Don't propose it again unless the user asks you to.",
+        user="Use /remember or /forget to ask for it.",
+    )

@@ -1,0 +1,198 @@
+"""Deciding a proposal: exactly once, under the rules as they stand, in one transaction with its change."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypedDict, Unpack
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.urls import reverse
+from django.utils import timezone
+
+from memoryapp.addresses import absolute_url
+from memoryapp.errors import Code, Refusal
+from memoryapp.formats.memory_block import short_id
+from memoryapp.memory.agent_types import Outcome, Status
+from memoryapp.memory.changes import Actor, Result, locked, touch
+from memoryapp.memory.guards import check_no_figures, check_saves_on
+from memoryapp.memory.notes import add_note, delete_note, edit_note
+from memoryapp.memory.projects import project_for_path
+from memoryapp.memory.validation import clean_text
+from memoryapp.models import Category, Change, Memory, Note, Origin, Project, Proposal
+from memoryapp.text import suggest_title
+
+SAVED_FIELDS = ("title", "text", "kind", "send", "enabled", "category", "project")
+STATUS_OF = {
+    Change.Action.ADDED: Status.SAVED,
+    Change.Action.UPDATED: Status.UPDATED,
+    Change.Action.DELETED: Status.DELETED,
+}
+
+
+class Edits(TypedDict, total=False):
+    """What the user may change before allowing."""
+
+    text: str
+    category: Category | None
+    project: Project | None
+    send: str
+
+
+def asked_proposals(memory: Memory) -> QuerySet[Proposal]:
+    """Those put to the user, whatever became of them. Newest first."""
+    related = ("agent", "conversation", "category", "project", "note__project", "note__category")
+    return memory.proposals.filter(automatic=False).select_related(*related)
+
+
+def waiting_proposals(memory: Memory) -> QuerySet[Proposal]:
+    return asked_proposals(memory).filter(status=Proposal.Status.PENDING)
+
+
+def get_proposal(*, memory: Memory, proposal_id: UUID) -> Proposal:
+    if proposal := asked_proposals(memory).filter(pk=proposal_id).first():
+        return proposal
+    raise Refusal(Code.NOT_FOUND, "There is no such proposal.")
+
+
+def proposal_url(proposal: Proposal) -> str:
+    return absolute_url(reverse("proposal", args=[proposal.pk]))
+
+
+def allow_proposal(
+    *,
+    proposal: Proposal,
+    always: bool = False,
+    replace: Note | None = None,
+    expected_version: int | None = None,
+    **edits: Unpack[Edits],
+) -> Outcome:
+    """A refusal leaves the proposal waiting.
+
+    `replace` is a similar note that a save takes the place of. `expected_version` is the version of
+    that note, or of the proposal's own, that the user was looking at.
+    """
+    with _deciding(proposal, Proposal.Status.ALLOWED) as current:
+        if current.action != Proposal.Action.FORGET:
+            check_saves_on(current.memory)
+            _take_edits(current, edits)
+            check_no_figures(current.memory, *new_wording(current))
+        if replace and current.action == Proposal.Action.SAVE:
+            current.note, current.based_on_version = replace, replace.version
+            current.changed_fields = list(SAVED_FIELDS)
+        current.based_on_version = expected_version or current.based_on_version
+        carry_out(current)
+        if always:
+            current.agent.always_allow = True
+            current.agent.save(update_fields=["always_allow"])
+    return outcome_of(current)
+
+
+def deny_proposal(*, proposal: Proposal) -> Outcome:
+    with _deciding(proposal, Proposal.Status.DENIED) as current:
+        pass
+    return outcome_of(current)
+
+
+def outcome_of(proposal: Proposal) -> Outcome:
+    """What became of it, read afresh."""
+    proposal = Proposal.objects.select_related("note", "change").get(pk=proposal.pk)
+    asked = None if proposal.automatic else proposal
+    if proposal.is_waiting:
+        message = "Nothing has changed yet: this waits for the user's approval."
+        return Outcome(Status.PENDING, message, "Waiting for your approval.", proposal=asked)
+    note, change = proposal.note, proposal.change
+    if proposal.status == Proposal.Status.DENIED or note is None:
+        message = "The user denied this, and nothing was changed. Don't propose it again unless they ask."
+        return Outcome(Status.DENIED, message, "Denied. Nothing was changed.", proposal=asked)
+    if change is None:
+        return unchanged(note, proposal=asked)
+
+    notice = change.get_action_display()
+    message = f"{notice}: note {short_id(note.pk)}."
+    if hasattr(change, "undone_by"):
+        message += " The user has since undone this."
+    shows_edit = proposal.edited and note.enabled and not note.deleted_at
+    if shows_edit:
+        message += f" The user edited it first. Its scope is {'a project' if note.project_id else 'global'}."
+    status = STATUS_OF[Change.Action(change.action)]
+    return Outcome(status, message, f"{notice}.", note, change, asked, notes=(note,) if shows_edit else ())
+
+
+def unchanged(note: Note, *, proposal: Proposal | None = None) -> Outcome:
+    state = "is already deleted" if note.deleted_at else "already says this"
+    if not note.enabled and not note.deleted_at:
+        state += ", but is switched off"
+    message = f"Nothing changed: note {short_id(note.pk)} {state}."
+    return Outcome(Status.UNCHANGED, message, f"Nothing changed: a note {state}.", note, proposal=proposal)
+
+
+def new_wording(proposal: Proposal) -> list[str]:
+    """The title and text, as far as the proposal brings them."""
+    brought = SAVED_FIELDS if proposal.action == Proposal.Action.SAVE else proposal.changed_fields
+    return [getattr(proposal, name) for name in ("title", "text") if name in brought]
+
+
+def carry_out(proposal: Proposal) -> None:
+    """Make the change and note it on the proposal, which the caller saves within the same lock."""
+    result = _apply(proposal)
+    proposal.note, proposal.change = result.note, result.change
+
+
+def rehearse(proposal: Proposal) -> Result:
+    """What allowing it would give, or the refusal that it would meet. Nothing is kept."""
+    with locked(proposal.memory):
+        result = _apply(proposal)
+        transaction.set_rollback(True)
+    proposal.memory.refresh_from_db(fields=["revision"])
+    return result
+
+
+@contextmanager
+def _deciding(proposal: Proposal, status: Proposal.Status) -> Iterator[Proposal]:
+    memory = proposal.memory
+    with locked(memory):
+        waiting = memory.proposals.filter(pk=proposal.pk, status=Proposal.Status.PENDING)
+        is_first = waiting.update(status=status, decided_at=timezone.now())
+        current = get_proposal(memory=memory, proposal_id=proposal.pk)
+        if not is_first:
+            raise Refusal(Code.ALREADY_DECIDED, f"This was already {current.status}.", status=current.status)
+        yield current
+        current.save()
+        touch(memory)
+    proposal.refresh_from_db()
+
+
+def _take_edits(proposal: Proposal, edits: Edits) -> None:
+    values: dict[str, Any] = dict(edits)
+    if "text" in edits:
+        values["text"] = clean_text(edits["text"])
+        if proposal.action == Proposal.Action.SAVE and proposal.title == suggest_title(proposal.text):
+            values["title"] = suggest_title(values["text"])
+    if "project" in edits:
+        values["project_path"] = ""
+    for name, value in values.items():
+        if getattr(proposal, name) != value:
+            setattr(proposal, name, value)
+            proposal.edited = True
+            if name in SAVED_FIELDS and name not in proposal.changed_fields:
+                proposal.changed_fields.append(name)
+
+
+def _apply(proposal: Proposal) -> Result:
+    said_by_user = proposal.evidence == Proposal.Evidence.FOUND and not proposal.learned
+    actor = Actor(
+        origin=Origin.LEARNED if proposal.learned else Origin.CHAT,
+        agent=proposal.agent,
+        conversation=proposal.conversation,
+        told=said_by_user or proposal.edited,
+    )
+    note, version = proposal.note, proposal.based_on_version
+    if note and proposal.action == Proposal.Action.FORGET:
+        return delete_note(note=note, actor=actor, expected_version=version)
+    fields = {name: getattr(proposal, name) for name in (proposal.changed_fields if note else SAVED_FIELDS)}
+    if proposal.project_path:
+        fields["project"] = project_for_path(memory=proposal.memory, path=proposal.project_path)
+    if note:
+        return edit_note(note=note, actor=actor, expected_version=version, **fields)
+    return add_note(memory=proposal.memory, actor=actor, **fields)

@@ -1,0 +1,44 @@
+"""What the words of a request, a quote or a note have in common."""
+
+import re
+
+from memoryapp.recall.terms import terms_of
+
+# Agents write "The user prefers..." for the user's "I...", so these words show nothing.
+_NARRATION = frozenset(terms_of("user remember memory note save prefer preference forget"))
+_NEGATION = re.compile(r"\b(?:no|not|never|without|nor|off)\b|n['’]t\b|[不没]", re.IGNORECASE)
+
+_ASKS_TO_KEEP = re.compile(
+    r"\b(?:remember|memori[sz]e|save (?:it|that|this)|(?:to|in) (?:your )?memory|keep in mind"
+    r"|note (?:that|down)|make a note|(?:don['’]t|do not|never) forget|from now on|going forward"
+    r"|merke?|onthoud|souviens|retiens|recuerda|ricorda|lembre|запомни)\b|记住|記住|覚えて|기억",
+    re.IGNORECASE,
+)
+_ASKS_TO_DROP = re.compile(
+    r"\b(?:(?<!n't )(?<!n’t )(?<!not )(?<!never )forget|delete|remove|erase|drop|scrap|no longer|stop"
+    r"|any ?more|vergiss|vergeet|oublie|olvida|dimentica|esqueça|забудь)\b|忘记|忘掉|删除|忘れて|잊어",
+    re.IGNORECASE,
+)
+
+
+def words_of(text: str) -> frozenset[str]:
+    return frozenset(terms_of(text)) - _NARRATION
+
+
+def share_covered(part: str, *, by: str) -> float:
+    """How many of the words of `part` stand in `by`, from 0 to 1."""
+    wanted = words_of(part)
+    return len(wanted & words_of(by)) / len(wanted) if wanted else 0.0
+
+
+def adds_nothing(text: str, *, to: str) -> bool:
+    """Whether the text only repeats words of the other, and is no more or less negated."""
+    return share_covered(text, by=to) == 1 and bool(_NEGATION.search(text)) == bool(_NEGATION.search(to))
+
+
+def asks_to_keep(quote: str) -> bool:
+    return _ASKS_TO_KEEP.search(quote) is not None
+
+
+def asks_to_drop(quote: str) -> bool:
+    return _ASKS_TO_DROP.search(quote) is not None
