@@ -826,6 +826,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("based_on_version", models.PositiveIntegerField(blank=True, null=True)),
+                ("changed_fields", models.JSONField(blank=True, default=list)),
                 ("title", models.CharField(blank=True, max_length=120)),
                 ("text", models.TextField(blank=True)),
                 ("text_key", models.CharField(blank=True, max_length=64)),
@@ -850,6 +851,7 @@ class Migration(migrations.Migration):
                         max_length=16,
                     ),
                 ),
+                ("enabled", models.BooleanField(default=True)),
                 ("project_path", models.CharField(blank=True, max_length=1024)),
                 ("quote", models.TextField(blank=True)),
                 (
@@ -866,6 +868,21 @@ class Migration(migrations.Migration):
                 ),
                 ("learned", models.BooleanField(default=False)),
                 (
+                    "hold",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("no_quote", "The quote is not in any message of yours."),
+                            ("unsupported", "The quote does not seem to ask for this."),
+                            ("told", "This note is in your own words."),
+                            ("turned_down", "You deleted or denied something like this before."),
+                            ("conflict", "It may repeat or contradict a note that you have."),
+                            ("loose_match", "This note matches the description only in part."),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                (
                     "status",
                     models.CharField(
                         choices=[("pending", "Pending"), ("allowed", "Allowed"), ("denied", "Denied")],
@@ -873,6 +890,8 @@ class Migration(migrations.Migration):
                         max_length=16,
                     ),
                 ),
+                ("automatic", models.BooleanField(default=False)),
+                ("edited", models.BooleanField(default=False)),
                 ("decided_at", models.DateTimeField(blank=True, null=True)),
                 (
                     "agent",
