@@ -15,6 +15,7 @@ from .accounts import User as User
 from .agents import Agent as Agent
 from .agents import Role as Role
 from .agents import StoredReply as StoredReply
+from .calls import Finding as Finding
 from .calls import ModelCall as ModelCall
 from .calls import Part as Part
 from .calls import Slice as Slice
@@ -23,6 +24,8 @@ from .changes import Change as Change
 from .conversations import Compaction as Compaction
 from .conversations import Conversation as Conversation
 from .conversations import Record as Record
+from .conversations import SessionLog as SessionLog
+from .conversations import Way as Way
 from .memories import Category as Category
 from .memories import Memory as Memory
 from .memories import Project as Project

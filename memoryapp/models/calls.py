@@ -18,13 +18,16 @@ class Slice(models.TextChoices):
 class Part(models.Model):
     """A piece of a request, stored once per conversation however many calls carry it."""
 
-    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="parts")
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="parts", db_index=False)
     number = models.PositiveIntegerField()
-    digest = models.CharField(max_length=64)
+    digest = models.CharField(max_length=32)
     slice = models.CharField(max_length=16, choices=Slice)
-    label = models.CharField(max_length=255)
-    text = models.TextField(blank=True)
+    # A kind of record, "tool_definition" or "note".
+    kind = models.CharField(max_length=16)
+    # A tool's name, an injection's producer or the start of a note's id; never text from the part.
+    name = models.CharField(max_length=255, blank=True)
     tokens = models.PositiveIntegerField()
+    text = models.TextField(blank=True)
 
     class Meta:
         constraints = [
@@ -40,6 +43,7 @@ class ModelCall(PublicModel):
         COMPACTION = "compaction", "Compaction"
         LEARNING = "learning", "Learning"
         BACKGROUND = "background", "Background"
+        REPLAYED = "replayed", "Replayed from the parent session"
 
     class End(models.TextChoices):
         RUNNING = "running"
@@ -49,7 +53,7 @@ class ModelCall(PublicModel):
         INTERRUPTED = "interrupted"
         ERROR = "error"
 
-    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="calls")
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="calls", db_index=False)
     number = models.PositiveIntegerField()
     # Which of the user's messages it answers, counted from 1.
     run = models.PositiveIntegerField(default=0)
@@ -64,8 +68,11 @@ class ModelCall(PublicModel):
 
     # The request, as inclusive [first, last] ranges of part numbers.
     part_ranges = models.JSONField(default=list)
-    # Our estimate of the tokens in each slice.
+    # Our estimate of the tokens in each slice. A slice that is missing is unavailable.
     estimates = models.JSONField(default=dict)
+    # False where the request was pieced together from a log.
+    is_exact = models.BooleanField(default=True)
+    seen_by = models.PositiveSmallIntegerField(default=0)
 
     # As the provider reported them; NULL is unavailable. Input includes cached tokens.
     window = models.PositiveIntegerField(null=True, blank=True)
@@ -76,3 +83,24 @@ class ModelCall(PublicModel):
     class Meta:
         ordering = ["number"]
         constraints = [models.UniqueConstraint(fields=["conversation", "number"], name="one_call_per_number")]
+
+    @property
+    def estimated_tokens(self) -> int:
+        return sum(self.estimates.values())
+
+
+class Finding(models.Model):
+    """Something about a call that is worth acting on, noticed when it was recorded."""
+
+    class Kind(models.TextChoices):
+        CACHE_BREAK = "cache_break", "Prompt cache broke"
+        OVERSIZED_RESULT = "oversized_result", "Oversized tool result"
+        SILENT_CUT = "silent_cut", "The server may have cut the prompt"
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="findings")
+    call = models.ForeignKey(ModelCall, models.CASCADE, related_name="findings")
+    kind = models.CharField(max_length=24, choices=Kind)
+    part = models.ForeignKey(Part, models.CASCADE, null=True, blank=True, related_name="+")
+    # For a cache break: whether the part was changed, added, removed or moved.
+    cause = models.CharField(max_length=16, blank=True)
+    tokens = models.PositiveIntegerField(default=0)

@@ -1,3 +1,5 @@
+from enum import IntFlag
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -5,6 +7,15 @@ from django.utils import timezone
 from .agents import Agent
 from .base import PublicModel
 from .memories import Memory, Project
+
+
+class Way(IntFlag):
+    """How an outside session reached us. Rows keep the ways that saw them, so that no way doubles another."""
+
+    HOOK = 1
+    LOG = 2
+    REQUEST = 4
+    REPLY = 8
 
 
 class Conversation(PublicModel):
@@ -29,6 +40,10 @@ class Conversation(PublicModel):
     active_at = models.DateTimeField(default=timezone.now)
     # Learning has read the records up to this position.
     learned_through = models.PositiveIntegerField(default=0)
+    # Rises with every record and call, so that an open inspector can follow.
+    revision = models.PositiveBigIntegerField(default=0)
+    # Retention has dropped the text of the requests up to the call with this number.
+    expired_through = models.PositiveIntegerField(default=0)
 
     class Meta:
         ordering = ["-active_at"]
@@ -64,7 +79,7 @@ class Record(models.Model):
         RELAY = "relay"
         RECALL = "recall"
 
-    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="records")
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="records", db_index=False)
     position = models.PositiveIntegerField()
     kind = models.CharField(max_length=16, choices=Kind)
     text = models.TextField(blank=True)
@@ -84,9 +99,15 @@ class Record(models.Model):
     memory_was_on = models.BooleanField(default=True)
     call = models.ForeignKey("ModelCall", models.SET_NULL, null=True, blank=True, related_name="records")
     created_at = models.DateTimeField(default=timezone.now)
+    # For outside sessions: what tells the same record seen in another way, and the ways that saw it.
+    fingerprint = models.CharField(max_length=24, blank=True)
+    seen_by = models.PositiveSmallIntegerField(default=0)
 
     class Meta:
         ordering = ["position"]
+        indexes = [
+            models.Index(fields=["fingerprint"], condition=Q(seen_by__gt=0), name="record_by_fingerprint"),
+        ]
         constraints = [
             models.UniqueConstraint(fields=["conversation", "position"], name="one_record_per_position"),
         ]
@@ -111,6 +132,23 @@ class Compaction(PublicModel):
     pre_tokens = models.PositiveIntegerField(null=True, blank=True)
     post_tokens_estimate = models.PositiveIntegerField(null=True, blank=True)
     summary = models.TextField(blank=True)
+    seen_by = models.PositiveSmallIntegerField(default=0)
 
     class Meta:
         ordering = ["through_position", "created_at"]
+
+
+class SessionLog(models.Model):
+    """How far a conversation's log has been read. It holds no text from the log."""
+
+    conversation = models.OneToOneField(Conversation, models.CASCADE, related_name="log")
+    file_name = models.CharField(max_length=255, blank=True)
+    # The entries read so far, and their digest, which tells a log that grew from one that was rewritten.
+    entry_count = models.PositiveIntegerField(default=0)
+    digest = models.CharField(max_length=64, blank=True)
+    # What the reader and the writer need in order to go on.
+    state = models.JSONField(default=dict)
+    # The first few [{"line", "reason"}], and how many there were in all.
+    problems = models.JSONField(default=list)
+    problem_count = models.PositiveIntegerField(default=0)
+    read_at = models.DateTimeField(default=timezone.now)

@@ -1,0 +1,112 @@
+"""Recording model calls: the exact request when it leaves, the provider's figures when it ends."""
+
+from typing import Any
+
+from django.db.models import Max
+
+from memoryapp.formats.loose import as_count
+from memoryapp.formats.wire.pieces import Piece, cut_pieces
+from memoryapp.formats.wire.requests import read_request
+from memoryapp.models import Conversation, Finding, ModelCall, Receipt, Record, Slice
+from memoryapp.models.transactions import write_transaction
+from memoryapp.text import storable
+
+from . import findings
+from .parts import number_repeats, store_parts
+from .ranges import pack, unpack
+from .records import NAME_LENGTH, claim
+
+ERROR_LENGTH = 2_000
+# Calls that continue a history, and so can be compared with the call before.
+THREADED = (ModelCall.Purpose.MAIN, ModelCall.Purpose.SUBAGENT)
+
+
+def start_call(
+    *,
+    conversation: Conversation,
+    api: str,
+    body: Any,
+    purpose: str = ModelCall.Purpose.MAIN,
+    thread: str = "",
+    model: str = "",
+    window: int | None = None,
+    receipt: Receipt | None = None,
+) -> ModelCall:
+    """`api` is "openai", "responses" or "anthropic", and `body` the request's JSON, parsed or not."""
+    pieces = [piece for block in read_request(api, body) for piece in cut_pieces(block)]
+    call = ModelCall(
+        conversation=conversation, purpose=purpose, thread=thread, model=model, window=window, receipt=receipt
+    )
+    with write_transaction():
+        claim(conversation)
+        save_call(call, pieces)
+    return call
+
+
+def save_call(call: ModelCall, pieces: list[Piece]) -> None:
+    """Number a new call and store its request. Call it with the conversation claimed."""
+    conversation = call.conversation
+    numbers = store_parts(conversation, number_repeats(pieces))
+    call.number = last_call_number(conversation) + 1
+    call.run = current_run(conversation)
+    call.thread = storable(call.thread)[:NAME_LENGTH]
+    call.model = storable(call.model)[:NAME_LENGTH]
+    call.window = as_count(call.window) or None
+    call.part_ranges = pack(numbers)
+    call.estimates = dict.fromkeys(Slice.values, 0)
+    for piece in pieces:
+        call.estimates[piece.slice] += piece.tokens
+    call.save()
+    if call.purpose in THREADED:
+        previous = previous_request(call)
+        carried = set(unpack(previous.part_ranges)) if previous else set()
+        new_numbers = [number for number in numbers if number not in carried]
+        found = findings.oversized_results(call, new_numbers) + findings.cache_breaks(call, previous)
+        Finding.objects.bulk_create(found)
+
+
+def finish_call(
+    *,
+    call: ModelCall,
+    end: str = ModelCall.End.COMPLETED,
+    input_tokens: int | None = None,
+    cached_tokens: int | None = None,
+    output_tokens: int | None = None,
+    response_id: str = "",
+    error: str = "",
+) -> None:
+    """`input_tokens` is the whole prompt, cached tokens included. Leave out what was not reported."""
+    figures = {
+        "end": end,
+        # No prompt is empty: a server that reports 0 has not counted.
+        "input_tokens": as_count(input_tokens) or None,
+        "cached_tokens": as_count(cached_tokens),
+        "output_tokens": as_count(output_tokens),
+        "response_id": storable(response_id)[:NAME_LENGTH],
+        "error": storable(error)[:ERROR_LENGTH],
+    }
+    for name, value in figures.items():
+        setattr(call, name, value)
+    with write_transaction():
+        # The conversation may have been deleted while the model was answering.
+        if not ModelCall.objects.filter(pk=call.pk).exists():
+            return
+        claim(call.conversation)
+        ModelCall.objects.filter(pk=call.pk).update(**figures)
+        Finding.objects.bulk_create(findings.silent_cuts(call, previous_request(call)))
+
+
+def previous_request(call: ModelCall) -> ModelCall | None:
+    """The last exactly recorded call of the same history before this one."""
+    if call.purpose not in THREADED:
+        return None
+    same_history = call.conversation.calls.filter(purpose=call.purpose, thread=call.thread, is_exact=True)
+    return same_history.filter(number__lt=call.number).last()
+
+
+def last_call_number(conversation: Conversation) -> int:
+    return conversation.calls.aggregate(last=Max("number"))["last"] or 0
+
+
+def current_run(conversation: Conversation) -> int:
+    return conversation.records.filter(kind=Record.Kind.USER, thread="").count()

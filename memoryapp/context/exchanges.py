@@ -1,0 +1,140 @@
+"""A request and its reply as the gateway sees them, turned into a call and its records."""
+
+from typing import Any
+
+from django.db.models import F
+
+from memoryapp.formats.loose import as_dict, as_text
+from memoryapp.formats.wire.blocks import Block, Kind, Reply
+from memoryapp.formats.wire.injections import SUMMARY_PRODUCER
+from memoryapp.formats.wire.pieces import Piece, cut_pieces
+from memoryapp.formats.wire.requests import read_request
+from memoryapp.models import Conversation, ModelCall, Receipt, Way
+from memoryapp.models.transactions import write_transaction
+from memoryapp.text import storable
+
+from .calls import THREADED, current_run, finish_call, previous_request, save_call
+from .merging import merge_records, record_compaction
+from .ranges import unpack
+from .records import claim, current_system_prompt, record_from
+
+_FROM_MODEL = (Kind.ASSISTANT, Kind.REASONING, Kind.TOOL_CALL)
+
+
+def begin_exchange(
+    *,
+    conversation: Conversation,
+    api: str,
+    body: Any,
+    purpose: str = ModelCall.Purpose.MAIN,
+    thread: str = "",
+    window: int | None = None,
+    receipt: Receipt | None = None,
+) -> ModelCall:
+    """Record the call, and the messages that the request adds to its history."""
+    cut = [(block, cut_pieces(block)) for block in read_request(api, body)]
+    call = ModelCall(
+        conversation=conversation,
+        purpose=purpose,
+        thread=thread,
+        model=as_text(as_dict(body).get("model")),
+        window=window,
+        receipt=receipt,
+        seen_by=Way.REQUEST,
+    )
+    with write_transaction():
+        claim(conversation)
+        save_call(call, [piece for _, pieces in cut for piece in pieces])
+        if purpose in THREADED:
+            _merge_request(call, _added_blocks(call, cut))
+    return call
+
+
+def end_exchange(*, call: ModelCall, reply: Reply | None, error: str = "", interrupted: bool = False) -> None:
+    reply = reply or Reply()
+    error = reply.error or error
+    # A client may hang up as soon as it has read the last event.
+    cut_off = interrupted and not reply.stop_reason
+    end = ModelCall.End.INTERRUPTED if cut_off else ModelCall.End.ERROR if error else reply.end
+    with write_transaction():
+        finish_call(
+            call=call,
+            end=end,
+            input_tokens=reply.usage.input,
+            cached_tokens=reply.usage.cached,
+            output_tokens=reply.usage.output,
+            response_id=reply.id,
+            error=error,
+        )
+        if not ModelCall.objects.filter(pk=call.pk).exists():
+            return
+        if call.purpose in THREADED:
+            _merge_reply(call, reply)
+        elif call.purpose == ModelCall.Purpose.COMPACTION and end == ModelCall.End.COMPLETED:
+            _note_compaction(call, reply)
+
+
+def _added_blocks(call: ModelCall, cut: list[tuple[Block, list[Piece]]]) -> list[Block]:
+    """The blocks that the request before lacked, and whatever follows a new reply of the model."""
+    previous = previous_request(call)
+    carried = set(unpack(previous.part_ranges)) if previous else set()
+    numbers = iter(unpack(call.part_ranges))
+    prompts = [block.text for block, _ in cut if block.kind == Kind.SYSTEM_PROMPT]
+    prompt = Block(Kind.SYSTEM_PROMPT, storable("\n\n".join(prompts)))
+    added = [prompt] if prompt.text != current_system_prompt(call.conversation, call.thread) else []
+    after_new_reply = False
+    for block, pieces in cut:
+        is_new = not carried.issuperset([next(numbers) for _ in pieces])
+        if block.kind in _FROM_MODEL:
+            after_new_reply = is_new
+        if (is_new or after_new_reply) and block.kind not in (Kind.SYSTEM_PROMPT, Kind.TOOL_DEFINITION):
+            added.append(block)
+    return added
+
+
+def _merge_request(call: ModelCall, blocks: list[Block]) -> None:
+    conversation = call.conversation
+    for block in blocks:
+        if block.kind == Kind.INJECTION and block.name == SUMMARY_PRODUCER:
+            _note_unannounced_compaction(call, block.text)
+    records = [record_from(block, conversation=conversation, thread=call.thread) for block in blocks]
+    merge_records(conversation=conversation, records=records, way=Way.REQUEST)
+    call.run = current_run(conversation)
+    call.save(update_fields=["run"])
+
+
+def _merge_reply(call: ModelCall, reply: Reply) -> None:
+    conversation = call.conversation
+    records = [record_from(block, conversation=conversation, thread=call.thread) for block in reply.blocks]
+    ends_turn = reply.end == ModelCall.End.COMPLETED and all(b.kind != Kind.TOOL_CALL for b in reply.blocks)
+    for record in records:
+        record.call = call
+        record.is_final = ends_turn and record.kind == Kind.ASSISTANT
+    requested = conversation.records.alias(seen=F("seen_by").bitand(Way.REQUEST.value)).filter(seen__gt=0)
+    after = requested.filter(thread=call.thread).values_list("position", flat=True).last() or 0
+    merge_records(conversation=conversation, records=records, way=Way.REPLY, after=after)
+
+
+def _note_compaction(call: ModelCall, reply: Reply) -> None:
+    summary = "\n".join(block.text for block in reply.blocks if block.kind == Kind.ASSISTANT)
+    answered = call.conversation.calls.filter(purpose=ModelCall.Purpose.MAIN).last()
+    since = call.conversation.compactions.filter(
+        thread=call.thread, after_call__gte=answered.number if answered else 0
+    )
+    # A client asks again when it cannot use the first summary.
+    if not since.filter(seen_by__gte=Way.REPLY).update(summary=storable(summary)):
+        record_compaction(conversation=call.conversation, summary=summary, thread=call.thread, way=Way.REPLY)
+
+
+def _note_unannounced_compaction(call: ModelCall, summary: str) -> None:
+    """A history that newly opens with a summary was compacted, whether or not we saw it happen."""
+    previous = previous_request(call)
+    compactions = call.conversation.compactions.filter(thread=call.thread)
+    if previous is None or compactions.filter(after_call__gte=previous.number).exists():
+        return
+    compaction = record_compaction(
+        conversation=call.conversation, summary=summary, thread=call.thread, way=Way.REQUEST
+    )
+    compaction.after_call = call.number - 1
+    compaction.save(update_fields=["after_call"])
+    call.findings.filter(kind="cache_break").delete()

@@ -1,0 +1,176 @@
+"""Conversations, and the ordered record of what happened in them."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db.models import F, Max
+from django.utils import timezone
+
+from memoryapp.errors import Code, Refusal
+from memoryapp.formats.wire.blocks import Block, digest
+from memoryapp.models import Agent, Conversation, Memory, ModelCall, Project, Record, Way
+from memoryapp.models.transactions import write_transaction
+from memoryapp.text import shorten, storable, storable_json, suggest_title
+
+NAME_LENGTH = 255
+
+
+def conversation_for(
+    *,
+    memory: Memory,
+    external_id: str,
+    source: str,
+    client: str = "",
+    agent: Agent | None = None,
+    project: Project | None = None,
+) -> Conversation:
+    """The conversation with the client's session id, made if it is new. Without an id it is always new."""
+    details: dict[str, Any] = {"client": storable(client)[:32], "agent": agent, "project": project}
+    with write_transaction():
+        if not external_id:
+            return memory.conversations.create(source=source, **details)
+        conversation, _ = memory.conversations.get_or_create(
+            external_id=session_key(external_id), defaults={"source": source, **details}
+        )
+        learned = {
+            name: value for name, value in details.items() if value and not getattr(conversation, name)
+        }
+        for name, value in learned.items():
+            setattr(conversation, name, value)
+        conversation.save(update_fields=list(learned))
+    return conversation
+
+
+def session_key(external_id: str) -> str:
+    """The id as it is stored. Over-long ones are shortened in a way that keeps them apart."""
+    key = storable(external_id)
+    return key if len(key) <= NAME_LENGTH else f"{key[:200]}-{digest(key)}"
+
+
+def claim(conversation: Conversation, active_at: datetime | None = None) -> None:
+    """Lock the conversation until the transaction ends, and tell open pages that it changed."""
+    changes = {"revision": F("revision") + 1, "active_at": active_at or timezone.now()}
+    if not Conversation.objects.filter(pk=conversation.pk).update(**changes):
+        raise Refusal(Code.NOT_FOUND, "That conversation was deleted.")
+
+
+def last_position(conversation: Conversation) -> int:
+    return conversation.records.aggregate(last=Max("position"))["last"] or 0
+
+
+def append_record(
+    *,
+    conversation: Conversation,
+    kind: str,
+    text: str = "",
+    data: dict[str, Any] | None = None,
+    thread: str = "",
+    form: str = "",
+    producer: str = "",
+    summary: str = "",
+    is_final: bool = False,
+    call: ModelCall | None = None,
+) -> Record:
+    """Add a record at the end. `data` holds what the inspector shows beside the text:
+
+    tool_call, tool_result  name, id; is_error
+    instructions            files: [{path, change: loaded | added | updated | removed}]
+    catalog                 entries: [{name, description}]
+    relay                   conversation_id, title
+    recall                  conversation_id, title, kept, left_out, shortened
+
+    In an outside session the record counts as a hook's, and a log or the gateway will not repeat it.
+    """
+    record = Record(
+        conversation=conversation,
+        kind=kind,
+        text=storable(text),
+        data=storable_json(data or {}),
+        thread=storable(thread)[:NAME_LENGTH],
+        form=form,
+        producer=shorten(producer, 120),
+        summary=shorten(summary, NAME_LENGTH),
+        is_final=is_final,
+        call=call,
+    )
+    with write_transaction():
+        claim(conversation)
+        record.position = last_position(conversation) + 1
+        record.memory_was_on = memory_is_on(conversation)
+        if conversation.source != Conversation.Source.CHAT:
+            record.fingerprint, record.seen_by = fingerprint(record), Way.HOOK
+            if twin := _take_over_latest(record):
+                return twin
+            name_after(conversation, [record])
+        record.save()
+    return record
+
+
+def _take_over_latest(record: Record) -> Record | None:
+    """A hook can report an answer just after the gateway or the log did."""
+    spoken = record.conversation.records.filter(
+        thread=record.thread, kind__in=[Record.Kind.USER, Record.Kind.ASSISTANT]
+    )
+    latest = spoken.last()
+    if latest is None or latest.fingerprint != record.fingerprint or latest.seen_by & Way.HOOK:
+        return None
+    latest.seen_by |= Way.HOOK
+    latest.is_final |= record.is_final
+    latest.save(update_fields=["seen_by", "is_final"])
+    return latest
+
+
+def record_system_prompt(*, conversation: Conversation, text: str, thread: str = "") -> Record | None:
+    """Record the system prompt as sent, unless it is the same as last time."""
+    with write_transaction():
+        if storable(text) == current_system_prompt(conversation, thread):
+            return None
+        return append_record(
+            conversation=conversation, kind=Record.Kind.SYSTEM_PROMPT, text=text, thread=thread
+        )
+
+
+def current_system_prompt(conversation: Conversation, thread: str) -> str:
+    prompts = conversation.records.filter(kind=Record.Kind.SYSTEM_PROMPT, thread=thread)
+    return prompts.values_list("text", flat=True).last() or ""
+
+
+def memory_is_on(conversation: Conversation) -> bool:
+    return Memory.objects.filter(pk=conversation.memory_id, enabled=True).exists()
+
+
+def fingerprint(record: Record) -> str:
+    """Equal for the same record seen in two ways, which may spell a tool's arguments differently."""
+    is_tool = record.kind in (Record.Kind.TOOL_CALL, Record.Kind.TOOL_RESULT)
+    identity = (is_tool and record.data.get("id")) or record.text.strip()
+    return digest(str(record.conversation_id), record.kind, record.thread, str(identity))
+
+
+def record_from(block: Block, *, conversation: Conversation, thread: str) -> Record:
+    """An unsaved record, without a position yet."""
+    is_injection = block.kind == Record.Kind.INJECTION
+    data = dict(block.data)
+    if block.name and not is_injection:
+        data["name"] = block.name
+    if block.call_id:
+        data["id"] = block.call_id
+    return Record(
+        conversation_id=conversation.pk,
+        kind=block.kind.value,
+        text=storable(block.text),
+        data=storable_json(data),
+        thread=thread,
+        form=block.form,
+        producer=shorten(block.name, 120) if is_injection else "",
+    )
+
+
+def name_after(conversation: Conversation, records: list[Record]) -> None:
+    """Give a conversation that has no title the start of its first user message."""
+    if conversation.title:
+        return
+    for record in records:
+        if record.kind == Record.Kind.USER and not record.thread and not record.text.startswith("/"):
+            conversation.title = suggest_title(record.text[:2_000])
+            Conversation.objects.filter(pk=conversation.pk, title="").update(title=conversation.title)
+            return

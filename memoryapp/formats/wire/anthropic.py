@@ -1,0 +1,86 @@
+"""Anthropic's Messages format."""
+
+import json
+from collections import defaultdict
+from contextlib import suppress
+from typing import Any
+
+from memoryapp.formats.loose import Json, as_count, as_dict, as_list, as_text, total
+
+from .blocks import Block, Reply, Usage, unknown_block
+from .content import error_message, message_blocks, system_prompt, tool_definitions
+
+INPUT_FIELDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+
+
+def read_request(body: Json) -> list[Block]:
+    blocks = tool_definitions(body.get("tools")) + system_prompt(body.get("system"))
+    for message in as_list(body.get("messages")):
+        if isinstance(message, dict):
+            blocks += message_blocks(message.get("role"), message.get("content"))
+        else:
+            blocks.append(unknown_block(message))
+    return blocks
+
+
+def prompt_usage(usage: Json) -> Json:
+    """A reply that took several model passes sums their input; the last pass is what filled the window."""
+    passes = [each for each in as_list(usage.get("iterations")) if as_dict(each).get("type") == "message"]
+    return as_dict(passes[-1]) if len(passes) > 1 else usage
+
+
+def read_usage(usage: Json) -> Usage:
+    prompt = prompt_usage(usage)
+    return Usage(
+        input=total(*(prompt.get(name) for name in INPUT_FIELDS)),
+        cached=as_count(prompt.get("cache_read_input_tokens")),
+        output=as_count(usage.get("output_tokens")),
+    )
+
+
+def read_reply(body: Json) -> Reply:
+    return Reply(
+        blocks=message_blocks("assistant", body.get("content")),
+        usage=read_usage(as_dict(body.get("usage"))),
+        id=as_text(body.get("id")),
+        model=as_text(body.get("model")),
+        stop_reason=as_text(body.get("stop_reason")),
+        error=error_message(body.get("error")),
+    )
+
+
+def join_events(events: list[Json]) -> Json:
+    """The reply that a stream's events add up to."""
+    message: Json = {}
+    usage: Json = {}
+    content: dict[int, Json] = defaultdict(dict)
+    fragments: dict[tuple[int, str], list[str]] = defaultdict(list)
+    for event in events:
+        index = as_count(event.get("index")) or 0
+        match event.get("type"):
+            case "message_start":
+                message |= as_dict(event.get("message"))
+                usage |= as_dict(message.get("usage"))
+            case "content_block_start":
+                content[index] = dict(as_dict(event.get("content_block")))
+            case "content_block_delta":
+                for name in ("text", "thinking", "signature", "partial_json"):
+                    if fragment := as_text(as_dict(event.get("delta")).get(name)):
+                        fragments[index, name].append(fragment)
+            case "message_delta":
+                message |= as_dict(event.get("delta"))
+                usage |= {key: value for key, value in as_dict(event.get("usage")).items() if value}
+            case "error":
+                message["error"] = event.get("error")
+    for (index, name), texts in fragments.items():
+        if name == "partial_json":
+            content[index]["input"] = _arguments("".join(texts))
+        else:
+            content[index][name] = as_text(content[index].get(name)) + "".join(texts)
+    return message | {"usage": usage, "content": list(content.values())}
+
+
+def _arguments(text: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
+    return text

@@ -1,0 +1,92 @@
+"""What requests, replies and session logs are made of, whatever their format."""
+
+import hashlib
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from memoryapp.formats.loose import Json, to_text
+
+
+class Kind(StrEnum):
+    USER = "user"
+    ASSISTANT = "assistant"
+    REASONING = "reasoning"
+    TOOL_CALL = "tool_call"
+    TOOL_RESULT = "tool_result"
+    SYSTEM_PROMPT = "system_prompt"
+    INJECTION = "injection"
+    UNKNOWN = "unknown"
+    TOOL_DEFINITION = "tool_definition"
+
+
+@dataclass(slots=True)
+class Block:
+    kind: Kind
+    text: str
+    # A tool's name, an injection's producer, or the type of unknown content.
+    name: str = ""
+    call_id: str = ""
+    slice: str = "messages"
+    form: str = ""
+    data: Json = field(default_factory=dict)
+    # A digest of content that is not text, such as an image. `text` then only describes it.
+    opaque: str = ""
+
+
+@dataclass(slots=True)
+class Usage:
+    """As the provider reported it. None is unavailable, and input includes cached tokens."""
+
+    input: int | None = None
+    cached: int | None = None
+    output: int | None = None
+
+
+@dataclass(slots=True)
+class Reply:
+    blocks: list[Block] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+    id: str = ""
+    model: str = ""
+    # The provider's word for why it stopped; empty if the reply was cut off.
+    stop_reason: str = ""
+    error: str = ""
+
+    @property
+    def end(self) -> str:
+        if self.error:
+            return "error"
+        return end_state(self.stop_reason) if self.stop_reason else "interrupted"
+
+
+_END_STATES = {
+    "length": "max_tokens",
+    "max_tokens": "max_tokens",
+    "max_output_tokens": "max_tokens",
+    "model_context_window_exceeded": "max_tokens",
+    "refusal": "refused",
+    "content_filter": "refused",
+    "content-filter": "refused",
+    "cancelled": "interrupted",
+    "error": "error",
+    "failed": "error",
+}
+
+
+def end_state(stop_reason: str) -> str:
+    return _END_STATES.get(stop_reason, "completed")
+
+
+def digest(*texts: str) -> str:
+    return hashlib.blake2b("\x1f".join(texts).encode(errors="replace"), digest_size=12).hexdigest()
+
+
+def opaque_block(kind: Kind, description: str, content: Any) -> Block:
+    """Stands for content whose tokens we cannot estimate and whose bytes we do not keep."""
+    return Block(kind, f"[{description}]", opaque=digest(to_text(content)))
+
+
+def unknown_block(value: Any) -> Block:
+    name = value.get("type") if isinstance(value, dict) else ""
+    return Block(Kind.UNKNOWN, to_text(value), name=name if isinstance(name, str) else "")

@@ -1,0 +1,110 @@
+"""Telling what a client injected into a message from what the user wrote."""
+
+import re
+from collections.abc import Iterator
+
+from memoryapp.formats.memory_block import split_blocks
+
+from .blocks import Block, Kind
+
+SUMMARY_PRODUCER = "Compaction summary"
+
+# tag: (producer, form, slice)
+_TAGS = {
+    "system-reminder": ("System reminder", "notice", "messages"),
+    "environment_context": ("Environment", "snapshot", "system"),
+    "user_instructions": ("Project instructions", "instructions", "system"),
+    "project-instructions": ("Project instructions", "instructions", "system"),
+    "permissions instructions": ("Permissions", "notice", "system"),
+    "skills_instructions": ("Skills", "catalog", "skills"),
+    "available_skills": ("Skills", "catalog", "skills"),
+    "skill": ("Skill", "instructions", "skills"),
+    "apps_instructions": ("Connectors", "notice", "mcp"),
+    "plugins_instructions": ("Plugins", "notice", "mcp"),
+    "turn_aborted": ("Interruption", "notice", "messages"),
+    "subagent_notification": ("Sub-agent", "notice", "messages"),
+    "task-notification": ("Background task", "notice", "messages"),
+    "user_shell_command": ("Shell command", "notice", "messages"),
+    "local-command-stdout": ("Command output", "notice", "messages"),
+    "local-command-caveat": ("Command output", "notice", "messages"),
+    "bash-stdout": ("Command output", "notice", "messages"),
+    "ide_opened_file": ("Editor", "notice", "messages"),
+    "ide_selection": ("Editor", "notice", "messages"),
+}
+# Clients start these on a line of their own, unlike a user who mentions one.
+_OPENING_TAG = re.compile(rf"^[ \t]*<({'|'.join(_TAGS)})>", re.MULTILINE)
+
+# Signs near the start of injected text that say more than its tag does.
+_SIGNS = (
+    ("skills are available", ("Skills", "catalog", "skills")),
+    ("Base directory for this skill", ("Skill", "instructions", "skills")),
+    ("# claudeMd", ("Project instructions", "instructions", "system")),
+    ("# AGENTS.md instructions", ("Project instructions", "instructions", "system")),
+    ("# MCP Server Instructions", ("MCP servers", "notice", "mcp")),
+)
+_SIGN_REACH = 300
+_INJECTED_OPENINGS = (
+    "# AGENTS.md instructions for ",
+    "Base directory for this skill: ",
+    "[Request interrupted by user",
+)
+_SUMMARY_OPENINGS = (
+    "This session is being continued from a previous conversation",
+    "Another language model started to solve this problem",
+)
+
+
+def injected(text: str, producer: str = "Client", form: str = "notice", slice: str = "messages") -> Block:
+    head = text[:_SIGN_REACH]
+    producer, form, slice = next((found for sign, found in _SIGNS if sign in head), (producer, form, slice))
+    return Block(Kind.INJECTION, text, name=producer, form=form, slice=slice)
+
+
+def compaction_summary(text: str) -> Block:
+    return Block(Kind.INJECTION, text, name=SUMMARY_PRODUCER, form="snapshot")
+
+
+def split_text(text: str, kind: Kind, producer: str = "Client") -> list[Block]:
+    """Split a message into saved memory, other injected text, and the rest, which is of `kind`."""
+    if text.startswith(_SUMMARY_OPENINGS):
+        return [compaction_summary(text)]
+    if text.startswith(_INJECTED_OPENINGS):
+        return [injected(text)]
+    blocks = []
+    for tag, section in _sections(text):
+        for piece, is_memory in split_blocks(section):
+            if is_memory:
+                blocks.append(Block(Kind.INJECTION, piece, name="Memory", form="snapshot", slice="memory"))
+            elif not piece.strip():
+                continue
+            elif tag:
+                blocks.append(injected(piece, *_TAGS[tag]))
+            elif kind == Kind.INJECTION:
+                blocks.append(injected(piece, producer))
+            else:
+                blocks.append(
+                    Block(kind, piece, slice="system" if kind == Kind.SYSTEM_PROMPT else "messages")
+                )
+    return blocks
+
+
+def _sections(text: str) -> Iterator[tuple[str, str]]:
+    """(tag, text) for each tagged section, and ("", text) for what lies between."""
+    # A tag inside a note is the note's text, and neither opens nor closes a section.
+    outside_memory = "".join(
+        "." * len(piece) if is_memory else piece for piece, is_memory in split_blocks(text)
+    )
+    done = 0
+    unclosed = set()
+    for opening in _OPENING_TAG.finditer(outside_memory):
+        tag = opening[1]
+        if opening.start() < done or tag in unclosed:
+            continue
+        closing = outside_memory.find(f"</{tag}>", opening.end())
+        if closing < 0:
+            unclosed.add(tag)
+            continue
+        yield "", text[done : opening.start()]
+        done = closing + len(f"</{tag}>")
+        yield tag, text[opening.start() : done]
+    yield "", text[done:]
