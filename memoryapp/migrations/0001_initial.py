@@ -235,6 +235,8 @@ class Migration(migrations.Migration):
                 ("title", models.CharField(blank=True, max_length=200)),
                 ("active_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("learned_through", models.PositiveIntegerField(default=0)),
+                ("revision", models.PositiveBigIntegerField(default=0)),
+                ("expired_through", models.PositiveIntegerField(default=0)),
                 (
                     "agent",
                     models.ForeignKey(
@@ -275,6 +277,7 @@ class Migration(migrations.Migration):
                 ("pre_tokens", models.PositiveIntegerField(blank=True, null=True)),
                 ("post_tokens_estimate", models.PositiveIntegerField(blank=True, null=True)),
                 ("summary", models.TextField(blank=True)),
+                ("seen_by", models.PositiveSmallIntegerField(default=0)),
                 (
                     "conversation",
                     models.ForeignKey(
@@ -392,6 +395,72 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.CASCADE, related_name="agents", to="memoryapp.memory"
             ),
+        ),
+        migrations.CreateModel(
+            name="ModelCall",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("number", models.PositiveIntegerField()),
+                ("run", models.PositiveIntegerField(default=0)),
+                (
+                    "purpose",
+                    models.CharField(
+                        choices=[
+                            ("main", "Main thread"),
+                            ("subagent", "Sub-agent"),
+                            ("compaction", "Compaction"),
+                            ("learning", "Learning"),
+                            ("background", "Background"),
+                            ("replayed", "Replayed from the parent session"),
+                        ],
+                        default="main",
+                        max_length=16,
+                    ),
+                ),
+                ("thread", models.CharField(blank=True, max_length=255)),
+                ("response_id", models.CharField(blank=True, max_length=255)),
+                ("model", models.CharField(blank=True, max_length=255)),
+                (
+                    "end",
+                    models.CharField(
+                        choices=[
+                            ("running", "Running"),
+                            ("completed", "Completed"),
+                            ("max_tokens", "Max tokens"),
+                            ("refused", "Refused"),
+                            ("interrupted", "Interrupted"),
+                            ("error", "Error"),
+                        ],
+                        default="running",
+                        max_length=16,
+                    ),
+                ),
+                ("error", models.TextField(blank=True)),
+                ("part_ranges", models.JSONField(default=list)),
+                ("estimates", models.JSONField(default=dict)),
+                ("is_exact", models.BooleanField(default=True)),
+                ("seen_by", models.PositiveSmallIntegerField(default=0)),
+                ("window", models.PositiveIntegerField(blank=True, null=True)),
+                ("input_tokens", models.PositiveIntegerField(blank=True, null=True)),
+                ("cached_tokens", models.PositiveIntegerField(blank=True, null=True)),
+                ("output_tokens", models.PositiveIntegerField(blank=True, null=True)),
+                (
+                    "conversation",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="calls",
+                        to="memoryapp.conversation",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["number"],
+            },
         ),
         migrations.CreateModel(
             name="Download",
@@ -720,7 +789,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("number", models.PositiveIntegerField()),
-                ("digest", models.CharField(max_length=64)),
+                ("digest", models.CharField(max_length=32)),
                 (
                     "slice",
                     models.CharField(
@@ -735,15 +804,67 @@ class Migration(migrations.Migration):
                         max_length=16,
                     ),
                 ),
-                ("label", models.CharField(max_length=255)),
-                ("text", models.TextField(blank=True)),
+                ("kind", models.CharField(max_length=16)),
+                ("name", models.CharField(blank=True, max_length=255)),
                 ("tokens", models.PositiveIntegerField()),
+                ("text", models.TextField(blank=True)),
+                (
+                    "conversation",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="parts",
+                        to="memoryapp.conversation",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Finding",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("cache_break", "Prompt cache broke"),
+                            ("oversized_result", "Oversized tool result"),
+                            ("silent_cut", "The server may have cut the prompt"),
+                        ],
+                        max_length=24,
+                    ),
+                ),
+                ("cause", models.CharField(blank=True, max_length=16)),
+                ("tokens", models.PositiveIntegerField(default=0)),
                 (
                     "conversation",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="parts",
+                        related_name="findings",
                         to="memoryapp.conversation",
+                    ),
+                ),
+                (
+                    "call",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="findings",
+                        to="memoryapp.modelcall",
+                    ),
+                ),
+                (
+                    "part",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="memoryapp.part",
                     ),
                 ),
             ],
@@ -1045,77 +1166,16 @@ class Migration(migrations.Migration):
                 to="memoryapp.receipt",
             ),
         ),
-        migrations.CreateModel(
-            name="ModelCall",
-            fields=[
-                (
-                    "id",
-                    models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False),
-                ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("number", models.PositiveIntegerField()),
-                ("run", models.PositiveIntegerField(default=0)),
-                (
-                    "purpose",
-                    models.CharField(
-                        choices=[
-                            ("main", "Main thread"),
-                            ("subagent", "Sub-agent"),
-                            ("compaction", "Compaction"),
-                            ("learning", "Learning"),
-                            ("background", "Background"),
-                        ],
-                        default="main",
-                        max_length=16,
-                    ),
-                ),
-                ("thread", models.CharField(blank=True, max_length=255)),
-                ("response_id", models.CharField(blank=True, max_length=255)),
-                ("model", models.CharField(blank=True, max_length=255)),
-                (
-                    "end",
-                    models.CharField(
-                        choices=[
-                            ("running", "Running"),
-                            ("completed", "Completed"),
-                            ("max_tokens", "Max tokens"),
-                            ("refused", "Refused"),
-                            ("interrupted", "Interrupted"),
-                            ("error", "Error"),
-                        ],
-                        default="running",
-                        max_length=16,
-                    ),
-                ),
-                ("error", models.TextField(blank=True)),
-                ("part_ranges", models.JSONField(default=list)),
-                ("estimates", models.JSONField(default=dict)),
-                ("window", models.PositiveIntegerField(blank=True, null=True)),
-                ("input_tokens", models.PositiveIntegerField(blank=True, null=True)),
-                ("cached_tokens", models.PositiveIntegerField(blank=True, null=True)),
-                ("output_tokens", models.PositiveIntegerField(blank=True, null=True)),
-                (
-                    "conversation",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="calls",
-                        to="memoryapp.conversation",
-                    ),
-                ),
-                (
-                    "receipt",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="calls",
-                        to="memoryapp.receipt",
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["number"],
-            },
+        migrations.AddField(
+            model_name="modelcall",
+            name="receipt",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="calls",
+                to="memoryapp.receipt",
+            ),
         ),
         migrations.CreateModel(
             name="Record",
@@ -1167,6 +1227,8 @@ class Migration(migrations.Migration):
                 ("is_final", models.BooleanField(default=False)),
                 ("memory_was_on", models.BooleanField(default=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("fingerprint", models.CharField(blank=True, max_length=24)),
+                ("seen_by", models.PositiveSmallIntegerField(default=0)),
                 (
                     "call",
                     models.ForeignKey(
@@ -1180,6 +1242,7 @@ class Migration(migrations.Migration):
                 (
                     "conversation",
                     models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="records",
                         to="memoryapp.conversation",
@@ -1189,6 +1252,32 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["position"],
             },
+        ),
+        migrations.CreateModel(
+            name="SessionLog",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("file_name", models.CharField(blank=True, max_length=255)),
+                ("entry_count", models.PositiveIntegerField(default=0)),
+                ("digest", models.CharField(blank=True, max_length=64)),
+                ("state", models.JSONField(default=dict)),
+                ("problems", models.JSONField(default=list)),
+                ("problem_count", models.PositiveIntegerField(default=0)),
+                ("read_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "conversation",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="log",
+                        to="memoryapp.conversation",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="SignInLink",
@@ -1439,6 +1528,12 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="modelcall",
             constraint=models.UniqueConstraint(fields=("conversation", "number"), name="one_call_per_number"),
+        ),
+        migrations.AddIndex(
+            model_name="record",
+            index=models.Index(
+                condition=models.Q(("seen_by__gt", 0)), fields=["fingerprint"], name="record_by_fingerprint"
+            ),
         ),
         migrations.AddConstraint(
             model_name="record",
