@@ -24,8 +24,8 @@ def _text(description: str, *choices: str) -> dict[str, Any]:
     return {"type": "string", "description": description} | ({"enum": list(choices)} if choices else {})
 
 
-def _tool(name: str, description: str, required: list[str], **properties: dict[str, Any]) -> ToolSpec:
-    return ToolSpec(name, description, {"type": "object", "properties": properties, "required": required})
+def _tool(name: str, purpose: str, required: list[str], **properties: dict[str, Any]) -> ToolSpec:
+    return ToolSpec(name, purpose, {"type": "object", "properties": properties, "required": required})
 
 
 QUOTE = _text("The user's own words that call for this, copied exactly from their message.")
