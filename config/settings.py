@@ -22,8 +22,19 @@ PUBLIC_URL = env.str("PUBLIC_URL", "").rstrip("/")
 DEBUG = env.bool("DEBUG", False)
 SECRET_KEY = env.str("SECRET_KEY", "") or secret_key(HOME)
 EMBEDDING_MODEL = env.str("EMBEDDING_MODEL", "") or "Xenova/all-MiniLM-L6-v2"
+# MCP clients give up after a minute.
+MCP_WAIT_SECONDS = min(env.float("MCP_WAIT", 10), 50)
 RUN_WORKER = env.bool("WORKER", True)
 TRUSTED_PROXIES = env.list("TRUSTED_PROXIES", default=["127.0.0.1", "::1"] if TEAM_MODE else [])
+
+# A model set by the operator. These are checked where they are used, so that a fault gets a plain message.
+
+MODEL_API = env.str("MODEL_API", "")
+MODEL_URL = env.str("MODEL_URL", "")
+MODEL_KEY = env.str("MODEL_KEY", "")
+MODEL = env.str("MODEL", "")
+MODEL_WINDOW = env.str("MODEL_WINDOW", "")
+MODEL_HOSTS = env.list("MODEL_HOSTS", default=[])
 
 # Application
 
@@ -40,6 +51,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "memoryapp.api.routing.rest_urls_middleware",
     "django.middleware.common.CommonMiddleware",
     "memoryapp.web.static.StaticFilesMiddleware",
     "csp.middleware.CSPMiddleware",

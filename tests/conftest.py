@@ -9,6 +9,8 @@ from tests.support.app import App
 from tests.support.rest import Rest
 from tests.support.site import serving
 
+pytest_plugins = ["tests.support.model_server"]
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

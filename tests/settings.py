@@ -13,6 +13,7 @@ os.environ["MEMORYAPP_HOME"] = tempfile.mkdtemp(prefix="memoryapp-tests-")
 os.environ["MEMORYAPP_DATABASE_URL"] = os.environ.get("MEMORYAPP_TEST_DATABASE_URL", "")
 os.environ["MEMORYAPP_EMBEDDING_MODEL"] = "off"
 os.environ["MEMORYAPP_WORKER"] = "false"
+os.environ["MEMORYAPP_MCP_WAIT"] = "0"
 atexit.register(shutil.rmtree, os.environ["MEMORYAPP_HOME"], ignore_errors=True)
 
 from config.settings import *  # noqa: E402, F403

@@ -37,7 +37,7 @@ def create_token(*, memory: Memory, name: str, role: str = Role.MAIN, client: st
     return agent, token
 
 
-def authenticate(token: str) -> Agent:
+def token_holder(token: str) -> Agent:
     """The token's holder, with its memory and tenant loaded."""
     holders = Agent.objects.select_related("memory__tenant").filter(
         token_hash=digest(token.strip()),
@@ -49,7 +49,12 @@ def authenticate(token: str) -> Agent:
     if agent is None:
         message = "The token is missing, wrong or revoked. Make a new one on the Agents page."
         raise Refusal(Code.UNAUTHORIZED, message)
-    now = timezone.now()
+    return agent
+
+
+def authenticate(token: str) -> Agent:
+    """The token's holder, noted as seen."""
+    agent, now = token_holder(token), timezone.now()
     if agent.last_seen_at is None or now - agent.last_seen_at > LAST_SEEN_STEP:
         agent.last_seen_at = now
         with write_transaction():

@@ -9,12 +9,24 @@ from django.db import connection, transaction
 from django.db.models import CharField, JSONField, Model, Q, QuerySet, TextField
 from django.utils import timezone
 
+from memoryapp.context.parts import retired_digest
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.changes import Actor, in_chunks
 from memoryapp.memory.clearing import clear_all
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.scrubbing import Scrubber
-from memoryapp.models import Agent, Category, Memory, Note, NoteVersion, Project, Proposal, Receipt, Record
+from memoryapp.models import (
+    Agent,
+    Category,
+    Memory,
+    Note,
+    NoteVersion,
+    Part,
+    Project,
+    Proposal,
+    Receipt,
+    Record,
+)
 from memoryapp.models.ownership import rows_by_table
 from memoryapp.models.transactions import sole_writer, write_transaction
 from memoryapp.models.vectors import NoteVector
@@ -103,6 +115,11 @@ def _scrub_rows(rows: QuerySet[Any], columns: list[str], scrubber: Scrubber) -> 
                         row._meta.get_field(column).max_length,
                     )
                     setattr(row, column, value[:longest] if longest else value)
+                # These are hashes of the old text, which would confirm a guess at it.
+                if isinstance(row, Part):
+                    row.digest = retired_digest()
+                elif isinstance(row, Record):
+                    row.fingerprint = ""
                 row.save(update_fields=columns)
 
 

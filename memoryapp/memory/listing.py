@@ -30,6 +30,7 @@ class NoteFilter:
     kind: str = ""
     source: str = ""
     deleted: bool = False
+    only_searchable: bool = False
 
 
 class RankedNotes:
@@ -61,6 +62,8 @@ def filtered_notes(*, memory: Memory, wanted: NoteFilter) -> NoteQuerySet | Rank
         notes = memory.notes.recently_deleted().order_by("-deleted_at", "-id")
     else:
         notes = memory.notes.live().order_by("-created_at", "-id")
+    if wanted.only_searchable:
+        notes = notes.searchable()
     if wanted.project is not ANY:
         notes = notes.filter(project=wanted.project)
     if wanted.category is not ANY:

@@ -27,6 +27,9 @@ class PageRequest(HttpRequest):
 
 
 class MemoryMiddleware(MiddlewareMixin):
+    # As the innermost middleware, this runs the whole chain in one thread instead of hopping for each.
+    async_capable = False
+
     def process_view(
         self, request: PageRequest, view: Callable[..., Any], args: Any, kwargs: Any
     ) -> HttpResponse | None:

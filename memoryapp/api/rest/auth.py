@@ -1,0 +1,41 @@
+"""Bearer tokens. Operations are the owner's unless they ask for `any_token`."""
+
+from django.http import HttpRequest
+from ninja.security import HttpBearer
+
+from memoryapp.accounts.tokens import authenticate
+from memoryapp.errors import Code, Refusal
+from memoryapp.memory.changes import Actor
+from memoryapp.models import Agent, Memory
+
+
+class ApiRequest(HttpRequest):
+    agent: Agent
+    memory: Memory
+
+
+class AnyToken(HttpBearer):
+    def authenticate(self, request: ApiRequest, token: str) -> Agent:  # type: ignore[override]
+        request.agent = authenticate(token)
+        request.memory = request.agent.memory
+        return request.agent
+
+
+class OwnerToken(AnyToken):
+    def authenticate(self, request: ApiRequest, token: str) -> Agent:  # type: ignore[override]
+        agent = super().authenticate(request, token)
+        require_owner(request)
+        return agent
+
+
+any_token = AnyToken()
+owner_token = OwnerToken()
+
+
+def require_owner(request: ApiRequest) -> None:
+    if not request.agent.is_owner:
+        raise Refusal(Code.FORBIDDEN, "Only the user may do this, on the Memory page or with an owner token.")
+
+
+def actor_of(request: ApiRequest) -> Actor:
+    return Actor(agent=request.agent)

@@ -1,0 +1,61 @@
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from ninja import Query, Router
+from pydantic import BaseModel, ConfigDict, Field
+
+from memoryapp.api.rest.auth import ApiRequest
+from memoryapp.api.rest.errors import REFUSALS
+from memoryapp.api.rest.shapes import Page, Paging
+from memoryapp.context.figures import context_report
+from memoryapp.errors import Code, Refusal
+from memoryapp.models import Conversation
+
+router = Router(tags=["conversations"])
+
+
+class ConversationOut(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    id: UUID
+    title: str
+    source: Conversation.Source
+    client: str
+    external_id: str = Field(description="The client's own session id.")
+    project_id: UUID | None
+    created_at: datetime
+    active_at: datetime
+
+
+class CompactionOut(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    pre_tokens: int | None
+
+
+class ContextOut(BaseModel):
+    """The main thread's figures. Null is unavailable, never zero."""
+
+    model_config = ConfigDict(extra="allow")
+
+    calls: int
+    peak: int | None
+    occupancy: list[int | None]
+    output_tokens: int | None
+    context_window: int | None
+    compactions: list[CompactionOut]
+
+
+@router.get("/conversations", response={200: Page[ConversationOut], **REFUSALS})
+def list_conversations(request: ApiRequest, paging: Query[Paging]) -> Page[ConversationOut]:
+    """The most recently active first."""
+    return paging.page_of(request.memory.conversations.all(), ConversationOut.model_validate)
+
+
+@router.get("/conversations/{conversation_id}/context", response={200: ContextOut, **REFUSALS})
+def read_context(request: ApiRequest, conversation_id: UUID) -> dict[str, Any]:
+    conversation = request.memory.conversations.filter(pk=conversation_id).first()
+    if conversation is None:
+        raise Refusal(Code.NOT_FOUND, "There is no such conversation.")
+    return context_report(conversation)

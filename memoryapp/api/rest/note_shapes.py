@@ -1,0 +1,116 @@
+from datetime import date, datetime
+from typing import Any, Literal
+from uuid import UUID
+
+from pydantic import BaseModel, Field
+
+from memoryapp.api.rest.places import PlaceIn
+from memoryapp.api.rest.shapes import LARGEST_INTEGER, Input, Paging
+from memoryapp.models import Kind, Note, NoteVersion, Origin, Send, Source
+
+
+class NoteState(BaseModel):
+    title: str
+    text: str
+    kind: Kind
+    category: str | None = Field(description="The category's name.")
+    category_id: UUID | None
+    project: str | None = Field(description="The project's path; null for a global note.")
+    project_id: UUID | None
+    send: Send
+    enabled: bool
+    version: int
+    noted_on: date | None
+    agent: str | None
+    created_at: datetime
+    deleted_at: datetime | None
+
+
+class NoteOut(NoteState):
+    id: UUID
+    source: Source
+    tokens: int
+    updated_at: datetime
+    last_sent_at: datetime | None
+
+
+class VersionOut(NoteState):
+    origin: Origin
+
+
+class NoteFieldsIn(PlaceIn):
+    read_only = frozenset(
+        {
+            "id",
+            "source",
+            "tokens",
+            "agent",
+            "noted_on",
+            "created_at",
+            "updated_at",
+            "deleted_at",
+            "last_sent_at",
+        }
+    )
+
+    title: str | None = None
+    kind: Kind | None = None
+    send: Send | None = None
+    enabled: bool | None = None
+    quote: str | None = Field(None, description="For agents: the user's words that back this.")
+
+    def plain_fields(self) -> dict[str, Any]:
+        return self.model_dump(include={"title", "text", "kind", "send", "enabled"}, exclude_none=True)
+
+
+class NoteIn(NoteFieldsIn):
+    read_only = NoteFieldsIn.read_only | {"version"}
+
+    text: str
+
+
+class NotePatch(NoteFieldsIn):
+    text: str | None = None
+    version: int | None = Field(None, description="Refuse with 409 unless the note is at this version.")
+
+
+class RestoreIn(Input):
+    version: int | None = Field(None, ge=0, le=LARGEST_INTEGER)
+
+
+class NoteQuery(Paging):
+    q: str = ""
+    scope: Literal["global"] | None = None
+    project: str | None = None
+    project_id: UUID | None = None
+    category: str | None = None
+    category_id: UUID | None = None
+    kind: Kind | None = None
+    source: Source | None = None
+    deleted: bool = False
+
+
+def show_note(note: Note) -> NoteOut:
+    return NoteOut(
+        **_state(note),
+        id=note.pk,
+        version=note.version,
+        source=Source(note.source),
+        tokens=note.tokens,
+        updated_at=note.updated_at,
+        last_sent_at=note.last_sent_at,
+    )
+
+
+def show_version(version: NoteVersion) -> VersionOut:
+    return VersionOut(**_state(version), version=version.number, origin=Origin(version.origin))
+
+
+def _state(row: Note | NoteVersion) -> dict[str, Any]:
+    copied = ("title", "text", "kind", "category_id", "project_id", "send", "enabled", "noted_on")
+    return {
+        **{name: getattr(row, name) for name in (*copied, "created_at", "deleted_at")},
+        "category": row.category.name if row.category else None,
+        "project": row.project.path if row.project else None,
+        "agent": row.agent_name or None,
+    }

@@ -1,0 +1,58 @@
+"""Writes to /notes with an agent's token, which go through the guards and the save setting."""
+
+from typing import Any
+from uuid import UUID
+
+from ninja import Status
+
+from memoryapp.api.rest.auth import ApiRequest
+from memoryapp.api.rest.note_shapes import NoteFieldsIn, NoteIn, NotePatch, show_note
+from memoryapp.api.rest.places import chosen_places
+from memoryapp.api.rest.proposals import Proposed, show_proposal
+from memoryapp.errors import Code, Refusal
+from memoryapp.memory import agent_writes
+from memoryapp.memory.agent_types import Caller, Outcome
+from memoryapp.memory.guards import check_may_write
+from memoryapp.models import Note
+
+
+def remember(request: ApiRequest, body: NoteIn) -> Status[Any]:
+    outcome = agent_writes.remember(**_arguments(request, body))
+    return _reply(outcome, 201 if outcome.change else 200)
+
+
+def update(request: ApiRequest, note_id: UUID, body: NotePatch) -> Status[Any]:
+    note = _note_in_reach(request, note_id)
+    return _reply(
+        agent_writes.update(note=note, expected_version=body.version, **_arguments(request, body)), 200
+    )
+
+
+def forget(request: ApiRequest, note_id: UUID) -> Status[Any]:
+    return _reply(
+        agent_writes.forget(caller=Caller(request.agent), note=_note_in_reach(request, note_id)), 204
+    )
+
+
+def _note_in_reach(request: ApiRequest, note_id: UUID) -> Note:
+    check_may_write(Caller(request.agent))
+    if note := request.memory.notes.searchable().filter(pk=note_id).first():
+        return note
+    raise Refusal(Code.NOT_FOUND, "There is no such note.")
+
+
+def _arguments(request: ApiRequest, body: NoteFieldsIn) -> dict[str, Any]:
+    places = chosen_places(request.memory, body, make_project=False)
+    # An unknown folder becomes a project only once the save is allowed.
+    new_path = body.project if body.project and "project" not in places else ""
+    caller = Caller(request.agent, project_path=new_path)
+    scope = "project" if new_path else None
+    return {"caller": caller, "scope": scope, "quote": body.quote, **body.plain_fields(), **places}
+
+
+def _reply(outcome: Outcome, status: int) -> Status[Any]:
+    if outcome.proposal and outcome.proposal.is_waiting:
+        return Status(202, Proposed(proposal=show_proposal(outcome.proposal)))
+    if outcome.note is None:
+        raise Refusal(outcome.code or Code.DENIED_BEFORE, outcome.message)
+    return Status(status, None if status == 204 else show_note(outcome.note))

@@ -1,0 +1,40 @@
+"""What all resources share: strict input, and paged lists."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Generic, TypeVar
+
+from ninja import Schema
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+T = TypeVar("T")
+
+LARGEST_PAGE = 1_000
+LARGEST_INTEGER = 2**31 - 1
+
+
+class Input(BaseModel):
+    """A misspelt field is an error, but what a reply added may be sent back."""
+
+    model_config = ConfigDict(extra="forbid")
+    read_only: ClassVar[frozenset[str]] = frozenset()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_read_only(cls, body: Any) -> Any:
+        if not isinstance(body, dict):
+            return body
+        return {name: value for name, value in body.items() if name not in cls.read_only}
+
+
+class Page(BaseModel, Generic[T]):
+    items: list[T]
+    count: int = Field(description="How many there are in all, not on this page.")
+
+
+class Paging(Schema):
+    limit: int = Field(100, ge=0, le=LARGEST_PAGE)
+    offset: int = Field(0, ge=0, le=LARGEST_INTEGER)
+
+    def page_of(self, rows: Any, show: Callable[[Any], T]) -> Page[T]:
+        items = [show(row) for row in rows[self.offset : self.offset + self.limit]]
+        return Page(items=items, count=rows.count())

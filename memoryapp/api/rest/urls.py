@@ -1,0 +1,72 @@
+"""The URLconf for everything under /api/."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.urls import path
+from ninja import NinjaAPI
+
+from memoryapp.api.rest import (
+    categories,
+    changes,
+    conversations,
+    notes,
+    projects,
+    proposals,
+    recall,
+    settings,
+)
+from memoryapp.api.rest.auth import owner_token
+from memoryapp.api.rest.errors import StorableJson, refused, translate_errors
+from memoryapp.api.rest.idempotency import once_per_key
+from memoryapp.errors import Code, Refusal
+
+api = NinjaAPI(
+    title="memoryapp",
+    version="1",
+    description="Operations under AnyToken are open to agents. Writes accept an Idempotency-Key header.",
+    auth=owner_token,
+    docs_url=None,  # The interactive pages load scripts from a CDN.
+    parser=StorableJson(),
+)
+api.add_decorator(once_per_key)
+for resource in (notes, categories, projects, recall, proposals, changes, settings, conversations):
+    api.add_router("", resource.router)
+translate_errors(api)
+
+
+def _outside_the_session(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    @login_not_required
+    @wraps(view)
+    def answer(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        response = view(request, **arguments)
+        if response.status_code == 405:
+            allowed = response["Allow"]
+            response = refused(Refusal(Code.INVALID, f"This address takes: {allowed}."), status=405)
+            response["Allow"] = allowed
+        response["Cache-Control"] = "no-store"
+        return response
+
+    return answer
+
+
+_patterns, _app_name, _namespace = api.urls
+for _pattern in _patterns:
+    _pattern.callback = _outside_the_session(_pattern.callback)  # type: ignore[union-attr]
+
+urlpatterns = [path("api/v1/", (_patterns, _app_name, _namespace))]
+
+
+def handler400(request: HttpRequest, exception: Exception) -> JsonResponse:
+    return refused(Refusal(Code.INVALID, "The request is malformed, or names another host."), status=400)
+
+
+def handler404(request: HttpRequest, exception: Exception) -> JsonResponse:
+    return refused(Refusal(Code.NOT_FOUND, "There is no such address. /api/v1/openapi.json lists them."))
+
+
+def handler500(request: HttpRequest) -> JsonResponse:
+    return refused(Refusal(Code.UNAVAILABLE, "The server failed. Its log has the details."), status=500)
