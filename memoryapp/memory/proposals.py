@@ -75,6 +75,7 @@ def allow_proposal(
     with _deciding(proposal, Proposal.Status.ALLOWED) as current:
         if current.action != Proposal.Action.FORGET:
             check_saves_on(current.memory)
+            catch_up(current)
             _take_edits(current, edits)
             check_no_figures(current.memory, *new_wording(current))
         if replace and current.action == Proposal.Action.SAVE:
@@ -131,6 +132,13 @@ def new_wording(proposal: Proposal) -> list[str]:
     """The title and text, as far as the proposal brings them."""
     brought = SAVED_FIELDS if proposal.action == Proposal.Action.SAVE else proposal.changed_fields
     return [getattr(proposal, name) for name in ("title", "text") if name in brought]
+
+
+def catch_up(proposal: Proposal) -> None:
+    """Give the fields that an update or a forget leaves alone the values that the note has by now."""
+    if proposal.note and proposal.action != Proposal.Action.SAVE:
+        for name in set(SAVED_FIELDS) - set(proposal.changed_fields):
+            setattr(proposal, name, getattr(proposal.note, name))
 
 
 def carry_out(proposal: Proposal) -> None:

@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from . import views
+
+urlpatterns = [
+    path("", views.activity, name="activity"),
+    path("<uuid:change_id>/undo/", views.undo, name="activity-undo"),
+    path("batches/<uuid:batch_id>/undo/", views.undo_together, name="activity-undo-batch"),
+]

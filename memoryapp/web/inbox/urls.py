@@ -1,3 +1,12 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from . import views
+
+urlpatterns = [
+    path("", views.inbox, name="inbox"),
+    path("decided/", views.decided, name="inbox-decided"),
+    path("decide/", views.decide_several, name="inbox-decide"),
+    path("<uuid:proposal_id>/", views.detail, name="proposal"),
+    path("<uuid:proposal_id>/similar/", views.similar, name="proposal-similar"),
+    path("<uuid:proposal_id>/decide/", views.decide, name="proposal-decide"),
+]

@@ -1,0 +1,69 @@
+"""What a change's card shows."""
+
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from memoryapp.memory.undo import with_undo_state
+from memoryapp.models import Change, Proposal
+from memoryapp.models.notes import NoteState
+from memoryapp.text import suggest_title
+
+ICONS = {"added": "bookmark", "updated": "edit", "deleted": "trash", "restored": "undo"}
+ONCE_UNDONE = {
+    "added": "No longer remembered",
+    "updated": "Undone",
+    "deleted": "Remembered again",
+    "restored": "No longer remembered",
+}
+
+
+def for_cards(changes: QuerySet[Change]) -> QuerySet[Change]:
+    return with_undo_state(changes).select_related(
+        "after__project", "after__category", "conversation", "batch"
+    )
+
+
+def differences(old: NoteState, new: NoteState | Proposal) -> list[str]:
+    """What changes besides the text, in words."""
+    renamed = new.title not in (old.title, suggest_title(new.text))
+    scope = new.project.name if new.project else getattr(new, "project_path", "") or "Global"
+    candidates = [
+        (renamed, f"Title: {old.title} → {new.title}"),
+        (old.project_id != new.project_id or getattr(new, "project_path", ""), f"Scope: {scope}"),
+        (old.category_id != new.category_id, f"Category: {new.category.name if new.category else 'none'}"),
+        (old.kind != new.kind, f"Kind: {new.get_kind_display()}"),
+        (old.send != new.send, f"Sent: {new.get_send_display()}"),
+        (old.enabled != new.enabled, "Switched on" if new.enabled else "Switched off"),
+    ]
+    return [words for differs, words in candidates if differs]
+
+
+@dataclass(frozen=True)
+class Card:
+    change: Change
+    # For a batch, which Activity shows as one card.
+    batch_size: int = 0
+
+    @property
+    def icon(self) -> str:
+        return ICONS[self.change.action]
+
+    @property
+    def own_title(self) -> str:
+        after = self.change.after
+        return "" if after.title == suggest_title(after.text) else after.title
+
+    @property
+    def old_text(self) -> str:
+        before = self.change.before
+        return before.text if before and before.text != self.change.after.text else ""
+
+    @property
+    def other_changes(self) -> list[str]:
+        before = self.change.before
+        return differences(before, self.change.after) if before else []
+
+    @property
+    def undone_as(self) -> str:
+        return ONCE_UNDONE[self.change.action] if hasattr(self.change, "undone_by") else ""

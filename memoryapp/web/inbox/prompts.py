@@ -1,0 +1,62 @@
+"""What the approval prompt shows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from memoryapp import limits
+from memoryapp.memory.proposals import catch_up
+from memoryapp.models import Note, Proposal
+from memoryapp.recall.search import similar_notes
+from memoryapp.text import suggest_title
+from memoryapp.web.activity.cards import differences
+from memoryapp.web.inbox.forms import Places, ProposalForm
+
+SIMILAR_SHOWN = 3
+REQUESTS = {
+    Proposal.Action.SAVE: "asks to remember this. Nothing is saved until you allow it.",
+    Proposal.Action.UPDATE: "asks to change a note. Nothing changes until you allow it.",
+    Proposal.Action.FORGET: "asks to forget a note. Nothing is deleted until you allow it.",
+}
+
+
+@dataclass
+class Prompt:
+    proposal: Proposal
+    places: Places
+    text_limit = limits.TEXT_LENGTH
+
+    def __post_init__(self) -> None:
+        catch_up(self.proposal)
+
+    @cached_property
+    def form(self) -> ProposalForm:
+        return ProposalForm(proposal=self.proposal, places=self.places)
+
+    @property
+    def request(self) -> str:
+        if self.proposal.learned:
+            return "learned this from a chat. Nothing changes until you allow it."
+        return REQUESTS[Proposal.Action(self.proposal.action)]
+
+    @property
+    def own_title(self) -> str:
+        """The title, unless it only repeats the text."""
+        return "" if self.proposal.title == suggest_title(self.proposal.text) else self.proposal.title
+
+    @property
+    def other_changes(self) -> list[str]:
+        return differences(self.proposal.note, self.proposal) if self.proposal.note else []
+
+    @property
+    def note_has_changed(self) -> bool:
+        note = self.proposal.note
+        return note is not None and note.version != self.proposal.based_on_version
+
+    @cached_property
+    def similar(self) -> list[Note]:
+        """Notes that would be sent beside this one: a note of another project can't conflict with it."""
+        proposal = self.proposal
+        hits = similar_notes(memory=proposal.memory, text=proposal.text, limit=4 * SIMILAR_SHOWN)
+        is_global = not (proposal.project_id or proposal.project_path)
+        notes = [hit.note for hit in hits if is_global or hit.note.project_id in (None, proposal.project_id)]
+        return notes[:SIMILAR_SHOWN]

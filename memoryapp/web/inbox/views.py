@@ -1,0 +1,127 @@
+from uuid import UUID
+
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.views.decorators.http import require_GET, require_POST
+
+from memoryapp.errors import Code, Refusal
+from memoryapp.memory.agent_types import Outcome
+from memoryapp.memory.notes import get_note
+from memoryapp.memory.proposals import allow_proposal, asked_proposals, deny_proposal, waiting_proposals
+from memoryapp.memory.secrets import find_secret
+from memoryapp.models import Proposal, Send
+from memoryapp.templatetags.approvals import proposal_card
+from memoryapp.text import counted
+from memoryapp.web.access import PageRequest
+from memoryapp.web.activity.refusals import refused_in_card
+from memoryapp.web.inbox.forms import Places, ProposalForm, read_selection
+from memoryapp.web.inbox.prompts import Prompt
+from memoryapp.web.responses import announce, done, refused, shows_refusals, toast
+
+PAGE_SIZE = 50
+
+
+@require_GET
+def inbox(request: PageRequest) -> HttpResponse:
+    page = Paginator(waiting_proposals(request.memory), PAGE_SIZE).get_page(request.GET.get("page"))
+    places = Places.of(request.memory)
+    context = {"page": page, "prompts": [Prompt(proposal, places) for proposal in page]}
+    return render(request, "inbox/_waiting.html" if request.htmx else "inbox/inbox.html", context)
+
+
+@require_GET
+def decided(request: PageRequest) -> HttpResponse:
+    proposals = asked_proposals(request.memory).exclude(decided_at=None).order_by("-decided_at")
+    page = Paginator(proposals, PAGE_SIZE).get_page(request.GET.get("page"))
+    return render(
+        request, "inbox/_decided_list.html" if request.htmx else "inbox/decided.html", {"page": page}
+    )
+
+
+@require_GET
+def detail(request: PageRequest, proposal_id: UUID) -> HttpResponse:
+    template = "inbox/_detail.html" if request.htmx else "inbox/detail.html"
+    return render(request, template, {"proposal": _proposal(request, proposal_id)})
+
+
+@require_GET
+def similar(request: PageRequest, proposal_id: UUID) -> HttpResponse:
+    prompt = Prompt(_proposal(request, proposal_id), Places.of(request.memory))
+    return render(request, "inbox/_similar.html", {"prompt": prompt})
+
+
+@require_POST
+def decide(request: PageRequest, proposal_id: UUID) -> HttpResponse:
+    """In the inbox's list the proposal goes; anywhere else, its outcome takes its place."""
+    proposal = _proposal(request, proposal_id)
+    in_place = request.POST.get("view") == "card"
+    try:
+        outcome = _decide(request, proposal)
+    except Refusal as refusal:
+        if refusal.code != Code.ALREADY_DECIDED:
+            card_id, over_budget = f"proposal-{proposal.pk}", refusal.code == Code.OVER_BUDGET
+            return refused_in_card(request, refusal, card_id=card_id, offer_relevant=over_budget)
+        proposal.refresh_from_db()
+        message = f"{refusal.message} Nothing more was changed."
+        return toast(HttpResponse(proposal_card(proposal)), message) if in_place else done(request, message)
+
+    warning = _warning(proposal)
+    if in_place:
+        response = HttpResponse(proposal_card(proposal))
+        return toast(response, outcome.notice + warning) if warning else announce(response, outcome.notice)
+    undo_url = reverse("activity-undo", args=[outcome.change.pk]) if outcome.change else ""
+    return done(request, outcome.notice + warning, undo_url=undo_url)
+
+
+@require_POST
+@shows_refusals
+def decide_several(request: PageRequest) -> HttpResponse:
+    """Each is decided by itself, so one refusal does not hold up the rest."""
+    allowing, ids = read_selection(request.POST)
+    count, refusals = 0, []
+    for proposal in waiting_proposals(request.memory).filter(pk__in=ids).reverse():
+        try:
+            (allow_proposal if allowing else deny_proposal)(proposal=proposal)
+            count += 1
+        except Refusal as refusal:
+            if refusal.code != Code.ALREADY_DECIDED:
+                refusals.append(refusal)
+    message = f"{'Allowed' if allowing else 'Denied'} {counted(count, 'proposal')}."
+    if gone := len(ids) - count - len(refusals):
+        message += f" {gone:,} had been decided already."
+    if not refusals:
+        return done(request, message)
+    message += f" {len(refusals):,} could not be allowed. {_for_user(refusals[0])}"
+    return refused(request, Refusal(refusals[0].code, message))
+
+
+def _proposal(request: PageRequest, proposal_id: UUID) -> Proposal:
+    return get_object_or_404(asked_proposals(request.memory), pk=proposal_id)
+
+
+def _decide(request: PageRequest, proposal: Proposal) -> Outcome:
+    decision = request.POST.get("decision")
+    if decision == "deny":
+        return deny_proposal(proposal=proposal)
+    if decision not in ("allow", "always", "relevant"):
+        raise Refusal(Code.INVALID, "Choose Allow once, Always allow this agent, or Deny.")
+    form = ProposalForm(request.POST, proposal=proposal, places=Places.of(request.memory))
+    edits = form.edits()
+    if decision == "relevant":
+        edits["send"] = Send.RELEVANT
+    note_id, version = form.cleaned_data["replace"] or (None, form.cleaned_data["version"])
+    replace = get_note(memory=request.memory, note_id=note_id) if note_id else None
+    return allow_proposal(
+        proposal=proposal, always=decision == "always", replace=replace, expected_version=version, **edits
+    )
+
+
+def _warning(proposal: Proposal) -> str:
+    secret = find_secret(proposal.text) if proposal.edited else None
+    return f" It seems to hold a secret ({secret}), and notes are sent to models." if secret else ""
+
+
+def _for_user(refusal: Refusal) -> str:
+    return Outcome.refused(refusal).notice
