@@ -11,7 +11,7 @@ from memoryapp.models.receipts import Why
 
 from .entries import Entry
 from .index import current_index
-from .status import Mode, recall_mode
+from .status import Mode, current_embedder
 
 NEAREST_MISSES = 10
 
@@ -45,21 +45,25 @@ def find_candidates(
     earlier: str = "",
     in_context: Collection[UUID] = (),
 ) -> Candidates:
+    from .queries import queries_for
     from .ranking import score
 
+    embedder = current_embedder()
+    mode: Mode = "hybrid" if embedder else "keyword"
+    queries = queries_for(message, embedder, earlier=earlier)
     project_id = project.pk if project else None
-    with current_index(memory) as (index, state):
+    with current_index(memory, embedder) as (index, state):
         if not state.enabled:
             counts = Counter({Why.MEMORY_OFF: int(index.live.sum())})
-            return Candidates(budget=state.budget, mode=recall_mode(), counts=counts)
+            return Candidates(budget=state.budget, mode=mode, counts=counts)
 
         scope = index.scope(project_id)
-        found = Candidates(state.budget, recall_mode(), always=scope.always, counts=scope.counts.copy())
+        found = Candidates(state.budget, mode, always=scope.always, counts=scope.counts.copy())
         for note_id in in_context:
             if (slot := index.slots.get(note_id)) is not None and scope.sendable[slot]:
                 found.still_sendable[note_id] = index.entry(slot)
 
-        scores = score(index, message, among=index.live, earlier=earlier)
+        scores = score(index, queries, among=scope.rankable, limit=state.recall_limit)
         relevant = scope.rankable & scores.relevant
         chosen = scores.best(relevant, state.recall_limit)
         found.relevant = [index.entry(slot) for slot in chosen]

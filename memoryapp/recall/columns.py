@@ -38,3 +38,13 @@ class Column:
         self.reserve(len(rows))
         self._buffer[self._length : self._length + len(rows)] = rows
         self._length += len(rows)
+
+
+def largest(values: Floats, among: Flags, limit: int) -> Slots:
+    """The slots with the largest values, largest first. Of equals, the newer note comes first."""
+    slots = np.flatnonzero(among)
+    negated = -values[slots]
+    if 0 < limit < len(slots):
+        near = negated <= np.partition(negated, limit - 1)[limit - 1]
+        slots, negated = slots[near], negated[near]
+    return slots[::-1][np.argsort(negated[::-1], kind="stable")[:limit]]

@@ -65,5 +65,5 @@ def current_state(memory: Memory) -> MemoryState:
 
 def entries_changed(memory: Memory, *, since: int) -> list[Entry]:
     """Oldest first. Erased notes are among them, with no text."""
-    notes = Note.objects.filter(memory=memory, revision__gt=since).order_by("created_at", "id")
+    notes = Note.objects.filter(memory=memory, revision__gt=since).order_by("created_at", "revision")
     return [Entry(*row) for row in notes.values_list(*Entry._fields).iterator()]

@@ -12,6 +12,7 @@ from memoryapp.models import Memory
 from .entries import MemoryState, current_state
 
 if TYPE_CHECKING:
+    from .embedder import Embedder
     from .note_index import NoteIndex
 
 # The index in use stays, however large; the others go, least recently used first.
@@ -23,7 +24,7 @@ _cache_lock = threading.Lock()
 
 
 @contextmanager
-def current_index(memory: Memory) -> "Iterator[tuple[NoteIndex, MemoryState]]":
+def current_index(memory: Memory, embedder: "Embedder | None") -> "Iterator[tuple[NoteIndex, MemoryState]]":
     """The index, up to date and held by this thread alone. Never write to the database inside."""
     from .note_index import NoteIndex
 
@@ -36,6 +37,7 @@ def current_index(memory: Memory) -> "Iterator[tuple[NoteIndex, MemoryState]]":
         size_before = index.size_in_bytes
         state = current_state(memory)
         index.catch_up(memory, state.revision)
+        index.load_vectors(memory, embedder)
         yield index, state
     if index.size_in_bytes != size_before or len(_cache) > CACHE_MEMORIES:
         _trim()

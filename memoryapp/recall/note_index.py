@@ -10,12 +10,22 @@ from django.db import connection
 from memoryapp.models import Category, Memory, Project, Send
 from memoryapp.models.receipts import Why
 
-from .columns import Column, Flags
+from memoryapp.models.vectors import NoteVector
+
+from .columns import Column, Flags, Floats, largest
+from .embedder import Embedder
 from .entries import Entry, entries_changed
 from .keywords import KeywordIndex
+from .passages import embed_note
+from .vectors import VectorIndex
+from .vocabulary import speaks_of_self
 
 _NONE = 0
-_BYTES_PER_ENTRY = 600
+_BYTES_PER_ENTRY = 700
+# A search embeds a backlog of this many characters itself, in a second or two. A larger one is the
+# background job's, and a search embeds only the notes that it is most likely to need.
+SMALL_BACKLOG = 60_000
+URGENT_BACKLOG = 3_000
 
 
 @dataclass(frozen=True)
@@ -40,11 +50,16 @@ class NoteIndex:
         self.entries: list[Entry | None] = []
         self.slots: dict[UUID, int] = {}
         self.keywords = KeywordIndex()
+        self.vectors: VectorIndex | None = None
+        # The slots that have no vector yet, oldest first, with the length of their text.
+        self._backlog: dict[int, int] = {}
+        self._last_vector_id = 0
         self._revision = -1
         self._uncommitted: set[UUID] | None = None
         self._characters = 0
         self._numbers: dict[UUID | None, int] = {None: _NONE}
         self._held, self._live, self._enabled, self._always = (Column(np.bool_) for _ in range(4))
+        self._personal = Column(np.bool_)
         self._project, self._category = Column(np.int32), Column(np.int32)
         self._removed_projects: set[UUID] = set()
         self._quiet_categories: set[UUID] = set()
@@ -73,6 +88,43 @@ class NoteIndex:
         else:
             self._revision, self._uncommitted = revision, None
 
+    def load_vectors(self, memory: Memory, embedder: Embedder | None) -> None:
+        """Take up what the background job has stored since we last looked."""
+        if embedder is not (self.vectors.embedder if self.vectors is not None else None):
+            self.vectors = VectorIndex(embedder) if embedder else None
+            self._backlog = {slot: len(self.entry(slot).text) for slot in self.slots.values()}
+            self._last_vector_id = 0
+        if self.vectors is None or not self._backlog:
+            return
+        self.vectors.make_room(slots=len(self.entries), rows=len(self._backlog))
+        stored = NoteVector.objects.filter(
+            memory=memory, model=self.vectors.embedder.name, pk__gt=self._last_vector_id
+        )
+        rows = stored.order_by("pk").values_list("pk", "note_id", "digest", "data")
+        for vector_id, note_id, digest, data in rows.iterator():
+            self._last_vector_id = vector_id
+            slot = self.slots.get(note_id, -1)
+            if slot in self._backlog and digest == self.entry(slot).digest:
+                self.vectors.add(slot, bytes(data))
+                del self._backlog[slot]
+
+    def embed_soonest_needed(self, keyword_scores: Floats, among: Flags) -> None:
+        """A note is found by meaning as soon as it is saved, without a large import stalling a message."""
+        if self.vectors is None or not self._backlog:
+            return
+        slots = list(self._backlog)
+        if sum(self._backlog.values()) > SMALL_BACKLOG:
+            waiting = np.zeros_like(among)
+            waiting[slots] = True
+            # The newest few, and then those that share most words with the message.
+            likeliest = largest(keyword_scores, waiting & among, 50).tolist()
+            slots = list(dict.fromkeys([*slots[:-4:-1], *likeliest]))
+            spent = np.cumsum([0, *(self._backlog[slot] for slot in slots)])
+            slots = slots[: max(np.count_nonzero(spent < URGENT_BACKLOG), 6)]
+        for slot in slots:
+            self.vectors.add(slot, embed_note(self.vectors.embedder, self.entry(slot).wording))
+            del self._backlog[slot]
+
     def entry(self, slot: int) -> Entry:
         entry = self.entries[slot]
         assert entry is not None
@@ -86,6 +138,11 @@ class NoteIndex:
     @property
     def live(self) -> Flags:
         return self._live.values
+
+    @property
+    def personal(self) -> Flags:
+        """Notes that speak of the user."""
+        return self._personal.values
 
     @property
     def searchable_anywhere(self) -> Flags:
@@ -108,7 +165,8 @@ class NoteIndex:
 
     @property
     def size_in_bytes(self) -> int:
-        return self._characters + _BYTES_PER_ENTRY * len(self.entries) + self.keywords.size_in_bytes
+        entries = self._characters + _BYTES_PER_ENTRY * len(self.entries)
+        return entries + self.keywords.size_in_bytes + (self.vectors.size_in_bytes if self.vectors else 0)
 
     def _make_scope(self, project_id: UUID | None) -> Scope:
         in_reach = self.live & self._among(self._project, {None, project_id} - self._removed_projects)
@@ -137,6 +195,7 @@ class NoteIndex:
         if slot is not None and self.entry(slot).wording != entry.wording:
             self._held.values[slot] = self._live.values[slot] = False
             self.entries[slot] = None
+            self._backlog.pop(slot, None)
             slot = None
             del self.slots[entry.id]
         if not entry.text:
@@ -151,7 +210,9 @@ class NoteIndex:
         )
         if slot is None:
             self.slots[entry.id] = len(self.entries)
+            self._backlog[len(self.entries)] = len(entry.text)
             self.entries.append(entry)
+            self._personal.append(speaks_of_self(entry.text))
             self.keywords.add(entry.wording)
             self._characters += len(entry.title) + len(entry.text)
             for column, value in fields:

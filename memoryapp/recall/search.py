@@ -7,10 +7,12 @@ from uuid import UUID
 from memoryapp.models import Memory, Note, Project
 
 from .index import current_index
+from .status import current_embedder
 
 
 class Hit(NamedTuple):
     note: Note
+    # Higher is better. A search's scores lie between 0 and about 1, and compare only with each other.
     score: float
 
 
@@ -26,40 +28,43 @@ def search_notes(
 
     The caller decides what Memory being off means, since forgetting works even then.
     """
+    from .queries import queries_for
     from .ranking import score
 
-    with current_index(memory) as (index, _):
+    embedder = current_embedder()
+    queries = queries_for(query, embedder)
+    with current_index(memory, embedder) as (index, _):
         reach = index.searchable_anywhere if every_project else index.scope(project and project.pk).searchable
-        scores = score(index, query, among=index.live)
+        scores = score(index, queries, among=reach, limit=limit)
         slots = scores.best(reach & scores.relevant, limit)
-        found = [(index.entry(slot).id, float(scores.values[slot])) for slot in slots]
-    return _hits(memory, found)
+        found = [(index.entry(slot).id, float(scores.evidence[slot])) for slot in slots]
+    return _hits(memory, sorted(found, key=lambda pair: -pair[1]))
 
 
 def matching_ids(*, memory: Memory, query: str, deleted: bool = False) -> list[UUID]:
     """Every note that matches a search box, on or off and in any scope, best first."""
-    from .ranking import score
-    from .terms import plain
+    from .matching import close_in_meaning, holding_every_word
 
-    with current_index(memory) as (index, _):
+    embedder = current_embedder()
+    with current_index(memory, embedder) as (index, _):
         among = index.held & ~index.live if deleted else index.live
-        scores = score(index, query, among=among)
-        words = plain(query).split()
-        ranked = [index.entry(slot) for slot in scores.best(among, len(among))]
-        literal = [entry.id for entry in ranked if all(word in plain(entry.wording) for word in words)]
-        return literal or [index.entry(slot).id for slot in scores.best(among & scores.relevant, 20)]
+        slots = holding_every_word(index, query, among) or close_in_meaning(index, query, among, embedder)
+        return [index.entry(slot).id for slot in slots]
 
 
 def similar_notes(*, memory: Memory, text: str, include_deleted: bool = False, limit: int = 3) -> list[Hit]:
-    """Notes in any scope that may say the same as the text, or the opposite."""
-    from .ranking import score
+    """Notes in any scope that may say the same as the text, or the opposite. 1 is the same wording."""
+    from .matching import most_similar
 
-    with current_index(memory) as (index, _):
-        among = index.held if include_deleted else index.live
-        scores = score(index, text, among=among)
-        slots = scores.best(among & (scores.values > 0.4), limit)
-        found = [(index.entry(slot).id, float(scores.values[slot])) for slot in slots]
+    embedder = current_embedder()
+    with current_index(memory, embedder) as (index, _):
+        similar = most_similar(index, text, index.held if include_deleted else index.live, embedder, limit)
+        found = [(index.entry(slot).id, likeness) for slot, likeness in similar]
     return _hits(memory, found)
+
+
+def warm_up(memory: Memory) -> None:
+    search_notes(memory=memory, query="notes")
 
 
 def _hits(memory: Memory, found: Sequence[tuple[UUID, float]]) -> list[Hit]:

@@ -1,9 +1,123 @@
-"""Whether recall goes by meaning and keywords, or by keywords alone."""
+"""This process's embedding model. Until it is there, recall goes by keyword, and says so."""
 
-from typing import Literal
+import logging
+import threading
+import time
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from django.conf import settings
+from django.db.models import F
+
+from memoryapp.models import Memory, Note, NoteQuerySet
+from memoryapp.text import shorten
+
+from . import model_files
+
+if TYPE_CHECKING:
+    from .embedder import Embedder
+
+logger = logging.getLogger(__name__)
 
 Mode = Literal["hybrid", "keyword"]
+# Another process may have downloaded the model in the meantime.
+_LOOK_AGAIN_SECONDS = 30
+
+
+class RecallStatus(NamedTuple):
+    mode: Mode
+    # A sentence for the user, or "" when there is nothing to tell.
+    notice: str
+    notes: int = 0
+    embedded: int = 0
+
+
+@dataclass
+class _Model:
+    name: str
+    embedder: "Embedder | None" = None
+    problem: str = ""
+    looked_at: float = float("-inf")
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def is_off(self) -> bool:
+        return self.name.lower() == "off"
+
+
+_models: dict[str, _Model] = {}
+
+
+def current_embedder() -> "Embedder | None":
+    """The model, loaded on first use if its files are on this computer. Never waits on the network."""
+    model = _chosen()
+    if model.embedder is None and not model.is_off:
+        with model.lock:
+            if model.embedder is None and time.monotonic() > model.looked_at + _LOOK_AGAIN_SECONDS:
+                _load(model)
+    return model.embedder
+
+
+def fetch_embedder() -> "Embedder | None":
+    """The model, downloaded if need be."""
+    model = _chosen()
+    if current_embedder() or model.is_off or model_files.is_folder(model.name):
+        return model.embedder
+    try:
+        files = model_files.download(model.name)
+    except Exception as error:  # The hub's client raises many kinds, and none should stop recall.
+        logger.info("The download of %s failed: %s", model.name, error)
+        files = None
+    if files is None:
+        _report(model, "could not be downloaded (no connection, or no ONNX model of that name)")
+    else:
+        with model.lock:
+            _load(model)
+    return model.embedder
 
 
 def recall_mode() -> Mode:
-    return "keyword"
+    """Without waiting for a model that another thread is loading."""
+    model = _chosen()
+    return "hybrid" if (model.embedder if model.lock.locked() else current_embedder()) else "keyword"
+
+
+def recall_status(memory: Memory) -> RecallStatus:
+    model = _chosen()
+    if (embedder := current_embedder()) is None:
+        why = "is switched off" if model.is_off else f"{model.name} {model.problem or 'has not arrived yet'}"
+        return RecallStatus("keyword", f"Recall is by keyword only: the embedding model {why}.")
+    notes = memory.notes.filter(erased_at=None).count()
+    waiting = lacking_vectors(embedder).filter(memory=memory).count()
+    notice = f"Indexing by meaning: {notes - waiting:,} of {notes:,} notes done. Keywords find the rest."
+    return RecallStatus("hybrid", notice if waiting else "", notes, notes - waiting)
+
+
+def lacking_vectors(embedder: "Embedder") -> NoteQuerySet:
+    current = {"vector__model": embedder.name, "vector__version": F("version")}
+    return Note.objects.filter(erased_at=None).exclude(**current)
+
+
+def _chosen() -> _Model:
+    name = settings.EMBEDDING_MODEL
+    return _models.get(name) or _models.setdefault(name, _Model(name))
+
+
+def _load(model: _Model) -> None:
+    model.looked_at = time.monotonic()
+    try:
+        if files := model_files.files_at_hand(model.name):
+            from .embedder import Embedder
+
+            name = f"{model.name}:{files.model.name}:{files.model.stat().st_size}"
+            model.embedder = Embedder(name, **files._asdict())
+        elif model_files.is_folder(model.name):
+            _report(model, f"is not a folder with {model_files.TOKENIZER_FILE} and model.onnx in it")
+    except Exception as error:  # onnxruntime and tokenizers raise plain Exceptions.
+        _report(model, f"could not be loaded ({shorten(str(error), 200)})")
+
+
+def _report(model: _Model, problem: str) -> None:
+    if problem != model.problem:
+        logger.warning("Recall is by keyword only: the embedding model %s %s.", model.name, problem)
+    model.problem = problem

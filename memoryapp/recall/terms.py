@@ -7,6 +7,8 @@ from functools import lru_cache
 
 import Stemmer
 
+from .vocabulary import CHINESE_STOP_CHARACTERS, ENGLISH_STOP_WORDS
+
 # Scripts written without spaces, or with particles joined on: Thai, Lao, kana, ideographs and Hangul.
 _UNSPACED = (
     "\u0e00-\u0eff\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U000323af"
@@ -18,22 +20,16 @@ _IDEOGRAPH = re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
 _LETTERS = r"(?:[^\W_]|[\u0900-\u0963\u0966-\u0dff])++"
 _WORD = re.compile(_LETTERS)
 _COMPOUND = re.compile(rf"{_LETTERS}(?:[-_./:@]{{1,2}}{_LETTERS})*")
+_SEGMENT = re.compile("[^/:@]+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 _CONTRACTION = re.compile(r"\b\w{1,8}n['’]t\b|(?<=\w)['’](?:s|m|d|re|ve|ll)\b", re.IGNORECASE)
+# Hyphenated words, words with vowel signs, years, amounts, dates and times of day.
+_ORDINARY = re.compile(
+    r"(?:[^\W\d_]|[-/\u0900-\u0dff])+|\d{1,4}(?:[-.:/]\d{1,4})?[a-z]{0,2}|\d+(?:[-:/]\d+){2}"
+)
 _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _LONGEST_TERM = 80
-
-_ENGLISH_FILLERS = """
-    a about after again all also am an and any are as at be because been before being both but by can could
-    did do does doing during each for from had has have having he her here hers him his how i if in into is
-    it its just me might more most must my myself no nor not now of off on once only or other our out over
-    own please same shall she should so some such than that the their them then there these they this those
-    through to too until up us very was we were what when where which while who whom whose why will with
-    would you your yours hello hi hey thanks thank ok okay yes
-"""
-STOP_WORDS = frozenset(_ENGLISH_FILLERS.split())
-_CHINESE_FILLERS = frozenset("的了是在我你他她它们这那有和与吗呢吧啊么什怎哪个一不也都就很请要会能把被给私何")
 
 _per_thread = threading.local()
 
@@ -60,15 +56,15 @@ def terms_of(text: str) -> list[str]:
 
 def is_identifier(term: str) -> bool:
     """Such as e4012, max_retries or db.internal: a term that means one thing wherever it stands."""
-    if term.isalpha() or len(term) < 4:
-        return False
-    if term.isdigit():
-        return len(term) >= 5
-    return not term.replace("-", "").replace("/", "").isalpha()
+    return len(term) >= 4 and not term.isalpha() and not _ORDINARY.fullmatch(term)
 
 
-def is_unspaced(term: str) -> bool:
-    return _UNSPACED_RUN.match(term) is not None
+def identifiers_in(text: str) -> frozenset[str]:
+    return frozenset(filter(is_identifier, terms_of(text)))
+
+
+def is_single_ideograph(term: str) -> bool:
+    return len(term) == 1 and _IDEOGRAPH.match(term) is not None
 
 
 def _without_accents(text: str) -> str:
@@ -83,7 +79,7 @@ def _unspaced_terms(run: str) -> list[str]:
     if not _HIRAGANA.fullmatch(run):
         pairs = [pair for pair in pairs if not _HIRAGANA.search(pair)] or pairs
     singles = _IDEOGRAPH.findall(run)
-    return [term for term in pairs + singles if _CHINESE_FILLERS.isdisjoint(term)]
+    return [term for term in pairs + singles if CHINESE_STOP_CHARACTERS.isdisjoint(term)]
 
 
 @lru_cache(maxsize=20_000)
@@ -91,8 +87,11 @@ def _token_terms(token: str) -> tuple[str, ...]:
     if not hasattr(_per_thread, "stemmer"):
         _per_thread.stemmer = Stemmer.Stemmer("english", 0)
     words = _WORD.findall(plain(_CAMEL_HUMP.sub(" ", token)))
-    stems = [_per_thread.stemmer.stemWord(word) for word in words if word not in STOP_WORDS]
+    stems = [_per_thread.stemmer.stemWord(word) for word in words if word not in ENGLISH_STOP_WORDS]
     if len(words) > 1:
         whole = plain(token)
         stems.append(_per_thread.stemmer.stemWord(whole) if whole.isalpha() else whole)
+        # A file or a host is also found at the end of a path or an address.
+        if len(segments := _SEGMENT.findall(whole)) > 1:
+            stems += [segment for segment in segments if not segment.isalnum()]
     return tuple(stems)

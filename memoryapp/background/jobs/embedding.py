@@ -1,0 +1,46 @@
+"""Fetches the embedding model, and embeds notes as they are saved."""
+
+import threading
+from uuid import UUID
+
+from django.conf import settings
+
+from memoryapp.background.supervisor import Job, Place
+from memoryapp.models import Memory
+from memoryapp.recall.search import warm_up
+from memoryapp.recall.status import current_embedder, fetch_embedder
+
+# The revision up to which this process has embedded each memory, for each model.
+_embedded_through: dict[tuple[str, UUID], int] = {}
+
+
+def fetch_model(stop: threading.Event) -> None:
+    fetch_embedder()
+
+
+def warm_index(stop: threading.Event) -> None:
+    """So that the owner's first message does not wait for it. A team has too many memories for that."""
+    if not settings.TEAM_MODE and current_embedder():
+        for memory in Memory.objects.all()[:1]:
+            warm_up(memory)
+
+
+def embed_notes(stop: threading.Event) -> None:
+    if (embedder := current_embedder()) is None:
+        return
+    from memoryapp.recall.backlog import embed_backlog
+
+    for memory in Memory.objects.only("revision"):
+        since = _embedded_through.get((embedder.name, memory.pk), -1)
+        if memory.revision != since:
+            embed_backlog(memory=memory, embedder=embedder, since=since, stop=stop)
+            if not stop.is_set():
+                _embedded_through[embedder.name, memory.pk] = memory.revision
+
+
+JOBS = [
+    Job(name="embedding model", run=fetch_model, every=300, place=Place.WEB),
+    Job(name="embedding model for the worker", run=fetch_model, every=300, place=Place.WORKER),
+    Job(name="recall index", run=warm_index, every=None, place=Place.WEB),
+    Job(name="embedding", run=embed_notes, every=2, place=Place.WORKER),
+]

@@ -1,0 +1,58 @@
+import threading
+from typing import TYPE_CHECKING
+
+import click
+
+from memoryapp.cli.support import print_json, with_memory
+
+if TYPE_CHECKING:
+    from memoryapp.models import Memory
+
+DOWNLOAD_SECONDS = 30
+QUIET_BACKLOG = 300
+
+
+@click.command()
+@click.argument("message")
+@click.option("--project", "path", metavar="PATH", help="Include the notes of this folder's project.")
+@click.option("--dry-run", is_flag=True, help="Keep no receipt.")
+@click.option("--json", "as_json", is_flag=True, help="Print what POST /recall answers.")
+@with_memory
+def command(memory: "Memory", message: str, path: str | None, dry_run: bool, as_json: bool) -> None:
+    """Print the memory that a message would be given."""
+    from memoryapp.memory.projects import find_project
+    from memoryapp.recall.delivery import recall
+    from memoryapp.recall.status import recall_status
+
+    _catch_up(memory)
+    project = find_project(memory=memory, path=path) if path else None
+    recalled = recall(memory=memory, message=message, project=project, dry_run=dry_run)
+    if as_json:
+        print_json(recalled.as_json())
+        return
+    if recalled.text:
+        click.echo(recalled.text)
+    else:
+        click.echo("Memory is off." if not memory.enabled else "No note applies to this message.", err=True)
+    if notice := recall_status(memory).notice:
+        click.echo(notice, err=True)
+
+
+def _catch_up(memory: "Memory") -> None:
+    """Do what a server does in the background, where none is running."""
+    from memoryapp.addresses import running_server_url
+    from memoryapp.recall.backlog import embed_backlog
+    from memoryapp.recall.status import current_embedder, fetch_embedder
+
+    if running_server_url():
+        return
+    download = threading.Thread(target=fetch_embedder, daemon=True)
+    download.start()
+    download.join(DOWNLOAD_SECONDS)
+    if embedder := current_embedder():
+        embed_backlog(memory=memory, embedder=embedder, on_progress=_show_progress)
+
+
+def _show_progress(done: int, total: int) -> None:
+    if total > QUIET_BACKLOG:
+        click.echo(f"\rIndexing notes: {done:,} of {total:,}", err=True, nl=done == total)

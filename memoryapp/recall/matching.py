@@ -1,0 +1,56 @@
+"""The two other questions that the index answers: what a search box matches, and what is said twice."""
+
+import numpy as np
+
+from .columns import Flags, largest
+from .embedder import Embedder
+from .note_index import NoteIndex
+from .passages import split_passages
+from .queries import queries_for, query_for
+from .ranking import score
+from .terms import plain, terms_of
+
+# Paraphrases and contradictions score from about 0.5, and unrelated notes up to about 0.45.
+SIMILAR = 0.47
+_LOOSE_MATCHES = 10
+_COMPARED_PASSAGES = 4
+
+
+def holding_every_word(index: NoteIndex, query: str, among: Flags) -> list[int]:
+    """A word is held as typed, as part of a longer one, or with another ending."""
+    wordings = {slot: plain(index.entry(slot).wording) for slot in np.flatnonzero(among).tolist()}
+    for word in set(plain(query).split()):
+        stems = terms_of(word)
+        inflected = (
+            set(index.keywords.holders(stems[0]).tolist()) if word.isalpha() and len(stems) == 1 else ()
+        )
+        wordings = {slot: text for slot, text in wordings.items() if word in text or slot in inflected}
+    found = np.zeros_like(among)
+    found[list(wordings)] = True
+    slots: list[int] = largest(
+        index.keywords.score(set(terms_of(query)), among).share, found, len(found)
+    ).tolist()
+    return slots
+
+
+def close_in_meaning(index: NoteIndex, query: str, among: Flags, embedder: Embedder | None) -> list[int]:
+    scores = score(index, queries_for(query, embedder), among=among, limit=_LOOSE_MATCHES)
+    return scores.best(among & scores.relevant, _LOOSE_MATCHES)
+
+
+def most_similar(
+    index: NoteIndex, text: str, among: Flags, embedder: Embedder | None, limit: int
+) -> list[tuple[int, float]]:
+    terms = set(terms_of(text))
+    shared = index.keywords.score(terms, among).share
+    likeness = np.zeros(len(among), np.float32)
+    for slot in largest(shared, among & (shared > 0), 5 * limit).tolist():
+        theirs = set(terms_of(index.entry(slot).wording))
+        likeness[slot] = 2 * len(terms & theirs) / (len(terms) + len(theirs))
+    if index.vectors is not None:
+        index.embed_soonest_needed(shared, among)
+        for passage in split_passages(text)[:_COMPARED_PASSAGES]:
+            if reading := query_for(passage, embedder).reading:
+                likeness = np.maximum(likeness, index.vectors.by_slot(index.vectors.cosines(reading.vector)))
+    slots = largest(likeness, among & (likeness >= SIMILAR), limit).tolist()
+    return [(slot, min(float(likeness[slot]), 1.0)) for slot in slots]

@@ -1,0 +1,61 @@
+"""Finding an embedding model's files: in a folder, in the Hugging Face cache, or on the hub."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+# The int8 builds first.
+MODEL_FILES = (
+    "onnx/model_quantized.onnx",
+    "model_quantized.onnx",
+    "onnx/model_quint8_avx2.onnx",
+    "onnx/model.onnx",
+    "model.onnx",
+)
+TOKENIZER_FILE = "tokenizer.json"
+POOLING_FILE = "1_Pooling/config.json"
+
+
+class ModelFiles(NamedTuple):
+    model: Path
+    tokenizer: Path
+    pooling: Path | None
+
+
+def is_folder(name: str) -> bool:
+    return name.startswith((".", "~")) or Path(name).is_absolute() or Path(name).is_dir()
+
+
+def files_at_hand(name: str) -> ModelFiles | None:
+    """Without touching the network."""
+    if is_folder(name):
+        folder = Path(name).expanduser()
+        return _gather(lambda file: folder / file if (folder / file).is_file() else None)
+    from huggingface_hub import try_to_load_from_cache
+
+    return _gather(
+        lambda file: Path(at) if isinstance(at := try_to_load_from_cache(name, file), str) else None
+    )
+
+
+def download(name: str) -> ModelFiles | None:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
+
+    def fetch(file: str) -> Path | None:
+        try:
+            return Path(hf_hub_download(name, file))
+        except EntryNotFoundError:
+            # Raised for a missing file, and also for a refusal or no connection.
+            return None
+
+    return _gather(fetch)
+
+
+def _gather(find: Callable[[str], Path | None]) -> ModelFiles | None:
+    # The model comes last, so that once it is in the cache, the rest is too.
+    if (tokenizer := find(TOKENIZER_FILE)) is None:
+        return None
+    pooling = find(POOLING_FILE)
+    model = next(filter(None, map(find, MODEL_FILES)), None)
+    return ModelFiles(model, tokenizer, pooling) if model else None

@@ -1,0 +1,79 @@
+"""What a message asks: itself, the ends of a long paste, or a follow-up joined to what came before."""
+
+import re
+from dataclasses import dataclass
+
+from .embedder import Embedder, Reading
+from .passages import sentences_of
+from .terms import identifiers_in, terms_of
+from .vocabulary import WEAK_TERMS, is_english, speaks_of_self
+
+_SHORT_MESSAGE = 240
+_PART_LENGTH = 300
+_BODY_LENGTH = 1_000
+_SCANNED_LENGTH = 20_000
+_FOLLOW_UP_TERMS = 5
+_REFERS_BACK = re.compile(
+    r"^\W*(and|or|but|also|what about|how about)\b"
+    r"|\b(it|its|that|this|those|these|they|them|their|he|him|his|she|her|there|one|ones|else|instead)\b"
+    r"|[它他她那这呢]|それ|その|あれ",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Query:
+    terms: frozenset[str]
+    # None where the model cannot read the language, or there is no model.
+    reading: Reading | None
+    # False for the likes of "ok, try again".
+    has_subject: bool
+    is_personal: bool
+    # Lowers the rank of what only the surroundings of the question call for.
+    handicap: float = 0.0
+
+
+def query_for(text: str, embedder: Embedder | None, *, handicap: float = 0.0) -> Query:
+    terms = frozenset(terms_of(text))
+    readable = embedder and text.strip() and (embedder.is_multilingual or is_english(text))
+    return Query(
+        terms=terms,
+        reading=embedder.read(text) if embedder and readable else None,
+        has_subject=not terms <= WEAK_TERMS,
+        is_personal=speaks_of_self(text),
+        handicap=handicap,
+    )
+
+
+def queries_for(message: str, embedder: Embedder | None, *, earlier: str = "") -> list[Query]:
+    """A note is as relevant as it is to any one of these."""
+    message = message.strip()
+    if len(message) > _SHORT_MESSAGE:
+        return _queries_for_long(message, embedder)
+    query = query_for(message, embedder)
+    if not earlier or not message:
+        return [query]
+    if not query.has_subject:
+        return [query, query_for(earlier, embedder, handicap=0.1)]
+    if len(query.terms) <= _FOLLOW_UP_TERMS and _REFERS_BACK.search(message):
+        return [query, query_for(f"{earlier} {message}", embedder, handicap=0.1)]
+    return [query]
+
+
+def _queries_for_long(message: str, embedder: Embedder | None) -> list[Query]:
+    """People put their question before or after what they paste, and it would drown in the whole."""
+    half = _SCANNED_LENGTH // 2
+    sentences = sentences_of(message if len(message) <= 2 * half else f"{message[:half]}\n{message[-half:]}")
+    questions = [sentence for sentence in sentences if sentence.endswith(("?", "？"))]
+    parts = [sentences[-1], *questions[-2:], sentences[0]]
+    if len(sentences) > 1 and len(sentences[-1]) < 40:
+        parts.append(sentences[-2])  # The last may be only a sign-off.
+    parts = [part[-_PART_LENGTH:] for part in parts]
+    if len(sentences[0]) > _PART_LENGTH:
+        parts.append(sentences[0][:_PART_LENGTH])
+
+    queries = [query_for(part, embedder) for part in dict.fromkeys(parts)]
+    queries.append(query_for(message[:_BODY_LENGTH], embedder, handicap=0.0 if len(sentences) < 5 else 0.2))
+    # An error code counts wherever it stands.
+    identifiers = Query(identifiers_in(message), None, has_subject=False, is_personal=False, handicap=0.5)
+    return [*queries, identifiers]

@@ -1,0 +1,143 @@
+"""The notes' embeddings in this process: a row for each passage."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .columns import Column, Floats, Slots
+from .embedder import Embedder, Reading, unit
+from .passages import unpack_passages
+
+# The store's mean is taken as if it also held this many unrelated notes, so a handful has little of it.
+_MEAN_PRIOR = 30
+_RUN_WINDOW = 25
+
+
+@dataclass(frozen=True)
+class _Centring:
+    """What all the notes share says nothing about any one of them, so ranking subtracts their mean."""
+
+    mean: Floats
+    along_mean: Floats
+    inverse_length: Floats
+
+
+class VectorIndex:
+    def __init__(self, embedder: Embedder) -> None:
+        self.embedder = embedder
+        self._rows = Column(np.float32, embedder.dimensions)
+        self._owners = Column(np.intp)
+        self._token_signs: list[bytes] = []
+        self._token_counts: Counter[int] = Counter()
+        self._sum = np.zeros(embedder.dimensions)
+        # For each slot: where its rows start, how many it has, and its cosine with the next slot.
+        self._first_row, self._row_count, self._with_next = (
+            Column(np.intp),
+            Column(np.intp),
+            Column(np.float32),
+        )
+        self.size_in_bytes = 0
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def make_room(self, *, slots: int, rows: int) -> None:
+        self._rows.reserve(rows)
+        if slots > len(self._first_row):
+            for column in (self._first_row, self._row_count, self._with_next):
+                column.extend(np.zeros(slots - len(column)))
+            vars(self).pop("_coherence", None)
+
+    def add(self, slot: int, data: bytes) -> None:
+        first_rows, row_counts = self._first_row.values, self._row_count.values
+        first_rows[slot] = len(self)
+        for passage in unpack_passages(data, self.embedder.dimensions):
+            self._rows.append(passage.vector)
+            self._owners.append(slot)
+            self._token_signs.append(passage.token_signs)
+            self._token_counts.update(set(passage.token_ids.tolist()))
+            self._sum += passage.vector
+            self.size_in_bytes += passage.vector.nbytes + len(passage.token_signs)
+            row_counts[slot] += 1
+        rows = self._rows.values
+        for left in (slot - 1, slot):
+            if 0 <= left < len(row_counts) - 1 and row_counts[left] and row_counts[left + 1]:
+                self._with_next.values[left] = rows[first_rows[left]] @ rows[first_rows[left + 1]]
+        vars(self).pop("_centring", None)
+        vars(self).pop("_coherence", None)
+
+    def cosines(self, vector: Floats) -> Floats:
+        """With each row."""
+        cosines: Floats = self._rows.values @ vector
+        return cosines
+
+    def centred(self, cosines: Floats, vector: Floats) -> Floats:
+        """The same cosines with the mean subtracted on both sides, without a second pass over the rows."""
+        mean = self._centring.mean
+        offset = vector - mean
+        scale = 1 / max(math.sqrt(offset @ offset), 0.1)
+        return (
+            (cosines - self._centring.along_mean - float(offset @ mean))
+            * self._centring.inverse_length
+            * scale
+        )
+
+    def by_slot(self, by_row: Floats) -> Floats:
+        """Each note scores as its best passage, and as zero while it has none."""
+        best = np.zeros(len(self._first_row), np.float32)
+        np.maximum.at(best, self._owners.values, by_row)
+        return best
+
+    def embedded(self, slots: Slots) -> Slots:
+        return slots[self._row_count.values[slots] > 0]
+
+    def best_rows(self, slots: Slots, by_row: Floats) -> Slots:
+        rows: Slots = self._first_row.values[slots]
+        counts = self._row_count.values[slots]
+        for place in np.flatnonzero(counts > 1).tolist():
+            rows[place] += by_row[rows[place] : rows[place] + counts[place]].argmax()
+        return rows
+
+    def directions(self, rows: Slots) -> Floats:
+        """The rows as centred unit vectors."""
+        centred: Floats = self._rows.values[rows] - self._centring.mean
+        return centred * self._centring.inverse_length[rows, None]
+
+    def token_match(self, reading: Reading, rows: Slots) -> Floats:
+        """How well each passage covers the text: every token finds its closest there, rare ones weighing most."""
+        dimensions = self.embedder.dimensions
+        width = -(-dimensions // 8)
+        signs = [self._token_signs[row] for row in rows.tolist()]
+        starts = np.cumsum([0, *(len(each) // width for each in signs[:-1])])
+        bits = np.unpackbits(
+            np.frombuffer(b"".join(signs), np.uint8).reshape(-1, width), axis=1, count=dimensions
+        )
+        tokens = unit(reading.token_vectors)
+        # With bits b for signs s, t·s = 2 t·b - sum(t).
+        closest = 2 * np.maximum.reduceat(bits.astype(np.float32) @ tokens.T, starts) - tokens.sum(axis=1)
+        holders = np.array([self._token_counts[each] for each in reading.token_ids.tolist()], np.float32)
+        rarity = np.log((len(self) + 1) / (holders + 0.5))
+        match: Floats = closest @ rarity / (rarity.sum() * math.sqrt(dimensions))
+        return match
+
+    def coherence(self, slots: Slots) -> Floats:
+        """How alike the notes saved one after another are, around each slot. Near zero for a random order."""
+        return self._coherence[slots]
+
+    @cached_property
+    def _centring(self) -> _Centring:
+        mean = (self._sum / (len(self) + _MEAN_PRIOR)).astype(np.float32)
+        along = self._rows.values @ mean
+        return _Centring(mean, along, 1 / np.sqrt(np.maximum(1 - 2 * along + mean @ mean, 0.01)))
+
+    @cached_property
+    def _coherence(self) -> Floats:
+        # Neighbours share the mean like any two notes do; only what they share beyond it counts.
+        usual = float(self._sum @ self._sum - len(self)) / max(len(self) * (len(self) - 1), 1)
+        with_next = self._with_next.values
+        beyond = np.where(with_next != 0, (with_next - usual) / max(1 - usual, 0.01), 0)
+        smoothed = np.convolve(beyond, np.full(_RUN_WINDOW, 1 / _RUN_WINDOW))
+        return smoothed[_RUN_WINDOW // 2 :].astype(np.float32)
