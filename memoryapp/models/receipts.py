@@ -11,6 +11,7 @@ class Why(models.TextChoices):
 
     ALWAYS = "always", "Sent with every message"
     RELEVANT = "relevant", "Relevant to the message"
+    SEARCHED = "searched", "Found by the agent’s search"
 
     NOT_RELEVANT = "not_relevant", "Not relevant enough"
     LIMIT = "limit", "Past the recall limit"

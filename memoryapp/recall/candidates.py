@@ -28,13 +28,16 @@ class Candidates:
     always: list[Entry] = field(default_factory=list)
     # Best first, and no more than the recall limit.
     relevant: list[Entry] = field(default_factory=list)
-    # Those of the notes already in the context that may still be sent.
-    still_sendable: dict[UUID, Entry] = field(default_factory=dict)
-    # Those of them that are relevant to this message, but not among the best.
-    past_limit: set[UUID] = field(default_factory=set)
+    # Those of the notes already in the context that are still on and in reach, each with the reason that
+    # it is counted under, should it not be a candidate.
+    in_context: dict[UUID, LeftOut] = field(default_factory=dict)
     misses: list[LeftOut] = field(default_factory=list)
     # Why each of the other notes is not a candidate.
     counts: Counter[Why] = field(default_factory=Counter)
+
+    @property
+    def still_sendable(self) -> dict[UUID, Entry]:
+        return {note.id: note for note, why in self.in_context.values() if why != Why.AUTO_RECALL_OFF}
 
 
 def find_candidates(
@@ -59,22 +62,23 @@ def find_candidates(
 
         scope = index.scope(project_id)
         found = Candidates(state.budget, mode, always=scope.always, counts=scope.counts.copy())
-        for note_id in in_context:
-            if (slot := index.slots.get(note_id)) is not None and scope.sendable[slot]:
-                found.still_sendable[note_id] = index.entry(slot)
-
         scores = score(index, queries, among=scope.rankable, limit=state.recall_limit)
         relevant = scope.rankable & scores.relevant
         chosen = scores.best(relevant, state.recall_limit)
         found.relevant = [index.entry(slot) for slot in chosen]
         found.counts[Why.NOT_RELEVANT] -= int(relevant.sum())
-        found.counts[Why.LIMIT] = int(relevant.sum()) - len(chosen)
+        relevant[chosen] = False
+        found.counts[Why.LIMIT] = int(relevant.sum())
+
+        def passed_over(slot: int) -> LeftOut:
+            note = index.entry(slot)
+            rank = Why.LIMIT if relevant[slot] else Why.NOT_RELEVANT
+            return LeftOut(note, index.obstacle(note, project_id) or rank)
 
         missed = (scope.rankable & (scores.values > 0)) | (index.live & ~scope.sendable & scores.relevant)
-        missed[chosen] = relevant[chosen] = False
-        found.past_limit = {note_id for note_id in found.still_sendable if relevant[index.slots[note_id]]}
-        for slot in scores.best(missed, NEAREST_MISSES):
-            entry = index.entry(slot)
-            why = index.obstacle(entry, project_id) or (Why.LIMIT if relevant[slot] else Why.NOT_RELEVANT)
-            found.misses.append(LeftOut(entry, why))
+        missed[chosen] = False
+        found.misses = [passed_over(slot) for slot in scores.best(missed, NEAREST_MISSES)]
+        for note_id in in_context:
+            if (slot := index.slots.get(note_id)) is not None and scope.searchable[slot]:
+                found.in_context[note_id] = passed_over(slot)
     return found

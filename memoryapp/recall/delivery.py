@@ -58,8 +58,9 @@ def recall(
         earlier=message_before(ledger, message) if ledger else "",
         in_context=[injection.note_id for injection in delivered],
     )
-    standing, withdrawn = split_withdrawn(delivered, candidates.still_sendable)
-    in_context = [candidates.still_sendable[injection.note_id] for injection in standing]
+    notes = candidates.still_sendable
+    standing, withdrawn = split_withdrawn(delivered, notes)
+    in_context = [notes[injection.note_id] for injection in standing]
     selection = select(candidates, in_context=in_context, window=window)
     postponed = _fit_to_cap(selection, withdrawn, fits) if fits else []
 

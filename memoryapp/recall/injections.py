@@ -53,7 +53,9 @@ def save_ledger(ledger: Ledger, injections: Sequence[Injection], *, message: str
     ledger.injections = [
         {"id": str(note_id), "version": version, "anchor": anchor} for note_id, version, anchor in injections
     ]
-    if message:
+    from .queries import has_subject
+
+    if has_subject(_ending(message)):
         ledger.recent_messages = [message_before(ledger, message), _ending(message)]
     # Two first requests may race. The later one wins, and at worst a note is sent twice.
     ledger.pk = None

@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Set
 from typing import NamedTuple
 
 import numpy as np
@@ -55,15 +55,16 @@ class KeywordIndex:
     def holders(self, term: str) -> Slots:
         return np.array(self._postings.get(term, ()), np.intp)[::2]
 
-    def score(self, terms: Iterable[str], among: Flags) -> KeywordScores:
+    def score(self, terms: Set[str], among: Flags) -> KeywordScores:
         strong, weak = np.zeros(len(among), np.float32), np.zeros(len(among), np.float32)
         identified = np.zeros(len(among), np.bool_)
         notes = np.count_nonzero(among) + RARITY_PRIOR
         strong_total = weak_total = 1e-6
+        all_weak = terms <= WEAK_TERMS
         for term in sorted(terms):
             slots, weights = self._match(term, among)
             rarity = math.log(notes / (len(slots) + 0.5))
-            if term in WEAK_TERMS:
+            if term in WEAK_TERMS and not all_weak:
                 weak[slots] += WEAK_WEIGHT * rarity * weights
                 weak_total += WEAK_WEIGHT * rarity
                 continue

@@ -6,6 +6,7 @@ Each addition stays at the message where it was made, so that a provider's promp
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from uuid import UUID
 
 from memoryapp.formats import memory_block
 from memoryapp.models import Agent, Conversation, Memory, Project, Receipt, Send
@@ -33,6 +34,7 @@ def place_memory(
     conversation: Conversation,
     message: str,
     anchors: Sequence[str],
+    searched: Sequence[UUID] = (),
     window: int | None = None,
     agent: Agent | None = None,
     channel: str = Receipt.Channel.CHAT,
@@ -43,7 +45,8 @@ def place_memory(
 
     `message` is the user's latest. `anchors` are stable, non-empty names for the messages in the request
     that can carry a block, oldest first; additions go to the last. A note whose anchor has left the
-    history is forgotten, and can be recalled again.
+    history is forgotten, and can be recalled again. `searched` are the notes that stand in the
+    request's tool results.
     """
     ledger = open_ledger(conversation, replayed=True, thread=thread)
     present = {_OPENING, *anchors}
@@ -53,11 +56,14 @@ def place_memory(
         message=message,
         project=conversation.project,
         earlier=message_before(ledger, message),
-        in_context=[injection.note_id for injection in injections],
+        in_context=[*(injection.note_id for injection in injections), *searched],
     )
     notes = candidates.still_sendable
     standing, withdrawn = split_withdrawn(injections, notes)
-    selection = select(candidates, in_context=[notes[each.note_id] for each in standing], window=window)
+    in_blocks = [notes[injection.note_id] for injection in standing]
+    only_searched = set(searched) - {note.id for note in in_blocks}
+    in_results = [note for note, _ in candidates.in_context.values() if note.id in only_searched]
+    selection = select(candidates, in_context=in_blocks, searched=in_results, window=window)
 
     evicted = {note.id for note in selection.evicted}
     layout = [(notes[note_id], anchor) for note_id, _, anchor in standing if note_id not in evicted]
@@ -70,7 +76,9 @@ def place_memory(
     for note, anchor in layout:
         by_anchor[anchor].append(note)
     blocks = {anchor: memory_block.render(group) for anchor, group in by_anchor.items()}
-    account = draw_up(candidates, selection, kept=kept, withdrawn=withdrawn, replayed=True)
+    account = draw_up(
+        candidates, selection, kept=kept, withdrawn=withdrawn, replayed=True, searched=in_results
+    )
     placed = Placed(**vars(account), opening=blocks.pop(_OPENING, ""), blocks=blocks)
     if not dry_run:
         with write_transaction():

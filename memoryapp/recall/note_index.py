@@ -9,7 +9,6 @@ from django.db import connection
 
 from memoryapp.models import Category, Memory, Project, Send
 from memoryapp.models.receipts import Why
-
 from memoryapp.models.vectors import NoteVector
 
 from .columns import Column, Flags, Floats, largest

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from .embedder import Embedder, Reading
 from .passages import sentences_of
 from .terms import identifiers_in, terms_of
-from .vocabulary import WEAK_TERMS, is_english, speaks_of_self
+from .vocabulary import WEAK_TERMS, asks_about_self, is_english, speaks_of_self, split_by_script
 
 _SHORT_MESSAGE = 240
 _PART_LENGTH = 300
@@ -33,16 +33,29 @@ class Query:
     handicap: float = 0.0
 
 
+def has_subject(text: str) -> bool:
+    return not WEAK_TERMS.issuperset(terms_of(text)) or asks_about_self(text)
+
+
 def query_for(text: str, embedder: Embedder | None, *, handicap: float = 0.0) -> Query:
-    terms = frozenset(terms_of(text))
     readable = embedder and text.strip() and (embedder.is_multilingual or is_english(text))
     return Query(
-        terms=terms,
+        terms=frozenset(terms_of(text)),
         reading=embedder.read(text) if embedder and readable else None,
-        has_subject=not terms <= WEAK_TERMS,
+        has_subject=has_subject(text),
         is_personal=speaks_of_self(text),
         handicap=handicap,
     )
+
+
+def _in_each_script(message: str, embedder: Embedder | None) -> list[Query]:
+    """An English-only model reads the English of a mixed message, and keywords do the rest."""
+    if message.isascii() or embedder is None or embedder.is_multilingual:
+        return [query_for(message, embedder)]
+    latin, other = split_by_script(message)
+    if not other or not terms_of(latin):
+        return [query_for(message, embedder)]
+    return [query_for(latin, embedder), query_for(other, None)]
 
 
 def queries_for(message: str, embedder: Embedder | None, *, earlier: str = "") -> list[Query]:
@@ -50,14 +63,13 @@ def queries_for(message: str, embedder: Embedder | None, *, earlier: str = "") -
     message = message.strip()
     if len(message) > _SHORT_MESSAGE:
         return _queries_for_long(message, embedder)
-    query = query_for(message, embedder)
-    if not earlier or not message:
-        return [query]
-    if not query.has_subject:
-        return [query, query_for(earlier, embedder, handicap=0.1)]
-    if len(query.terms) <= _FOLLOW_UP_TERMS and _REFERS_BACK.search(message):
-        return [query, query_for(f"{earlier} {message}", embedder, handicap=0.1)]
-    return [query]
+    queries = _in_each_script(message, embedder)
+    if earlier and message:
+        if not has_subject(message):
+            queries.append(query_for(earlier, embedder, handicap=0.1))
+        elif len(set(terms_of(message))) <= _FOLLOW_UP_TERMS and _REFERS_BACK.search(message):
+            queries.append(query_for(f"{earlier} {message}", embedder, handicap=0.1))
+    return queries
 
 
 def _queries_for_long(message: str, embedder: Embedder | None) -> list[Query]:

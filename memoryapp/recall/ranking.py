@@ -11,36 +11,54 @@ from dataclasses import dataclass
 import numpy as np
 
 from .columns import Flags, Floats, Slots, largest
-from .embedder import Reading
 from .keywords import KeywordScores
 from .note_index import NoteIndex
 from .queries import Query
 from .vectors import VectorIndex
 
-# Rank. Fitted on part of the public sets; docs/recall.md says how to measure a change.
+# Rank. These were fitted on four of the five stores in each public set.
 QUICK_KEYWORDS = 0.4
 SHORTLIST = 20
-TOKENS = 1.5
+TOKENS = 1.4
 KEYWORDS = 0.3
-MEANING = 0.2
-# The user is asking about themself, and the note is about them.
-PERSONAL = 0.08
+MEANING = 0.25
+# The user is speaking of themself, and so is the note.
+PERSONAL = 0.1
 # Likeness to the best few notes, which finds the rest of a subject that the message only implies.
-SUBJECT, SUBJECT_NOTES = 0.25, 4
+SUBJECT, SUBJECT_NOTES = 0.25, 5
 # A note saved next to a better one makes up this share of the gap, where such notes tend to be related.
-NEIGHBOUR, NEIGHBOUR_COHERENCE = 0.6, (0.04, 0.12)
+NEIGHBOUR, NEIGHBOUR_COHERENCE = 0.55, (0.04, 0.12)
 
-# Relevance. Evidence is the plain cosine, plus this much of the keyword score.
-EVIDENCE_KEYWORDS = 0.3
-# The best note's evidence must beat what chance gives, and chance gives more in a larger store.
-FLOOR, FLOOR_PER_TENFOLD, LARGEST_FLOOR = 0.17, 0.05, 0.32
-NO_SUBJECT_FLOOR = 0.42
-# The others need this share of the best one's.
-SHARE_OF_BEST = 0.5
-KEYWORD_FLOOR, KEYWORD_SHARE_OF_BEST = 0.2, 0.25
+# Relevance. Evidence is the plain cosine, plus this much for holding all of the message's words.
+EVIDENCE_KEYWORDS = 0.25
+# A note on the same subject as the best ones needs less of its own.
+EVIDENCE_SUBJECT = 0.5
+NO_SUBJECT_FLOOR = 0.45
 
 # Steps that put carefully scored notes above the rest, and relevant ones above those.
 _CAREFUL_TIER, _RELEVANT_TIER = 3, 10
+
+
+@dataclass(frozen=True)
+class Bar:
+    """The evidence that a note needs."""
+
+    # The best note must beat chance, and chance gives more in a larger store.
+    floor: float
+    per_tenfold: float
+    highest_floor: float
+    # Once it has, the others need this share of its evidence.
+    share_of_best: float
+
+    def floor_for(self, notes: int) -> float:
+        return min(self.floor + self.per_tenfold * math.log10(max(notes, 1)), self.highest_floor)
+
+    def beside(self, best: float) -> float:
+        return max(self.share_of_best * min(best, 1), self.floor)
+
+
+HYBRID_BAR = Bar(floor=0.2, per_tenfold=0.04, highest_floor=0.32, share_of_best=0.5)
+KEYWORD_BAR = Bar(floor=0.1, per_tenfold=0.08, highest_floor=0.3, share_of_best=0.2)
 
 
 @dataclass(frozen=True)
@@ -77,43 +95,48 @@ def score(index: NoteIndex, queries: Sequence[Query], *, among: Flags, limit: in
 
 def _score_one(index: NoteIndex, query: Query, among: Flags, limit: int) -> Scores:
     keywords = index.keywords.score(query.terms, index.live | among)
-    if query.reading is None or index.vectors is None or not among.any():
-        return _by_keywords(query, keywords, among)
+    notes = int(np.count_nonzero(among))
+    if query.reading is None or index.vectors is None or not notes:
+        return _by_keywords(query, keywords, among, notes)
     index.embed_soonest_needed(keywords.share, among)
     vectors = index.vectors
     cosines = vectors.cosines(query.reading.vector)
     centred = vectors.centred(cosines, query.reading.vector)
-    meaning = vectors.by_slot(centred)
+    meaning, evidence = vectors.by_slot(centred), vectors.by_slot(cosines)
     words = keywords.share + keywords.identified
+    personal = np.float32(PERSONAL * query.is_personal) * index.personal
+    values = meaning + QUICK_KEYWORDS * words + personal
 
-    evidence = vectors.by_slot(cosines) + EVIDENCE_KEYWORDS * keywords.evidence
-    floor = min(FLOOR + FLOOR_PER_TENFOLD * math.log10(np.count_nonzero(among)), LARGEST_FLOOR)
-    if not query.has_subject:
-        floor = NO_SUBJECT_FLOOR
+    floor = NO_SUBJECT_FLOOR
+    if query.has_subject:
+        # Cubed, because one shared word is usually chance: "the sky is blue", "a blue car".
+        covered = np.minimum(keywords.evidence, 1)
+        evidence += EVIDENCE_KEYWORDS * covered * covered * covered
+        floor = HYBRID_BAR.floor_for(notes)
     best = float((evidence * among).max())
-    bar = max(SHARE_OF_BEST * best, FLOOR if query.has_subject else floor) if best >= floor else floor
+    bar = HYBRID_BAR.beside(best) if query.has_subject and best >= floor else floor
     relevant = (evidence >= bar) | keywords.identified
+    if best < floor or not len(slots := _shortlist(vectors, values, among, limit)):
+        return Scores(values, evidence, relevant)
 
-    values = meaning + QUICK_KEYWORDS * words
-    if query.is_personal:
-        values += np.float32(PERSONAL) * index.personal
-    slots = _shortlist(vectors, values, among, limit) if best >= floor else np.empty(0, np.intp)
-    if len(slots):
-        rows = vectors.best_rows(slots, centred)
-        careful = MEANING * meaning[slots] + KEYWORDS * words[slots]
-        careful += _careful_scores(vectors, query.reading, rows)
-        if query.is_personal:
-            careful += PERSONAL * index.personal[slots]
-        values[slots] = _CAREFUL_TIER + _lifted_by_neighbours(vectors, slots, careful)
+    rows = vectors.best_rows(slots, centred)
+    directions = vectors.directions(rows)
+    likeness = directions @ directions[:SUBJECT_NOTES].T
+    careful = MEANING * meaning[slots] + KEYWORDS * words[slots] + personal[slots]
+    careful += TOKENS * vectors.token_match(query.reading, rows) + SUBJECT * likeness.mean(axis=1)
+    values[slots] = _CAREFUL_TIER + _lifted_by_neighbours(vectors, slots, careful)
+    # Only other notes vouch for a note, and only those that are relevant themselves.
+    np.fill_diagonal(likeness, 0)
+    support = likeness @ relevant[slots[:SUBJECT_NOTES]] / SUBJECT_NOTES
+    relevant[slots] |= evidence[slots] + EVIDENCE_SUBJECT * support >= bar
     return Scores(values, evidence, relevant)
 
 
-def _by_keywords(query: Query, keywords: KeywordScores, among: Flags) -> Scores:
+def _by_keywords(query: Query, keywords: KeywordScores, among: Flags, notes: int) -> Scores:
     relevant = keywords.identified
-    if query.has_subject and among.any():
-        best = float((keywords.evidence * among).max())
-        bar = KEYWORD_SHARE_OF_BEST * best if best >= KEYWORD_FLOOR else KEYWORD_FLOOR
-        relevant = relevant | (keywords.evidence >= bar)
+    if query.has_subject and notes:
+        best, floor = float((keywords.evidence * among).max()), KEYWORD_BAR.floor_for(notes)
+        relevant = relevant | (keywords.evidence >= (KEYWORD_BAR.beside(best) if best >= floor else floor))
     values = keywords.share + keywords.identified + np.float32(_CAREFUL_TIER) * (keywords.share > 0)
     return Scores(values, keywords.evidence, relevant)
 
@@ -124,13 +147,6 @@ def _shortlist(vectors: VectorIndex, values: Floats, among: Flags, limit: int) -
     beside = [slot + step for slot in best[:3] for step in (-2, -1, 1, 2) if 0 <= slot + step < len(among)]
     slots = np.array(list(dict.fromkeys(best + beside)), np.intp)
     return vectors.embedded(slots[among[slots]])
-
-
-def _careful_scores(vectors: VectorIndex, reading: Reading, rows: Slots) -> Floats:
-    directions = vectors.directions(rows)
-    likeness = directions @ directions[:SUBJECT_NOTES].mean(axis=0)
-    scores: Floats = TOKENS * vectors.token_match(reading, rows) + SUBJECT * likeness
-    return scores
 
 
 def _lifted_by_neighbours(vectors: VectorIndex, slots: Slots, scores: Floats) -> Floats:

@@ -76,21 +76,23 @@ def draw_up(
     kept: Sequence[Entry],
     withdrawn: Sequence[Injection],
     replayed: bool,
+    searched: Sequence[Entry] = (),
 ) -> Account:
     """`kept` are the notes from earlier turns, which a request carries again only if we replay them."""
     sent = [Sent(note, why_sent(note), new=False) for note in kept if replayed]
     sent += [Sent(note, why_sent(note)) for note in selection.added]
+    sent += [Sent(note, Why.SEARCHED) for note in searched]
 
     counts = candidates.counts + Counter(why for _, why in selection.crowded_out)
     if not replayed:
         counts[Why.ALREADY_SENT] = len(kept)
     # A note kept from an earlier turn was also counted among those that this message does not call for.
     wanted = {note.id for note in (*candidates.always, *candidates.relevant)}
-    for note in kept:
+    for note in (*kept, *searched):
         if note.id not in wanted:
-            counts[Why.LIMIT if note.id in candidates.past_limit else Why.NOT_RELEVANT] -= 1
+            counts[candidates.in_context[note.id].why] -= 1
 
-    kept_ids = {note.id for note in kept}
+    kept_ids = {note.id for note in (*kept, *searched)}
     repeats = [LeftOut(note, Why.ALREADY_SENT) for note in candidates.relevant if note.id in kept_ids]
     misses = [miss for miss in candidates.misses if miss.note.id not in kept_ids]
     return Account(

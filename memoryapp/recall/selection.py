@@ -55,27 +55,36 @@ class Selection:
 
 
 def select(
-    candidates: Candidates, *, in_context: Sequence[Entry] = (), window: int | None = None
+    candidates: Candidates,
+    *,
+    in_context: Sequence[Entry] = (),
+    searched: Sequence[Entry] = (),
+    window: int | None = None,
 ) -> Selection:
     """Every-message notes come first, the project's before the global ones, then the relevant ones.
 
     Notes recalled at earlier turns stay while they fit. When they don't, the oldest go until half of
-    the space left is free, so that the prompt cache breaks once and not at every turn.
+    the space left is free, so that the prompt cache breaks once and not at every turn. The `searched`
+    notes stand in tool results: they use up space, and are not added again.
     """
     selection = Selection()
     allowance = Allowance(candidates.budget, window)
     present = {note.id for note in in_context}
-    wanted = [*sorted(candidates.always, key=lambda note: note.project_id is None), *candidates.relevant]
-    for note in wanted:
-        if why := allowance.take(note):
+    searched_ids = {note.id for note in searched}
+    always = sorted(candidates.always, key=lambda note: note.project_id is None)
+    wanted = {note.id: note for note in (*always, *searched, *candidates.relevant)}
+    for note in wanted.values():
+        why = allowance.take(note)
+        if note.id in searched_ids:
+            continue
+        if why:
             selection.crowded_out.append(LeftOut(note, why))
             if note.id in present:
                 selection.evicted.append(note)
         elif note.id not in present:
             selection.added.append(note)
 
-    wanted_ids = {note.id for note in wanted}
-    earlier = [note for note in in_context if note.id not in wanted_ids]
+    earlier = [note for note in in_context if note.id not in wanted]
     if not allowance.covers(earlier):
         allowance.halve()
         while earlier and not allowance.take(earlier[-1]):

@@ -107,7 +107,7 @@ class VectorIndex:
         return centred * self._centring.inverse_length[rows, None]
 
     def token_match(self, reading: Reading, rows: Slots) -> Floats:
-        """How well each passage covers the text: every token finds its closest there, rare ones weighing most."""
+        """How well each passage covers the text: each token finds its closest, and rare ones weigh most."""
         dimensions = self.embedder.dimensions
         width = -(-dimensions // 8)
         signs = [self._token_signs[row] for row in rows.tolist()]

@@ -27,7 +27,7 @@ _WEAK = """
     give go good great happen help hmm keep kind know last let like little look lot make many maybe mean
     mention mind morning much need never new next nice one option perfect really recommend right say see
     show something sorry sound still stop suggest sure take tell thing think time today try type use user
-    wait want way well wrong yeah
+    wait want way well work wrong yeah made got went said
 """
 
 ENGLISH_STOP_WORDS = frozenset(_ENGLISH.split())
@@ -38,19 +38,28 @@ CHINESE_STOP_CHARACTERS = frozenset(
 )
 
 _LETTER_RUN = re.compile(r"[^\W\d_]+")
-_LAST_LATIN_LETTER = "\u024f"
+_OTHER_SCRIPT = re.compile("[\u0370-\u1dff\u3040-\ud7ff\uf900-\ufaff\U00020000-\U000323af]+")
+_QUESTION_WORD = re.compile(r"\W*(?:who|what|where|when|which)\b", re.IGNORECASE)
 _SELF = re.compile(r"\b(?:i|me|my|mine|(?:the )?user|prefers)\b", re.IGNORECASE)
 
 
 def is_english(text: str) -> bool:
     """A guess that errs towards yes. An English-only model finds all texts in another language alike."""
     words = _LETTER_RUN.findall(text.lower())
-    if not text.isascii():
-        foreign_letters = sum(len(word) for word in words if max(word) > _LAST_LATIN_LETTER)
-        if foreign_letters > 0.3 * sum(map(len, words)):
-            return False
+    if not text.isascii() and sum(map(len, _OTHER_SCRIPT.findall(text))) > 0.3 * sum(map(len, words)):
+        return False
     foreign = sum(word in OTHER_STOP_WORDS for word in words)
     return foreign < 2 or foreign <= sum(word in ENGLISH_STOP_WORDS for word in words)
+
+
+def split_by_script(text: str) -> tuple[str, str]:
+    """What is written in Latin letters, and what is not."""
+    return _OTHER_SCRIPT.sub(" ", text), " ".join(_OTHER_SCRIPT.findall(text))
+
+
+def asks_about_self(text: str) -> bool:
+    """Such as "Where do I work?", which has a subject although each of its words is weak."""
+    return _QUESTION_WORD.match(text) is not None and speaks_of_self(text)
 
 
 def speaks_of_self(text: str) -> bool:
