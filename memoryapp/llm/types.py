@@ -87,6 +87,14 @@ class Reply:
 Event = TextDelta | ReasoningDelta | Reply
 
 
+@dataclass(frozen=True)
+class Traits:
+    """What a server or a file says of a model; None where it does not say."""
+
+    window: int | None = None
+    supports_tools: bool | None = None
+
+
 class ErrorKind(StrEnum):
     AUTH = "auth"
     UNREACHABLE = "unreachable"

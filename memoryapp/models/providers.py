@@ -40,12 +40,13 @@ class ModelConnection(PublicModel):
 
 
 class Download(models.Model):
-    """The fetching of a local model. It is a row so that every process can show and cancel it."""
+    """The fetching and first loading of a local model. It is a row so that every process can show and cancel it."""
 
     class State(models.TextChoices):
         QUEUED = "queued", "Starting"
         FETCHING = "fetching", "Downloading"
         CONVERTING = "converting", "Converting"
+        LOADING = "loading", "Loading"
         FAILED = "failed", "Failed"
 
     connection = models.OneToOneField(ModelConnection, models.CASCADE, related_name="download")
@@ -53,4 +54,6 @@ class Download(models.Model):
     done_bytes = models.PositiveBigIntegerField(default=0)
     total_bytes = models.PositiveBigIntegerField(default=0)
     error = models.TextField(blank=True)
+    # Names the try that is under way, so that one taken over or retried stops reporting.
+    attempt = models.UUIDField(null=True, blank=True)
     updated_at = models.DateTimeField(default=timezone.now)

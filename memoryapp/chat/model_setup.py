@@ -1,0 +1,162 @@
+"""Adding, testing, choosing and removing a tenant's models."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from django.conf import settings
+
+from memoryapp.errors import Code, Refusal
+from memoryapp.llm.local import runtime
+from memoryapp.llm.local.sources import source_named
+from memoryapp.llm.types import ErrorKind, Message, ModelError, Traits
+from memoryapp.memory.locking import touch
+from memoryapp.memory.validation import required_line
+from memoryapp.models import Memory, Tenant
+from memoryapp.models.providers import MODEL_NAME_LENGTH, Api, Download, ModelConnection
+from memoryapp.models.transactions import write_transaction
+
+from .connections import client_for, discover_traits, endpoint_of, require_local_allowed
+from .fixed_model import fixed_connection
+from .providers import Preset, clean_url, clean_window, key_to_store, require_allowed
+
+MOST_MODELS = 20
+_TEST_TOKENS = 16
+
+
+@dataclass
+class Trial:
+    models: list[str] = field(default_factory=list)
+    answered: bool = False
+    traits: Traits = field(default_factory=Traits)
+    error: str = ""
+
+
+def may_set_models(memory: Memory) -> bool:
+    return (
+        not settings.TEAM_MODE
+        or memory.tenant.memberships.filter(user=memory.user_id, is_admin=True).exists()
+    )
+
+
+def require_admin(memory: Memory) -> None:
+    if not may_set_models(memory):
+        raise Refusal(Code.FORBIDDEN, "Only an admin can set this team's models. Ask one of them.")
+
+
+def new_server(*, memory: Memory, preset: Preset) -> ModelConnection:
+    return ModelConnection(tenant=memory.tenant, api=preset.api, preset=preset.slug, url=preset.url)
+
+
+def point_at(row: ModelConnection, *, url: str, model: str, key: str = "", forget_key: bool = False) -> None:
+    """Set a row's server without saving it, which is enough to test it."""
+    url = require_allowed(clean_url(url, api=row.api))
+    row.sealed_key = key_to_store(
+        key=key, url=url, stored=row.sealed_key, stored_url=row.url, forget=forget_key
+    )
+    if (url, model) != (row.url, row.model):
+        row.discovered_window = None
+    row.url, row.model = url, model
+
+
+def save_model(
+    *, memory: Memory, row: ModelConnection, window: int | None, supports_tools: bool, learns: bool
+) -> None:
+    """A new one is put to use. Its server need not be running."""
+    require_admin(memory)
+    row.model = required_line(row.model, MODEL_NAME_LENGTH, field="model")
+    row.window, row.supports_tools, row.learns = clean_window(window), supports_tools, learns
+    with write_transaction():
+        if row._state.adding:
+            _add(row)
+            activate(row)
+        else:
+            edited = ("url", "sealed_key", "model", "window", "discovered_window", "supports_tools", "learns")
+            ModelConnection.objects.filter(pk=row.pk).update(**{name: getattr(row, name) for name in edited})
+    with suppress(Refusal):
+        discover_traits(row)
+    touch(memory)
+
+
+def add_local_model(*, memory: Memory, name: str) -> ModelConnection:
+    """Queue its download. It is put to use once it has loaded."""
+    require_admin(memory)
+    name = required_line(name, MODEL_NAME_LENGTH, field="model")
+    require_local_allowed(name)
+    try:
+        source = source_named(name)
+    except ModelError as error:
+        raise Refusal(Code.INVALID, error.message, field="model") from None
+    if not source.repo and not source.is_here:
+        raise Refusal(Code.INVALID, f"There is no file at {source.path}. Check the path.", field="model")
+    with write_transaction():
+        _lock(memory.tenant_id)
+        row = memory.tenant.model_connections.filter(api=Api.LOCAL, model=source.name).first()
+        if row and not hasattr(row, "download"):
+            raise Refusal(Code.DUPLICATE, "That model is in your list already.", field="model")
+        row = row or _add(ModelConnection(tenant=memory.tenant, api=Api.LOCAL, model=source.name))
+        Download.objects.filter(connection=row, state=Download.State.FAILED).delete()
+        Download.objects.get_or_create(connection=row)
+        touch(memory)
+    return row
+
+
+def use_model(*, memory: Memory, row: ModelConnection) -> None:
+    require_admin(memory)
+    if hasattr(row, "download"):
+        raise Refusal(Code.CONFLICT, "That model is not ready. Wait for its download, or retry it.")
+    activate(row)
+    touch(memory)
+
+
+def activate(row: ModelConnection) -> None:
+    with write_transaction():
+        _lock(row.tenant_id)
+        ModelConnection.objects.filter(tenant_id=row.tenant_id).update(is_active=False)
+        ModelConnection.objects.filter(pk=row.pk).update(is_active=True)
+
+
+def remove_model(*, memory: Memory, row: ModelConnection) -> None:
+    """This cancels a download too. The downloaded file goes, unless someone else still uses it."""
+    require_admin(memory)
+    with write_transaction():
+        row.delete()
+        touch(memory)
+    if row.api == Api.LOCAL and not ModelConnection.objects.filter(api=Api.LOCAL, model=row.model).exists():
+        fixed = fixed_connection()
+        if fixed is None or fixed.model != row.model:
+            runtime.discard(source_named(row.model))
+
+
+def try_connection(*, memory: Memory, row: ModelConnection) -> Trial:
+    """List the server's models and, if one is named, ask it for a few tokens. No note is sent."""
+    from memoryapp.llm.discovery import discover, list_models
+
+    require_admin(memory)
+    result = Trial()
+    endpoint = None if row.api == Api.LOCAL else endpoint_of(row)
+    try:
+        try:
+            result.models = sorted(list_models(endpoint)) if endpoint else []
+        except ModelError as error:
+            # A server may answer calls though it has no list, or shows none to this key.
+            if not row.model or error.kind in (ErrorKind.UNREACHABLE, ErrorKind.TIMEOUT):
+                raise
+        if row.model:
+            client_for(row).complete(messages=[Message("user", "Say OK.")], max_tokens=_TEST_TOKENS)
+            result.answered = True
+            result.traits = discover(endpoint, row.model) if endpoint else Traits()
+    except ModelError as error:
+        result.error = error.message
+    return result
+
+
+def _lock(tenant_id: UUID) -> None:
+    list(Tenant.objects.select_for_update(no_key=True).filter(pk=tenant_id).values_list("pk"))
+
+
+def _add(row: ModelConnection) -> ModelConnection:
+    if row.tenant.model_connections.count() >= MOST_MODELS:
+        raise Refusal(Code.LIMIT_REACHED, f"There can be at most {MOST_MODELS} models. Remove one first.")
+    row.save()
+    return row
