@@ -6,9 +6,10 @@ import re
 from collections.abc import Generator
 from dataclasses import dataclass, replace
 
+from memoryapp.formats.loose import as_dict, as_list
 from memoryapp.text import storable_json
 
-from .assembly import MessagesAssembler, as_objects
+from .assembly import MessagesAssembler
 from .client import ModelClient, Request
 from .endpoint import Endpoint
 from .types import Event, Json, Message
@@ -74,7 +75,7 @@ class AnthropicClient(ModelClient):
                 continue
             # Thinking is signed over all that came before it, so a withdrawn note or a compaction voids it.
             if message.thinking and message.thinking.get("after") == context.hexdigest():
-                blocks = [*as_objects(message.thinking.get("blocks")), *blocks]
+                blocks = [*map(as_dict, as_list(message.thinking.get("blocks"))), *blocks]
             context.update(json.dumps(blocks, sort_keys=True).encode())
             role = "assistant" if message.role == "assistant" else "user"
             if turns and turns[-1]["role"] == role:

@@ -5,6 +5,7 @@ import uuid
 from abc import ABC, abstractmethod
 from typing import Any, Literal
 
+from memoryapp.formats.loose import as_count, as_dict, as_list, as_text
 from memoryapp.text import storable, storable_json
 
 from .types import Json, ReasoningDelta, Reply, TextDelta, ToolCall, Usage
@@ -17,23 +18,6 @@ _ENDS: dict[str, Literal["max_tokens", "refused"]] = {
     "content_filter": "refused",
     "refusal": "refused",
 }
-_LARGEST_COUNT = 2**31 - 1
-
-
-def as_object(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def as_objects(value: Any) -> list[Json]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else ""
-
-
-def as_count(value: Any) -> int | None:
-    return value if type(value) is int and 0 <= value <= _LARGEST_COUNT else None
 
 
 def _whole(text: str) -> str:
@@ -92,18 +76,20 @@ class ChatCompletionsAssembler(Assembler):
 
     def feed(self, event: Json) -> list[Delta]:
         self.response_id = self.response_id or as_text(event.get("id"))
-        if usage := as_object(event.get("usage")):
+        if usage := as_dict(event.get("usage")):
             self.usage = Usage(
                 as_count(usage.get("prompt_tokens")),
-                as_count(as_object(usage.get("prompt_tokens_details")).get("cached_tokens")),
+                as_count(as_dict(usage.get("prompt_tokens_details")).get("cached_tokens")),
                 as_count(usage.get("completion_tokens")),
             )
-        choice = next((each for each in as_objects(event.get("choices")) if not each.get("index")), {})
-        delta = as_object(choice.get("delta"))
+        choice = next(
+            (each for each in map(as_dict, as_list(event.get("choices"))) if not each.get("index")), {}
+        )
+        delta = as_dict(choice.get("delta"))
         if delta.get("refusal"):
             self.stop_reason = "refusal"
         self.stop_reason = self.stop_reason or as_text(choice.get("finish_reason"))
-        for piece in as_objects(delta.get("tool_calls")):
+        for piece in map(as_dict, as_list(delta.get("tool_calls"))):
             self._extend_call(piece)
         return self._add(
             text=delta.get("content") or delta.get("refusal"),
@@ -112,7 +98,7 @@ class ChatCompletionsAssembler(Assembler):
 
     def _extend_call(self, piece: Json) -> None:
         index, call_id = as_count(piece.get("index")), as_text(piece.get("id"))
-        function = as_object(piece.get("function"))
+        function = as_dict(piece.get("function"))
         name, arguments = as_text(function.get("name")), function.get("arguments") or ""
         call = self._call_at.get(index)
         # Some servers number every call 0, or not at all.
@@ -134,14 +120,14 @@ class MessagesAssembler(Assembler):
         self._counts: dict[str, int] = {}
 
     def feed(self, event: Json) -> list[Delta]:
-        index, delta = as_count(event.get("index")), as_object(event.get("delta"))
+        index, delta = as_count(event.get("index")), as_dict(event.get("delta"))
         match event.get("type"):
             case "message_start":
-                message = as_object(event.get("message"))
+                message = as_dict(event.get("message"))
                 self.response_id = as_text(message.get("id"))
                 self._note_end(None, message.get("usage"))
             case "content_block_start":
-                return self._open(index, as_object(event.get("content_block")))
+                return self._open(index, as_dict(event.get("content_block")))
             case "content_block_delta":
                 block = self._blocks.setdefault(index, {})
                 for name in ("thinking", "signature", "partial_json"):
@@ -159,9 +145,7 @@ class MessagesAssembler(Assembler):
     def _note_end(self, stop_reason: Any, usage: Any) -> None:
         self.stop_reason = as_text(stop_reason) or self.stop_reason
         counts = self._counts
-        counts.update(
-            {name: count for name, count in as_object(usage).items() if as_count(count) is not None}
-        )
+        counts.update({name: count for name, count in as_dict(usage).items() if as_count(count) is not None})
         cached, prompt = counts.get("cache_read_input_tokens"), counts.get("input_tokens")
         if prompt is not None:
             prompt += (cached or 0) + counts.get("cache_creation_input_tokens", 0)

@@ -4,10 +4,10 @@ from typing import Any
 
 import httpx2
 
+from memoryapp.formats.loose import as_count, as_dict, as_list, as_text
 from memoryapp.text import one_line
 
 from . import failures, transport
-from .assembly import as_count, as_object, as_objects, as_text
 from .endpoint import Endpoint
 from .types import ErrorKind, Json, ModelError, Traits
 
@@ -30,7 +30,7 @@ def list_models(endpoint: Endpoint) -> dict[str, Traits]:
     listing = _get(endpoint, endpoint.url + path, _LIST_SECONDS)
     if isinstance(listing, dict) and "data" not in listing:
         raise failures.not_an_api(endpoint)
-    entries = as_objects(listing["data"] if isinstance(listing, dict) else listing)[:_MOST_MODELS]
+    entries = map(as_dict, as_list(listing["data"] if isinstance(listing, dict) else listing)[:_MOST_MODELS])
     return {one_line(entry["id"]): _listed_traits(entry) for entry in entries if as_text(entry.get("id"))}
 
 
@@ -44,7 +44,7 @@ def discover(endpoint: Endpoint, model: str) -> Traits:
                 if error.kind in (ErrorKind.UNREACHABLE, ErrorKind.TIMEOUT):
                     return Traits()
                 continue
-            if (traits := read(as_object(page), model)).window:
+            if (traits := read(as_dict(page), model)).window:
                 return traits
     try:
         return list_models(endpoint).get(model, Traits())
@@ -73,18 +73,20 @@ def _listed_traits(entry: Json) -> Traits:
 
 
 def _llama_cpp(page: Json, model: str) -> Traits:
-    takes_tools = as_object(page.get("chat_template_caps")).get("supports_tools")
-    window = as_count(as_object(page.get("default_generation_settings")).get("n_ctx"))
+    takes_tools = as_dict(page.get("chat_template_caps")).get("supports_tools")
+    window = as_count(as_dict(page.get("default_generation_settings")).get("n_ctx"))
     return Traits(window, takes_tools if isinstance(takes_tools, bool) else None)
 
 
 def _ollama(page: Json, model: str) -> Traits:
     loaded = (
-        each for each in as_objects(page.get("models")) if each.get("name") in (model, f"{model}:latest")
+        each
+        for each in map(as_dict, as_list(page.get("models")))
+        if each.get("name") in (model, f"{model}:latest")
     )
     return Traits(as_count(next(loaded, {}).get("context_length")))
 
 
 def _lm_studio(page: Json, model: str) -> Traits:
-    listed = (each for each in as_objects(page.get("data")) if each.get("id") == model)
+    listed = (each for each in map(as_dict, as_list(page.get("data"))) if each.get("id") == model)
     return Traits(as_count(next(listed, {}).get("loaded_context_length")))

@@ -3,9 +3,10 @@
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 
+from memoryapp.formats.loose import as_dict
 from memoryapp.text import storable_json
 
-from .assembly import ChatCompletionsAssembler, as_object
+from .assembly import ChatCompletionsAssembler
 from .client import ModelClient, Request
 from .endpoint import Endpoint
 from .types import Event, Json, Message
@@ -36,7 +37,7 @@ class OpenAIClient(ModelClient):
                     raise failures.not_an_api(self.endpoint)
                 for chunk in chunks:
                     if isinstance(chunk, openai.BaseModel):
-                        yield from assembler.feed(as_object(chunk.to_dict(warnings=False)))
+                        yield from assembler.feed(as_dict(chunk.to_dict(warnings=False)))
             if not assembler.stop_reason:
                 raise failures.cut_short(self.endpoint)
         yield assembler.reply()

@@ -4,9 +4,10 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Literal
 
-Json = dict[str, Any]
+from memoryapp.formats.loose import Json as Json
+
 # Called with the wire format ("openai" or "anthropic") and the exact body, just before it is sent.
 RequestListener = Callable[[str, Json], None]
 

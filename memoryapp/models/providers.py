@@ -40,7 +40,7 @@ class ModelConnection(PublicModel):
 
 
 class Download(models.Model):
-    """The fetching and first loading of a local model. It is a row so that every process can show and cancel it."""
+    """A local model on its way. It is a row so that every process can show and cancel it."""
 
     class State(models.TextChoices):
         QUEUED = "queued", "Starting"

@@ -105,8 +105,9 @@ def _explain(source: Source, error: BaseException) -> str:
         status = error.response.status_code
         if status in (401, 403, 404):
             return (
-                f"Hugging Face did not give us {source.name} (status {status}). The name may be wrong, or the "
-                "model private or blocked on this network. Choose another model, or a GGUF file that you have."
+                f"Hugging Face did not give us {source.name} (status {status}). "
+                "The name may be wrong, or the model private or blocked on this network. "
+                "Choose another model, or a GGUF file that you have."
             )
         return f"Hugging Face answered with status {status}. Retry in a moment."
     if isinstance(error, httpx2.HTTPError | OfflineModeIsEnabled | LocalEntryNotFoundError):

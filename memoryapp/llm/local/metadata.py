@@ -1,4 +1,4 @@
-"""Reads two facts from a GGUF file's header. The gguf package's reader takes many seconds over a vocabulary."""
+"""Reads two facts from a GGUF file's header. The gguf package's reader would take many seconds."""
 
 import functools
 import mmap

@@ -84,5 +84,5 @@ class LocalModelForm(forms.Form):
         label="Hugging Face name, or path of a GGUF file",
         required=False,
         widget=forms.TextInput({**PLAIN_TEXT, "autofocus": True, "placeholder": "Qwen/Qwen3-8B-GGUF"}),
-        help_text="owner/model takes the Q4_K_M build if there is one; owner/model/file.gguf takes that file.",
+        help_text="owner/model takes the Q4_K_M build if there is one; owner/model/file.gguf is that file.",
     )

@@ -99,7 +99,7 @@ def _start_download(request: PageRequest, name: str) -> HttpResponse:
 
 @require_POST
 @shows_refusals
-def test(request: PageRequest, model_id: UUID | None = None) -> HttpResponse:
+def try_out(request: PageRequest, model_id: UUID | None = None) -> HttpResponse:
     row = _row(request, model_id) if model_id else active_connection(request.memory)
     if row is None:
         raise Http404
