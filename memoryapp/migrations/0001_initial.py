@@ -478,6 +478,7 @@ class Migration(migrations.Migration):
                             ("queued", "Starting"),
                             ("fetching", "Downloading"),
                             ("converting", "Converting"),
+                            ("loading", "Loading"),
                             ("failed", "Failed"),
                         ],
                         default="queued",
@@ -487,6 +488,7 @@ class Migration(migrations.Migration):
                 ("done_bytes", models.PositiveBigIntegerField(default=0)),
                 ("total_bytes", models.PositiveBigIntegerField(default=0)),
                 ("error", models.TextField(blank=True)),
+                ("attempt", models.UUIDField(blank=True, null=True)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "connection",
@@ -914,6 +916,55 @@ class Migration(migrations.Migration):
                 related_name="%(class)ss",
                 to="memoryapp.project",
             ),
+        ),
+        migrations.CreateModel(
+            name="Gateway",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("name", models.SlugField(db_index=False, max_length=40)),
+                (
+                    "api",
+                    models.CharField(
+                        choices=[
+                            ("openai", "OpenAI-compatible"),
+                            ("anthropic", "Anthropic"),
+                            ("local", "On this computer"),
+                        ],
+                        default="openai",
+                        max_length=16,
+                    ),
+                ),
+                ("url", models.CharField(max_length=500)),
+                ("sealed_key", models.TextField(blank=True)),
+                ("adds_memory", models.BooleanField(default=False)),
+                ("window", models.PositiveIntegerField(blank=True, null=True)),
+                ("last_used_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "memory",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="gateways",
+                        to="memoryapp.memory",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="memoryapp.project",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
         ),
         migrations.AddField(
             model_name="conversation",
@@ -1361,6 +1412,26 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Trail",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.CharField(db_index=True, max_length=64)),
+                (
+                    "conversation",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="trails",
+                        to="memoryapp.conversation",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Ledger",
             fields=[
                 (
@@ -1445,6 +1516,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="noteversion",
             constraint=models.UniqueConstraint(fields=("note", "number"), name="one_version_per_number"),
+        ),
+        migrations.AddConstraint(
+            model_name="gateway",
+            constraint=models.UniqueConstraint(fields=("memory", "name"), name="one_gateway_per_name"),
         ),
         migrations.AddIndex(
             model_name="conversation",
@@ -1558,5 +1633,11 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="membership",
             constraint=models.UniqueConstraint(fields=("user", "tenant"), name="one_membership_per_tenant"),
+        ),
+        migrations.AddConstraint(
+            model_name="trail",
+            constraint=models.UniqueConstraint(
+                fields=("conversation", "digest"), name="one_trail_per_digest"
+            ),
         ),
     ]
