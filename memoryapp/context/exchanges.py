@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from django.db.models import F
-
 from memoryapp.formats.loose import as_dict, as_text
-from memoryapp.formats.wire.blocks import Block, Kind, Reply
+from memoryapp.formats.wire.blocks import FROM_MODEL, Block, Kind, Reply
 from memoryapp.formats.wire.injections import SUMMARY_PRODUCER
 from memoryapp.formats.wire.pieces import Piece, cut_pieces
 from memoryapp.formats.wire.requests import read_request
@@ -14,11 +12,9 @@ from memoryapp.models.transactions import write_transaction
 from memoryapp.text import storable
 
 from .calls import THREADED, current_run, finish_call, previous_request, save_call
-from .merging import merge_records, record_compaction
+from .merging import merge_records, record_compaction, seen
 from .ranges import unpack
 from .records import claim, current_system_prompt, record_from
-
-_FROM_MODEL = (Kind.ASSISTANT, Kind.REASONING, Kind.TOOL_CALL)
 
 
 def begin_exchange(
@@ -68,6 +64,7 @@ def end_exchange(*, call: ModelCall, reply: Reply | None, error: str = "", inter
         )
         if not ModelCall.objects.filter(pk=call.pk).exists():
             return
+        _absorb_logged_twin(call)
         if call.purpose in THREADED:
             _merge_reply(call, reply)
         elif call.purpose == ModelCall.Purpose.COMPACTION and end == ModelCall.End.COMPLETED:
@@ -85,7 +82,7 @@ def _added_blocks(call: ModelCall, cut: list[tuple[Block, list[Piece]]]) -> list
     after_new_reply = False
     for block, pieces in cut:
         is_new = not carried.issuperset([next(numbers) for _ in pieces])
-        if block.kind in _FROM_MODEL:
+        if block.kind in FROM_MODEL:
             after_new_reply = is_new
         if (is_new or after_new_reply) and block.kind not in (Kind.SYSTEM_PROMPT, Kind.TOOL_DEFINITION):
             added.append(block)
@@ -103,6 +100,15 @@ def _merge_request(call: ModelCall, blocks: list[Block]) -> None:
     call.save(update_fields=["run"])
 
 
+def _absorb_logged_twin(call: ModelCall) -> None:
+    """The client's log may have been read before the end of the reply was recorded."""
+    logged_since = call.conversation.calls.filter(number__gt=call.number, is_exact=False)
+    if twin := logged_since.filter(input_tokens=call.input_tokens).first():
+        twin.delete()
+        call.seen_by |= Way.LOG
+        call.save(update_fields=["seen_by"])
+
+
 def _merge_reply(call: ModelCall, reply: Reply) -> None:
     conversation = call.conversation
     records = [record_from(block, conversation=conversation, thread=call.thread) for block in reply.blocks]
@@ -110,7 +116,7 @@ def _merge_reply(call: ModelCall, reply: Reply) -> None:
     for record in records:
         record.call = call
         record.is_final = ends_turn and record.kind == Kind.ASSISTANT
-    requested = conversation.records.alias(seen=F("seen_by").bitand(Way.REQUEST.value)).filter(seen__gt=0)
+    requested = seen(conversation.records.all(), Way.REQUEST)
     after = requested.filter(thread=call.thread).values_list("position", flat=True).last() or 0
     merge_records(conversation=conversation, records=records, way=Way.REPLY, after=after)
 
@@ -122,7 +128,7 @@ def _note_compaction(call: ModelCall, reply: Reply) -> None:
         thread=call.thread, after_call__gte=answered.number if answered else 0
     )
     # A client asks again when it cannot use the first summary.
-    if not since.filter(seen_by__gte=Way.REPLY).update(summary=storable(summary)):
+    if not seen(since, Way.REPLY).update(summary=storable(summary)):
         record_compaction(conversation=call.conversation, summary=summary, thread=call.thread, way=Way.REPLY)
 
 

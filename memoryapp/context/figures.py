@@ -75,7 +75,10 @@ def usage_of(call: ModelCall) -> Usage:
 
 def current_usage(conversation: Conversation) -> Usage:
     call = main_calls(conversation).last()
-    compaction = main_compactions(conversation).filter(after_call__gte=call.number if call else 0).last()
+    compactions = main_compactions(conversation)
+    if call and not call.summarises:
+        compactions = compactions.filter(after_call__gte=call.number)
+    compaction = compactions.last()
     if compaction is None:
         return usage_of(call) if call else Usage()
     tokens = compaction.post_tokens_estimate

@@ -8,6 +8,7 @@ from .ranges import pack, unpack
 
 OVERSIZED_TOKENS = 10_000
 OVERSIZED_SHARE_OF_WINDOW = 0.1
+SMALLEST_OVERSIZED = 500
 # Providers do not cache shorter prompts.
 SMALLEST_CACHED_PROMPT = 1_024
 # An estimate is seldom a third too high, so a report under this share of it lacks part of the prompt.
@@ -17,7 +18,7 @@ CUT_TOKENS = 500
 
 def oversized_limit(window: int | None) -> int:
     share = int(window * OVERSIZED_SHARE_OF_WINDOW) if window else OVERSIZED_TOKENS
-    return max(500, min(OVERSIZED_TOKENS, share))
+    return max(SMALLEST_OVERSIZED, min(OVERSIZED_TOKENS, share))
 
 
 def oversized_results(call: ModelCall, new_numbers: list[int]) -> list[Finding]:

@@ -1,8 +1,9 @@
 """Adding what one way saw of an outside session to what the other ways saw."""
 
 from collections import defaultdict, deque
+from typing import TypeVar
 
-from django.db.models import F, Max
+from django.db.models import F, Max, Model, QuerySet
 
 from memoryapp.models import Compaction, Conversation, ModelCall, Record, Way
 from memoryapp.models.transactions import write_transaction
@@ -12,6 +13,16 @@ from .records import claim, fingerprint, last_position, memory_is_on, name_after
 
 _LOOKUP_SIZE = 500
 
+Row = TypeVar("Row", bound=Model)
+
+
+def seen(rows: QuerySet[Row], way: Way) -> QuerySet[Row]:
+    return rows.alias(ways=F("seen_by").bitand(way.value)).filter(ways__gt=0)
+
+
+def unseen(rows: QuerySet[Row], way: Way) -> QuerySet[Row]:
+    return rows.alias(ways=F("seen_by").bitand(way.value)).filter(ways=0)
+
 
 def merge_records(*, conversation: Conversation, records: list[Record], way: Way, after: int = 0) -> None:
     """Save the records that no other way gave past position `after`. Call it with the conversation claimed.
@@ -20,38 +31,35 @@ def merge_records(*, conversation: Conversation, records: list[Record], way: Way
     """
     for record in records:
         record.fingerprint = fingerprint(record)
-    unseen = _unseen_twins(conversation, {record.fingerprint for record in records}, way, after)
+    waiting = _unseen_twins({record.fingerprint for record in records}, way, after)
     position = last_position(conversation)
     memory_was_on = memory_is_on(conversation)
-    new, twins = [], []
+    new = []
     for record in records:
-        if not unseen.get(record.fingerprint):
+        if not waiting.get(record.fingerprint):
             position += 1
             record.position, record.seen_by, record.memory_was_on = position, way, memory_was_on
             new.append(record)
             continue
-        twin = unseen[record.fingerprint].popleft()
+        twin = waiting[record.fingerprint].popleft()
         twin.seen_by |= way
         twin.is_final |= record.is_final
         twin.call_id = twin.call_id or record.call_id
         if way == Way.LOG:
             # The log has every step, so its times put what hooks gave earlier in order.
             twin.created_at = record.created_at
-        twins.append(twin)
+        twin.save(update_fields=["seen_by", "is_final", "call", "created_at"])
     Record.objects.bulk_create(new, batch_size=_LOOKUP_SIZE)
-    Record.objects.bulk_update(twins, ["seen_by", "is_final", "call", "created_at"], batch_size=50)
     name_after(conversation, new)
 
 
-def _unseen_twins(
-    conversation: Conversation, fingerprints: set[str], way: Way, after: int
-) -> dict[str, deque[Record]]:
+def _unseen_twins(fingerprints: set[str], way: Way, after: int) -> dict[str, deque[Record]]:
     twins: dict[str, deque[Record]] = defaultdict(deque)
     wanted = list(fingerprints)
     # A fingerprint includes its conversation, so the index on it alone finds them.
-    unseen = Record.objects.alias(seen=F("seen_by").bitand(way.value)).filter(seen=0, seen_by__gt=0)
+    candidates = unseen(Record.objects.filter(seen_by__gt=0), way)
     for start in range(0, len(wanted), _LOOKUP_SIZE):
-        found = unseen.filter(fingerprint__in=wanted[start : start + _LOOKUP_SIZE], position__gt=after)
+        found = candidates.filter(fingerprint__in=wanted[start : start + _LOOKUP_SIZE], position__gt=after)
         for record in found.defer("text", "data"):
             twins[record.fingerprint].append(record)
     return twins

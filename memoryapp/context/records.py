@@ -1,6 +1,5 @@
 """Conversations, and the ordered record of what happened in them."""
 
-from datetime import datetime
 from typing import Any
 
 from django.db.models import F, Max
@@ -47,9 +46,9 @@ def session_key(external_id: str) -> str:
     return key if len(key) <= NAME_LENGTH else f"{key[:200]}-{digest(key)}"
 
 
-def claim(conversation: Conversation, active_at: datetime | None = None) -> None:
+def claim(conversation: Conversation, *, is_activity: bool = True) -> None:
     """Lock the conversation until the transaction ends, and tell open pages that it changed."""
-    changes = {"revision": F("revision") + 1, "active_at": active_at or timezone.now()}
+    changes = {"revision": F("revision") + 1, "active_at": timezone.now() if is_activity else F("active_at")}
     if not Conversation.objects.filter(pk=conversation.pk).update(**changes):
         raise Refusal(Code.NOT_FOUND, "That conversation was deleted.")
 

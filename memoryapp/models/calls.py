@@ -72,6 +72,8 @@ class ModelCall(PublicModel):
     estimates = models.JSONField(default=dict)
     # False where the request was pieced together from a log.
     is_exact = models.BooleanField(default=True)
+    # It wrote a compaction's summary, so its input is not the size of what follows.
+    summarises = models.BooleanField(default=False)
     seen_by = models.PositiveSmallIntegerField(default=0)
 
     # As the provider reported them; NULL is unavailable. Input includes cached tokens.

@@ -16,6 +16,8 @@ class Way(IntFlag):
     LOG = 2
     REQUEST = 4
     REPLY = 8
+    # An earlier copy of the log, which has since been rewritten.
+    EARLIER_LOG = 16
 
 
 class Conversation(PublicModel):
@@ -151,4 +153,7 @@ class SessionLog(models.Model):
     # The first few [{"line", "reason"}], and how many there were in all.
     problems = models.JSONField(default=list)
     problem_count = models.PositiveIntegerField(default=0)
+    # A last line that was cut short, which is tried again next time.
+    unfinished_line = models.PositiveIntegerField(null=True, blank=True)
+    percent_read = models.PositiveSmallIntegerField(default=0)
     read_at = models.DateTimeField(default=timezone.now)

@@ -20,6 +20,9 @@ class Kind(StrEnum):
     TOOL_DEFINITION = "tool_definition"
 
 
+FROM_MODEL = (Kind.ASSISTANT, Kind.REASONING, Kind.TOOL_CALL)
+
+
 @dataclass(slots=True)
 class Block:
     kind: Kind

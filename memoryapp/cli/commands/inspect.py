@@ -1,0 +1,109 @@
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import click
+
+from memoryapp.cli.support import print_json, with_memory
+from memoryapp.errors import Code, Refusal
+from memoryapp.text import counted, storable
+
+if TYPE_CHECKING:
+    from memoryapp.models import Memory
+
+PROBLEMS_SHOWN = 5
+
+
+@click.command()
+@click.argument("path", metavar="FILE|DIR", type=click.Path(path_type=Path, allow_dash=True, readable=False))
+@click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+@with_memory
+def command(memory: "Memory", path: Path, as_json: bool) -> None:
+    """Add session logs of Claude Code, Codex or OpenCode to the inspector.
+
+    A folder is searched for .jsonl and .json files, and - reads standard input.
+    """
+    if path.is_dir():
+        _inspect_folder(memory, path, as_json)
+        return
+    with _seekable(path) as source:
+        report = _inspect(memory, source, "Standard input" if str(path) == "-" else path.name)
+    if as_json:
+        print_json(report)
+    else:
+        _describe(report)
+
+
+def _inspect_folder(memory: "Memory", folder: Path, as_json: bool) -> None:
+    paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in (".jsonl", ".json"))
+    reports, skipped = [], []
+    for number, path in enumerate(paths, 1):
+        name = storable(str(path.relative_to(folder)))
+        try:
+            reports.append(_inspect(memory, path, name, f"{number} of {len(paths)}: "))
+        except Refusal as refusal:
+            skipped.append({"file": name, "reason": refusal.message})
+            continue
+        if not as_json:
+            _describe(reports[-1])
+    if not reports:
+        raise Refusal(Code.INVALID, f"No session log was found among the .jsonl and .json files in {folder}.")
+    if as_json:
+        print_json({"logs": reports, "skipped": skipped})
+        return
+    for each in skipped:
+        click.echo(f"Skipped: {each['reason']}")
+    click.echo(f"{counted(len(reports), 'log')} read, {counted(len(skipped), 'file')} skipped.")
+
+
+def _inspect(memory: "Memory", source: Path | IO[bytes], name: str, prefix: str = "") -> dict[str, Any]:
+    from django.urls import reverse
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    from memoryapp.addresses import absolute_url
+    from memoryapp.context.logs.report import log_report
+    from memoryapp.memory.session_logs import add_session_log
+
+    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
+        task = progress.add_task(escape(prefix + storable(name)), total=100)
+        imported = add_session_log(
+            memory=memory,
+            source=source,
+            name=name,
+            on_progress=lambda done: progress.update(task, completed=done),
+        )
+    url = absolute_url(reverse("inspector-detail", args=[imported.conversation.pk]))
+    return {**log_report(imported), "file": storable(name), "url": url}
+
+
+@contextmanager
+def _seekable(path: Path) -> Iterator[Path | IO[bytes]]:
+    """A log is read more than once, which a pipe does not allow."""
+    if str(path) != "-" and not path.is_fifo():
+        yield path
+        return
+    with tempfile.TemporaryFile() as copy, click.open_file(path, "rb") as pipe:
+        shutil.copyfileobj(pipe, copy)
+        yield copy
+
+
+def _describe(report: dict[str, Any]) -> None:
+    figures = [f"{counted(report['calls'], 'call')} ({report['new_calls']:,} new)"]
+    if report["peak"] is not None:
+        window = f" of {report['context_window']:,}" if report["context_window"] else ""
+        figures.append(f"peak {report['peak']:,}{window} tokens")
+    figures.append(counted(len(report["compactions"]), "compaction"))
+    if apart := sum(each["calls"] for each in report["apart"].values()):
+        figures.append(f"{counted(apart, 'call')} apart")
+    click.echo(f"{report['file']}: {', '.join(figures)}")
+    for problem in report["problems"][:PROBLEMS_SHOWN]:
+        click.echo(f"  Line {problem['line']}: {problem['reason']}")
+    if report["problem_count"] > PROBLEMS_SHOWN:
+        click.echo(f"  {counted(report['problem_count'] - PROBLEMS_SHOWN, 'more line')} could not be read")
+    click.echo(f"  {report['url']}")

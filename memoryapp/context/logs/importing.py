@@ -1,0 +1,220 @@
+"""Reading a session log into its conversation. A log that has grown is read on from where it ended."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+from django.db.models import F
+from django.utils import timezone
+
+from memoryapp.context.merging import seen
+from memoryapp.context.records import NAME_LENGTH, claim, conversation_for
+from memoryapp.errors import Code, Refusal
+from memoryapp.formats.loose import Json
+from memoryapp.formats.sessions.detecting import DOWNLOAD, LogFile, open_log
+from memoryapp.formats.sessions.entries import Entry
+from memoryapp.formats.sessions.events import Event, Reader, Titled, Unreadable, unknown
+from memoryapp.formats.wire.blocks import digest
+from memoryapp.models import Conversation, Memory, SessionLog, Way
+from memoryapp.models.transactions import write_transaction
+from memoryapp.text import storable, storable_json
+
+from .calls import renumber_by_time
+from .problems import Problems
+from .restoring import restore_download
+from .writing import LogWriter, Step, prepare
+
+# A batch is one transaction: short enough that other writers hardly wait.
+BATCH_LENGTH = 2_000_000
+BATCH_STEPS = 1_000
+
+Progress = Callable[[int], object]
+
+
+@dataclass(frozen=True)
+class Imported:
+    conversation: Conversation
+    format: str
+    new_calls: int
+    new_entries: int
+    problems: Problems = field(default_factory=Problems)
+    # The folder that the agent worked in, as the log gives it.
+    folder: str = ""
+
+
+def import_log(
+    *,
+    memory: Memory,
+    source: Path | IO[bytes],
+    name: str = "",
+    conversation: Conversation | None = None,
+    on_progress: Progress | None = None,
+) -> Imported:
+    """`source` is a path or a seekable file. With a `conversation`, the log goes there whatever it names."""
+    with ExitStack() as stack:
+        if isinstance(source, Path):
+            name = name or source.name
+            source = stack.enter_context(_open(source))
+        name = storable(name or "The file")
+        log_file = open_log(source, name)
+        if log_file.format == DOWNLOAD:
+            if conversation:
+                raise Refusal(Code.INVALID, f"{name} is a download from the inspector, not an agent's log.")
+            restored, calls, rows, problems = restore_download(memory, log_file, name)
+            return Imported(restored, DOWNLOAD, calls, rows, problems)
+        reader = log_file.reader()
+        conversation = conversation or _conversation(memory, log_file, reader)
+        while True:
+            try:
+                return _Reading(conversation, log_file, reader, name, on_progress).run()
+            except _Overtaken:
+                reader = log_file.reader()
+
+
+def _open(path: Path) -> IO[bytes]:
+    try:
+        if path.exists() and not path.is_file():
+            raise Refusal(Code.INVALID, f"{storable(str(path))} is not a regular file.")
+        return path.open("rb")
+    except OSError as error:
+        raise Refusal(Code.INVALID, f"Cannot read {storable(str(path))}: {error.strerror}.") from error
+
+
+def _conversation(memory: Memory, log_file: LogFile, reader: Reader) -> Conversation:
+    session_id = reader.header.session_id or digest(*(each.text for each in islice(log_file.entries(), 2)))
+    return conversation_for(
+        memory=memory, external_id=session_id, source=Conversation.Source.LOG, client=log_file.format
+    )
+
+
+class _Overtaken(Exception):
+    """Another process has read on in the same log."""
+
+
+class _Reading:
+    def __init__(
+        self,
+        conversation: Conversation,
+        log_file: LogFile,
+        reader: Reader,
+        name: str,
+        progress: Progress | None,
+    ) -> None:
+        self.conversation, self.log_file, self.reader, self.progress = (
+            conversation,
+            log_file,
+            reader,
+            progress,
+        )
+        with write_transaction():
+            self.log, self.is_first = SessionLog.objects.get_or_create(conversation=conversation)
+        self.log.file_name = name[:NAME_LENGTH]
+        self.stored_digest = self.log.digest
+        self.hash = hashlib.sha256()
+        self.entries = self._unread_entries()
+        self.reader.state = self.log.state.get("reader", reader.state)
+        self.problems = Problems(self.log.problems, self.log.problem_count)
+        started_at = reader.header.started_at or timezone.now()
+        self.writer = LogWriter(conversation, self.log.state.get("writer", {}), started_at)
+
+    def run(self) -> Imported:
+        read_before, length = self.log.entry_count, 0
+        steps = [Step(Titled(self.reader.header.title), None, [])]
+        unfinished = None
+        for entry in self.entries:
+            value = None if entry.fault else entry.parse()
+            if value is None and not entry.is_closed:
+                unfinished = entry
+                break
+            steps += self._steps(entry, value)
+            length += len(entry.text)
+            if length >= BATCH_LENGTH or len(steps) >= BATCH_STEPS:
+                self._save(steps, min(99, self.log_file.percent_read))
+                steps, length = [], 0
+        self._save(steps, 100, unfinished)
+        return Imported(
+            self.conversation,
+            self.log_file.format,
+            self.writer.calls.added,
+            self.log.entry_count - read_before,
+            self._problems_with(unfinished),
+            self.reader.header.folder,
+        )
+
+    def _unread_entries(self) -> Iterator[Entry]:
+        entries = self.log_file.entries()
+        for entry in islice(entries, self.log.entry_count):
+            self._count_in(entry)
+        if self.log.entry_count and self.hash.hexdigest() == self.log.digest:
+            return entries
+        del entries
+        self.hash = hashlib.sha256()
+        self.log.entry_count, self.log.state, self.log.problems, self.log.problem_count = 0, {}, [], 0
+        return self.log_file.entries()
+
+    def _count_in(self, entry: Entry) -> None:
+        self.hash.update(entry.text.encode(errors="replace"))
+
+    def _steps(self, entry: Entry, value: Json | None) -> list[Step]:
+        self._count_in(entry)
+        self.log.entry_count += 1
+        events: list[Event]
+        try:
+            events = self.reader.read(value) if value is not None else []
+        except RecursionError:
+            value = None
+        if value is None:
+            events = unknown(entry.text, entry.fault or "Not a complete JSON object")
+        time = self.reader.time_of(value or {})
+        for event in events:
+            if isinstance(event, Unreadable):
+                self.problems.add(entry.line, event.reason)
+        return [prepare(event, time, f"{self.log.entry_count}.{index}") for index, event in enumerate(events)]
+
+    def _problems_with(self, unfinished: Entry | None) -> Problems:
+        problems = Problems(list(self.problems.first), self.problems.count)
+        if unfinished:
+            problems.add(unfinished.line, "Cut short; it may still be being written")
+        return problems
+
+    def _save(self, steps: list[Step], percent: int, unfinished: Entry | None = None) -> None:
+        conversation, log = self.conversation, self.log
+        with write_transaction():
+            claim(conversation, is_activity=False)
+            if not SessionLog.objects.filter(pk=log.pk, digest=self.stored_digest).exists():
+                raise _Overtaken
+            if not log.state:
+                _forget_earlier_copy(conversation)
+            self.writer.write(steps)
+            if percent == 100 and self.writer.calls.is_disordered:
+                renumber_by_time(conversation)
+            self._date_conversation()
+            log.digest = self.stored_digest = self.hash.hexdigest()
+            log.state = storable_json({"reader": self.reader.state, "writer": self.writer.state})
+            log.problems, log.problem_count = self.problems.first, self.problems.count
+            log.unfinished_line = unfinished.line if unfinished else None
+            log.percent_read, log.read_at = percent, timezone.now()
+            log.save()
+        if self.progress:
+            self.progress(percent)
+
+    def _date_conversation(self) -> None:
+        """An old log takes its place in the list by its own times."""
+        rows = Conversation.objects.filter(pk=self.conversation.pk)
+        active_at = min(self.writer.clock, timezone.now())
+        if self.is_first and self.conversation.source == Conversation.Source.LOG:
+            rows.update(active_at=active_at, created_at=self.reader.header.started_at or active_at)
+        else:
+            rows.filter(active_at__lt=active_at).update(active_at=active_at)
+
+
+def _forget_earlier_copy(conversation: Conversation) -> None:
+    """Reading starts over. What an earlier copy gave stays, and is matched like another way's."""
+    ways = F("seen_by").bitand(~Way.LOG.value).bitor(Way.EARLIER_LOG.value)
+    seen(conversation.records.all(), Way.LOG).update(seen_by=ways)
+    seen(conversation.calls.all(), Way.LOG).update(seen_by=ways)
+    seen(conversation.compactions.all(), Way.LOG).update(seen_by=ways)

@@ -1,0 +1,28 @@
+"""The figures of the log that was just read."""
+
+from typing import Any
+
+from memoryapp.context.figures import call_report, main_compactions
+from memoryapp.context.merging import seen
+from memoryapp.formats.sessions.claude_code import MICROCOMPACTION
+from memoryapp.formats.sessions.detecting import DOWNLOAD
+from memoryapp.models import Way
+
+from .importing import Imported
+
+
+def log_report(imported: Imported) -> dict[str, Any]:
+    """Only what the file holds, although its conversation may know more from other ways."""
+    conversation = imported.conversation
+    calls, compactions = conversation.calls.all(), main_compactions(conversation)
+    if imported.format != DOWNLOAD:
+        calls, compactions = seen(calls, Way.LOG), seen(compactions, Way.LOG)
+    return {
+        "format": imported.format,
+        **call_report(calls, compactions),
+        "microcompactions": conversation.records.filter(producer=MICROCOMPACTION, thread="").count(),
+        "problems": imported.problems.first,
+        "problem_count": imported.problems.count,
+        "new_calls": imported.new_calls,
+        "id": str(conversation.pk),
+    }

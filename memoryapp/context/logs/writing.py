@@ -1,0 +1,190 @@
+"""A log's events written as records, parts, calls and compactions, a batch at a time."""
+
+from collections import defaultdict
+from dataclasses import asdict
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from memoryapp.context.findings import SMALLEST_OVERSIZED, oversized_limit
+from memoryapp.context.merging import compaction_marker, merge_records, seen, unseen
+from memoryapp.context.parts import store_parts
+from memoryapp.context.records import NAME_LENGTH, fingerprint, last_position, record_from
+from memoryapp.formats.loose import Json
+from memoryapp.formats.sessions.events import (
+    Called,
+    Compacted,
+    Equipped,
+    Event,
+    Said,
+    Summarised,
+    Titled,
+    TurnEnded,
+)
+from memoryapp.formats.wire.blocks import FROM_MODEL, Kind, digest
+from memoryapp.formats.wire.pieces import Piece, cut_pieces
+from memoryapp.models import Compaction, Conversation, Finding, Record, Way
+from memoryapp.text import shorten, storable
+
+from .calls import LoggedCalls
+from .windows import Window
+
+_TICK = timedelta(microseconds=1)
+
+
+class Step(NamedTuple):
+    """An event, with the work on it that needs no database already done."""
+
+    event: Event
+    time: datetime | None
+    pieces: list[Piece]
+
+
+def prepare(event: Event, time: datetime | None, place: str) -> Step:
+    """`place` names the event's place in the log: the same text said twice is two parts."""
+    pieces: list[Piece] = []
+    if isinstance(event, Equipped):
+        pieces = [piece for block in event.blocks for piece in cut_pieces(block)]
+    elif isinstance(event, Said) and event.in_context:
+        cut = enumerate(cut_pieces(event.block))
+        pieces = [piece._replace(digest=digest(piece.digest, place, str(index))) for index, piece in cut]
+    if hasattr(event, "thread"):
+        event.thread = storable(event.thread)[:NAME_LENGTH]
+    return Step(event, time, pieces)
+
+
+class LogWriter:
+    def __init__(self, conversation: Conversation, state: Json, started_at: datetime) -> None:
+        self.conversation = conversation
+        self.calls = LoggedCalls(conversation)
+        # Rises with every event, so that ordering by time keeps the log's order.
+        self.clock = datetime.fromisoformat(state["clock"]) if state else started_at
+        self._run: int = state.get("run", 0)
+        self._windows: dict[str, Window] = defaultdict(Window)
+        self._windows.update({thread: Window(**held) for thread, held in state.get("windows", {}).items()})
+        self._records: list[Record] = []
+        self._findings: list[Finding] = []
+        self._final_answers: list[str] = []
+
+    @property
+    def state(self) -> Json:
+        windows = {thread: asdict(window) for thread, window in self._windows.items()}
+        return {"clock": self.clock.isoformat(), "run": self._run, "windows": windows}
+
+    def write(self, steps: list[Step]) -> None:
+        """Call it with the conversation claimed."""
+        numbers = iter(store_parts(self.conversation, [piece for step in steps for piece in step.pieces]))
+        self.calls.begin()
+        for event, time, pieces in steps:
+            self.clock = max(time or self.clock, self.clock + _TICK)
+            self._apply(event, [(piece, next(numbers)) for piece in pieces])
+        self.calls.save(self._findings)
+        self._findings = []
+        self._save_records()
+
+    def _apply(self, event: Event, parts: list[tuple[Piece, int]]) -> None:
+        match event:
+            case Said():
+                self._say(event, parts)
+            case Equipped():
+                self._equip(event, parts)
+            case Called():
+                self._call(event)
+            case TurnEnded():
+                self._end_turn(self._windows[event.thread])
+            case Compacted():
+                self._compact(event)
+            case Summarised() if event.text:
+                logged = seen(self.conversation.compactions.filter(thread=event.thread), Way.LOG)
+                if compaction := logged.order_by("created_at").last():
+                    compaction.summary = storable(event.text)
+                    compaction.save(update_fields=["summary"])
+            case Titled() if event.title.strip():
+                self.conversation.title = shorten(event.title, 200)
+                self.conversation.save(update_fields=["title"])
+
+    def _say(self, event: Said, parts: list[tuple[Piece, int]]) -> None:
+        window, kind = self._windows[event.thread], event.block.kind
+        if kind == Kind.USER and event.recorded:
+            self._end_turn(window)
+            self._run += not event.thread
+        if kind == Kind.USER:
+            window.answered = None
+        elif kind in FROM_MODEL:
+            window.begin_reply()
+        for piece, number in parts:
+            window.add("history", piece, number)
+            if piece.kind == Kind.TOOL_RESULT and piece.tokens >= SMALLEST_OVERSIZED:
+                window.large_results.append([number, piece.tokens])
+        if event.recorded:
+            record = record_from(event.block, conversation=self.conversation, thread=event.thread)
+            self._record(record)
+            if kind in (Kind.ASSISTANT, Kind.TOOL_CALL):
+                window.open_answer = fingerprint(record) if kind == Kind.ASSISTANT else ""
+
+    def _equip(self, event: Equipped, parts: list[tuple[Piece, int]]) -> None:
+        window = self._windows[event.thread]
+        window.clear(event.slot)
+        for piece, number in parts:
+            window.add(event.slot, piece, number)
+        if event.slot == "system" and window.prompt != (numbers := [number for _, number in parts]):
+            window.prompt = numbers
+            for block in event.blocks:
+                self._record(record_from(block, conversation=self.conversation, thread=event.thread))
+
+    def _call(self, event: Called) -> None:
+        window = self._windows[event.thread]
+        request = window.end_reply()
+        newest = max((last for _, last in request["part_ranges"]), default=0)
+        carried = [pair for pair in window.large_results if pair[0] <= newest]
+        latest = self.calls.latest
+        call = self.calls.add(event, self.clock)
+        # A further line of the same reply carries nothing new.
+        if self.calls.latest != latest:
+            window.large_results = window.large_results[len(carried) :]
+        if call is None:
+            return
+        call.run, call.part_ranges, call.estimates = self._run, request["part_ranges"], request["estimates"]
+        for number, tokens in carried:
+            if tokens >= oversized_limit(call.window):
+                finding = Finding(conversation=self.conversation, call=call, tokens=tokens)
+                finding.kind = Finding.Kind.OVERSIZED_RESULT
+                finding.part = self.conversation.parts.defer("text").get(number=number)
+                self._findings.append(finding)
+
+    def _end_turn(self, window: Window) -> None:
+        if window.open_answer:
+            self._final_answers.append(window.open_answer)
+        window.open_answer = ""
+
+    def _compact(self, event: Compacted) -> None:
+        window = self._windows[event.thread]
+        self._end_turn(window)
+        window.clear("history")
+        window.answered, window.large_results = None, []
+        self._save_records()
+        compaction = unseen(self.conversation.compactions.filter(thread=event.thread), Way.LOG).first()
+        if compaction:
+            marker = self.conversation.records.filter(
+                kind=Record.Kind.COMPACTION, data__compaction_id=str(compaction.pk)
+            )
+            marker.update(created_at=self.clock)
+        else:
+            compaction = Compaction(
+                conversation=self.conversation, thread=event.thread, created_at=self.clock
+            )
+            compaction.through_position = last_position(self.conversation)
+            self._record(compaction_marker(compaction))
+        compaction.created_at, compaction.after_call = self.clock, self.calls.latest
+        compaction.automatic = compaction.automatic if event.automatic is None else event.automatic
+        compaction.pre_tokens = event.pre_tokens
+        compaction.seen_by |= Way.LOG
+        compaction.save()
+
+    def _record(self, record: Record) -> None:
+        record.created_at = self.clock
+        self._records.append(record)
+
+    def _save_records(self) -> None:
+        merge_records(conversation=self.conversation, records=self._records, way=Way.LOG)
+        Record.objects.filter(seen_by__gt=0, fingerprint__in=self._final_answers).update(is_final=True)
+        self._records, self._final_answers = [], []

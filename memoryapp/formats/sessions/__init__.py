@@ -1,0 +1,1 @@
+"""Session logs of Claude Code, Codex and OpenCode, read an entry at a time into the same events."""

@@ -1,0 +1,177 @@
+"""Claude Code's transcripts: JSON Lines, in which one reply spans several lines that share its id."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime
+
+from memoryapp.formats.loose import Json, as_count, as_dict, as_text, to_text
+from memoryapp.formats.wire import anthropic
+from memoryapp.formats.wire.blocks import Block, Kind, end_state
+from memoryapp.formats.wire.content import message_blocks, plain_text, system_prompt, tool_definitions
+from memoryapp.formats.wire.injections import compaction_summary, injected
+
+from .claude_attachments import attachment_events
+from .events import (
+    Called,
+    Compacted,
+    Equipped,
+    Event,
+    Header,
+    Said,
+    Summarised,
+    Titled,
+    TurnEnded,
+    keep_recent,
+    read_time,
+    unknown,
+    unknown_type,
+)
+
+MICROCOMPACTION = "Microcompaction"
+
+# The client's own records, which reach no model.
+_BOOKKEEPING = {
+    "agent-color",
+    "agent-name",
+    "agent-setting",
+    "api-request",
+    "api-request-blob",
+    "attribution-snapshot",
+    "file-history-snapshot",
+    "last-prompt",
+    "mode",
+    "permission-mode",
+    "pr-link",
+    "progress",
+    "queue-operation",
+    "tag",
+    "worktree-state",
+}
+_TITLES = {"ai-title": "aiTitle", "custom-title": "customTitle", "summary": "summary"}
+_COMMAND = re.compile(r"<command-(name|args)>([^<]*)</command-\1>")
+# Sub-agents of old logs have no id.
+_INLINE_THREAD = "sub-agent"
+
+
+def recognises(entry: Json) -> bool:
+    if entry.get("type") in ("user", "assistant"):
+        return isinstance(entry.get("message"), dict)
+    return entry.get("type") == "system" and entry.get("subtype") == "compact_boundary"
+
+
+class ClaudeCodeReader:
+    def __init__(self, entries: Iterable[Json]) -> None:
+        self.header = Header()
+        self.state: Json = {"usage": {}, "tools": {}}
+        self._whole_sidechain = True
+        agent_id = ""
+        for entry in entries:
+            self.header.started_at = self.header.started_at or self.time_of(entry)
+            self.header.folder = self.header.folder or as_text(entry.get("cwd"))
+            if recognises(entry):
+                self.header.session_id = as_text(entry.get("sessionId"))
+                agent_id = agent_id or as_text(entry.get("agentId")) or as_text(entry.get("uuid"))
+                if entry.get("isSidechain") is not True:
+                    self._whole_sidechain = False
+                    return
+        # A sub-agent's own file names its parent's session.
+        if self.header.session_id:
+            self.header.session_id += f"/{agent_id}"
+
+    def time_of(self, entry: Json) -> datetime | None:
+        return read_time(entry.get("timestamp"))
+
+    def read(self, entry: Json) -> list[Event]:
+        kind = as_text(entry.get("type"))
+        apart = entry.get("isSidechain") is True and not self._whole_sidechain
+        thread = (as_text(entry.get("agentId")) or _INLINE_THREAD) if apart else ""
+        if kind in ("user", "assistant") and not recognises(entry):
+            return unknown(entry, "A message line without its message", thread)
+        if kind == "user":
+            return self._user(entry, thread)
+        if kind == "assistant":
+            return self._assistant(entry["message"], as_text(entry.get("uuid")), thread)
+        if kind == "system":
+            return _system(entry, thread)
+        if kind == "attachment":
+            return attachment_events(as_dict(entry.get("attachment")), thread)
+        if kind == "api-request-shape":
+            return _request_shape(entry, thread)
+        if kind in _TITLES:
+            return [Titled(as_text(entry.get(_TITLES[kind])))]
+        return [] if kind in _BOOKKEEPING else unknown_type(entry, thread)
+
+    def _user(self, entry: Json, thread: str) -> list[Event]:
+        content = entry["message"].get("content")
+        if entry.get("isCompactSummary"):
+            text = plain_text(content)
+            return [Summarised(text, thread), Said(compaction_summary(text), thread)]
+        events: list[Event] = []
+        for block in message_blocks("user", content):
+            if block.kind == Kind.TOOL_RESULT:
+                block.name = self.state["tools"].get(block.call_id, "")
+            elif block.kind == Kind.USER and entry.get("isMeta"):
+                block = injected(block.text, "Claude Code")
+            elif block.kind == Kind.USER and block.text.startswith("<command-"):
+                block.text = " ".join(part[2] for part in _COMMAND.finditer(block.text)).strip() or block.text
+            events.append(Said(block, thread))
+        return events
+
+    def _assistant(self, message: Json, line_id: str, thread: str) -> list[Event]:
+        if message.get("model") == "<synthetic>":
+            notice = injected(plain_text(message.get("content")), "Claude Code")
+            return [Said(notice, thread, in_context=False)]
+        blocks = message_blocks("assistant", message.get("content"))
+        for block in blocks:
+            if block.kind == Kind.TOOL_CALL:
+                keep_recent(self.state["tools"], block.call_id, block.name)
+        events: list[Event] = [Said(block, thread) for block in blocks]
+        stop_reason = as_text(message.get("stop_reason"))
+        if usage := as_dict(message.get("usage")):
+            response_id = as_text(message.get("id")) or line_id
+            called = Called(
+                anthropic.read_usage(self._highest_usage(response_id, usage)),
+                model=as_text(message.get("model")),
+                response_id=response_id,
+                purpose="subagent" if thread else "main",
+                thread=thread,
+                end=end_state(stop_reason),
+            )
+            events.append(called)
+        return [*events, TurnEnded(thread)] if stop_reason == "end_turn" else events
+
+    def _highest_usage(self, response_id: str, usage: Json) -> Json:
+        """Each field at its maximum over the reply's lines: the early ones hold partial counts."""
+        prompt = anthropic.prompt_usage(usage)
+        fields = {name: prompt.get(name) for name in anthropic.INPUT_FIELDS}
+        fields["output_tokens"] = usage.get("output_tokens")
+        highest: Json = dict(self.state["usage"].get(response_id, {})) if response_id else {}
+        for name, value in fields.items():
+            if (count := as_count(value)) is not None:
+                highest[name] = max(count, highest.get(name, 0))
+        keep_recent(self.state["usage"], response_id, highest)
+        return highest
+
+
+def _system(entry: Json, thread: str) -> list[Event]:
+    subtype = as_text(entry.get("subtype"))
+    if subtype == "compact_boundary":
+        details = as_dict(entry.get("compactMetadata"))
+        automatic = {"auto": True, "manual": False}.get(as_text(details.get("trigger")))
+        return [Compacted(thread, automatic, as_count(details.get("preTokens")))]
+    if subtype == "microcompact_boundary":
+        text = f"Old tool results were cleared.\n{to_text(entry.get('microcompactMetadata', ''))}"
+        return [Said(Block(Kind.INJECTION, text, MICROCOMPACTION, form="notice"), thread, in_context=False)]
+    if text := as_text(entry.get("content")) or (to_text(entry["error"]) if entry.get("error") else ""):
+        return [Said(injected(text, "Claude Code"), thread, in_context=False)]
+    return []
+
+
+def _request_shape(entry: Json, thread: str) -> list[Event]:
+    shape = as_dict(entry.get("shape")) or entry
+    if "system" not in shape and "tools" not in shape:
+        return unknown_type(entry, thread)
+    return [
+        Equipped("tools", tool_definitions(shape.get("tools")), thread),
+        Equipped("system", system_prompt(shape.get("system")), thread),
+    ]

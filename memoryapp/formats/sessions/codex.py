@@ -1,0 +1,160 @@
+"""Codex's rollouts: JSON Lines of `{timestamp, type, payload}`."""
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+from uuid import UUID
+
+from memoryapp.formats.loose import Json, as_count, as_dict, as_list, as_text
+from memoryapp.formats.wire.blocks import Block, Kind, Usage, digest
+from memoryapp.formats.wire.content import system_prompt
+from memoryapp.formats.wire.injections import compaction_summary, injected
+from memoryapp.formats.wire.responses import item_blocks
+
+from .events import (
+    Called,
+    Compacted,
+    Equipped,
+    Event,
+    Header,
+    Said,
+    Summarised,
+    Titled,
+    TurnEnded,
+    Unreadable,
+    keep_recent,
+    read_time,
+    unknown_type,
+)
+
+_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
+# The client's own records, which reach no model or repeat what other lines say.
+_BOOKKEEPING = ("token_usage_record", "world_state", "ghost_snapshot")
+
+
+def recognises(entry: Json) -> bool:
+    return entry.get("type") in _TYPES and isinstance(entry.get("payload"), dict)
+
+
+class CodexReader:
+    def __init__(self, entries: Iterable[Json]) -> None:
+        entries = filter(recognises, entries)
+        first = next(entries, {})
+        meta = first["payload"] if first.get("type") == "session_meta" else {}
+        self.header = Header(
+            session_id=as_text(meta.get("id")),
+            folder=as_text(meta.get("cwd")),
+            started_at=read_time(meta.get("timestamp")) or self.time_of(first),
+        )
+        # A fork that points at its parent's history does not replay it. Without tasks we cannot tell.
+        replays = bool(meta.get("forked_from_id")) and not meta.get("history_base")
+        replays = replays and any(entry["payload"].get("type") == "task_started" for entry in entries)
+        self.state: Json = {"replaying": replays, "tools": {}}
+
+    def time_of(self, entry: Json) -> datetime | None:
+        return read_time(entry.get("timestamp"))
+
+    def read(self, entry: Json) -> list[Event]:
+        payload = as_dict(entry.get("payload"))
+        match entry.get("type"):
+            case "session_meta":
+                return self._session(payload)
+            case "turn_context":
+                self.state["model"] = as_text(payload.get("model")) or self.state.get("model", "")
+                return []
+            case "response_item":
+                return [] if payload.get("type") in _BOOKKEEPING else self._item(payload)
+            case "event_msg":
+                return self._event(payload)
+            case "compacted":
+                return _compacted(payload)
+        return [] if entry.get("type") in _BOOKKEEPING else unknown_type(entry)
+
+    def _session(self, meta: Json) -> list[Event]:
+        instructions = meta.get("base_instructions")
+        text = as_text(as_dict(instructions).get("text")) or as_text(instructions)
+        # A fork repeats its parent's line after its own.
+        if not text or self.state.get("has_prompt"):
+            return []
+        self.state["has_prompt"] = True
+        return [Equipped("system", system_prompt(text))]
+
+    def _item(self, item: Json) -> list[Event]:
+        if item.get("type") == "additional_tools":
+            return [Equipped("tools", item_blocks(item))]
+        events: list[Event] = []
+        for block in item_blocks(item):
+            if block.kind == Kind.TOOL_CALL:
+                keep_recent(self.state["tools"], block.call_id, block.name)
+            elif block.kind == Kind.TOOL_RESULT:
+                block.name = self.state["tools"].get(block.call_id, "")
+            elif block.kind == Kind.UNKNOWN:
+                events.append(Unreadable(f"Unknown type “{block.name[:40]}”"))
+            is_repeat = block.kind == Kind.ASSISTANT and self._is_repeat(block.text, "item")
+            events.append(Said(block, recorded=not is_repeat))
+        return events
+
+    def _is_repeat(self, text: str, source: str) -> bool:
+        """An answer appears as an item and as an event, in either order; a fork keeps only the event."""
+        earlier, answer = self.state.get("answer"), digest(text.strip())
+        is_repeat = bool(earlier) and earlier[0] == answer and earlier[1] != source
+        self.state["answer"] = None if is_repeat else [answer, source]
+        return is_repeat
+
+    def _event(self, event: Json) -> list[Event]:
+        text = as_text(event.get("message"))
+        match event.get("type"):
+            case "token_count":
+                return self._call(as_dict(event.get("info")))
+            case "task_started":
+                self.state["window"] = as_count(event.get("model_context_window"))
+                self.state["replaying"] = self.state["replaying"] and self._is_parents(event)
+            case "task_complete":
+                return [TurnEnded()]
+            case "agent_message" if text.strip() and not self._is_repeat(text, "event"):
+                return [Said(Block(Kind.ASSISTANT, text), in_context=False)]
+            case "error" | "stream_error" | "warning" if text:
+                return [Said(injected(text, "Codex"), in_context=False)]
+            case "thread_name_updated":
+                return [Titled(as_text(event.get("thread_name")))]
+        return []
+
+    def _is_parents(self, task: Json) -> bool:
+        started = read_time(task.get("started_at")) or _time_in_id(as_text(task.get("turn_id")))
+        forked = self.header.started_at
+        # A task's start is given in whole seconds.
+        return bool(started and forked and started < forked.replace(microsecond=0))
+
+    def _call(self, info: Json) -> list[Event]:
+        if not info:
+            return []
+        totals = digest(json.dumps(info.get("total_token_usage"), sort_keys=True))
+        is_repeat, self.state["totals"] = totals == self.state.get("totals"), totals
+        last = as_dict(info.get("last_token_usage"))
+        usage = Usage(*(as_count(last.get(f"{name}_tokens")) for name in ("input", "cached_input", "output")))
+        if is_repeat or not usage.input:
+            return []
+        called = Called(
+            usage,
+            model=self.state.get("model", ""),
+            purpose="replayed" if self.state["replaying"] else "main",
+            window=as_count(info.get("model_context_window")) or self.state.get("window"),
+        )
+        return [called]
+
+
+def _compacted(payload: Json) -> list[Event]:
+    summary = as_text(payload.get("message"))
+    kept = [block for item in as_list(payload.get("replacement_history")) for block in item_blocks(item)]
+    if not kept and summary:
+        kept = [compaction_summary(summary)]
+    return [Compacted(), Summarised(summary), *(Said(block, recorded=False) for block in kept)]
+
+
+def _time_in_id(turn_id: str) -> datetime | None:
+    """A version 7 UUID opens with the time in milliseconds."""
+    with suppress(ValueError):
+        if (parsed := UUID(turn_id)).version == 7:
+            return read_time(parsed.int >> 80)
+    return None

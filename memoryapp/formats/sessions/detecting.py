@@ -1,0 +1,89 @@
+"""Which program wrote a file, decided by its content."""
+
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import IO
+
+from memoryapp.errors import Code, Refusal
+from memoryapp.formats.loose import Json
+
+from . import claude_code, codex, opencode
+from .entries import SESSION_ENTRY, Entry, as_text_file, document_entries, line_entries
+from .events import Reader
+
+LOG_BYTES = 1024**3
+DOWNLOAD = "memoryapp"
+DOWNLOAD_TYPE = "memoryapp-session"
+
+# A log shows what it is within this many entries.
+_ENTRIES_TRIED = 2_000
+_DOCUMENT_START = re.compile(r'[^{]{0,200}\{\s*"(?:info"\s*:\s*\{|messages"\s*:\s*\[)')
+_READERS: dict[str, Callable[[Iterable[Json]], Reader]] = {
+    "claude-code": claude_code.ClaudeCodeReader,
+    "codex": codex.CodexReader,
+    "opencode": opencode.OpenCodeReader,
+}
+
+
+@dataclass(frozen=True)
+class LogFile:
+    file: IO[bytes]
+    format: str
+    size: int
+
+    def entries(self) -> Iterator[Entry]:
+        """From the start. Finish with one pass before beginning the next: they share the file."""
+        if self.format != "opencode":
+            return line_entries(self.file)
+        # The session's own details change with every message, and are the header's business.
+        return (entry for entry in document_entries(self.file) if not entry.text.startswith(SESSION_ENTRY))
+
+    def reader(self) -> Reader:
+        entries = document_entries(self.file) if self.format == "opencode" else self.entries()
+        return _READERS[self.format](_parsed(entries))
+
+    @property
+    def percent_read(self) -> int:
+        return min(100, 100 * self.file.tell() // self.size)
+
+
+def check_size(size: int, name: str) -> None:
+    if size > LOG_BYTES:
+        message = f"{name} is {size / 1024**3:.1f} GB, and a session log can be at most 1 GB."
+        raise Refusal(Code.TOO_LARGE, message)
+
+
+def open_log(file: IO[bytes], name: str) -> LogFile:
+    size = file.seek(0, io.SEEK_END)
+    check_size(size, name)
+    if not size:
+        raise Refusal(Code.INVALID, f"{name} is empty.")
+    if found := _format_of(file):
+        return LogFile(file, found, size)
+    raise Refusal(
+        Code.INVALID,
+        f"{name} is not a session log, or holds no messages. Choose a Claude Code or Codex .jsonl file, "
+        "the output of `opencode export`, or a log downloaded from the inspector.",
+    )
+
+
+def _format_of(file: IO[bytes]) -> str | None:
+    with as_text_file(file) as text:
+        is_document = _DOCUMENT_START.match(text.read(1_000))
+    if is_document and any(map(opencode.recognises, _parsed(islice(document_entries(file), 10)))):
+        return "opencode"
+    for entry in _parsed(islice(line_entries(file), _ENTRIES_TRIED)):
+        if entry.get("type") == DOWNLOAD_TYPE:
+            return DOWNLOAD
+        if codex.recognises(entry):
+            return "codex"
+        if claude_code.recognises(entry):
+            return "claude-code"
+    return None
+
+
+def _parsed(entries: Iterable[Entry]) -> Iterator[Json]:
+    return (value for entry in entries if (value := entry.parse()) is not None)

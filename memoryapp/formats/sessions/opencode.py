@@ -1,0 +1,112 @@
+"""What `opencode export` writes: one document, whose messages are lists of parts."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from memoryapp.formats.loose import Json, as_count, as_dict, as_text, to_text, total
+from memoryapp.formats.wire.blocks import Block, Kind, Usage, end_state, opaque_block
+from memoryapp.formats.wire.content import tool_call, tool_result
+from memoryapp.formats.wire.injections import compaction_summary, injected, split_text
+
+from .events import (
+    Called,
+    Compacted,
+    Event,
+    Header,
+    Said,
+    Summarised,
+    TurnEnded,
+    read_time,
+    unknown,
+    unknown_type,
+)
+
+# The client's own records, which reach no model.
+_BOOKKEEPING = ("step-start", "snapshot", "patch", "agent")
+_PLACEHOLDER_TITLES = ("New session - ", "Child session - ")
+
+
+def recognises(entry: Json) -> bool:
+    return "role" in as_dict(entry.get("info")) and isinstance(entry.get("parts"), list)
+
+
+class OpenCodeReader:
+    def __init__(self, entries: Iterable[Json]) -> None:
+        self.state: Json = {}
+        session = next((as_dict(entry["session"]) for entry in entries if "session" in entry), {})
+        title = as_text(session.get("title"))
+        self.header = Header(
+            session_id=as_text(session.get("id")),
+            title="" if title.startswith(_PLACEHOLDER_TITLES) else title,
+            folder=as_text(session.get("directory")),
+            started_at=self.time_of({"info": session}),
+        )
+
+    def time_of(self, entry: Json) -> datetime | None:
+        return read_time(as_dict(as_dict(entry.get("info")).get("time")).get("created"))
+
+    def read(self, entry: Json) -> list[Event]:
+        if not recognises(entry):
+            return unknown(entry, "Not a message")
+        info = entry["info"]
+        events = [event for part in entry["parts"] for event in _part(info, as_dict(part) or {"type": part})]
+        if error := as_dict(info.get("error")):
+            text = as_text(as_dict(error.get("data")).get("message")) or to_text(error)
+            events.append(Said(injected(text, "OpenCode"), in_context=False))
+        return [*events, TurnEnded()] if info.get("finish") == "stop" else events
+
+
+def _part(info: Json, part: Json) -> list[Event]:
+    text = as_text(part.get("text"))
+    match part.get("type"):
+        case "text":
+            return _text(info, part, text) if text.strip() else []
+        case "reasoning":
+            return [Said(Block(Kind.REASONING, text))] if text.strip() else []
+        case "tool":
+            return _tool(part)
+        case "step-finish":
+            return _call(info, part)
+        case "compaction":
+            return [Compacted(automatic=part["auto"] if isinstance(part.get("auto"), bool) else None)]
+        case "file":
+            return [Said(opaque_block(Kind.USER, f"File {as_text(part.get('filename'))}", part.get("url")))]
+        case "subtask":
+            return [Said(injected(as_text(part.get("prompt")), "Sub-agent task"), in_context=False)]
+        case "retry":
+            return [Said(injected(to_text(part.get("error")), "Retry"), in_context=False)]
+    return [] if part.get("type") in _BOOKKEEPING else unknown_type(part)
+
+
+def _text(info: Json, part: Json, text: str) -> list[Event]:
+    if info["role"] != "assistant":
+        blocks = split_text(text, Kind.INJECTION if part.get("synthetic") else Kind.USER, "OpenCode")
+        return [Said(block, in_context=not part.get("ignored")) for block in blocks]
+    if info.get("summary") is True:
+        return [Summarised(text), Said(compaction_summary(text))]
+    return [Said(Block(Kind.ASSISTANT, text))]
+
+
+def _tool(part: Json) -> list[Event]:
+    state = as_dict(part.get("state"))
+    call = tool_call(part.get("tool"), part.get("callID"), state.get("input"))
+    if state.get("status") not in ("completed", "error"):
+        return [Said(call)]
+    failed = state["status"] == "error"
+    result = tool_result(call.call_id, state.get("error" if failed else "output"), failed)
+    result.name = call.name
+    return [Said(call), Said(result)]
+
+
+def _call(info: Json, part: Json) -> list[Event]:
+    tokens = as_dict(part.get("tokens"))
+    cache = as_dict(tokens.get("cache"))
+    usage = Usage(
+        input=total(tokens.get("input"), cache.get("read"), cache.get("write")),
+        cached=as_count(cache.get("read")),
+        output=as_count(tokens.get("output")),
+    )
+    if not total(usage.input, usage.output, tokens.get("reasoning")):
+        return []
+    end = end_state(as_text(part.get("reason")))
+    return [Called(usage, as_text(info.get("modelID")), end=end, summarises=info.get("summary") is True)]

@@ -1,0 +1,38 @@
+"""Other people's real logs, against figures worked out independently of this reader."""
+
+import json
+
+import pytest
+
+from memoryapp.context.figures import context_report
+from memoryapp.context.logs import import_log
+from memoryapp.context.logs.report import log_report
+from tests.support.data import shared_data
+
+FOLDER = shared_data("sessions")
+EXPECTED = json.loads((FOLDER / "expected.json").read_text())["files"]
+FIGURES = ["calls", "peak", "last", "occupancy", "output_tokens"]
+MAIN_FIGURES = [*FIGURES, "context_window", "compactions", "models"]
+
+
+def only(report, names):
+    return {name: report[name] for name in names}
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_log_gives_its_expected_figures(memory, name):
+    report, expected = log_report(import_log(memory=memory, source=FOLDER / name)), EXPECTED[name]
+    assert only(report, [*MAIN_FIGURES, "format"]) == only(expected, [*MAIN_FIGURES, "format"])
+    assert report["problems"] == []
+    for purpose, key in {"subagent": "sidechain", "replayed": "replayed_from_parent"}.items():
+        if expected.get(key, {}).get("calls"):
+            assert only(report["apart"][purpose], FIGURES) == expected[key]
+        else:
+            assert purpose not in report["apart"]
+
+
+def test_logs_keep_their_figures_beside_each_other_and_when_read_twice(memory):
+    for name in [*EXPECTED, *EXPECTED]:
+        conversation = import_log(memory=memory, source=FOLDER / name).conversation
+        assert only(context_report(conversation), MAIN_FIGURES) == only(EXPECTED[name], MAIN_FIGURES)
+    assert memory.conversations.count() == len(EXPECTED)
