@@ -443,6 +443,7 @@ class Migration(migrations.Migration):
                 ("part_ranges", models.JSONField(default=list)),
                 ("estimates", models.JSONField(default=dict)),
                 ("is_exact", models.BooleanField(default=True)),
+                ("summarises", models.BooleanField(default=False)),
                 ("seen_by", models.PositiveSmallIntegerField(default=0)),
                 ("window", models.PositiveIntegerField(blank=True, null=True)),
                 ("input_tokens", models.PositiveIntegerField(blank=True, null=True)),
@@ -1319,6 +1320,8 @@ class Migration(migrations.Migration):
                 ("state", models.JSONField(default=dict)),
                 ("problems", models.JSONField(default=list)),
                 ("problem_count", models.PositiveIntegerField(default=0)),
+                ("unfinished_line", models.PositiveIntegerField(blank=True, null=True)),
+                ("percent_read", models.PositiveSmallIntegerField(default=0)),
                 ("read_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "conversation",
