@@ -1,0 +1,94 @@
+"""Shows and writes changes to a client's files, and keeps the record that `--remove` works from."""
+
+import difflib
+import json
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from itertools import count
+from pathlib import Path
+
+import click
+
+from memoryapp.cli import connection
+from memoryapp.errors import Code, Refusal
+from memoryapp.formats.clients.files import FileChange
+from memoryapp.formats.clients.merging import Addition
+from memoryapp.home import home_folder, make_home_folder, write_private
+
+_TOKEN = re.compile(r"mapp_[\w-]{20,}")
+_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+class Stored:
+    """One client's files in the home folder."""
+
+    def __init__(self, client: str) -> None:
+        self.settings = connection.stored_settings(str(home_folder()), client)
+        self._settings_file = home_folder() / connection.FOLDER / f"{client}{connection.SUFFIX}"
+        self._record_file = self._settings_file.with_suffix(".json")
+
+    def additions(self, path: Path) -> list[Addition]:
+        """A lost or damaged record costs only the values that a gateway replaced; backups hold those."""
+        try:
+            return [Addition.from_json(each) for each in json.loads(self._record_file.read_text())[str(path)]]
+        except (OSError, ValueError, KeyError, TypeError):
+            return []
+
+    def save(self, settings: Mapping[str, str], changes: Sequence[FileChange]) -> None:
+        (make_home_folder() / connection.FOLDER).mkdir(mode=0o700, exist_ok=True)
+        write_private(self._settings_file, "".join(f"{name}={value}\n" for name, value in settings.items()))
+        record = {str(change.path): [asdict(each) for each in change.additions] for change in changes}
+        write_private(self._record_file, json.dumps(record, indent=2))
+
+    def delete(self) -> None:
+        self._settings_file.unlink(missing_ok=True)
+        self._record_file.unlink(missing_ok=True)
+
+
+def show(change: FileChange) -> None:
+    verb = "Create" if change.before is None else "Delete" if change.after is None else "Change"
+    click.secho(f"{verb} {change.path}", bold=True)
+    before, after = ((text or "").splitlines() for text in (change.before, change.after))
+    for line in list(difflib.unified_diff(before, after, n=1, lineterm=""))[2:]:
+        click.secho("  " + _TOKEN.sub("mapp_…", line), fg=_COLOURS.get(line[0]))
+    click.echo()
+
+
+def write(changes: Sequence[FileChange]) -> list[Path]:
+    """Make all the changes or none. Gives the backups."""
+    backups: list[Path] = []
+    done: list[FileChange] = []
+    for change in changes:
+        try:
+            if change.before is not None:
+                backups.append(next(name for name in _backup_names(change.path) if not name.exists()))
+                write_private(backups[-1], change.before)
+            _replace(change.path, change.after)
+        except OSError as error:
+            for earlier in done:
+                _replace(earlier.path, earlier.before)
+            message = f"Nothing was changed, because {change.path} can't be written: {error.strerror}."
+            raise Refusal(Code.UNAVAILABLE, message) from error
+        done.append(change)
+    return backups
+
+
+def _backup_names(path: Path) -> Iterator[Path]:
+    stem = f"{path.name}.{time.strftime('%Y%m%d-%H%M%S')}"
+    return (path.with_name(f"{stem}{f'-{number}' if number else ''}.bak") for number in count())
+
+
+def _replace(path: Path, text: str | None) -> None:
+    if text is None and not path.is_symlink():
+        path.unlink(missing_ok=True)
+        return
+    # A link into a dotfiles repository stays a link.
+    target = path.resolve()
+    text = ("{}\n" if path.suffix == ".json" else "") if text is None else text
+    target.parent.mkdir(parents=True, exist_ok=True)
+    mode = target.stat().st_mode if target.exists() else None
+    write_private(target, text)
+    if mode and not _TOKEN.search(text):
+        target.chmod(mode)

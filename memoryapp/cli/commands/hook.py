@@ -1,0 +1,14 @@
+import click
+
+from memoryapp.cli import hook_client
+
+
+@click.command()
+@click.option("--client", metavar="CLIENT", help="Whose stored token to use. The default is the first.")
+@click.option("--home", metavar="FOLDER", help="The home folder, in place of MEMORYAPP_HOME.")
+def command(client: str | None, home: str | None) -> None:
+    """Answer a coding agent's hook event, read from standard input.
+
+    `memoryapp connect` has the agent run this. It always ends with status 0.
+    """
+    hook_client.run(home=home, client=client)

@@ -1,0 +1,50 @@
+"""What `memoryapp connect` stores for a client: its token, and the settings that reach the same data.
+
+The hook reads this on every prompt, and importing pathlib would take as long as starting Python.
+"""
+# ruff: noqa: PTH
+
+import os
+
+FOLDER = "connections"
+SUFFIX = ".env"
+TOKEN = "MEMORYAPP_TOKEN"
+# Set where the server is on another computer.
+SERVER_URL = "MEMORYAPP_SERVER_URL"
+
+
+class NotConnected(Exception):
+    pass
+
+
+def stored_settings(home: str, client: str) -> dict[str, str]:
+    try:
+        with open(os.path.join(home, FOLDER, client + SUFFIX), encoding="utf-8") as lines:
+            pairs = [line.rstrip("\n").partition("=") for line in lines]
+    except FileNotFoundError:
+        return {}
+    return {name: value for name, _, value in pairs if name.startswith("MEMORYAPP_")}
+
+
+def adopt(*, home: str | None, client: str | None) -> tuple[str, str]:
+    """Put a connection's settings into this process's environment. Gives the home folder and the client."""
+    home = home or os.environ.get("MEMORYAPP_HOME")
+    if not home:
+        from memoryapp.home import home_folder
+
+        home = str(home_folder())
+    home = os.environ["MEMORYAPP_HOME"] = os.path.expanduser(home)
+
+    if client is None and os.environ.get(TOKEN):
+        return home, ""
+    client = client or _first_connected(home)
+    os.environ.update(stored_settings(home, client))
+    if not os.environ.get(TOKEN):
+        raise NotConnected(f"No token is stored. Run `memoryapp connect {client or 'CLIENT'}`.")
+    return home, client
+
+
+def _first_connected(home: str) -> str:
+    folder = os.path.join(home, FOLDER)
+    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    return next((name.removesuffix(SUFFIX) for name in names if name.endswith(SUFFIX)), "")

@@ -1,0 +1,190 @@
+"""The clients that we know, and what each needs in which of its files."""
+
+import json
+import os
+import shlex
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from memoryapp.errors import Code, Refusal
+
+from .files import ClientFile, OwnFile, SharedFile, is_mergeable
+from .merging import SERVER_NAME, Document, Setting, look_up
+
+TOKEN_HEADER = "X-Memoryapp-Token"
+HOOK_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Route:
+    """A gateway that the client's model calls go through."""
+
+    url: str
+    token: str
+    # OpenCode has many providers, and one of them is routed.
+    provider: str = ""
+
+
+@dataclass(frozen=True)
+class Setup:
+    client: str
+    program: Path
+    memory_home: Path
+    user_home: Path
+    environment: Mapping[str, str]
+    route: Route | None = None
+
+    def command(self, name: str) -> list[str]:
+        """Clients start it with a bare environment, so it spells out both paths."""
+        return [str(self.program), name, "--client", self.client, "--home", str(self.memory_home)]
+
+    def stdio_server(self, *more: str) -> dict[str, Any]:
+        program, *arguments = self.command("mcp")
+        return {"command": program, "args": [*arguments, *more]}
+
+    def folder(self, variable: str, default: str) -> Path:
+        return Path(self.environment.get(variable) or self.user_home / default)
+
+
+@dataclass(frozen=True)
+class Client:
+    key: str
+    name: str
+    # None where the client is set up in its own screens.
+    files: Callable[[Setup], list[ClientFile]] | None
+    next_step: str
+    has_hooks: bool = False
+
+
+def _hooks(setup: Setup) -> list[Setting]:
+    words = setup.command("hook")
+    if os.name == "nt":  # Hooks run in Git Bash there, which reads backslashes as escapes.
+        words = [word.replace("\\", "/") for word in words]
+    hooks = [{"type": "command", "command": shlex.join(words), "timeout": HOOK_SECONDS}]
+    groups: dict[str, dict[str, Any]] = {
+        "SessionStart": {"hooks": hooks},
+        "UserPromptSubmit": {"hooks": hooks},
+        "PreToolUse": {"matcher": f"mcp__{SERVER_NAME}__.*", "hooks": hooks},
+        "PostCompact": {"hooks": hooks},
+        "Stop": {"hooks": hooks},
+    }
+    return [Setting(("hooks", event), group, in_list=True) for event, group in groups.items()]
+
+
+def _claude_code(setup: Setup) -> list[ClientFile]:
+    def settings(document: Document) -> list[Setting]:
+        # Saves are approved in memoryapp, so the client need not ask as well.
+        found = [*_hooks(setup), Setting(("permissions", "allow"), f"mcp__{SERVER_NAME}", in_list=True)]
+        if setup.route:
+            # A header of our own leaves the user's key or subscription login in place.
+            headers = str(look_up(document, "env", "ANTHROPIC_CUSTOM_HEADERS") or "").splitlines()
+            headers = [line for line in headers if not line.startswith(TOKEN_HEADER)]
+            headers.append(f"{TOKEN_HEADER}: {setup.route.token}")
+            found += [
+                Setting(("env", "ANTHROPIC_BASE_URL"), setup.route.url),
+                Setting(("env", "ANTHROPIC_CUSTOM_HEADERS"), "\n".join(headers)),
+                Setting(("env", "CLAUDE_CODE_GATEWAY_HINT_HEADERS"), "1"),
+            ]
+        return found
+
+    server = {"type": "stdio", **setup.stdio_server(), "alwaysLoad": True}
+    return [
+        _servers_file(setup.folder("CLAUDE_CONFIG_DIR", "") / ".claude.json", server),
+        SharedFile(setup.folder("CLAUDE_CONFIG_DIR", ".claude") / "settings.json", settings),
+    ]
+
+
+def _codex(setup: Setup) -> list[ClientFile]:
+    def settings(document: Document) -> list[Setting]:
+        server = {
+            **setup.stdio_server(),
+            "startup_timeout_sec": 60,
+            "default_tools_approval_mode": "approve",
+        }
+        found = [Setting(("mcp_servers", SERVER_NAME), server)]
+        if setup.route:
+            # The new provider signs in as the present one does.
+            present = look_up(document, "model_providers", str(document.get("model_provider")))
+            provider = present.unwrap() if hasattr(present, "unwrap") else {"requires_openai_auth": True}
+            provider |= {
+                "name": SERVER_NAME,
+                "base_url": f"{setup.route.url}/v1",
+                "wire_api": "responses",
+                "http_headers": {**provider.get("http_headers", {}), TOKEN_HEADER: setup.route.token},
+            }
+            provider.pop("supports_websockets", None)
+            found += [
+                Setting(("model_providers", SERVER_NAME), provider),
+                Setting(("model_provider",), SERVER_NAME),
+            ]
+        return found
+
+    folder = setup.folder("CODEX_HOME", ".codex")
+    return [
+        SharedFile(folder / "config.toml", settings),
+        SharedFile(folder / "hooks.json", lambda _: _hooks(setup)),
+    ]
+
+
+def _opencode(setup: Setup) -> list[ClientFile]:
+    def settings(document: Document) -> list[Setting]:
+        server = {"type": "local", "command": setup.command("mcp"), "timeout": 60_000}
+        found = [Setting(("mcp", SERVER_NAME), server)]
+        if setup.route:
+            provider = setup.route.provider or str(document.get("model", "")).partition("/")[0]
+            if not provider:
+                raise Refusal(
+                    Code.INVALID, "Name the OpenCode provider to route, such as --provider anthropic."
+                )
+            options = ("provider", provider, "options")
+            found += [
+                Setting((*options, "baseURL"), f"{setup.route.url}/v1"),
+                Setting((*options, "headers", TOKEN_HEADER), setup.route.token),
+            ]
+        return found
+
+    folder = setup.folder("XDG_CONFIG_HOME", ".config") / "opencode"
+    # OpenCode reads both files. It allows comments in them, which rewriting one would lose.
+    name = "opencode.json" if is_mergeable(folder / "opencode.json") else "config.json"
+    plugin = Path(__file__).with_name("opencode_plugin.js").read_text(encoding="utf-8")
+    plugin = plugin.replace('["memoryapp", "hook"]', json.dumps(setup.command("hook")))
+    return [SharedFile(folder / name, settings), OwnFile(folder / "plugins" / "memoryapp.js", plugin)]
+
+
+def _cursor(setup: Setup) -> list[ClientFile]:
+    server = {"type": "stdio", **setup.stdio_server("--project", "${workspaceFolder}")}
+    return [_servers_file(setup.user_home / ".cursor" / "mcp.json", server)]
+
+
+def _claude_desktop(setup: Setup) -> list[ClientFile]:
+    folder = {
+        "darwin": setup.user_home / "Library" / "Application Support",
+        "win32": setup.folder("APPDATA", "AppData/Roaming"),
+    }.get(sys.platform, setup.folder("XDG_CONFIG_HOME", ".config"))
+    return [_servers_file(folder / "Claude" / "claude_desktop_config.json", setup.stdio_server())]
+
+
+def _servers_file(path: Path, server: dict[str, Any]) -> SharedFile:
+    return SharedFile(path, lambda _: [Setting(("mcpServers", SERVER_NAME), server)])
+
+
+CLIENTS = {
+    client.key: client
+    for client in [
+        Client("claude-code", "Claude Code", _claude_code, "Start a new Claude Code session.", True),
+        Client(
+            "codex",
+            "Codex",
+            _codex,
+            "Start Codex and trust the new hooks under /hooks. Until then it skips them without a word.",
+            True,
+        ),
+        Client("opencode", "OpenCode", _opencode, "Restart OpenCode.", True),
+        Client("cursor", "Cursor", _cursor, "Restart Cursor."),
+        Client("claude-desktop", "Claude Desktop", _claude_desktop, "Quit Claude Desktop and open it again."),
+        Client("open-webui", "Open WebUI", None, "Switch the memoryapp tool on in a chat."),
+    ]
+}

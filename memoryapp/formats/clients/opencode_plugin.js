@@ -1,0 +1,104 @@
+// Connects OpenCode to memoryapp. `memoryapp connect opencode` writes this file; --remove deletes it.
+import { spawn } from "node:child_process";
+
+const [PROGRAM, ...ARGUMENTS] = ["memoryapp", "hook"];
+const TOOL_PREFIX = "memoryapp_";
+const TIMEOUT_MS = 20_000;
+
+/** Runs the hook command. Any failure gives an empty answer, so that the turn goes on. */
+function runHook(event) {
+  return new Promise((resolve) => {
+    const chunks = [];
+    const child = spawn(PROGRAM, ARGUMENTS, { stdio: ["pipe", "pipe", "ignore"], timeout: TIMEOUT_MS });
+    child.stdout.on("data", (chunk) => chunks.push(chunk));
+    child.stdin.on("error", () => {});
+    child.on("error", () => resolve("{}"));
+    child.on("close", () => resolve(Buffer.concat(chunks).toString() || "{}"));
+    child.stdin.end(JSON.stringify(event));
+  })
+    .then((output) => JSON.parse(output).hookSpecificOutput ?? {})
+    .catch(() => ({}));
+}
+
+function typedText(parts) {
+  return parts
+    .filter((part) => part.type === "text" && !part.synthetic)
+    .map((part) => part.text)
+    .join("\n");
+}
+
+export const Memoryapp = async ({ client, directory }) => {
+  const running = new Set();
+
+  async function session(id) {
+    const reply = await client.session.get({ path: { id } }).catch(() => ({}));
+    return reply.data ?? { id };
+  }
+
+  /** A sub-agent has a session of its own; it is reported under the one that the user sees. */
+  async function report(id, name, fields) {
+    let root = await session(id);
+    while (root.parentID) root = await session(root.parentID);
+    return runHook({
+      hook_event_name: name,
+      session_id: root.id,
+      agent_id: root.id === id ? undefined : id,
+      cwd: root.directory ?? directory,
+      ...fields,
+    });
+  }
+
+  async function reportAnswer(id) {
+    const info = await session(id);
+    if (info.parentID) return;
+    const { data: messages } = await client.session.messages({ path: { id } });
+    const last = messages.at(-1);
+    const isAnswer = last?.info.role === "assistant" && !last.info.summary;
+    await report(id, "Stop", {
+      last_assistant_message: isAnswer ? typedText(last.parts) : "",
+      transcript: { info, messages },
+    });
+  }
+
+  /** OpenCode does not wait for event handlers, so the next message and shutdown wait for them here. */
+  function track(work) {
+    const task = work.catch(() => {}).finally(() => running.delete(task));
+    running.add(task);
+  }
+
+  return {
+    "chat.message": async ({ sessionID }, { message, parts }) => {
+      await Promise.all(running);
+      const { additionalContext } = await report(sessionID, "UserPromptSubmit", { prompt: typedText(parts) });
+      if (!additionalContext) return;
+      parts.push({
+        // Parts are stored in the order of their ids.
+        id: `${parts.at(-1)?.id ?? `prt_${message.id}`}m`,
+        sessionID,
+        messageID: message.id,
+        type: "text",
+        text: additionalContext,
+        synthetic: true,
+      });
+    },
+
+    "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
+      if (!tool.startsWith(TOOL_PREFIX)) return;
+      const answer = await report(sessionID, "PreToolUse", {
+        tool_name: `mcp__memoryapp__${tool.slice(TOOL_PREFIX.length)}`,
+        tool_input: args,
+        tool_use_id: callID,
+      });
+      if (answer.permissionDecision === "deny") throw new Error(answer.permissionDecisionReason);
+    },
+
+    event: async ({ event: { type, properties } }) => {
+      if (type === "session.idle") track(reportAnswer(properties.sessionID));
+      if (type === "session.compacted") track(report(properties.sessionID, "PostCompact", {}));
+    },
+
+    dispose: async () => {
+      await Promise.all(running);
+    },
+  };
+};

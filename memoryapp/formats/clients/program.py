@@ -1,0 +1,11 @@
+import os
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+
+
+def this_program() -> Path:
+    """The full path of the memoryapp command, as clients have a PATH of their own."""
+    folders = [sysconfig.get_path("scripts"), str(Path(sys.argv[0]).parent), *os.get_exec_path()]
+    return Path(shutil.which("memoryapp", path=os.pathsep.join(folders)) or sys.argv[0]).absolute()
