@@ -6,6 +6,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+import click
+
 from memoryapp.addresses import absolute_url
 from memoryapp.cli import connection
 from memoryapp.cli.hook_client import HookFailed, ask_remote_server
@@ -20,8 +22,12 @@ if TYPE_CHECKING:
 CARRIED_SETTINGS = ("MODE", "DATABASE_URL", "PUBLIC_URL", "EMBEDDING_MODEL")
 
 
+def ask_for_token() -> str:
+    return str(click.prompt("Paste the token from the Agents page", hide_input=True)).strip()
+
+
 class LocalIssuer:
-    def __init__(self, client: Client, *, user: str | None, tenant: str | None) -> None:
+    def __init__(self, client: Client, *, user: str | None = None, tenant: str | None = None) -> None:
         set_up()
         self.client, self.user, self.tenant = client, user, tenant
         names = (f"MEMORYAPP_{name}" for name in CARRIED_SETTINGS)
@@ -85,11 +91,23 @@ class RemoteIssuer:
         except (HookFailed, ValueError) as error:
             raise Refusal(Code.UNAVAILABLE, str(error)) from error
 
+    def can_reuse(self, token: str) -> bool:
+        try:
+            self.check(token)
+        except Refusal:
+            return False
+        return True
+
     def issue(self) -> str:
-        raise Refusal(Code.INVALID, f"Make a token on the Agents page of {self.url}, and pass --token.")
+        token = ask_for_token()
+        self.check(token)
+        return token
 
     def revoke(self, token: str) -> None:
-        raise Refusal(Code.INVALID, f"Revoke the token on the Agents page of {self.url}.")
+        click.echo(f"The token works until you revoke it on the Agents page of {self.url}.")
 
     def gateway_url(self, name: str, token: str | None) -> str:
         return f"{self.url}/gateway/{name}"
+
+
+Issuer = LocalIssuer | RemoteIssuer

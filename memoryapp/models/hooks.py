@@ -1,0 +1,31 @@
+from django.db import models
+from django.utils import timezone
+
+from memoryapp import limits
+
+from .agents import Agent
+from .conversations import Conversation
+
+
+class HookSession(models.Model):
+    """What a coding agent's hooks have told us about one of its sessions."""
+
+    conversation = models.OneToOneField(Conversation, models.CASCADE, related_name="hook_session")
+    # The client has compacted, and has not yet been given the user's kept instructions again.
+    was_compacted = models.BooleanField(default=False)
+    log_path = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
+    log_bytes_read = models.PositiveBigIntegerField(default=0)
+    # The log is read to its end once more after this time. NULL once that has happened.
+    follow_until = models.DateTimeField(null=True, blank=True, db_index=True)
+
+
+class AnnouncedCall(models.Model):
+    """A pre-tool hook's word that an MCP call is coming, since the call itself names no chat or folder."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="announced_calls")
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+")
+    folder = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
+    tool_use_id = models.CharField(max_length=255, blank=True)
+    # Of the tool's name and arguments, for clients whose calls carry no id.
+    digest = models.CharField(max_length=64)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)

@@ -10,7 +10,7 @@ from memoryapp.addresses import absolute_url
 from memoryapp.cli import client_files
 from memoryapp.cli.client_files import Stored
 from memoryapp.cli.connection import SERVER_URL, TOKEN
-from memoryapp.cli.issuers import LocalIssuer, RemoteIssuer
+from memoryapp.cli.issuers import Issuer, LocalIssuer, RemoteIssuer, ask_for_token
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.catalogue import CLIENTS, Client, Route, Setup
 from memoryapp.formats.clients.files import FileChange, connecting, disconnecting
@@ -65,17 +65,15 @@ def command(
         _connect(client, setup, stored, issuer, token)
 
 
-def _given_token(issuer: LocalIssuer | RemoteIssuer, token: str | None, stored: Stored) -> str | None:
-    """The token that was passed, typed or stored before. None if a new one is to be made."""
+def _given_token(issuer: Issuer, token: str | None, stored: Stored) -> str | None:
+    """The token that was passed, typed or stored before. None if a new one is needed."""
+    if token is not None:
+        token = ask_for_token() if token == ASK else token.strip()
+        issuer.check(token)
+        return token
     earlier = stored.settings.get(TOKEN)
-    if token is None and isinstance(issuer, LocalIssuer):
-        return earlier if earlier and issuer.can_reuse(earlier) else None
-    if token is None and stored.settings.get(SERVER_URL) == issuer.settings[SERVER_URL]:
-        token = earlier
-    if token is None or token == ASK:
-        token = str(click.prompt("Paste the token from the Agents page", hide_input=True))
-    issuer.check(token.strip())
-    return token.strip()
+    same_server = stored.settings.get(SERVER_URL) == issuer.settings.get(SERVER_URL)
+    return earlier if earlier and same_server and issuer.can_reuse(earlier) else None
 
 
 def _plan(client: Client, setup: Setup, stored: Stored, *, remove: bool = False) -> list[FileChange]:
@@ -104,7 +102,7 @@ def _confirmed(changes: Sequence[FileChange], *, yes: bool) -> bool:
 
 
 def _connect(
-    client: Client, setup: Setup, stored: Stored, issuer: LocalIssuer | RemoteIssuer, given: str | None
+    client: Client, setup: Setup, stored: Stored, issuer: Issuer, given: str | None
 ) -> None:
     token = given or issuer.issue()
     if setup.route:
@@ -137,11 +135,10 @@ def _disconnect(client: Client, setup: Setup, stored: Stored, *, yes: bool) -> N
         return
     _write(_plan(client, setup, stored, remove=True))
     click.echo(f"{client.name} is disconnected. Your notes stay.")
-    if SERVER_URL in stored.settings:
-        click.echo(f"Revoke its token on the Agents page of {stored.settings[SERVER_URL]}.")
-    elif TOKEN in stored.settings:
+    if token := stored.settings.get(TOKEN):
         os.environ.update(stored.settings)
-        LocalIssuer(client, user=None, tenant=None).revoke(stored.settings[TOKEN])
+        url = stored.settings.get(SERVER_URL)
+        (RemoteIssuer(client, url) if url else LocalIssuer(client)).revoke(token)
     stored.delete()
 
 
