@@ -48,3 +48,15 @@ def _first_connected(home: str) -> str:
     folder = os.path.join(home, FOLDER)
     names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
     return next((name.removesuffix(SUFFIX) for name in names if name.endswith(SUFFIX)), "")
+
+
+def remote_headers(*, token: str, folder: str) -> dict[str, str]:
+    """A server elsewhere can't look at our disk, so we tell it which repository a folder is in."""
+    from urllib.parse import quote
+
+    headers = {"Authorization": f"Bearer {token}"}
+    while folder != os.path.dirname(folder):
+        if os.path.exists(os.path.join(folder, ".git")):
+            return headers | {"X-Memoryapp-Project": quote(os.fsencode(folder))}
+        folder = os.path.dirname(folder)
+    return headers

@@ -89,7 +89,9 @@ def ask_remote_server(url: str, client: str, token: str, event: bytes) -> bytes:
     from urllib.parse import urlsplit
 
     address = urlsplit(url)
-    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+    headers = connection.remote_headers(token=token, folder=os.getcwd()) | {
+        "Content-Type": "application/json"
+    }
     try:
         kind = HTTPSConnection if address.scheme == "https" else HTTPConnection
         server = kind(address.netloc, timeout=TIMEOUT_SECONDS)

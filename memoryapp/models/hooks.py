@@ -11,8 +11,8 @@ class HookSession(models.Model):
     """What a coding agent's hooks have told us about one of its sessions."""
 
     conversation = models.OneToOneField(Conversation, models.CASCADE, related_name="hook_session")
-    # The client has compacted, and has not yet been given the user's kept instructions again.
-    was_compacted = models.BooleanField(default=False)
+    # Digests of the kept instructions sent since the last compaction. NULL before the first one.
+    instructions_sent = models.JSONField(null=True, blank=True)
     log_path = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
     log_bytes_read = models.PositiveBigIntegerField(default=0)
     # The log is read to its end once more after this time. NULL once that has happened.
@@ -25,6 +25,7 @@ class AnnouncedCall(models.Model):
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="announced_calls")
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+")
     folder = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
+    from_subagent = models.BooleanField(default=False)
     tool_use_id = models.CharField(max_length=255, blank=True)
     # Of the tool's name and arguments, for clients whose calls carry no id.
     digest = models.CharField(max_length=64)

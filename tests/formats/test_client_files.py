@@ -67,7 +67,9 @@ def test_removing_gives_back_the_json_file_as_it_was(setup, indent, line_end):
 
 
 def test_codex_keeps_its_comments_and_its_way_of_signing_in(setup):
-    change = written(connecting(file_named("config.toml", replace(setup, route=ROUTE), "codex", CODEX_CONFIG)))
+    change = written(
+        connecting(file_named("config.toml", replace(setup, route=ROUTE), "codex", CODEX_CONFIG))
+    )
 
     merged = tomllib.loads(change.after)
     assert change.after.startswith('# Chosen with care\nmodel = "big"  # for now\n')
@@ -78,7 +80,9 @@ def test_codex_keeps_its_comments_and_its_way_of_signing_in(setup):
     assert disconnecting(file_named("config.toml", setup, "codex"), change.additions).after == CODEX_CONFIG
 
 
-@pytest.mark.parametrize("text", ["", 'mcp_servers = {docs = {command = "docs"}}\n', "mcp_servers.a.command = 'a'\n"])
+@pytest.mark.parametrize(
+    "text", ["", 'mcp_servers = {docs = {command = "docs"}}\n', "mcp_servers.a.command = 'a'\n"]
+)
 def test_any_toml_layout_stays_valid(setup, text):
     change = written(connecting(file_named("config.toml", replace(setup, route=ROUTE), "codex", text)))
 

@@ -101,9 +101,7 @@ def _confirmed(changes: Sequence[FileChange], *, yes: bool) -> bool:
     return False
 
 
-def _connect(
-    client: Client, setup: Setup, stored: Stored, issuer: Issuer, given: str | None
-) -> None:
+def _connect(client: Client, setup: Setup, stored: Stored, issuer: Issuer, given: str | None) -> None:
     token = given or issuer.issue()
     if setup.route:
         setup = replace(setup, route=replace(setup.route, token=token))

@@ -1,0 +1,1 @@
+"""Hooks: coding agents report their sessions, and get recalled memory back."""

@@ -1,0 +1,111 @@
+"""The MCP server that both transports run."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from typing import Any
+
+import mcp_types as types
+from django.conf import settings
+from mcp.server import Server
+from mcp.server.context import ServerRequestContext
+from mcp.shared.exceptions import MCPError
+
+from memoryapp.accounts.tokens import authenticate
+from memoryapp.api.mcp.tools import ALL_TOOLS, Call, Result, proposal_result, run_call
+from memoryapp.api.plain_asgi import in_thread
+from memoryapp.chat.tools import FORGET, INSTRUCTIONS, REMEMBER, UPDATE
+from memoryapp.errors import Refusal
+from memoryapp.formats.clients.merging import SERVER_NAME, look_up
+from memoryapp.llm.types import ToolSpec
+from memoryapp.text import shorten, storable, storable_json
+
+logger = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.25
+SERVER_INSTRUCTIONS = (
+    "The user's long-term memory, shared between their agents. Unless saved-memory blocks already reach you, "
+    f"call recall with the user's first message. {INSTRUCTIONS}"
+)
+Context = ServerRequestContext[Any, Any]
+
+
+@dataclass(frozen=True)
+class Peer:
+    """What the transport knows of whoever is calling."""
+
+    token: str
+    folder: str = ""
+    root: str = ""
+
+
+def build_server(peer_of: Callable[[Context], Peer]) -> Server[Any]:
+    tools = {spec.name: _described(spec) for spec in ALL_TOOLS}
+
+    # The list is the same whatever the settings: clients keep it for a session, and a refusal says why.
+    async def list_tools(context: Context, _: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=list(tools.values()))
+
+    async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        if params.name not in tools:
+            message = f"There is no tool “{shorten(params.name, 64)}”. The tools are: {', '.join(tools)}."
+            raise MCPError(types.INVALID_PARAMS, message)
+        peer = peer_of(context)
+        try:
+            result = await _answer(peer.token, _call_from(params, context.meta or {}, peer))
+        except Refusal as refusal:
+            raise MCPError(types.INVALID_REQUEST, refusal.message) from None
+        except Exception:
+            logger.exception("The MCP tool %s failed.", params.name)
+            raise MCPError(types.INTERNAL_ERROR, "memoryapp had a fault. Its log says more.") from None
+        return types.CallToolResult(content=[types.TextContent(text=result.text)], is_error=result.is_error)
+
+    return Server(
+        SERVER_NAME,
+        version=version("memoryapp"),
+        instructions=SERVER_INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+
+def _described(spec: ToolSpec) -> types.Tool:
+    annotations = types.ToolAnnotations(
+        read_only_hint=spec not in (REMEMBER, UPDATE, FORGET),
+        destructive_hint=spec in (UPDATE, FORGET),
+        open_world_hint=False,
+    )
+    return types.Tool(
+        name=spec.name, description=spec.description, input_schema=spec.parameters, annotations=annotations
+    )
+
+
+def _call_from(params: types.CallToolRequestParams, meta: Mapping[str, Any], peer: Peer) -> Call:
+    def text(*keys: str) -> str:
+        value = look_up(meta, *keys)
+        return storable(value) if isinstance(value, str) else ""
+
+    return Call(
+        tool=params.name,
+        arguments=storable_json(params.arguments or {}),
+        folder=peer.folder,
+        root=peer.root,
+        tool_use_id=text("claudecode/toolUseId"),
+        session_id=text("sessionId"),
+        from_subagent=bool(text("x-codex-turn-metadata", "parent_thread_id")),
+    )
+
+
+async def _answer(token: str, call: Call) -> Result:
+    """The token is checked on every call, so revoking it also stops a stdio server that is running."""
+    agent = await in_thread(partial(authenticate, token))
+    result = await in_thread(partial(run_call, agent, call))
+    for _ in range(round(settings.MCP_WAIT_SECONDS / POLL_SECONDS)):
+        if result.waiting_for is None:
+            break
+        await asyncio.sleep(POLL_SECONDS)
+        result = await in_thread(partial(proposal_result, agent, str(result.waiting_for)))
+    return result

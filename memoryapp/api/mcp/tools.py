@@ -1,0 +1,162 @@
+"""The MCP tools: the chat's five, and two that only an outside agent needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+from uuid import UUID
+
+from memoryapp.api.callers import announced_call, call_digest, caller_at
+from memoryapp.chat.tools import TOOLS, run_tool
+from memoryapp.context.records import conversation_for
+from memoryapp.errors import Code, Refusal
+from memoryapp.llm.types import ToolSpec
+from memoryapp.memory.agent_types import Caller, Outcome, Status
+from memoryapp.memory.guards import check_memory_on
+from memoryapp.memory.proposals import asked_proposals, outcome_of, proposal_url
+from memoryapp.models import Agent, Conversation, Note, Receipt
+from memoryapp.models.receipts import Why
+from memoryapp.models.transactions import write_transaction
+from memoryapp.recall.delivery import recall
+from memoryapp.recall.entries import Entry
+from memoryapp.recall.receipts import Account, Sent, file_receipt
+from memoryapp.recall.status import recall_mode
+from memoryapp.text import storable
+
+
+def _taking(name: str, description: str) -> dict[str, Any]:
+    properties = {name: {"type": "string", "description": description}}
+    return {"type": "object", "properties": properties, "required": [name]}
+
+
+RECALL = ToolSpec(
+    "recall",
+    "Get the user's standing preferences, and the saved notes that bear on a message. Call it at the start "
+    "of a chat and when the topic changes, unless saved-memory blocks already reach you by themselves.",
+    _taking("message", "The user's message, or the task in a sentence."),
+)
+PROPOSAL_STATUS = ToolSpec(
+    "proposal_status",
+    "Find out whether the user has allowed or denied a change that was waiting. Don't poll: "
+    "ask once, when the outcome matters.",
+    _taking("id", "The proposal id from an earlier result."),
+)
+ALL_TOOLS = [*TOOLS, RECALL, PROPOSAL_STATUS]
+
+
+@dataclass(frozen=True)
+class Call:
+    tool: str
+    arguments: dict[str, Any]
+    # Where the server was started, and the project that a header or an option names.
+    folder: str = ""
+    root: str = ""
+    # What the client put in `_meta`.
+    tool_use_id: str = ""
+    session_id: str = ""
+    from_subagent: bool = False
+
+
+@dataclass(frozen=True)
+class Result:
+    text: str
+    is_error: bool = False
+    # A proposal that the user may yet decide while the call is open.
+    waiting_for: UUID | None = None
+
+
+def run_call(agent: Agent, call: Call) -> Result:
+    try:
+        if call.tool == PROPOSAL_STATUS.name:
+            return replace(proposal_result(agent, _argument(call, "id")), waiting_for=None)
+        caller = _caller(agent, call)
+        if call.tool == RECALL.name:
+            return _recall(caller, _argument(call, "message"))
+        # Without an id, the rules against duplicates are what keep a retry from doing anything twice.
+        key = call.tool_use_id and call_digest(call.tool_use_id, [call.tool, call.arguments])
+        outcome = run_tool(caller=caller, name=call.tool, arguments=call.arguments, key=key)
+        if outcome.notes:
+            _file_receipt(caller, outcome.notes)
+        return _result(outcome)
+    except Refusal as refusal:
+        return _result(Outcome.refused(refusal))
+
+
+def proposal_result(agent: Agent, proposal_id: str) -> Result:
+    try:
+        proposal = asked_proposals(agent.memory).filter(agent=agent, pk=UUID(proposal_id.strip())).first()
+    except ValueError:
+        proposal = None
+    if proposal is None:
+        return _result(Outcome.refused(Refusal(Code.NOT_FOUND, "You have made no proposal with that id.")))
+    return _result(outcome_of(proposal))
+
+
+def _caller(agent: Agent, call: Call) -> Caller:
+    announced = announced_call(
+        agent=agent, tool=call.tool, arguments=call.arguments, tool_use_id=call.tool_use_id
+    )
+    if announced and call.session_id in ("", announced.conversation.external_id):
+        caller = caller_at(agent, root=announced.folder)
+        is_subagent = call.from_subagent or announced.from_subagent
+        return replace(caller, conversation=announced.conversation, read_only=is_subagent)
+
+    caller = replace(caller_at(agent, folder=call.folder, root=call.root), read_only=call.from_subagent)
+    if not call.session_id:
+        return caller
+    conversation = conversation_for(
+        memory=agent.memory,
+        external_id=call.session_id,
+        source=Conversation.Source.API,
+        client=agent.client,
+        agent=agent,
+        project=caller.project,
+    )
+    return replace(caller, conversation=conversation)
+
+
+def _argument(call: Call, name: str) -> str:
+    value = call.arguments.get(name)
+    if not isinstance(value, str):
+        raise Refusal(Code.INVALID, f"'{name}' must be a string.", field=name)
+    return storable(value)
+
+
+def _recall(caller: Caller, message: str) -> Result:
+    check_memory_on(caller.memory, next_step="Go on without the user's notes.")
+    # Only hooks tell us of a compaction. Without them, we can't know what the model still has.
+    is_tracked = hasattr(caller.conversation, "hook_session") and not caller.read_only
+    recalled = recall(
+        memory=caller.memory,
+        message=message,
+        project=caller.project,
+        conversation=caller.conversation if is_tracked else None,
+        agent=caller.agent,
+        channel=Receipt.Channel.MCP,
+    )
+    has_some = Why.ALREADY_SENT in recalled.left_out_counts
+    return Result(recalled.text or f"No {'further' if has_some else 'saved'} note applies.")
+
+
+def _file_receipt(caller: Caller, notes: Sequence[Note]) -> None:
+    """Notes that a search returns reach the model too, and no request record would show it."""
+    entries = (Entry(*(getattr(note, name) for name in Entry._fields)) for note in notes)
+    account = Account([Sent(entry, Why.RELEVANT) for entry in entries], [], {}, [], recall_mode())
+    with write_transaction():
+        file_receipt(
+            account,
+            memory=caller.memory,
+            channel=Receipt.Channel.MCP,
+            agent=caller.agent,
+            project=caller.project,
+            conversation=caller.conversation,
+        )
+
+
+def _result(outcome: Outcome) -> Result:
+    if outcome.status == Status.PENDING and outcome.proposal:
+        text = (
+            f"{outcome.for_model} Tell them so, give them the link, and go on with your work.\n"
+            f"Proposal id: {outcome.proposal.pk}\nLink: {proposal_url(outcome.proposal)}"
+        )
+        return Result(text, waiting_for=outcome.proposal.pk)
+    return Result(outcome.for_model, is_error=outcome.status == Status.REFUSED)

@@ -1,0 +1,43 @@
+import os
+from pathlib import Path
+
+import click
+
+from memoryapp.cli import connection
+from memoryapp.cli.support import explaining_database_faults, set_up
+from memoryapp.errors import Code, Refusal
+
+
+@click.command()
+@click.option("--client", metavar="CLIENT", help="Whose stored token to use. The default is the first.")
+@click.option("--home", metavar="FOLDER", help="The home folder, in place of MEMORYAPP_HOME.")
+@click.option("--project", metavar="PATH", default="", help="The project's folder, if not the current one.")
+def command(client: str | None, home: str | None, project: str) -> None:
+    """Serve MCP on standard input and output.
+
+    It acts with the token that `memoryapp connect` stored, or with MEMORYAPP_TOKEN.
+    """
+    try:
+        connection.adopt(home=home, client=client)
+    except connection.NotConnected as error:
+        raise Refusal(Code.UNAUTHORIZED, str(error)) from error
+    import asyncio
+
+    from memoryapp.api.mcp import stdio
+
+    token = os.environ[connection.TOKEN]
+    # A client with no folder open leaves its ${variable} as it is.
+    named = project if project and not project.startswith("$") else os.environ.get("CLAUDE_PROJECT_DIR")
+    folder = str(Path(named or ".").expanduser().absolute())
+
+    if url := os.environ.get(connection.SERVER_URL):
+        asyncio.run(stdio.serve(stdio.relay_to(url, connection.remote_headers(token=token, folder=folder))))
+        return
+
+    set_up()
+    from memoryapp.accounts.tokens import authenticate
+    from memoryapp.api.mcp.server import Peer, build_server
+
+    with explaining_database_faults():
+        authenticate(token)
+    asyncio.run(stdio.serve(build_server(lambda _: Peer(token, folder=folder))))
