@@ -16,7 +16,9 @@ class Snippet:
     text: str
 
 
-def snippet_for(client: str, *, url: str, token: str, program: str, environment: Mapping[str, str]) -> Snippet:
+def snippet_for(
+    client: str, *, url: str, token: str, program: str, environment: Mapping[str, str]
+) -> Snippet:
     """`program` and `environment` start `memoryapp mcp`, for a client that can't use HTTP."""
     url, bearer = f"{url}/mcp", f"Bearer {token}"
     headers = {"Authorization": bearer}

@@ -34,7 +34,9 @@ class NewAgentForm(AgentForm):
 
     def clean(self) -> None:
         if self.cleaned_data.get("role") == Role.OWNER and self.cleaned_data.get("client"):
-            self.add_error("role", "With an owner token an agent could approve its own saves. Choose Main agent.")
+            self.add_error(
+                "role", "With an owner token an agent could approve its own saves. Choose Main agent."
+            )
 
 
 class EditAgentForm(AgentForm):

@@ -34,7 +34,9 @@ def guide_for(key: str, *, token: str | None = None) -> Guide:
         command = shlex.join([_as_typed(program), "connect", key, *(["--token"] if token else [])])
         if user_data_path("memoryapp", appauthor=False) != settings.HOME:
             command = f"MEMORYAPP_HOME={shlex.quote(str(settings.HOME))} {command}"
-    snippet = snippet_for(key, url=url, token=token or TOKEN_PLACEHOLDER, program=program, environment=environment)
+    snippet = snippet_for(
+        key, url=url, token=token or TOKEN_PLACEHOLDER, program=program, environment=environment
+    )
     return Guide(client, command if client and client.files else "", snippet, needs_token=settings.TEAM_MODE)
 
 
