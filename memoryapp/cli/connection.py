@@ -2,7 +2,7 @@
 
 The hook reads this on every prompt, and importing pathlib would take as long as starting Python.
 """
-# ruff: noqa: PTH
+# ruff: noqa: PTH111, PTH118, PTH123
 
 import os
 
@@ -45,18 +45,18 @@ def adopt(*, home: str | None, client: str | None) -> tuple[str, str]:
 
 
 def _first_connected(home: str) -> str:
-    folder = os.path.join(home, FOLDER)
-    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    try:
+        names = sorted(os.listdir(os.path.join(home, FOLDER)))  # noqa: PTH208
+    except FileNotFoundError:
+        return ""
     return next((name.removesuffix(SUFFIX) for name in names if name.endswith(SUFFIX)), "")
 
 
-def remote_headers(*, token: str, folder: str) -> dict[str, str]:
+def remote_headers(*, token: str, folder: str = ".") -> dict[str, str]:
     """A server elsewhere can't look at our disk, so we tell it which repository a folder is in."""
+    from pathlib import Path
     from urllib.parse import quote
 
-    headers = {"Authorization": f"Bearer {token}"}
-    while folder != os.path.dirname(folder):
-        if os.path.exists(os.path.join(folder, ".git")):
-            return headers | {"X-Memoryapp-Project": quote(os.fsencode(folder))}
-        folder = os.path.dirname(folder)
-    return headers
+    start = Path(folder).absolute()
+    root = next((each for each in (start, *start.parents) if (each / ".git").exists()), None)
+    return {"Authorization": f"Bearer {token}", "X-Memoryapp-Project": quote(bytes(root)) if root else ""}

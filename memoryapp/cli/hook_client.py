@@ -3,7 +3,7 @@
 This runs on every prompt. Importing json or socket costs as much as starting Python, so the usual
 path passes bytes through unparsed and uses the built-in half of the socket module.
 """
-# ruff: noqa: PTH
+# ruff: noqa: PTH118, PTH123
 
 import _socket
 import os
@@ -89,9 +89,7 @@ def ask_remote_server(url: str, client: str, token: str, event: bytes) -> bytes:
     from urllib.parse import urlsplit
 
     address = urlsplit(url)
-    headers = connection.remote_headers(token=token, folder=os.getcwd()) | {
-        "Content-Type": "application/json"
-    }
+    headers = connection.remote_headers(token=token) | {"Content-Type": "application/json"}
     try:
         kind = HTTPSConnection if address.scheme == "https" else HTTPConnection
         server = kind(address.netloc, timeout=TIMEOUT_SECONDS)
