@@ -292,6 +292,61 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="AnnouncedCall",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("folder", models.CharField(blank=True, max_length=1024)),
+                ("from_subagent", models.BooleanField(default=False)),
+                ("tool_use_id", models.CharField(blank=True, max_length=255)),
+                ("digest", models.CharField(max_length=64)),
+                ("created_at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="announced_calls",
+                        to="memoryapp.agent",
+                    ),
+                ),
+                (
+                    "conversation",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="memoryapp.conversation",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="HookSession",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("instructions_sent", models.JSONField(blank=True, null=True)),
+                ("log_path", models.CharField(blank=True, max_length=1024)),
+                ("log_bytes_read", models.PositiveBigIntegerField(default=0)),
+                ("follow_until", models.DateTimeField(blank=True, db_index=True, null=True)),
+                (
+                    "conversation",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="hook_session",
+                        to="memoryapp.conversation",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Memory",
             fields=[
                 (
