@@ -57,8 +57,8 @@ class Bar:
         return max(self.share_of_best * min(best, 1), self.floor)
 
 
-HYBRID_BAR = Bar(floor=0.2, per_tenfold=0.04, highest_floor=0.32, share_of_best=0.5)
-KEYWORD_BAR = Bar(floor=0.1, per_tenfold=0.08, highest_floor=0.3, share_of_best=0.2)
+HYBRID_BAR = Bar(floor=0.19, per_tenfold=0.042, highest_floor=0.32, share_of_best=0.5)
+KEYWORD_BAR = Bar(floor=0.08, per_tenfold=0.065, highest_floor=0.25, share_of_best=0.15)
 
 
 @dataclass(frozen=True)

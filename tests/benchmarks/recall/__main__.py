@@ -1,0 +1,54 @@
+"""Recall beside mem0 and Chroma: `python -m tests.benchmarks.recall [quality] [speed] [scale]`."""
+
+import argparse
+import os
+import platform
+from pathlib import Path
+
+import django
+
+PARTS = ["quality", "speed", "scale"]
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks.recall", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; default: all")
+    parser.add_argument("--no-peers", action="store_true", help="measure memoryapp alone")
+    parser.add_argument("--peers-python", type=Path, help="a Python that has the peers; default: make one")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part called {unknown.pop()}")
+
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+    django.setup()
+    from django.conf import settings
+    from django.core.management import call_command
+
+    from memoryapp.recall.status import fetch_embedder
+    from tests.support.data import PUBLIC_DATA
+    from tests.support.embedder import MODEL
+
+    from . import quality, speed
+    from .peers import running_peers
+
+    settings.EMBEDDING_MODEL = MODEL
+    if not (PUBLIC_DATA / "recall").is_dir():
+        parser.error(
+            f"the data sets are not in {PUBLIC_DATA / 'recall'}; MEMORYAPP_TEST_DATA names the folder"
+        )
+    if fetch_embedder() is None:
+        parser.error(f"{MODEL} could not be downloaded")
+    call_command("migrate", verbosity=0)
+    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+
+    parts = options.parts or PARTS
+    with running_peers(options.peers_python, wanted=not options.no_peers and parts != ["scale"]) as peers:
+        if "quality" in parts:
+            quality.report(peers)
+        if "speed" in parts:
+            speed.report(peers)
+    if "scale" in parts:
+        speed.report_scale()
+
+
+main()

@@ -1,0 +1,167 @@
+"""How long a search takes. The sides take turns on the same messages, so a busy machine slows them alike."""
+
+import http.client
+import json
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import closing, contextmanager
+from functools import cache
+from pathlib import Path
+from statistics import median
+
+from django.conf import settings
+from django.db import connection
+
+from memoryapp.accounts.people import owner_memory
+from memoryapp.accounts.tokens import create_token
+from memoryapp.models.vectors import NoteVector
+from memoryapp.recall.backlog import embed_backlog
+from memoryapp.recall.entries import entries_changed
+from memoryapp.recall.index import drop_cached
+from memoryapp.recall.status import current_embedder
+from tests.support.app import App
+from tests.support.recall_sets import empty_memory, fill, sent_for
+
+from .peers import MODEL_FILES
+from .stores import many_notes, some_messages
+
+ROUNDS, MESSAGES_PER_ROUND = 6, 10
+OURS = "memoryapp"
+OVER_HTTP = "memoryapp, POST /recall with its receipt"
+
+
+def report(peers):
+    for memory, count in ((_embedded(empty_memory(), 300), 300), (_ten_thousand(), 10_000)):
+        with _server(memory) as (post, _):
+            sides = {OURS: _searching(memory), OVER_HTTP: _timing(post)}
+            if peers:
+                sides |= _peer_sides(peers, many_notes(count))
+            medians = _medians(sides)
+        print(f"\n| {count:,} notes | Median search | ÷ memoryapp | ÷ POST /recall |\n|---|---|---|---|")
+        for name, seconds in medians.items():
+            ratios = f"{seconds / medians[OURS]:.2f} | {seconds / medians[OVER_HTTP]:.2f}"
+            print(f"| {name} | {seconds * 1000:.2f} ms | {ratios} |", flush=True)
+
+
+def report_scale():
+    small, large = _ten_thousand(), _ten_times(_ten_thousand())
+    with _server(large) as (post, app):
+        started = time.perf_counter()
+        post("Where do I live?")
+        first = time.perf_counter() - started
+        for message in some_messages(50):
+            post(message)
+        peak = _peak_megabytes(app.process.pid)
+    # Only the index in use is sure to stay in the cache, so these two cannot take turns.
+    ten, hundred = (_medians({OURS: _searching(memory)})[OURS] for memory in (small, large))
+    drop_cached(large)
+    print(f"\nMedian search: {ten * 1000:.2f} ms at 10,000 notes, {hundred * 1000:.2f} ms at 100,000", end="")
+    print(f" ({hundred / ten:.1f} times as long).")
+    print(f"A server with 100,000 notes: first recall in {first:.1f} s, peak resident memory {peak}.")
+
+
+@cache
+def _ten_thousand():
+    return _embedded(owner_memory(), 10_000)
+
+
+def _embedded(memory, count):
+    embed_backlog(memory=fill(memory, many_notes(count)), embedder=current_embedder())
+    return memory
+
+
+def _ten_times(source):
+    """Ten numbered copies of each note. They share its vector, which saves minutes and changes no timing."""
+    data = dict(NoteVector.objects.filter(memory=source).values_list("note__text", "data"))
+    memory = empty_memory()
+    for copy in range(10):
+        revision = memory.revision
+        fill(memory, [f"{text} ({copy})" for text in data])
+        memory.refresh_from_db()
+        NoteVector.objects.bulk_create(
+            NoteVector(
+                memory=memory,
+                note_id=entry.id,
+                model=current_embedder().name,
+                version=entry.version,
+                digest=entry.digest,
+                data=data[entry.text.removesuffix(f" ({copy})")],
+            )
+            for entry in entries_changed(memory, since=revision)
+        )
+    return memory
+
+
+def _medians(sides):
+    messages = some_messages((ROUNDS + 1) * MESSAGES_PER_ROUND)
+    seconds = defaultdict(list)
+    for turn in range(ROUNDS + 1):
+        for name, run in sides.items():
+            timings = run(messages[turn :: ROUNDS + 1])
+            if turn:  # The first round warms up.
+                seconds[name] += timings
+    return {name: median(timings) for name, timings in seconds.items()}
+
+
+def _timing(search):
+    def once(message):
+        started = time.perf_counter()
+        search(message)
+        return time.perf_counter() - started
+
+    return lambda messages: [once(message) for message in messages]
+
+
+def _searching(memory):
+    """All that a message costs but for storing its receipt: the check for changes, ranking, and the block."""
+    return _timing(lambda message: sent_for(memory, message))
+
+
+def _peer_sides(peers, texts):
+    def side(product, **options):
+        def run(messages):
+            answers = peers.ask("search", product=product, messages=messages, **options)
+            return [answer["seconds"] for answer in answers]
+
+        return run
+
+    sides = {}
+    for product in ("mem0", "Chroma"):
+        peers.ask("load", product=product, texts=texts, precision="int8")
+        sides |= {f"{product}, {each}": side(product, precision=each) for each in MODEL_FILES}
+    return sides | {
+        f"Chroma, {each}, filtered by user": side("Chroma", precision=each, scoped=True)
+        for each in MODEL_FILES
+    }
+
+
+@contextmanager
+def _server(memory):
+    """The real server, on this run's database. The token decides whose memory it recalls from."""
+    _, token = create_token(memory=memory, name="Benchmark")
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+    options = {"HOME": settings.HOME, "EMBEDDING_MODEL": settings.EMBEDDING_MODEL}
+    assert connection.vendor == "sqlite", "the benchmark runs on the default database"
+    with tempfile.TemporaryDirectory() as folder, App(folder, **options) as app:
+        app.start()
+        client = http.client.HTTPConnection("127.0.0.1", app.port, timeout=300)
+        last_used = time.monotonic()
+
+        def post(message):
+            nonlocal last_used
+            if time.monotonic() - last_used > 2:
+                client.close()  # The server drops an idle connection.
+            client.request("POST", "/api/v1/recall", json.dumps({"message": message}).encode(), headers)
+            assert json.load(client.getresponse())["mode"] == "hybrid"
+            last_used = time.monotonic()
+
+        with closing(client):
+            yield post, app
+
+
+def _peak_megabytes(pid):
+    status = Path(f"/proc/{pid}/status")
+    if not status.exists():
+        return "not measured (Linux only)"
+    return f"{int(status.read_text().partition('VmHWM:')[2].split()[0]) * 1024 / 1e6:.0f} MB"
