@@ -119,7 +119,8 @@ stores = {}
 
 def describe():
     spacy_state = "on" if HAS_SPACY_MODEL else "OFF (en_core_web_sm is not installed)"
-    return f"Chroma {version('chromadb')}; mem0 {version('mem0ai')}, spaCy {spacy_state}, BM25 {bm25_encoder()[1]}"
+    versions = f"Chroma {version('chromadb')}; mem0 {version('mem0ai')}"
+    return f"{versions}, spaCy {spacy_state}, BM25 {bm25_encoder()[1]}"
 
 
 def load(product, texts, precision):

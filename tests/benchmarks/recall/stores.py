@@ -8,24 +8,7 @@ from functools import cache
 from memoryapp.text import fold
 from tests.support.data import PUBLIC_DATA
 
-NAMES = [
-    "Ada",
-    "Bram",
-    "Chloe",
-    "Dev",
-    "Elif",
-    "Farid",
-    "Greta",
-    "Hugo",
-    "Ines",
-    "Jonas",
-    "Kira",
-    "Luca",
-    "Mona",
-    "Nils",
-    "Omar",
-    "Pia",
-]
+NAMES = "Ada Bram Chloe Dev Elif Farid Greta Hugo Ines Jonas Kira Luca Mona Nils Omar Pia"
 SPEAKERS = re.compile(r"\b(Caroline|Melanie|Jon|Gina|John|Maria|Joanna|Nate|Tim)\b")
 
 
@@ -41,7 +24,7 @@ def _stores():
 def many_notes(count):
     """The sets' own notes, then the same notes about other people."""
     originals = [text for store in _stores() for text in store["notes"]]
-    renamed = [SPEAKERS.sub(name, text) for name in NAMES for text in originals]
+    renamed = [SPEAKERS.sub(name, text) for name in NAMES.split() for text in originals]
     distinct = list({fold(text): text for text in originals + renamed}.values())
     assert len(distinct) >= count
     return distinct[:count]
