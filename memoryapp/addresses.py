@@ -2,8 +2,10 @@
 
 import json
 import os
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 from memoryapp.home import home_folder, write_private
 
@@ -17,6 +19,19 @@ def running_server_url() -> str | None:
         return str(json.loads((home_folder() / SERVER_FILE).read_text())["url"])
     except (OSError, ValueError, KeyError):
         return None
+
+
+def answering_server_url() -> str | None:
+    """The announced address, if something is listening there."""
+    url = running_server_url()
+    if url is None:
+        return None
+    address = urlsplit(url)
+    try:
+        socket.create_connection((address.hostname, address.port or 80), timeout=2).close()
+    except OSError:
+        return None
+    return url
 
 
 def absolute_url(path: str) -> str:

@@ -1,12 +1,12 @@
 """People, tenants, and the memory that each membership brings."""
 
 from django.conf import settings
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, QuerySet
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.models import Membership, Memory, Tenant, User
 from memoryapp.models.transactions import write_transaction
-from memoryapp.text import fold
+from memoryapp.text import fold, one_line
 
 OWNER_USERNAME = "owner"
 PERSONAL_SLUG = "personal"
@@ -50,8 +50,12 @@ def owner_memory() -> Memory:
         return add_member(user=user, tenant=tenant, is_admin=True)
 
 
+def find_user(name: str) -> User | None:
+    return User.objects.filter(username=one_line(name).lower()).first()
+
+
 def user_named(name: str) -> User:
-    if user := User.objects.filter(Q(username__iexact=name) | Q(email__iexact=name)).first():
+    if user := find_user(name):
         return user
     raise Refusal(Code.NOT_FOUND, f"There is no user '{name}'. `memoryapp user list` shows them.")
 

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from memoryapp.cli import commands
-from memoryapp.cli.support import print_json
+from memoryapp.cli.support import explaining_database_faults, print_json
 from memoryapp.errors import Refusal
 from memoryapp.text import one_line
 
@@ -34,12 +34,15 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with explaining_database_faults():
+                return super().invoke(ctx)
         except Refusal as refusal:
             if ctx.meta["json"]:
                 print_json({"error": {"code": refusal.code, "message": refusal.message}})
             click.echo(one_line(refusal.message), err=True)
             sys.exit(1)
+        except click.exceptions.NoArgsIsHelpError:
+            raise
         except click.UsageError as error:
             click.echo(one_line(error.format_message()), err=True)
             sys.exit(error.exit_code)

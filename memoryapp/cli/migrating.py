@@ -8,18 +8,26 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
+from memoryapp.errors import Code, Refusal
+
 POSTGRESQL_LOCK_ID = 0x6D656D6F
-
-
-def pending_migrations() -> int:
-    executor = MigrationExecutor(connection)
-    return len(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
 def migrate() -> None:
     with _one_process_at_a_time():
-        if pending_migrations():
-            call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+        executor = MigrationExecutor(connection)
+        loader = executor.loader
+        if {key for key in loader.applied_migrations if key[0] == "memoryapp"} - set(loader.disk_migrations):
+            raise Refusal(
+                Code.UNAVAILABLE, "This database was last used by a newer memoryapp. Upgrade to open it."
+            )
+        if not executor.migration_plan(loader.graph.leaf_nodes()):
+            return
+        if connection.vendor == "sqlite" and loader.applied_migrations:
+            from memoryapp.cli.backups import back_up_automatically
+
+            back_up_automatically("migration")
+        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
 
 
 @contextmanager

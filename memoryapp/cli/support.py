@@ -36,14 +36,13 @@ def load_django() -> None:
 
 @contextmanager
 def explaining_database_faults() -> Iterator[None]:
-    from django.db import DatabaseError, OperationalError
-
     try:
         yield
-    except DatabaseError as error:
-        if type(error) not in (DatabaseError, OperationalError):
+    except Exception as error:
+        # By name, so that a command which never loads Django does not load it here.
+        if type(error).__name__ not in ("DatabaseError", "OperationalError"):
             raise
-        message = f"The database cannot be used: {error}. `memoryapp doctor` checks it."
+        message = f"The database cannot be used: {str(error).rstrip('.')}. `memoryapp doctor` checks it."
         raise Refusal(Code.UNAVAILABLE, message) from error
 
 
@@ -52,8 +51,7 @@ def set_up() -> None:
     load_django()
     from memoryapp.cli.migrating import migrate
 
-    with explaining_database_faults():
-        migrate()
+    migrate()
 
 
 def with_memory(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -66,7 +64,6 @@ def with_memory(command: Callable[..., Any]) -> Callable[..., Any]:
         set_up()
         from memoryapp.accounts.people import chosen_memory
 
-        with explaining_database_faults():
-            return command(*args, memory=chosen_memory(user=user, tenant=tenant), **options)
+        return command(*args, memory=chosen_memory(user=user, tenant=tenant), **options)
 
     return run

@@ -142,12 +142,13 @@ def _empty_proposals(proposals: QuerySet[Proposal]) -> None:
 
 def _clean_up_files(memory: Memory, ids: list[UUID]) -> None:
     drop_cached(memory)
-    if connection.vendor == "sqlite" and not connection.in_atomic_block:
-        _rewrite_database_file()
+    purge_deleted_text()
 
 
-def _rewrite_database_file() -> None:
-    """secure_delete misses text left in the free space of pages, and in the write-ahead log."""
+def purge_deleted_text() -> None:
+    """Rewrite a SQLite file: secure_delete misses the free space of pages, and the write-ahead log."""
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        return
     with sole_writer(), connection.cursor() as cursor:
         cursor.execute("VACUUM")
         for _ in range(CHECKPOINT_TRIES):

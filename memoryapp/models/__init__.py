@@ -8,7 +8,10 @@ from . import providers as providers
 from . import transfers as transfers
 from . import turns as turns
 from . import vectors as vectors
+from .accounts import Identity as Identity
+from .accounts import Invitation as Invitation
 from .accounts import Membership as Membership
+from .accounts import PasswordAttempt as PasswordAttempt
 from .accounts import SignInLink as SignInLink
 from .accounts import Tenant as Tenant
 from .accounts import User as User

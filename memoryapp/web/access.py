@@ -1,10 +1,13 @@
 """Who is asking, and whose memory that is. Every page is closed unless it says otherwise."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import wraps
+from typing import Any, ParamSpec
 
+from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
+from django.middleware.csrf import rotate_token
 from django.shortcuts import resolve_url
 from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
@@ -13,6 +16,8 @@ from django_htmx.middleware import HtmxDetails
 
 from memoryapp.accounts.people import memories_of
 from memoryapp.models import Memory, User
+
+P = ParamSpec("P")
 
 MEMORY_HEADER = "X-Memory"
 SESSION_KEY = "memory"
@@ -52,9 +57,33 @@ class MemoryMiddleware(MiddlewareMixin):
         return response
 
 
+def switch_to(request: HttpRequest, memory: Memory) -> None:
+    request.session[SESSION_KEY] = str(memory.pk)
+    # Forms in tabs left open on the other tenant carry the old token, and now fail.
+    rotate_token(request)
+
+
+def team_only(view: Callable[P, HttpResponse]) -> Callable[P, HttpResponse]:
+    @wraps(view)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> HttpResponse:
+        if not settings.TEAM_MODE:
+            raise Http404
+        return view(*args, **kwargs)
+
+    return wrapper
+
+
 def _current_memory(request: PageRequest) -> Memory | None:
     if not request.user.is_authenticated:
         return None
     memories = list(memories_of(request.user))
     chosen = request.session.get(SESSION_KEY)
-    return next((memory for memory in memories if str(memory.pk) == chosen), next(iter(memories), None))
+    current = next((memory for memory in memories if str(memory.pk) == chosen), None)
+    # Once a membership has ended, only opening a page moves on to another tenant; a form does not.
+    if current is None and memories and (chosen is None or request.method == "GET"):
+        current = memories[0]
+        if chosen:
+            switch_to(request, current)
+        elif settings.TEAM_MODE:
+            request.session[SESSION_KEY] = str(current.pk)
+    return current
