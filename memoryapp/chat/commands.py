@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from memoryapp.memory.wording import THIS_PROJECT, names_project
 from memoryapp.models import Kind
 from memoryapp.text import tidy
 
@@ -19,7 +20,7 @@ LEAD_IN = re.compile(r"[\s:,]*(?:(?:that\b|this:|to\b)[\s:,]*)?", _FLAGS)
 FORGET_LEAD_IN = re.compile(r"[\s:,]*(?:(?:that|about)\s+)?", _FLAGS)
 CATEGORY = re.compile(r"in (?P<name>[^:\n]{1,64}):\s+", _FLAGS)
 SCOPES = {
-    "project": r"(?:in|for) this (?:project|repo|repository)",
+    "project": THIS_PROJECT,
     "global": r"globally|everywhere|(?:in|for) (?:all|every) (?:chats?|projects?)",
 }
 PREFERENCE = re.compile(
@@ -69,8 +70,8 @@ def _remember_arguments(rest: str, categories: Iterable[str]) -> dict[str, Any]:
     for scope, words in SCOPES.items():
         if leading := re.match(rf"(?:{words})(?:\s*[:,]|\s+(?=that\b|to\b))\s*", rest, _FLAGS):
             arguments["scope"], rest = scope, rest[leading.end() :]
-        elif scope == "project" and re.search(rf"\b(?:{words})\b", rest, _FLAGS):
-            arguments["scope"] = scope
+    if names_project(rest):
+        arguments.setdefault("scope", "project")
     if "category" not in arguments and (named := CATEGORY.match(rest)):
         arguments["category"], rest = named["name"].strip(), rest[named.end() :]
     text = _after(LEAD_IN, rest)

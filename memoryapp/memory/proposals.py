@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any, TypedDict, Unpack
 from uuid import UUID
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 from django.urls import reverse
@@ -56,7 +57,7 @@ def get_proposal(*, memory: Memory, proposal_id: UUID) -> Proposal:
 
 
 def proposal_url(proposal: Proposal) -> str:
-    return absolute_url(reverse("proposal", args=[proposal.pk]))
+    return absolute_url(reverse("proposal", urlconf=settings.ROOT_URLCONF, args=[proposal.pk]))
 
 
 def allow_proposal(

@@ -19,6 +19,7 @@ _ASKS_TO_DROP = re.compile(
     r"|any ?more|vergiss|vergeet|oublie|olvida|dimentica|esqueça|забудь)\b|忘记|忘掉|删除|忘れて|잊어",
     re.IGNORECASE,
 )
+THIS_PROJECT = r"(?:in|for) this (?:project|repo|repository)"
 
 
 def words_of(text: str) -> frozenset[str]:
@@ -42,3 +43,7 @@ def asks_to_keep(quote: str) -> bool:
 
 def asks_to_drop(quote: str) -> bool:
     return _ASKS_TO_DROP.search(quote) is not None
+
+
+def names_project(text: str) -> bool:
+    return re.search(rf"\b{THIS_PROJECT}\b", text, re.IGNORECASE) is not None

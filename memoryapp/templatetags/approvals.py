@@ -5,7 +5,7 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from memoryapp.memory.proposals import get_proposal
-from memoryapp.models import Change, Note, Proposal
+from memoryapp.models import Change, Conversation, Note, Proposal
 from memoryapp.web.activity.cards import Card, for_cards
 from memoryapp.web.inbox.forms import Places
 from memoryapp.web.inbox.prompts import Prompt
@@ -32,3 +32,10 @@ def change_card(change: Change) -> SafeString:
 @register.simple_tag
 def unchanged_card(note: Note) -> SafeString:
     return render_to_string("activity/_unchanged.html", {"note": note})
+
+
+@register.simple_tag
+def learning_status(conversation: Conversation) -> SafeString:
+    """How the latest reading of a conversation went. It keeps itself up to date."""
+    context = {"conversation": conversation, "run": conversation.learning_runs.first()}
+    return render_to_string("inbox/_learning.html", context)

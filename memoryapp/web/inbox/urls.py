@@ -1,6 +1,6 @@
 from django.urls import path
 
-from . import views
+from . import learning, views
 
 urlpatterns = [
     path("", views.inbox, name="inbox"),
@@ -9,4 +9,6 @@ urlpatterns = [
     path("<uuid:proposal_id>/", views.detail, name="proposal"),
     path("<uuid:proposal_id>/similar/", views.similar, name="proposal-similar"),
     path("<uuid:proposal_id>/decide/", views.decide, name="proposal-decide"),
+    path("learning/<uuid:conversation_id>/", learning.status, name="learning-status"),
+    path("learning/<uuid:conversation_id>/start/", learning.start, name="learn-now"),
 ]

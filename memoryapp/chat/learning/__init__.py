@@ -1,0 +1,1 @@
+"""Reading finished chats for what is worth keeping."""

@@ -1,0 +1,143 @@
+"""Decides what becomes of each note that the model found. The prompt is trusted with none of this."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from memoryapp import limits
+from memoryapp.chat.learning.passages import Passage
+from memoryapp.chat.learning.questions import Candidate
+from memoryapp.errors import Code, Refusal
+from memoryapp.memory.agent_types import Caller, Outcome
+from memoryapp.memory.agent_writes import AgentFields, draft_change, draft_note
+from memoryapp.memory.categories import find_category
+from memoryapp.memory.evidence import Evidence, stands_in
+from memoryapp.memory.figures import find_figure
+from memoryapp.memory.proposing import submit
+from memoryapp.memory.secrets import find_secret
+from memoryapp.memory.wording import adds_nothing, names_project, share_covered
+from memoryapp.models import Kind, Memory, Note, Origin, Proposal, Send
+from memoryapp.recall.search import similar_notes
+from memoryapp.text import is_blank, text_key
+
+# Two texts are alike, or one is drawn from the other, when this share of the words is common.
+ALIKE = 0.5
+PROPOSALS_COMPARED = 500
+
+# Given an old text and a new one, says "same", "replaces" or anything else.
+Compare = Callable[[str, str], str]
+
+
+@dataclass(frozen=True)
+class Vetted:
+    draft: Proposal
+    evidence: Evidence
+
+
+def vet(*, caller: Caller, passage: Passage, candidate: Candidate, compare: Compare) -> Vetted | None:
+    """None drops it. This searches and may call the model, so it runs before the transaction."""
+    text = candidate.text
+    if is_blank(text) or len(text) > limits.TEXT_LENGTH or find_secret(text) or find_figure(text):
+        return None
+    evidence = _evidence(candidate, passage)
+    draft = _draft(caller, candidate) if evidence else None
+    if evidence is None or draft is None:
+        return None
+
+    hits = similar_notes(memory=caller.memory, text=text, include_deleted=True, limit=8)
+    deleted = [hit.note.text for hit in hits if hit.note.deleted_at]
+    kept = [hit.note for hit in hits if not hit.note.deleted_at and _in_reach(caller, hit.note)]
+    proposals = list(caller.memory.proposals.exclude(text="")[:PROPOSALS_COMPARED])
+    denied = [
+        one.text for one in proposals if one.status == Proposal.Status.DENIED and one.action != "forget"
+    ]
+    waiting = [one.text for one in proposals if one.is_waiting]
+    if any(adds_nothing(text, to=known) for known in [*deleted, *denied, *waiting, *(n.text for n in kept)]):
+        return None
+    if any(_was_handled(candidate, by=proposal, caller=caller) for proposal in proposals):
+        return None
+    # An answer that resembles a note is most likely that note, recalled.
+    if not evidence.found and (kept or deleted):
+        return None
+
+    if kept and _is_own(kept[0]) and kept[0].project_id == draft.project_id:
+        verdict = compare(kept[0].text, text)
+        if verdict == "same":
+            return None
+        if verdict == "replaces":
+            draft = draft_change(caller=caller, note=kept[0], scope=None, fields={"text": text})
+        if verdict in ("replaces", "different"):
+            kept = kept[1:]
+    if deleted or any(share_covered(text, by=other) >= ALIKE for other in denied):
+        draft.hold = Proposal.Hold.TURNED_DOWN
+    elif kept:
+        draft.hold = Proposal.Hold.CONFLICT
+    draft.learned = True
+    return Vetted(draft, evidence)
+
+
+def keep(*, caller: Caller, vetted: Vetted) -> Outcome | None:
+    """Save or propose it, with the memory locked. None where a rule stands in its way."""
+    draft = vetted.draft
+    if _was_turned_down(caller.memory, draft.text):
+        return None
+    try:
+        outcome = submit(caller=caller, draft=draft, evidence=vetted.evidence)
+    except Refusal as refusal:
+        if refusal.code == Code.LIMIT_REACHED:
+            raise
+        if refusal.code == Code.OVER_BUDGET and draft.note is None and draft.send == Send.ALWAYS:
+            draft.send = Send.RELEVANT
+            return keep(caller=caller, vetted=vetted)
+        return None
+    if outcome.change:
+        caller.memory.notes.filter(pk=outcome.change.note_id).update(is_new=True)
+    return outcome
+
+
+def _evidence(candidate: Candidate, passage: Passage) -> Evidence | None:
+    """None for a note that is not drawn from the passage.
+
+    An answer may relay a tool's output, so it can ground only a decision or a lesson, and never unasked.
+    """
+    from_user = " ".join(line.text for line in passage.user_lines)
+    may_come_from_answer = candidate.kind in (Kind.DECISION, Kind.LESSON)
+    source = " ".join(line.text for line in passage.lines) if may_come_from_answer else from_user
+    if share_covered(candidate.text, by=source) < ALIKE:
+        return None
+    for line in passage.user_lines:
+        if stands_in(candidate.quote, line.text):
+            return Evidence(candidate.quote, Proposal.Evidence.FOUND, line.said_at)
+    return Evidence(candidate.quote, Proposal.Evidence.NOT_FOUND)
+
+
+def _draft(caller: Caller, candidate: Candidate) -> Proposal | None:
+    category = find_category(memory=caller.memory, name=candidate.category)
+    if category and category.is_profile and not category.auto_recall:
+        return None
+    kind = candidate.kind if candidate.kind in Kind.values else Kind.FACT
+    scope = "project" if caller.project and names_project(candidate.quote) else None
+    fields = AgentFields(text=candidate.text, kind=kind, category=category)
+    return draft_note(caller=caller, scope=scope, asked=False, fields=fields)
+
+
+def _in_reach(caller: Caller, note: Note) -> bool:
+    return note.project_id is None or note.project == caller.project
+
+
+def _was_handled(candidate: Candidate, *, by: Proposal, caller: Caller) -> bool:
+    """The agent acted on these very words during the chat, whatever came of it."""
+    if by.learned or caller.conversation is None or by.conversation_id != caller.conversation.pk:
+        return False
+    same_words = stands_in(candidate.quote, by.quote) or stands_in(by.quote, candidate.quote)
+    return same_words and share_covered(candidate.text, by=by.text) >= ALIKE
+
+
+def _is_own(note: Note) -> bool:
+    """Learned, and not touched by anyone since."""
+    return not note.told and not note.versions.exclude(origin=Origin.LEARNED).exists()
+
+
+def _was_turned_down(memory: Memory, text: str) -> bool:
+    key = text_key(text)
+    denied = memory.proposals.filter(text_key=key, status=Proposal.Status.DENIED)
+    return denied.exists() or memory.notes.recently_deleted().filter(text_key=key).exists()

@@ -1,0 +1,22 @@
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.views.decorators.http import require_GET, require_POST
+
+from memoryapp.chat.learning.runs import learn_now
+from memoryapp.templatetags.approvals import learning_status
+from memoryapp.web.access import PageRequest
+from memoryapp.web.responses import done, shows_refusals
+
+
+@require_POST
+@shows_refusals
+def start(request: PageRequest, conversation_id: UUID) -> HttpResponse:
+    run = learn_now(get_object_or_404(request.memory.conversations, pk=conversation_id))
+    return done(request, "Reading this chat's new messages." if run else "There are no new messages to read.")
+
+
+@require_GET
+def status(request: PageRequest, conversation_id: UUID) -> HttpResponse:
+    return HttpResponse(learning_status(get_object_or_404(request.memory.conversations, pk=conversation_id)))
