@@ -35,15 +35,18 @@ def close_dialog(response: HttpResponse) -> HttpResponse:
 
 
 def done(
-    request: PageRequest, message: str, *, undo_url: str = "", at: datetime | None = None
+    request: PageRequest, message: str, *, undo_url: str = "", at: datetime | None = None, show_url: str = ""
 ) -> HttpResponse:
-    """A change was made: close the dialog, confirm it, and let the live parts of the page refresh."""
+    """A change was made: close the dialog, confirm it, and let the live parts of the page refresh.
+
+    `show_url` is another address of the same page, which the browser moves to first.
+    """
     if not request.htmx:
         messages.success(request, f"{message} {at:%d %b %Y, %H:%M} UTC." if at else message)
         return _back(request)
     response = toast(close_dialog(HttpResponse(status=204)), message, undo_url=undo_url, at=at)
     request.memory.refresh_from_db(fields=["revision"])
-    return _tell_page(response, "revised", revision=request.memory.revision)
+    return _tell_page(response, "revised", revision=request.memory.revision, showUrl=show_url)
 
 
 def refused(request: PageRequest, refusal: Refusal) -> HttpResponse:

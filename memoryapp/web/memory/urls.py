@@ -1,7 +1,45 @@
-from django.urls import path
+from django.urls import include, path
 
-from . import views
+from . import categories, clearing, editor, history, notes, page, projects, selection
+
+note_patterns = [
+    path("edit/", editor.edit, name="note-edit"),
+    path("switch/", notes.switch, name="note-switch"),
+    path("seen/", notes.seen, name="note-seen"),
+    path("delete/", notes.delete, name="note-delete"),
+    path("restore/", notes.restore, name="note-restore"),
+    path("erase/", notes.erase, name="note-erase"),
+    path("history/", history.history, name="note-history"),
+    path("history/<int:number>/", history.version, name="note-version"),
+    path("history/<int:number>/restore/", notes.restore, name="note-restore"),
+]
+category_patterns = [
+    path("edit/", categories.edit, name="category-edit"),
+    path("auto-recall/", categories.auto_recall, name="category-auto-recall"),
+    path("delete/", categories.delete, name="category-delete"),
+]
+project_patterns = [
+    path("edit/", projects.edit, name="project-edit"),
+    path("clear/", clearing.clear_scope, name="project-clear"),
+    path("remove/", projects.remove, name="project-remove"),
+    path("restore/", projects.restore, name="project-restore"),
+]
 
 urlpatterns = [
-    path("", views.page, name="memory"),
+    path("", page.page, name="memory"),
+    path("try/", page.try_message, name="try-message"),
+    path("notes/new/", editor.new, name="note-new"),
+    path("notes/draft/", editor.draft, name="note-draft"),
+    path("notes/<uuid:note_id>/", include(note_patterns)),
+    path("selection/switch/", selection.switch, name="selection-switch"),
+    path("selection/move/", selection.move, name="selection-move"),
+    path("selection/delete/", selection.delete, name="selection-delete"),
+    path("categories/new/", categories.edit, name="category-new"),
+    path("categories/<uuid:category_id>/", include(category_patterns)),
+    path("projects/new/", projects.edit, name="project-new"),
+    path("projects/<uuid:project_id>/", include(project_patterns)),
+    path("global/clear/", clearing.clear_scope, name="global-clear"),
+    path("clear/", clearing.clear_all, name="clear-all"),
+    path("deleted/erase/", clearing.erase_deleted, name="deleted-erase"),
+    path("batches/<uuid:batch_id>/restore/", clearing.restore_batch, name="batch-restore"),
 ]

@@ -4,4 +4,5 @@ from . import views
 
 urlpatterns = [
     path("", views.page, name="settings"),
+    path("change/", views.change, name="settings-change"),
 ]

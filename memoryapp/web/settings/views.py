@@ -1,10 +1,26 @@
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 
+from memoryapp.errors import Code, Refusal
+from memoryapp.memory.preferences import change_settings, current_settings
 from memoryapp.web.access import PageRequest
+from memoryapp.web.responses import done, shows_refusals
+
+from .forms import SettingsForm
 
 
 @require_safe
 def page(request: PageRequest) -> HttpResponse:
-    return render(request, "settings/layout.html")
+    template = "settings/_general.html" if request.htmx else "settings/general.html"
+    return render(request, template, {"values": current_settings(request.memory)})
+
+
+@require_POST
+@shows_refusals
+def change(request: PageRequest) -> HttpResponse:
+    form = SettingsForm(request.POST)
+    if not form.is_valid():
+        raise Refusal(Code.INVALID, " ".join(str(errors[0]) for errors in form.errors.values()))
+    change_settings(memory=request.memory, **form.cleaned_data)
+    return done(request, form.confirmation)

@@ -72,6 +72,7 @@ document.addEventListener("htmx:beforeSend", ({ detail: { xhr, requestConfig } }
 
 document.addEventListener("revised", ({ detail }) => {
   revision = Math.max(revision, detail.revision);
+  if (detail.showUrl) history.replaceState(history.state, "", detail.showUrl);
   htmx.trigger(body, "memory-changed");
 });
 

@@ -1,0 +1,68 @@
+"""Deleting, restoring and erasing in bulk."""
+
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_POST
+
+from memoryapp.memory import clearing
+from memoryapp.memory.changes import Actor
+from memoryapp.memory.erasing import erase_all, erase_notes
+from memoryapp.memory.undo import undo_batch
+from memoryapp.models import Batch
+from memoryapp.text import counted
+from memoryapp.web.access import PageRequest
+from memoryapp.web.responses import done, shows_refusals
+
+from .confirming import is_confirmed
+from .lookups import project_or_404
+
+
+@require_http_methods(["GET", "POST"])
+@shows_refusals
+def clear_all(request: PageRequest) -> HttpResponse:
+    holdings = clearing.holdings(request.memory)
+    count = holdings.notes + holdings.categories + holdings.recently_deleted
+    if not is_confirmed(request, count):
+        return render(request, "memory/clear_all.html", {"holdings": holdings, "count": count})
+    if "erase" in request.POST:
+        erased = erase_all(memory=request.memory, actor=Actor())
+        return done(request, f"Erased {counted(erased, 'note')} for good.")
+    return _cleared(request, clearing.clear_all(memory=request.memory, actor=Actor()))
+
+
+@require_http_methods(["GET", "POST"])
+@shows_refusals
+def clear_scope(request: PageRequest, project_id: UUID | None = None) -> HttpResponse:
+    project = project_or_404(request, project_id) if project_id else None
+    count = request.memory.notes.live().filter(project=project).count()
+    if not is_confirmed(request, count):
+        return render(request, "memory/clear_scope.html", {"project": project, "count": count})
+    return _cleared(request, clearing.clear_scope(memory=request.memory, project=project, actor=Actor()))
+
+
+@require_http_methods(["GET", "POST"])
+@shows_refusals
+def erase_deleted(request: PageRequest) -> HttpResponse:
+    notes = list(request.memory.notes.recently_deleted().only("pk", "memory"))
+    if not is_confirmed(request, len(notes)):
+        return render(request, "memory/erase.html", {"count": len(notes)})
+    erased = erase_notes(memory=request.memory, notes=notes)
+    return done(request, f"Erased {counted(erased, 'note')} for good.")
+
+
+@require_POST
+@shows_refusals
+def restore_batch(request: PageRequest, batch_id: UUID) -> HttpResponse:
+    outcome = undo_batch(batch=get_object_or_404(request.memory.batches, pk=batch_id), actor=Actor())
+    message = f"Restored {counted(outcome.undone, 'note')}." if outcome.undone else "Restored."
+    if outcome.skipped:
+        message += f" Left alone: {counted(outcome.skipped, 'note')} that had changed since."
+    return done(request, message)
+
+
+def _cleared(request: PageRequest, batch: Batch) -> HttpResponse:
+    message = f"Moved {counted(batch.changes.count(), 'note')} to Recently deleted."
+    return done(request, message, undo_url=reverse("batch-restore", args=[batch.pk]))

@@ -1,0 +1,131 @@
+"""The dialog in which a note is written or edited."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_http_methods, require_POST
+
+from memoryapp import limits
+from memoryapp.errors import Code, Refusal
+from memoryapp.memory.changes import Actor
+from memoryapp.memory.notes import add_note, edit_note
+from memoryapp.memory.secrets import find_secret
+from memoryapp.memory.validation import clean_text, clean_title
+from memoryapp.models import Note, Send
+from memoryapp.text import estimate_tokens, suggest_title
+from memoryapp.web.access import PageRequest
+from memoryapp.web.responses import add_refusal, done
+
+from .forms import NoteForm
+from .lookups import note_or_404
+from .place import Place
+
+EDITABLE = ("text", "title", "project", "category", "kind", "send", "enabled")
+
+
+@require_http_methods(["GET", "POST"])
+def new(request: PageRequest) -> HttpResponse:
+    memory = request.memory
+    if request.method == "GET":
+        place = Place.read(memory, request.GET)
+        project = place.project if place.project and not place.project.removed_at else None
+        return _editor(request, NoteForm(memory=memory, initial={"project": project, "category": place.category}))
+
+    form = NoteForm(request.POST, memory=memory)
+    if not (fields := _fields(request, form)):
+        return _editor(request, form)
+    try:
+        result = add_note(memory=memory, actor=Actor(), **fields)
+    except Refusal as refusal:
+        return _editor(request, form, refusal=refusal)
+    if result.change is None:
+        form.add_error("text", f"“{result.note.title}” already says this, so nothing was added.")
+        return _editor(request, form)
+    where = result.note.project.name if result.note.project else "Global"
+    return done(request, f"Saved “{result.note.title}” in {where}.")
+
+
+@require_http_methods(["GET", "POST"])
+def edit(request: PageRequest, note_id: UUID) -> HttpResponse:
+    note = note_or_404(request, note_id)
+    if request.method == "GET":
+        return _editor(request, _form_for(note), note=note)
+
+    form = NoteForm(request.POST, memory=request.memory, note=note)
+    if not (fields := _fields(request, form)):
+        return _editor(request, form, note=note)
+    opened_on = form.cleaned_data["version"]
+    base = note.versions.filter(number=opened_on).first() or note
+    changed = {name: value for name, value in fields.items() if value != getattr(base, name)}
+    try:
+        result = edit_note(note=note, actor=Actor(), expected_version=opened_on, **fields)
+    except Refusal as refusal:
+        if refusal.code != Code.STALE_VERSION:
+            return _editor(request, form, note=note, refusal=refusal)
+        # Offer the user's changes again on top of the newer version, so that its other fields stand.
+        note = note_or_404(request, note_id)
+        return _editor(request, _form_for(note, **changed), note=note, has_conflict=True)
+    return done(request, f"Saved “{result.note.title}”." if result.change else "Nothing was changed.")
+
+
+@require_POST
+def draft(request: PageRequest) -> HttpResponse:
+    """What the editor says about the note as it is typed."""
+    form = NoteForm(request.POST, memory=request.memory)
+    form.full_clean()
+    return render(request, "memory/_draft.html", _draft_context(form))
+
+
+def _form_for(note: Note, **changes: Any) -> NoteForm:
+    values = {name: getattr(note, name) for name in EDITABLE} | changes
+    follows = values["title"] == suggest_title(values["text"])
+    initial = values | {"version": note.version, "title_follows_text": follows}
+    return NoteForm(memory=note.memory, note=note, initial=initial)
+
+
+def _fields(request: PageRequest, form: NoteForm) -> dict[str, Any]:
+    """The note's fields; or nothing, with all the faults on the form at once."""
+    form.full_clean()
+    fields = {name: form.cleaned_data.get(name) for name in EDITABLE}
+    checks = {"text": clean_text, "title": clean_title}
+    if form.cleaned_data["title_follows_text"]:
+        fields["title"] = suggest_title(form.cleaned_data["text"])
+        del checks["title"]
+    for name, clean in checks.items():
+        try:
+            fields[name] = clean(form.cleaned_data[name])
+        except Refusal as refusal:
+            add_refusal(form, refusal)
+    if "when_relevant" in request.POST:
+        fields["send"] = Send.RELEVANT
+    return {} if form.errors else fields
+
+
+def _draft_context(form: NoteForm) -> dict[str, Any]:
+    values = form.cleaned_data if form.is_bound else {name: form[name].initial for name in EDITABLE}
+    text = (values.get("text") or "")[: limits.TEXT_LENGTH]
+    return {
+        "draft": values,
+        "suggested_title": suggest_title(text),
+        "secret": find_secret(text) if text else None,
+        "tokens": estimate_tokens(text),
+    }
+
+
+def _editor(
+    request: PageRequest,
+    form: NoteForm,
+    *,
+    note: Note | None = None,
+    refusal: Refusal | None = None,
+    has_conflict: bool = False,
+) -> HttpResponse:
+    context = {"form": form, "note": note, "has_conflict": has_conflict, "limits": limits}
+    context |= _draft_context(form)
+    if refusal and refusal.code == Code.OVER_BUDGET:
+        context["over_budget"] = refusal.message
+    elif refusal:
+        add_refusal(form, refusal)
+    return render(request, "memory/editor.html", context)

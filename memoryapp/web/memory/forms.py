@@ -1,0 +1,115 @@
+"""The forms turn input into values. The services judge those values, and name each fault."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import Q, QuerySet
+
+from memoryapp.memory.categories import live_categories
+from memoryapp.memory.projects import current_projects
+from memoryapp.models import Category, Kind, Memory, Note, Project, Send
+from memoryapp.text import storable
+
+GONE = "That is no longer there. Choose another."
+
+
+class TextField(forms.CharField):
+    def __init__(self, *, placeholder: str, rows: int = 0, autofocus: bool = False, **options: Any) -> None:
+        attributes = {"placeholder": placeholder, "autofocus": autofocus, "autocomplete": "off"}
+        widget = forms.Textarea(attributes | {"rows": rows}) if rows else forms.TextInput(attributes)
+        super().__init__(required=False, widget=widget, **options)
+
+    def to_python(self, value: Any) -> str:
+        return storable(super().to_python(value) or "")
+
+
+class NamedRowField(forms.ModelChoiceField):  # type: ignore[type-arg]
+    def __init__(self, *, label: str, empty_label: str) -> None:
+        messages = {"invalid_choice": GONE}
+        super().__init__(None, label=label, empty_label=empty_label, required=False, error_messages=messages)
+
+    def label_from_instance(self, row: Category | Project) -> str:
+        return f"{row.name} (removed)" if isinstance(row, Project) and row.removed_at else row.name
+
+
+def switch(**options: Any) -> forms.BooleanField:
+    widget = forms.CheckboxInput({"class": "switch", "role": "switch"})
+    return forms.BooleanField(required=False, initial=True, widget=widget, **options)
+
+
+class NoteForm(forms.Form):
+    text = TextField(placeholder="For example: Write dates as 2026-03-14.", rows=5, autofocus=True)
+    title = TextField(placeholder="For example: Date format")
+    project = NamedRowField(label="Scope", empty_label="Global")
+    category = NamedRowField(label="Category", empty_label="No category")
+    kind = forms.ChoiceField(choices=Kind.choices, initial=Kind.PREFERENCE)
+    send = forms.ChoiceField(choices=Send.choices, initial=Send.ALWAYS, widget=forms.RadioSelect)
+    enabled = switch(label="Switched on")
+    # The version that the editor was opened on.
+    version = forms.IntegerField(required=False, min_value=1, max_value=2**31 - 1, widget=forms.HiddenInput)
+    title_follows_text = forms.BooleanField(required=False, initial=True, widget=forms.HiddenInput)
+
+    def __init__(self, *args: Any, memory: Memory, note: Note | None = None, **options: Any) -> None:
+        super().__init__(*args, **options)
+        # A note may stay in a removed project, though no other can move there.
+        projects = memory.projects.filter(Q(removed_at=None) | Q(pk=note.project_id if note else None))
+        _offer(self, project=projects, category=live_categories(memory))
+
+
+class MoveForm(forms.Form):
+    """Each field is left alone unless another choice is made."""
+
+    UNCHANGED, NONE = "", "none"
+
+    project = forms.ChoiceField(label="Scope", required=False, error_messages={"invalid_choice": GONE})
+    category = forms.ChoiceField(required=False, error_messages={"invalid_choice": GONE})
+    send = forms.ChoiceField(required=False, choices=[(UNCHANGED, "Leave as it is"), *Send.choices])
+
+    def __init__(self, *args: Any, memory: Memory) -> None:
+        super().__init__(*args)
+        self._rows: dict[str, Category | Project | None] = {self.NONE: None}
+        self._offer("project", "Global", list(current_projects(memory)))
+        self._offer("category", "No category", list(live_categories(memory)))
+
+    def _offer(self, name: str, none_label: str, rows: list[Project] | list[Category]) -> None:
+        self._rows.update((str(row.pk), row) for row in rows)
+        field = self.fields[name]
+        assert isinstance(field, forms.ChoiceField)
+        named = [(str(row.pk), row.name) for row in rows]
+        field.choices = [(self.UNCHANGED, "Leave as it is"), (self.NONE, none_label), *named]
+
+    def clean(self) -> None:
+        if not self.errors and not self.changes:
+            raise forms.ValidationError("Choose what should change.")
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        return {name: self._rows.get(value, value) for name, value in self.cleaned_data.items() if value}
+
+
+class CategoryForm(forms.Form):
+    name = TextField(placeholder="For example: SQL style", autofocus=True)
+    guidance = TextField(
+        label="When should the agent save a note here?",
+        placeholder="For example: How I want queries written, named and formatted.",
+        rows=3,
+    )
+    auto_recall = switch(
+        label="Auto-recall", help_text="When this is off, an agent finds these notes only by searching."
+    )
+
+
+class ProjectForm(forms.Form):
+    name = TextField(placeholder="For example: revenue-reporting", autofocus=True)
+    path = TextField(
+        label="Folder (optional)",
+        placeholder="For example: /srv/revenue-reporting",
+        help_text="Agents that work in this folder, or below it, get this project's notes.",
+    )
+
+
+def _offer(form: forms.Form, **rows: QuerySet[Any]) -> None:
+    for name, queryset in rows.items():
+        field = form.fields[name]
+        assert isinstance(field, NamedRowField)
+        field.queryset = queryset

@@ -1,0 +1,63 @@
+"""A note's versions."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_safe
+
+from memoryapp.models.notes import NoteState
+from memoryapp.web.access import PageRequest
+
+from .lookups import note_or_404
+from .place import place_of
+
+VERSIONS_PER_PAGE = 25
+
+
+@require_safe
+def history(request: PageRequest, note_id: UUID) -> HttpResponse:
+    if not request.htmx:
+        return _open_over_the_page(request, note_id)
+    note = note_or_404(request, note_id)
+    page = Paginator(note.versions.all(), VERSIONS_PER_PAGE).get_page(request.GET.get("page"))
+    context = {"note": note, "page": page, "came_from": request.GET.get("from")}
+    return render(request, "memory/history.html", context)
+
+
+@require_safe
+def version(request: PageRequest, note_id: UUID, number: int) -> HttpResponse:
+    note = note_or_404(request, note_id)
+    version = get_object_or_404(note.versions, number=number)
+    then, now = _described(version), _described(note)
+    context = {
+        "note": note,
+        "version": version,
+        "differences": [(name, then[name], now[name]) for name in now if then[name] != now[name]],
+        "history_page": (note.version - number) // VERSIONS_PER_PAGE + 1,
+    }
+    return render(request, "memory/version.html", context)
+
+
+def _open_over_the_page(request: PageRequest, note_id: UUID) -> HttpResponse:
+    """A link from another page leads to the note's own list, with History open above it."""
+    note = get_object_or_404(request.memory.notes, pk=note_id)
+    if note.erased_at:
+        messages.error(request, "That note was erased for good, and its history with it.")
+        return redirect("memory")
+    place = place_of(note.project).showing("deleted" if note.deleted_at else "scope")
+    return redirect(reverse("memory", query={**place.parameters, "history": note.pk}))
+
+
+def _described(state: NoteState) -> dict[str, str]:
+    return {
+        "Title": state.title,
+        "Scope": state.project.name if state.project else "Global",
+        "Category": state.category.name if state.category else "No category",
+        "Kind": state.get_kind_display(),
+        "Sent": state.get_send_display(),
+        "Switch": "On" if state.enabled else "Off",
+    }

@@ -1,0 +1,96 @@
+"""The Memory page itself. Every change is followed by a fresh copy of it, patched into place."""
+
+from typing import Any
+
+from django.conf import settings
+from django.core.paginator import Paginator
+from django.db import connection
+from django.db.models import Prefetch, prefetch_related_objects
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import replace_url
+
+from memoryapp.chat.connections import active_model
+from memoryapp.errors import Refusal
+from memoryapp.memory.clearing import restorable_batches
+from memoryapp.memory.listing import filtered_notes
+from memoryapp.models import Kind, Memory, Receipt, Send, Source
+from memoryapp.models.receipts import Why
+from memoryapp.recall.delivery import recall
+from memoryapp.text import counted, storable
+from memoryapp.web.access import PageRequest
+from memoryapp.web.responses import announce, shows_refusals
+
+from .overview import Overview
+from .place import Place
+
+NOTES_PER_PAGE = 20
+BATCHES_SHOWN = 10
+
+
+@require_safe
+def page(request: PageRequest) -> HttpResponse:
+    place = Place.read(request.memory, request.GET)
+    listing = _listing(request.memory, place, request.GET.get("page"))
+    context = {
+        **listing,
+        "place": place,
+        "overview": Overview(request.memory, place),
+        "kinds": Kind.choices,
+        "sources": Source.choices,
+        "batches": restorable_batches(request.memory)[:BATCHES_SHOWN] if place.section == "deleted" else [],
+        "database_file": _database_file(),
+        "history_of": request.GET.get("history"),
+    }
+    if not request.htmx:
+        return render(request, "memory/page.html", context)
+    response = render(request, "memory/_page.html", context)
+    if request.htmx.trigger == "filters":
+        found = f"{counted(listing['page'].paginator.count, 'note')} found."
+        return announce(replace_url(response, place.url), listing.get("search_fault", found))
+    return response
+
+
+@require_POST
+@shows_refusals
+def try_message(request: PageRequest) -> HttpResponse:
+    """A POST, so that the message stays out of addresses and logs. It records nothing."""
+    model = active_model(request.memory)
+    recalled = recall(
+        memory=request.memory,
+        message=storable(request.POST.get("message", "")),
+        project=Place.read(request.memory, request.GET).project,
+        window=model.window if model else None,
+        dry_run=True,
+    )
+    always = [sent.note for sent in recalled.sent if sent.note.send == Send.ALWAYS]
+    context = {
+        "recalled": recalled,
+        "always": always,
+        "always_tokens": sum(note.tokens for note in always),
+        "relevant": [sent.note for sent in recalled.sent if sent.note.send != Send.ALWAYS],
+        "reasons": [(Why(why).label, count) for why, count in recalled.left_out_counts.items()],
+        "left_out_count": sum(recalled.left_out_counts.values()),
+    }
+    return render(request, "memory/_trial_receipt.html", context)
+
+
+def _listing(memory: Memory, place: Place, number: str | None) -> dict[str, Any]:
+    nothing = Paginator(memory.notes.none().order_by("pk"), NOTES_PER_PAGE).page(1)
+    if place.lacks_project:
+        return {"page": nothing}
+    try:
+        found = filtered_notes(memory=memory, wanted=place.note_filter)
+    except Refusal as refusal:
+        return {"page": nothing, "search_fault": refusal.message}
+    page = Paginator(found, NOTES_PER_PAGE).get_page(number)
+    receipts = Receipt.objects.select_related("agent").defer("sent", "left_out", "retracted")
+    prefetch_related_objects(list(page), "conversation", Prefetch("last_receipt", receipts))
+    return {"page": page}
+
+
+def _database_file() -> str:
+    """Where the notes are, if that is a file on the user's own computer."""
+    is_local = connection.vendor == "sqlite" and not settings.TEAM_MODE
+    return str(connection.settings_dict["NAME"]) if is_local else ""

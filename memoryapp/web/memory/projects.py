@@ -1,0 +1,53 @@
+from uuid import UUID
+
+from django.forms import model_to_dict
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_POST
+
+from memoryapp.errors import Refusal
+from memoryapp.memory.projects import add_project, edit_project, remove_project, restore_project
+from memoryapp.web.access import PageRequest
+from memoryapp.web.responses import add_refusal, done, shows_refusals
+
+from .forms import ProjectForm
+from .lookups import project_or_404
+from .place import place_of
+
+
+@require_http_methods(["GET", "POST"])
+def edit(request: PageRequest, project_id: UUID | None = None) -> HttpResponse:
+    """Without an id, this makes a new project."""
+    project = project_or_404(request, project_id) if project_id else None
+    form = ProjectForm(request.POST or None, initial=model_to_dict(project) if project else None)
+    if form.is_valid():
+        try:
+            if project:
+                saved = edit_project(project=project, **form.cleaned_data)
+            else:
+                saved = add_project(memory=request.memory, **form.cleaned_data)
+        except Refusal as refusal:
+            add_refusal(form, refusal)
+        else:
+            return done(request, f"Saved the project “{saved.name}”.", show_url=place_of(saved).url)
+    return render(request, "memory/project.html", {"form": form, "project": project})
+
+
+@require_http_methods(["GET", "POST"])
+@shows_refusals
+def remove(request: PageRequest, project_id: UUID) -> HttpResponse:
+    project = project_or_404(request, project_id)
+    if request.method == "GET":
+        context = {"project": project, "count": project.notes.live().count()}
+        return render(request, "memory/remove_project.html", context)
+    remove_project(project=project)
+    undo_url = reverse("project-restore", args=[project.pk])
+    return done(request, f"Removed the project “{project.name}”. Its notes are kept.", undo_url=undo_url)
+
+
+@require_POST
+@shows_refusals
+def restore(request: PageRequest, project_id: UUID) -> HttpResponse:
+    project = restore_project(project=project_or_404(request, project_id))
+    return done(request, f"The project “{project.name}” is back.")
