@@ -31,7 +31,9 @@ def new(request: PageRequest) -> HttpResponse:
     if request.method == "GET":
         place = Place.read(memory, request.GET)
         project = place.project if place.project and not place.project.removed_at else None
-        return _editor(request, NoteForm(memory=memory, initial={"project": project, "category": place.category}))
+        return _editor(
+            request, NoteForm(memory=memory, initial={"project": project, "category": place.category})
+        )
 
     form = NoteForm(request.POST, memory=memory)
     if not (fields := _fields(request, form)):

@@ -18,6 +18,7 @@ from memoryapp.memory.listing import filtered_notes
 from memoryapp.models import Kind, Memory, Receipt, Send, Source
 from memoryapp.models.receipts import Why
 from memoryapp.recall.delivery import recall
+from memoryapp.recall.status import recall_status
 from memoryapp.text import counted, storable
 from memoryapp.web.access import PageRequest
 from memoryapp.web.responses import announce, shows_refusals
@@ -67,6 +68,7 @@ def try_message(request: PageRequest) -> HttpResponse:
     always = [sent.note for sent in recalled.sent if sent.note.send == Send.ALWAYS]
     context = {
         "recalled": recalled,
+        "notice": recall_status(request.memory).notice,
         "always": always,
         "always_tokens": sum(note.tokens for note in always),
         "relevant": [sent.note for sent in recalled.sent if sent.note.send != Send.ALWAYS],

@@ -5,4 +5,5 @@ from . import views
 urlpatterns = [
     path("", views.page, name="settings"),
     path("change/", views.change, name="settings-change"),
+    path("recall/", views.recall_mode, name="settings-recall"),
 ]

@@ -4,6 +4,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.preferences import change_settings, current_settings
+from memoryapp.recall.status import recall_status
 from memoryapp.web.access import PageRequest
 from memoryapp.web.responses import done, shows_refusals
 
@@ -13,7 +14,13 @@ from .forms import SettingsForm
 @require_safe
 def page(request: PageRequest) -> HttpResponse:
     template = "settings/_general.html" if request.htmx else "settings/general.html"
-    return render(request, template, {"values": current_settings(request.memory)})
+    context = {"values": current_settings(request.memory), "recall": recall_status(request.memory)}
+    return render(request, template, context)
+
+
+@require_safe
+def recall_mode(request: PageRequest) -> HttpResponse:
+    return render(request, "settings/_recall_mode.html", {"recall": recall_status(request.memory)})
 
 
 @require_POST
