@@ -1,0 +1,98 @@
+"""The one step that decides, from its content, what format a file is in."""
+
+import re
+from typing import Any
+
+from memoryapp.text import shorten
+
+from . import claude_export, graph, records, table
+from .decoding import decode, refuse_binary
+from .entries import Reading, too_large, unreadable
+from .json_text import load_values, looks_like_json
+from .own_markdown import is_own_markdown, read_own_markdown
+from .prose import read_prose
+
+MAX_LINES = 500_000
+_FENCED = re.compile(r"(?P<before>(?:[^#`\n].*\n|\n){0,6})```\w* *\n(?P<inside>(?s:.*?))(?:\n```|\Z)")
+_TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*m")
+_LOG_KEYS = {"sessionId", "parentUuid", "payload", "leafUuid"}
+_CHAT_KEYS = {"chat_messages", "mapping", "messages", "role", "chat"}
+
+
+def read_file(data: bytes, name: str = "") -> Reading:
+    """The name only serves warnings. It never decides the format."""
+    text = decode(data)
+    if is_own_markdown(text):
+        return read_own_markdown(text)
+    refuse_binary(text)
+    text = _TERMINAL_CODES.sub("", text).replace("\0", "")
+    if reading := _read_data(text):
+        return reading
+    if text.count("\n") > MAX_LINES:
+        raise too_large(f"The text has more than {MAX_LINES:,} lines. Import it in parts.")
+    # JSON or a table, copied from a chat with its fence and a remark or two.
+    fenced = _FENCED.match(text)
+    after = text[fenced.end() :] if fenced else ""
+    if fenced and len(after) < 500 and "#" not in after and (reading := _read_data(fenced["inside"])):
+        for remark in filter(str.strip, (fenced["before"], after)):
+            reading.skip(remark, "A remark outside the code fence.")
+        return reading
+    table.refuse_unknown_table(text)
+    return read_prose(text, name)
+
+
+def _read_data(text: str) -> Reading | None:
+    if looks_like_json(text):
+        return _read_json(text)
+    header = table.find_header(text)
+    return table.read_table(text, header) if header else None
+
+
+def _read_json(text: str) -> Reading:
+    reading = Reading("json")
+    values = load_values(text, reading)
+    if len(values) == 1 and isinstance(values[0], dict) and values[0].get("format") == "memoryapp":
+        from .own_json import FORMAT, read_export
+
+        return Reading(FORMAT, export=read_export(values[0]))
+    found = [record for value in values for record in _records_in(value, reading)]
+    objects = [record for record in found[:200] if isinstance(record, dict)]
+    keys = {key for record in objects for key in record}
+    if any(map(claude_export.is_claude_export, objects)):
+        reading.format = claude_export.FORMAT
+        claude_export.read_claude_export(found, reading)
+    elif keys & _LOG_KEYS and "memory" not in keys:
+        raise unreadable("This is a session log, not a memory file. Open it with “memoryapp inspect”.")
+    elif keys & _CHAT_KEYS and "memory" not in keys:
+        raise unreadable("This is a chat history, not a memory file. Ask the assistant for its memories.")
+    elif any(map(graph.is_graph_record, objects)):
+        reading.format = graph.FORMAT
+        graph.read_graph(found, reading)
+    elif any(map(records.has_text, objects)) or (found and all(isinstance(item, str) for item in found)):
+        reading.format = records.format_of(found)
+        records.read_records(found, reading)
+    elif found:
+        claude_export.refuse_manifest(text)
+        has = f"its fields are {shorten(', '.join(sorted(keys)), 120)}" if keys else "it holds no text"
+        raise unreadable(f"This JSON is in no known memory format: {has}. Give each memory a “text” field.")
+    return reading
+
+
+def _records_in(value: Any, reading: Reading) -> list[Any]:
+    """The records of a bare list, or of a reply that wraps one."""
+    if isinstance(value, list):
+        return [record for item in value for record in _records_in(item, reading)]
+    if not isinstance(value, dict) or records.has_text(value) or graph.is_graph_record(value):
+        return [value]
+    if claude_export.is_claude_export(value):
+        return [value]
+    lists = [
+        key
+        for key in (*records.LIST_KEYS, "entities", "relations")
+        if isinstance(value.get(key), list | dict)
+    ]
+    if not lists:
+        return [value]
+    found = [record for key in lists for record in _records_in(value[key], reading)]
+    records.warn_if_partial(value, len(found), reading)
+    return found

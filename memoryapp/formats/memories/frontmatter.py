@@ -1,0 +1,61 @@
+"""The block of fields at the top of a Markdown file, which is often not quite YAML."""
+
+import re
+
+import yaml
+
+from .entries import unreadable
+
+_OPENING = re.compile(r"\s*---[ \t]*\n(?=(?:#.*\n|[ \t]*\n)*[\w\"'][\w \"'-]{0,60}:(?:\s|$))")
+_CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.M)
+_FIELD = re.compile(r"(\s*)([\w-]+):(?:\s+(.*))?")
+_LONGEST = 16_000
+
+
+def split_frontmatter(text: str) -> tuple[str | None, str]:
+    """The block, or None when there is none, and the body."""
+    opening = _OPENING.match(text[:_LONGEST])
+    if not opening:
+        return None, text
+    closing = _CLOSING.search(text, opening.end(), _LONGEST)
+    if not closing:
+        raise unreadable("The frontmatter has no closing --- line. The file may be cut off.")
+    return text[opening.end() : closing.start()], text[closing.end() :]
+
+
+def read_fields(block: str) -> dict[str, str]:
+    """Every value as the text that was typed, with nested keys as `metadata.type`."""
+    fields = _loose_fields(block)
+    try:
+        # The base loader keeps `title: No` and `title: 1.10` as they are written.
+        loaded = yaml.load(block, Loader=yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
+        return fields
+    for key, value in loaded.items() if isinstance(loaded, dict) else ():
+        nested = {f"{key}.{name}": item for name, item in value.items()} if isinstance(value, dict) else {}
+        for name, item in ({key: value} | nested).items():
+            # To YAML, the "#12" of an unquoted "title: Fix bug #12" is a comment.
+            is_cut = name in ("title", "name", "description") and fields.get(name, "").startswith(f"{item} #")
+            if isinstance(item, str) and not is_cut:
+                fields[name.lower()] = item.strip()
+    return fields
+
+
+def _loose_fields(block: str) -> dict[str, str]:
+    fields: dict[str, str] = {}
+    parent = ""
+    for line in block.split("\n"):
+        match = _FIELD.fullmatch(line.rstrip())
+        if match and not match[1]:
+            parent = match[2].lower()
+            fields[parent] = _unquoted(match[3] or "")
+        elif match and not fields.get(parent):
+            fields[f"{parent}.{match[2].lower()}"] = _unquoted(match[3] or "")
+        elif line.startswith(" ") and fields.get(parent):
+            fields[parent] = f"{fields[parent]} {line.strip()}".lstrip(">|- ")
+    return fields
+
+
+def _unquoted(value: str) -> str:
+    is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
+    return value[1:-1] if is_quoted else value

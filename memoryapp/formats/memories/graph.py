@@ -1,0 +1,52 @@
+"""The knowledge graph of the MCP reference memory server and its forks: one note an observation."""
+
+from typing import Any
+
+from .dates import read_date
+from .entries import Entry, Reading
+from .labels import kind_of
+from .records import DATE_FIELDS, TEXT_FIELDS, as_text, first_of, named
+
+FORMAT = "mcp-memory"
+
+
+def is_graph_record(record: Any) -> bool:
+    if not isinstance(record, dict):
+        return False
+    is_entity = "name" in record and ("observations" in record or "entityType" in record)
+    return is_entity or {"from", "to"} <= record.keys()
+
+
+def read_graph(records: list[Any], reading: Reading) -> None:
+    for record in records:
+        fields = named(record) if isinstance(record, dict) else {}
+        relation = [fields.get("from"), first_of(fields, ("relation_type", "relation")), fields.get("to")]
+        if _is_words(fields.get("name")):
+            _read_entity(fields, reading)
+        elif all(map(_is_words, relation)):
+            # A relation reads as a sentence whether or not its ends are entities of the file.
+            text = f"{relation[0]} {str(relation[1]).replace('_', ' ')} {relation[2]}"
+            day, unclear = read_date(first_of(fields, DATE_FIELDS))
+            reading.add(Entry(text, date=day, unclear_date=unclear))
+        else:
+            reading.skip(as_text(record), "It is neither an entity with a name nor a whole relation.")
+
+
+def _read_entity(entity: dict[str, Any], reading: Reading) -> None:
+    name = entity["name"].strip()
+    kind = kind_of(str(entity.get("entity_type", ""))) or "fact"
+    observations = entity.get("observations") or []
+    if not observations:
+        reading.skip(name, "This entity has no observations.")
+    for observation in observations if isinstance(observations, list) else [observations]:
+        fields = named(observation) if isinstance(observation, dict) else {"text": observation}
+        text = first_of(fields, TEXT_FIELDS)
+        if _is_words(text):
+            day, unclear = read_date(first_of(fields, DATE_FIELDS) or first_of(entity, DATE_FIELDS))
+            reading.add(Entry(f"{name}: {text.strip()}", kind=kind, date=day, unclear_date=unclear))
+        else:
+            reading.skip(f"{name}: {as_text(observation)}", "This observation has no text.")
+
+
+def _is_words(value: Any) -> bool:
+    return isinstance(value, str) and bool(value.strip())

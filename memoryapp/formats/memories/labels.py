@@ -1,0 +1,58 @@
+"""What headings, types and column names say about the notes under them."""
+
+import re
+
+from .entries import PROFILE
+
+_WORD = re.compile(r"[^\W\d_]+")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
+# Earlier kinds win: "Project preferences" are preferences.
+_KIND_WORDS = {
+    "preference": re.compile(
+        r"instruction|preference|rule|convention|guideline|standard|style|workflow|feedback|always|never"
+        r"|anweisung|vorlieben|präferenz|préférence|consigne|instruccion|preferencia|instruções|preferência"
+        r"|指令|指示|偏好|好み"
+    ),
+    "decision": re.compile("decision"),
+    "lesson": re.compile("lesson|gotcha|pitfall|learning(?=s)"),
+    "fact": re.compile("fact|identity|career|project|reference|demographic|interest|relationship|event"),
+}
+_PROFILE = re.compile(r"(user )?(identity|demographics?|profile)\b.*|user|about (you|me)|personal \w+")
+_SECTION_WORD = re.compile(
+    r"(instruction|preference|project|fact|decision|lesson|interest|relationship|event|plan|goal|detail"
+    r"|demographic|other|rule|tool|skill|note)s?|identity|career|work|personal|professional|general|misc"
+    r"|miscellaneous|context|information|info|background|profile|user|custom|dated|hobbies|family|education"
+    r"|health|memory|memories|stored|saved|model|set|export|assistant|response|communication|style|and"
+)
+
+
+def words_of(label: str) -> list[str]:
+    return _WORD.findall(label[:200].casefold())
+
+
+def field_name(name: str) -> str:
+    """One spelling for `createdAt`, `created_at` and ` Created At`."""
+    return "_".join(words_of(_CAMEL_HUMP.sub(" ", name[:200])))
+
+
+def kind_of(label: str) -> str | None:
+    words = words_of(label)
+    if "interests" in words:
+        return "fact"  # "Interests & Preferences" lists hobbies, not how to answer.
+    for kind, stems in _KIND_WORDS.items():
+        if any((match := stems.match(word)) and len(word) - match.end() <= 2 for word in words):
+            return kind
+    return None
+
+
+def category_of(label: str) -> str:
+    return (
+        PROFILE if kind_of(label) in (None, "fact") and _PROFILE.fullmatch(" ".join(words_of(label))) else ""
+    )
+
+
+def is_section_name(label: str) -> bool:
+    """True for the headings that assistants sort memories under, which say nothing of their own."""
+    words = words_of(label.partition("(")[0])
+    return 0 < len(words) <= 5 and all(_SECTION_WORD.fullmatch(word) for word in words)

@@ -1,0 +1,72 @@
+"""Our Markdown export: the dated list that assistants know, laid out so that it reads back exactly."""
+
+import re
+from collections.abc import Iterable
+from itertools import groupby
+
+from .entries import KINDS, Entry, Reading
+from .lines import Shape, classify
+
+FORMAT = "memoryapp-markdown"
+_TITLE = "# Memories exported from memoryapp"
+_INTRODUCTION = "Each entry is one saved memory, with the date on which it was noted."
+_INDENT = "  "
+_ENTRY = re.compile(r"(- \[(?:\d{4}-\d\d-\d\d|unknown)\] -) (.*)")
+_GROUP = re.compile(rf"### ({'|'.join(KINDS)})s( \(switched off\))?(?:: (.+))?", re.I)
+
+
+def write_markdown(entries: Iterable[Entry]) -> str:
+    lines = [_TITLE, "", _INTRODUCTION]
+    ordered = sorted(entries, key=lambda entry: (_scope(entry), _group(entry)))
+    for (project, path), in_scope in groupby(ordered, _scope):
+        lines += ["", f"## Project: {project}" if project else "## Global"]
+        lines += ["", f"Folder: {path}"] if path else []
+        for (off, kind, category), group in groupby(in_scope, _group):
+            heading = f"### {KINDS[kind].capitalize()}s{' (switched off)' if off else ''}"
+            lines += ["", f"{heading}: {category}" if category else heading, ""]
+            for entry in group:
+                first, *rest = entry.text.split("\n")
+                lines.append(f"- [{entry.date or 'unknown'}] - {first}")
+                lines += [_INDENT + line if line else "" for line in rest]
+    return "\n".join(lines) + "\n"
+
+
+def is_own_markdown(text: str) -> bool:
+    return text.lstrip().startswith(_TITLE)
+
+
+def read_own_markdown(text: str) -> Reading:
+    reading = Reading(FORMAT)
+    project = path = category = ""
+    kind, enabled = "fact", True
+    # An entry runs on over indented and empty lines.
+    for block in re.split(rf"\n(?!{_INDENT}|\n)", text.strip()):
+        head, *rest = block.split("\n")
+        line = head.strip()
+        if line == "## Global" or line.startswith("## Project: "):
+            project, path = line.partition(": ")[2], ""
+        elif project and not path and line.startswith("Folder: "):
+            path = line.partition(": ")[2]
+        elif group := _GROUP.fullmatch(line):
+            kind, enabled, category = group[1].lower(), not group[2], group[3] or ""
+        elif line not in (_TITLE, _INTRODUCTION, ""):
+            ours = _ENTRY.fullmatch(head)
+            typed = classify(ours[1] if ours else head)
+            body = "\n".join(
+                [ours[2] if ours else typed.text, *(more.removeprefix(_INDENT) for more in rest)]
+            )
+            entry = Entry(body, kind=kind, category=category, enabled=enabled, verbatim=True)
+            entry.project, entry.project_path = project, path
+            if typed.dated:
+                entry.date, entry.unclear_date = typed.dated
+            entry.doubt = "Read as a heading." if typed.shape is Shape.HEADING else ""
+            reading.add(entry)
+    return reading
+
+
+def _scope(entry: Entry) -> tuple[str, str]:
+    return entry.project, entry.project_path
+
+
+def _group(entry: Entry) -> tuple[bool, int, str]:
+    return not entry.enabled, KINDS.index(entry.kind), entry.category

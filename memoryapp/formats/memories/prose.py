@@ -1,0 +1,54 @@
+"""Which of the text formats a file is in."""
+
+import re
+
+from . import auto_memory
+from .entries import Reading, unreadable
+from .frontmatter import split_frontmatter
+from .labels import is_section_name
+from .lines import Shape
+from .markdown import find_headings, read_sections
+from .reply import is_reply, read_list, scan
+
+_MARKUP = re.compile(r"\s*<(?:!doctype|html|\?xml|svg|head|body)\b", re.I)
+_CODE = re.compile(
+    r"\s*(?:(?:def|class|import|function|const|#include|package) \S.*[:;{()>\"']|import [\w.]+|from \S+ import .*"
+    r"|[\w.\[\]\"-]+ ?= ?\S.*|.*[{}]|.*\);|\[[\w.-]+\]|<[^>]+>.*>|[a-z_-]+:(?: \S+)?)"
+)
+
+
+def read_prose(text: str, name: str = "") -> Reading:
+    if not text.strip():
+        raise unreadable("It is empty. There is nothing to import.")
+    if _MARKUP.match(text):
+        raise unreadable(
+            "This is an HTML or XML file, not a known memory format. Copy its text and paste that."
+        )
+    lines = scan(text)
+    has_dates = any(line.dated for line in lines)
+    # A reply may open with a rule and a line such as "Exported: today", which is no frontmatter.
+    if not has_dates or re.match(r"\s*---\s*\n[a-z_]+:", text):
+        block, body = split_frontmatter(text)
+        if block is not None:
+            return auto_memory.read_topic(block, body)
+    if is_reply(lines):
+        return read_list(lines, "assistant-reply")
+    if auto_memory.is_index(text):
+        return auto_memory.read_index(text)
+    _refuse_code(text, [line.raw for line in lines if line.shape is Shape.TEXT and "\n" not in line.raw])
+    text = "\n".join(line.rstrip() for line in text.split("\n"))
+    headings = find_headings(text)
+    # "# Saved memories" over a list says nothing about its items, so each is a note of its own.
+    is_titled_list = len(headings) == 1 and is_section_name(headings[0].text)
+    if headings and not is_titled_list:
+        return read_sections(text, headings, name)
+    reading = read_list(lines, "text")
+    reading.warnings += read_sections(text, [], name).warnings
+    return reading
+
+
+def _refuse_code(text: str, lines: list[str]) -> None:
+    sample = [line[:300] for line in lines[:200]]
+    code = sum(bool(_CODE.fullmatch(line)) for line in sample)
+    if text.startswith("#!/") or (code >= 3 and code * 2 > len(sample)):
+        raise unreadable("This looks like source code or settings, not a known memory format.")

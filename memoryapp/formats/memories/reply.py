@@ -1,0 +1,261 @@
+"""An assistant's list of its memories, in Claude's, ChatGPT's or Gemini's manner, and plain lists."""
+
+import re
+from itertools import groupby
+
+from . import doubts
+from .dates import Dated, read_date
+from .entries import Entry, Reading
+from .labels import category_of, is_section_name, kind_of
+from .lines import UNMARKED_LEVEL, Line, Shape, classify, heading_name
+from .splitting import FENCE, closes
+
+_EVIDENCE = re.compile(r"[*_]*(?:Evidence|Date)[*_]*:", re.I)
+_EVIDENCE_DATE = re.compile(r"\bDate[*_]*:[*_\s]*\\?\[?([^\[\]\\]{1,40}?)\\?\]?\.?$", re.I)
+_MAIN_SECTIONS = {"instructions", "identity", "career", "projects", "preferences"}
+_SENTENCE_ENDS = tuple('.!?。！？"”)')
+
+
+def scan(text: str) -> list[Line]:
+    """Classify the lines. A fence around the list goes; code inside an entry becomes one line."""
+    raws = text.split("\n")
+    lines: list[Line] = []
+    at = 0
+    while at < len(raws):
+        if not (opening := FENCE.match(raws[at])):
+            lines.append(classify(raws[at]))
+            at += 1
+            continue
+        end = _fence_end(raws, at, opening)
+        inside = [classify(raw) for raw in raws[at + 1 : end]]
+        if _wraps_list(inside, language=opening[2].strip(), total=len(raws)):
+            for line in inside:
+                line.wrapped = True
+            lines += [Line("", Shape.BLANK), *inside, Line("", Shape.BLANK)]
+        else:
+            code = "\n".join(raws[at : end + 1])
+            lines.append(Line(code, Shape.TEXT, code.strip()))
+        at = end + 1
+    return lines
+
+
+def is_reply(lines: list[Line]) -> bool:
+    """True for a list of separate memories, false for a document that happens to hold a dated list."""
+    listed = [line for line in lines if line.wrapped] or lines
+    texts = [line for line in listed if line.shape is Shape.TEXT]
+    dated = [line for line in texts if line.dated or (line.indent and _EVIDENCE.match(line.text))]
+    headings = [line.text.lower() for line in lines if line.shape is Shape.HEADING]
+    outside = [line for line in lines if not line.wrapped and line.shape is Shape.HEADING]
+    if listed is not lines and sum(not is_section_name(line.text) for line in outside) > 1:
+        return False
+    if dated and len(dated) * 3 >= len(texts):
+        return True
+    if any("\n" in line.raw or line.text.startswith("|") for line in texts):
+        return False
+    main = len(_MAIN_SECTIONS.intersection(headings))
+    return listed is not lines or (main + bool(dated) >= 2 and main * 2 >= len(headings))
+
+
+def read_list(lines: list[Line], format: str) -> Reading:
+    reader = _ListReader(format, lines)
+    reader.read()
+    return reader.reading
+
+
+def _fence_end(raws: list[str], start: int, opening: re.Match[str]) -> int:
+    depth = 1
+    for at in range(start + 1, len(raws)):
+        fence = FENCE.match(raws[at])
+        if closes(opening, raws[at]):
+            depth -= 1
+        elif fence and fence[1] == opening[1]:
+            depth += 1  # Assistants nest a ```python block in their own fence without lengthening it.
+        if not depth:
+            return at
+    return len(raws)
+
+
+def _wraps_list(inside: list[Line], *, language: str, total: int) -> bool:
+    if any(line.dated for line in inside):
+        return True
+    if language.lower() not in ("", "text", "txt", "plaintext", "plain", "markdown", "md"):
+        return False
+    has_sections = any(line.text.lower() in _MAIN_SECTIONS for line in inside)
+    return has_sections or len(inside) + 3 >= total or (bool(language) and len(inside) * 2 > total)
+
+
+class _ListReader:
+    def __init__(self, format: str, lines: list[Line]) -> None:
+        self.reading = Reading(format)
+        self.lines = lines
+        self.headings: list[Line] = []
+        # The open entry: its first line and its text so far.
+        self.first: Line | None = None
+        self.parts: list[str] = []
+        self.has_dates = any(line.dated for line in lines)
+        blocks = [len(list(run)) for is_text, run in groupby(lines, lambda line: line.is_plain) if is_text]
+        self.in_paragraphs = not self.has_dates and blocks.count(1) * 2 > len(blocks)
+        self._find_bare_headings()
+        self.remarks = self._find_remarks()
+
+    def read(self) -> None:
+        previous = Line("", Shape.BLANK)
+        for at, line in enumerate(self.lines):
+            if line.shape is Shape.BLANK:
+                pass
+            elif at in self.remarks:
+                self._close()
+                self.reading.add(Entry(line.raw.strip(), doubt=doubts.REMARK))
+            elif self.first and line.shape is Shape.TEXT and not line.dated and _EVIDENCE.match(line.text):
+                self._take_evidence(self.first, line)
+            elif self.first and self._continues(self.first, previous, line):
+                self._extend(self.first, previous, line)
+            else:
+                self._close()
+                if line.shape is Shape.HEADING:
+                    self._open_section(line, self._after(at))
+                elif line.shape is Shape.TEXT:
+                    self.first, self.parts = line, [line.text]
+            previous = line
+        self._close()
+
+    def _after(self, at: int) -> Line | None:
+        return next((line for line in self.lines[at + 1 : at + 6] if line.text or line.dated), None)
+
+    def _find_bare_headings(self) -> None:
+        """A few words without marks are a heading when a list of another style follows them."""
+        for at, line in enumerate(self.lines):
+            if line.shape is not Shape.TEXT or line.dated or len(line.text) > 60 or line.indent:
+                continue
+            following, words = self._after(at), line.text.split()
+            if not following or line.text.endswith(_SENTENCE_ENDS) or doubts.sounds_like_remark(line.text):
+                continue
+            stands_apart = at == 0 or self.lines[at - 1].shape in (Shape.BLANK, Shape.RULE)
+            named = line.text.isupper() or (stands_apart and (line.text.istitle() or len(words) == 1))
+            numbered = line.bullet[:1].isdigit() and not following.bullet[:1].isdigit()
+            over_list = following.dated or (following.bullet and not following.indent)
+            if over_list and len(words) <= 5 and (numbered or not line.bullet):
+                if line.text.endswith(":") or (named and following.dated):
+                    line.shape, line.text = Shape.HEADING, heading_name(line.text)
+
+    def _find_remarks(self) -> set[int]:
+        """The positions of what the assistant said before and after its list."""
+        lines = self.lines
+        filled = [at for at, line in enumerate(lines) if line.shape in (Shape.TEXT, Shape.HEADING)]
+        if any(line.wrapped for line in lines):
+            outside = (at for at in filled if not lines[at].wrapped and lines[at].shape is Shape.TEXT)
+            return {at for at in outside if not lines[at].dated}
+        listed = [at for at in filled if not lines[at].is_plain]
+        if not listed:
+            return {at for at in filled[:1] + filled[-1:] if doubts.sounds_like_remark(lines[at].text)}
+        opens_with_heading = self.has_dates and lines[listed[0]].shape is Shape.HEADING
+        remarks = {
+            at
+            for at in filled
+            if at < listed[0]
+            and (
+                opens_with_heading
+                or lines[at].text.endswith(":")
+                or doubts.sounds_like_remark(lines[at].text)
+            )
+        }
+        over = False
+        for at in range(listed[-1] + 1, len(lines)):
+            line = lines[at]
+            after_entries = lines[listed[-1]].shape is Shape.TEXT
+            if line.shape is Shape.RULE:
+                over = over or (after_entries and self.has_dates)
+            elif line.is_plain and not line.indent:
+                over = over or doubts.sounds_like_remark(line.text) or line.text.endswith("?")
+                if over:
+                    remarks.add(at)
+        return remarks
+
+    def _continues(self, first: Line, previous: Line, line: Line) -> bool:
+        if line.dated or line.shape is Shape.RULE:
+            return False
+        if line.indent > first.indent + 1:
+            return True
+        if line.shape is Shape.HEADING:
+            return False
+        in_code = sum(bool(FENCE.match(part.lstrip("\n"))) for part in self.parts[-50:]) % 2
+        if in_code or FENCE.match(line.raw.partition("\n")[0]):
+            return True
+        if previous.shape is Shape.BLANK:
+            return False
+        if line.bullet:
+            return self.parts[0].endswith(":") and not first.bullet
+        in_table = line.text.startswith("|") and previous.text.startswith("|")
+        return (
+            in_table
+            or not self.parts[0]
+            or _is_wrapped(previous, line)
+            or (self.in_paragraphs and first.is_plain)
+        )
+
+    def _extend(self, first: Line, previous: Line, line: Line) -> None:
+        if previous.shape is Shape.TEXT and line.is_plain and _is_wrapped(previous, line):
+            self.parts[-1] += " " + line.text
+            return
+        margin = min(line.indent, first.indent + max(2, len(first.bullet) + 1))
+        text = line.raw.expandtabs(4)[margin:] if line.bullet or "\n" in line.raw else line.raw.strip()
+        self.parts.append(("\n" if previous.shape is Shape.BLANK else "") + text)
+
+    def _take_evidence(self, first: Line, line: Line) -> None:
+        if line.indent <= first.indent and line.bullet:
+            self._close()
+            self.first, self.parts = line, [line.text]
+            return
+        if (written := _EVIDENCE_DATE.search(line.text[-80:])) and not (first.dated and first.dated.day):
+            first.dated = read_date(written[1])
+        if not written or "evidence" in line.text[:12].lower():
+            self.reading.skip(line.text, "Evidence for a memory, not a memory itself. Its date is kept.")
+        elif first.dated and not first.dated.day and first.dated.unclear:
+            self.parts.append(line.text)
+
+    def _open_section(self, line: Line, following: Line | None) -> None:
+        is_known = is_section_name(line.text) or kind_of(line.text)
+        while self.headings and self.headings[-1].level >= line.level:
+            self.headings.pop()
+        self.headings.append(line)
+        is_empty = following is None or following.shape is Shape.HEADING
+        if (
+            line.text
+            and not is_section_name(line.text)
+            and (is_empty or (not is_known and following and following.dated))
+        ):
+            self.reading.add(Entry(line.text, doubt=doubts.doubt_about(line.text) or "Read as a heading."))
+
+    def _close(self) -> None:
+        first, self.first = self.first, None
+        if first is None:
+            return
+        text = "\n".join(self.parts).strip()
+        if not text:
+            self.reading.skip(first.raw, "It has a date but no text.")
+            return
+        names = [heading.text for heading in reversed(self.headings)]
+        doubt = doubts.doubt_about(text)
+        # Under "Allergies:", the line "nuts" means nothing without its heading.
+        if names and first.dated is None and not doubt and self._heading_is_subject():
+            text = f"{names[0]}: {text}"
+        day, unclear = first.dated or Dated()
+        kind = next(filter(None, map(kind_of, names)), "fact")
+        category = next(filter(None, map(category_of, names)), "")
+        self.reading.add(
+            Entry(text, kind=kind, date=day, unclear_date=unclear, category=category, doubt=doubt)
+        )
+
+    def _heading_is_subject(self) -> bool:
+        heading = self.headings[-1]
+        if is_section_name(heading.text):
+            return False
+        under_section = any(outer.text.lower() in _MAIN_SECTIONS for outer in self.headings[:-1])
+        return under_section or (heading.level == UNMARKED_LEVEL and heading.raw.endswith(":"))
+
+
+def _is_wrapped(previous: Line, line: Line) -> bool:
+    """True when an editor or a mail program broke one sentence over two lines."""
+    if len(previous.raw) < 55 or previous.raw.endswith(_SENTENCE_ENDS) or "\n" in line.raw:
+        return False
+    return (line.text[:1].islower() and not line.text[1:2].isupper()) or previous.raw.endswith(",")

@@ -1,0 +1,194 @@
+"""Reads what the user hands over: one file, several, a folder, or an archive of them."""
+
+import gzip
+import io
+import lzma
+import os
+import posixpath
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from memoryapp.errors import Code, Refusal
+from memoryapp.text import fold, shorten
+
+from . import auto_memory
+from .detection import read_file
+from .entries import FILE_BYTES, MEGABYTE, Reading, too_large, unreadable
+from .finishing import finish
+
+ARCHIVE_BYTES = 1024 * MEGABYTE
+UNPACKED_BYTES = 256 * MEGABYTE
+MAX_FILES = 50_000
+MAX_ARCHIVE_DEPTH = 3
+
+_CLUTTER = {".git", "__MACOSX", ".DS_Store", "Thumbs.db", ".obsidian", ".trash", "node_modules", ".memoryapp"}
+_OFFICE_MARKS = {"[Content_Types].xml", "mimetype"}
+_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError, RuntimeError)
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    open: Callable[[], IO[bytes]]
+    # As far as it is known before reading.
+    size: int = 0
+
+
+def read_bytes(data: bytes, name: str = "") -> Reading:
+    return read_sources([Source(name, partial(io.BytesIO, data), len(data))])
+
+
+def read_path(path: Path) -> Reading:
+    if not path.is_dir():
+        return read_sources([Source(str(path.absolute()), partial(path.open, "rb"))])
+    return finish(_Reader().many(_files_under(path.resolve()), depth=0))
+
+
+def read_sources(sources: list[Source]) -> Reading:
+    reader = _Reader()
+    reading = reader.one(sources[0], depth=0) if len(sources) == 1 else reader.many(sources, depth=0)
+    if not reading.export and not reading.entries:
+        if reading.format == auto_memory.FORMAT and any("index" in item.reason for item in reading.skipped):
+            raise unreadable("This is only the index of a memory folder. Import the folder, or a zip of it.")
+        if not reading.skipped:
+            raise unreadable("It holds no memories: its list is empty.")
+    return finish(reading)
+
+
+class _OverLimit(Refusal):
+    """Ends the whole import, where any other refusal costs one file."""
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.bytes_read = 0
+        self.files_seen = 0
+
+    def one(self, source: Source, depth: int) -> Reading:
+        try:
+            with source.open() as file:
+                head = file.read(4)
+                if head in (b"PK\x03\x04", b"PK\x05\x06") or head.startswith(b"\x1f\x8b"):
+                    return self._unpack(source, file, head, depth + 1)
+                data = self._rest(source, file, head)
+        except _DAMAGE as error:
+            raise _damaged(error) from None
+        if data[257:262] == b"ustar":
+            raise unreadable("This is a tar archive. Unpack it and import the folder, or use a zip.")
+        reading = read_file(data, PurePosixPath(source.name).name)
+        for entry in reading.entries:
+            entry.project = entry.project or auto_memory.project_of(source.name)
+        return reading
+
+    def many(self, sources: Iterable[Source], depth: int) -> Reading:
+        whole = Reading("")
+        parts: list[Reading] = []
+        chosen = self._choose(sources, whole)
+        common = posixpath.commonpath([posixpath.dirname("/" + s.name) for s in chosen] or ["/"])
+        for source in chosen:
+            name = posixpath.relpath("/" + source.name.lstrip("/"), "/" + common.lstrip("/"))
+            try:
+                part = self.one(source, depth)
+            except _OverLimit:
+                raise
+            except Refusal as refusal:
+                whole.skip(name, refusal.message)
+                continue
+            parts.append(part)
+            if not part.entries and not part.skipped and not part.export:
+                whole.skip(name, "It holds no memories.")
+        return _combined(whole, parts)
+
+    def _choose(self, sources: Iterable[Source], whole: Reading) -> list[Source]:
+        chosen = []
+        sessions: Counter[str] = Counter()
+        for source in sources:
+            self.files_seen += 1
+            if self.files_seen > MAX_FILES:
+                raise _OverLimit(Code.TOO_LARGE, f"There are more than {MAX_FILES:,} files. Choose fewer.")
+            parts = PurePosixPath(source.name).parts
+            if folder := auto_memory.session_folder_of(source.name):
+                sessions[folder] += 1
+            elif parts and _CLUTTER.isdisjoint(parts[-2:]) and not {".git", "__MACOSX"} & {*parts}:
+                chosen.append(source)
+        for folder, count in sessions.items():
+            whole.skip(folder, f"Session files beside the memory folder ({count:,}) are not memories.")
+        return sorted(chosen, key=lambda source: source.name)
+
+    def _rest(self, source: Source, file: IO[bytes], head: bytes) -> bytes:
+        data = b"" if source.size > FILE_BYTES else head + file.read(FILE_BYTES)
+        self.bytes_read += len(data)
+        if self.bytes_read > UNPACKED_BYTES:
+            limit = UNPACKED_BYTES // MEGABYTE
+            raise _OverLimit(Code.TOO_LARGE, f"The files unpack to more than {limit} MB. Choose fewer.")
+        if max(source.size, len(data)) > FILE_BYTES:
+            raise too_large(f"It is larger than {FILE_BYTES // MEGABYTE} MB, the limit for one file.")
+        return data
+
+    def _unpack(self, source: Source, file: IO[bytes], head: bytes, depth: int) -> Reading:
+        if depth > MAX_ARCHIVE_DEPTH:
+            raise too_large(f"Archives are nested more than {MAX_ARCHIVE_DEPTH} deep. Unpack them first.")
+        if depth > 1 or not file.seekable():
+            file = io.BytesIO(self._rest(source, file, head))
+        if file.seek(0, os.SEEK_END) > ARCHIVE_BYTES:
+            raise too_large("The archive is larger than 1 GB. Unpack it and choose the memory files.")
+        file.seek(0)
+        if not head.startswith(b"PK"):
+            return self.one(Source(source.name, partial(gzip.open, file)), depth)  # type: ignore[arg-type]
+        # Members are only ever read into memory, so their names cannot reach the disk.
+        with zipfile.ZipFile(file) as archive:
+            if _OFFICE_MARKS.intersection(archive.namelist()):
+                raise unreadable("This is an Office document. Save it as CSV or plain text, and use that.")
+            members = (
+                Source(member.filename.replace("\\", "/"), partial(archive.open, member), member.file_size)
+                for member in archive.infolist()
+                if not member.filename.endswith(("/", "\\"))
+            )
+            return self.many(members, depth)
+
+
+def _combined(whole: Reading, parts: list[Reading]) -> Reading:
+    exports = [part for part in parts if part.export]
+    if exports and len(parts) > 1:
+        raise unreadable("A memoryapp JSON export is among other memory files. Import it by itself.")
+    if not parts:
+        causes = " ".join(f"{shorten(item.text, 60)}: {item.reason}" for item in whole.skipped[:3])
+        raise unreadable(
+            f"No file in it could be imported. {causes}" if causes else "It is empty: it has no files."
+        )
+    whole.export = exports[0].export if exports else None
+    formats: Counter[str] = Counter()
+    mirrored: set[str] = set()
+    for part in parts:
+        formats[part.format] += len(part.entries)
+        if part.format == "openmemory":
+            # Its zip holds every memory twice, in two files.
+            texts = {fold(item.text) for item in part.entries} | {fold(item.text) for item in part.skipped}
+            part.entries = [entry for entry in part.entries if fold(entry.text) not in mirrored]
+            part.skipped = [item for item in part.skipped if fold(item.text) not in mirrored]
+            mirrored |= texts
+        whole.absorb(part)
+    whole.format = formats.most_common(1)[0][0]
+    return whole
+
+
+def _files_under(folder: Path) -> Iterator[Source]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name not in _CLUTTER]
+        for path in (Path(parent, name) for name in names):
+            if path.is_file():
+                yield Source(path.as_posix(), partial(path.open, "rb"), path.stat().st_size)
+
+
+def _damaged(error: Exception) -> Refusal:
+    if isinstance(error, OSError) and error.strerror and error.filename:
+        return unreadable(f"It cannot be opened: {error.strerror.lower()}.")
+    if "encrypted" in str(error):
+        return unreadable("It is protected by a password. Unpack it first.")
+    return unreadable("The archive is damaged or cut off. Download or make it again.")
