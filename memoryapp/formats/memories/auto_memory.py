@@ -1,6 +1,7 @@
 """Claude Code's auto-memory, and any other Markdown file that is one note under its frontmatter."""
 
 import re
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 from .dates import read_date
@@ -75,14 +76,14 @@ def read_index(text: str) -> Reading:
 def project_of(path: str) -> str:
     """The slug in `SLUG/memory/topic.md`."""
     folders = PurePosixPath(path).parts[:-1]
-    pairs = zip(folders, folders[1:], strict=False)
+    pairs = pairwise(folders)
     return next((name for name, inner in pairs if inner == "memory" and _SLUG.fullmatch(name)), "")
 
 
 def session_folder_of(path: str) -> str:
     """The project folder, for the logs and tool output that lie beside its `memory` folder."""
     parts = PurePosixPath(path).parts
-    for name, inner in zip(parts, parts[1:], strict=False):
+    for name, inner in pairwise(parts):
         if _SLUG.fullmatch(name) and re.match(
             r"[0-9a-f]{8}-[0-9a-f]{4}-|agent-\w+\.jsonl|sessions-index", inner
         ):

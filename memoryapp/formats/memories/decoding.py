@@ -28,10 +28,7 @@ def decode(data: bytes) -> str:
             raise unreadable(f"This is {what}, not a text file. Save or copy its text, and use that.")
     # The standard library's reading of byte-order marks and of UTF-16's zero bytes.
     encoding = json.detect_encoding(data)
-    if encoding.startswith("utf-8"):
-        text = _mostly_utf8(data)
-    else:
-        text = data.decode(encoding, errors="replace")
+    text = _mostly_utf8(data) if encoding.startswith("utf-8") else data.decode(encoding, errors="replace")
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 

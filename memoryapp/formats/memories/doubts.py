@@ -23,7 +23,10 @@ _HELD = (
     r"(?:stored|saved|recorded|available|found|known|provided|specified|given|mentioned|shared|captured"
     r"|identified|on (?:file|record)|in (?:my )?memory)"
 )
-_WHERE = r"(?: (?:yet|here|so far|at this time|(?:in|from) .*(?:memor|conversation|chat)\w*|\w+ th(?:is|e) (?:category|section|user)|about .*))*"  # noqa: E501
+_WHERE = (
+    r"(?: (?:yet|here|so far|at this time|(?:in|from) .*(?:memor|conversation|chat)\w*"
+    r"|\w+ th(?:is|e) (?:category|section|user)|about .*)){0,2}"
+)
 _PLACEHOLDER = re.compile(
     rf"none|n/a|nothing|unknown|empty|no {_THING}|no data{_WHERE}|no data {_HELD}"
     rf"|(?:none|nothing|not)(?: \w+){{0,2}} {_HELD}{_WHERE}"
@@ -46,8 +49,10 @@ _REMARK = re.compile(
     r"|(?:that|this|these|those)(?:'s| is| are| was| covers| represents| concludes| completes)"
     r".{0,40}\b(?:all|everything|complete|full|entire|memor|export|list|set)"
     r"|let me know|would you like|if you(?:'d| would)? (?:like|want|need)|(?:i )?hope (?:this|that)"
-    r"|i(?:'ve| have) (?:included|listed|exported|compiled)|imported from\b|end of (?:\w+ )?(?:export|list|mem)"
-    r"|(?:export|list) (?:is )?complete|complete(?:ness| set)\b|no (?:more|further|other|additional) (?:mem|ent)"
+    r"|i(?:'ve| have) (?:included|listed|exported|compiled)|imported from\b"
+    r"|end of (?:\w+ )?(?:export|list|mem)"
+    r"|(?:export|list) (?:is )?complete|complete(?:ness| set)\b"
+    r"|no (?:more|further|other|additional) (?:mem|ent)"
     r"|note:.*\b(?:memor|export|dates?\b)"
 )
 

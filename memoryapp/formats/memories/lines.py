@@ -95,9 +95,14 @@ def _leading_date(text: str) -> tuple[Dated | None, str]:
         match = _BRACKETS.match(text)
         if match and _AGE.fullmatch(match[2].strip()):
             aged = True
-        elif match and dated is None and (found := as_date(match[2])):
-            dated = found
-        elif dated is None and (match := _BARE_DATE.match(text)) and (found := _bare_date(match[2])):
+        elif (
+            match
+            and dated is None
+            and (found := as_date(match[2]))
+            or dated is None
+            and (match := _BARE_DATE.match(text))
+            and (found := _bare_date(match[2]))
+        ):
             dated = found
         else:
             break

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
@@ -31,8 +32,7 @@ class Heading:
 def find_headings(text: str) -> list[Heading]:
     """Headings outside fences, lists and quotes. Bold lines serve where there are no real sections."""
     marked, bold = [], []
-    tokens = _parser().parse(text)
-    for token, content in zip(tokens, tokens[1:], strict=False):
+    for token, content in pairwise(_parser().parse(text)):
         if token.level or not token.map:
             continue
         if token.type == "heading_open" and "\n" not in content.content:

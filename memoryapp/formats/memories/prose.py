@@ -12,7 +12,8 @@ from .reply import is_reply, read_list, scan
 
 _MARKUP = re.compile(r"\s*<(?:!doctype|html|\?xml|svg|head|body)\b", re.I)
 _CODE = re.compile(
-    r"\s*(?:(?:def|class|import|function|const|#include|package) \S.*[:;{()>\"']|import [\w.]+|from \S+ import .*"
+    r"\s*(?:(?:def|class|import|function|const|#include|package) \S.*[:;{()>\"']"
+    r"|import [\w.]+|from \S+ import .*"
     r"|[\w.\[\]\"-]+ ?= ?\S.*|.*[{}]|.*\);|\[[\w.-]+\]|<[^>]+>.*>|[a-z_-]+:(?: \S+)?)"
 )
 

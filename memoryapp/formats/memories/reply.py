@@ -134,9 +134,9 @@ class _ListReader:
             named = line.text.isupper() or (stands_apart and (line.text.istitle() or len(words) == 1))
             numbered = line.bullet[:1].isdigit() and not following.bullet[:1].isdigit()
             over_list = following.dated or (following.bullet and not following.indent)
-            if over_list and len(words) <= 5 and (numbered or not line.bullet):
-                if line.text.endswith(":") or (named and following.dated):
-                    line.shape, line.text = Shape.HEADING, heading_name(line.text)
+            is_label = line.text.endswith(":") or (named and following.dated)
+            if is_label and over_list and len(words) <= 5 and (numbered or not line.bullet):
+                line.shape, line.text = Shape.HEADING, heading_name(line.text)
 
     def _find_remarks(self) -> set[int]:
         """The positions of what the assistant said before and after its list."""

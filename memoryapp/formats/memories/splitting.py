@@ -3,6 +3,7 @@
 import re
 
 from memoryapp.limits import TEXT_LENGTH
+from memoryapp.text import is_blank, tidy
 
 FENCE = re.compile(r"[ \t]*(`{3,}|~{3,})([^`]*)$")
 # From the best place for a break to the worst.
@@ -62,3 +63,14 @@ def _pieces(block: str, limit: int) -> list[str]:
         pieces.append(block[start:end])
         start = end
     return [*pieces, block[start:]]
+
+
+def paragraphs(text: str) -> list[str]:
+    return [block.strip() for block in _blocks(tidy(text)) if not is_blank(block)]
+
+
+def suggest_breaks(text: str) -> str:
+    """The text with an empty line at each likely break: paragraphs, or else lines, or else sentences."""
+    if len(paragraphs(text)) > 1:
+        return text
+    return re.sub(r"\n(?=\S)" if "\n" in text else r"(?<=[.!?]) +(?=[^a-z])|(?<=[。！？])(?=.)", "\n\n", text)

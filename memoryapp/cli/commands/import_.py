@@ -1,0 +1,112 @@
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from memoryapp.cli.support import print_json, with_memory
+from memoryapp.errors import Code, Refusal
+from memoryapp.text import counted, shorten
+
+if TYPE_CHECKING:
+    from memoryapp.formats.memories.dates import DateOrder
+    from memoryapp.formats.memories.entries import Reading
+    from memoryapp.models import Memory
+
+LISTED = 20
+
+
+@click.command()
+@click.argument("source", metavar="FILE|DIR|-", required=False)
+@click.option("--project", metavar="PATH", default="", help="Put every note in this folder's project.")
+@click.option(
+    "--dates", type=click.Choice(["day-first", "month-first"]), help="How to read dates like 03/04/2025."
+)
+@click.option("--dry-run", is_flag=True, help="Show what would be added, and change nothing.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--undo", is_flag=True, help="Take back the latest import instead.")
+@with_memory
+def command(
+    memory: "Memory",
+    source: str | None,
+    project: str,
+    dates: "DateOrder | None",
+    dry_run: bool,
+    as_json: bool,
+    undo: bool,
+) -> None:
+    """Add memories from a file, a folder, a zip, or standard input (-)."""
+    from django.conf import settings
+
+    from memoryapp.memory.importing.planning import plan_import, report
+    from memoryapp.memory.importing.previews import draft_preview, settle_dates
+    from memoryapp.memory.importing.saving import save_import
+
+    if undo and not source and not dry_run:
+        _undo_latest(memory, as_json=as_json)
+        return
+    if undo or not source:
+        raise Refusal(Code.INVALID, "Give a file, a folder or - for standard input; or --undo alone.")
+    if project and not settings.TEAM_MODE:
+        project = str(Path(project).expanduser().absolute())
+    label = "Standard input" if source == "-" else Path(source).absolute().name
+    preview, rows = draft_preview(memory=memory, reading=_read(source), label=label, project_path=project)
+    if dates:
+        settle_dates(rows=rows, order=dates)
+    plan = (
+        plan_import(preview=preview, rows=rows) if dry_run else save_import(preview=preview, rows=rows).plan
+    )
+    result = report(plan)
+    if as_json:
+        print_json(result)
+    else:
+        _print_report(result, dry_run=dry_run)
+    for warning in plan.warnings:
+        _say(f"Warning: {warning}", err=True)
+
+
+def _read(source: str) -> "Reading":
+    from memoryapp.formats.memories.sources import Source, read_path, read_sources
+
+    try:
+        return (
+            read_sources([Source("", lambda: sys.stdin.buffer)]) if source == "-" else read_path(Path(source))
+        )
+    except Refusal as refusal:
+        name = "standard input" if source == "-" else shorten(Path(source).name or source, 120)
+        raise Refusal(refusal.code, f"Cannot import {name}. {refusal.message}") from None
+
+
+def _print_report(result: dict[str, Any], *, dry_run: bool) -> None:
+    notes, skipped = result["notes"], result["skipped"]
+    # A dry run is the preview, so it lists every note. What was skipped is always listed in full.
+    shown = notes if dry_run else notes[:LISTED]
+    for note in shown:
+        _say(f"+ {note['kind']:<10} {note['date'] or 'undated':<10}  {shorten(note['text'], 80)}")
+    if len(notes) > len(shown):
+        _say(f"+ and {len(notes) - len(shown):,} more")
+    for item in skipped:
+        _say(f"- {shorten(item['text'], 60)}  ({item['reason']})")
+    _say(
+        f"{'Would add' if dry_run else 'Added'} {counted(len(notes), 'note')} (format: {result['format']}). "
+        f"Already there: {result['duplicates']:,}. Skipped: {len(skipped):,}."
+    )
+
+
+def _say(line: str, *, err: bool = False) -> None:
+    """A file's control characters must not reach the terminal."""
+    shown = "".join(character if character.isprintable() else " " for character in line)
+    click.echo(shown.encode(), err=err)
+
+
+def _undo_latest(memory: "Memory", *, as_json: bool) -> None:
+    from memoryapp.memory.importing.saving import past_imports, undo_import, undo_message
+
+    batch = past_imports(memory).filter(undone_at=None).first()
+    if batch is None:
+        raise Refusal(Code.NOT_FOUND, "There is no import to undo.")
+    undone = undo_import(batch)
+    if as_json:
+        print_json({"undone": undone.undone, "kept": undone.skipped})
+    else:
+        _say(undo_message(undone))

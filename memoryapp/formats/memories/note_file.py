@@ -1,0 +1,64 @@
+"""One note as a Markdown file in the notes folder."""
+
+import re
+from collections.abc import Mapping
+
+import yaml
+
+from memoryapp.text import shorten, tidy
+
+from .dates import read_date
+from .decoding import decode, refuse_binary
+from .entries import unreadable
+from .frontmatter import read_fields, split_frontmatter
+from .labels import kind_of
+
+FILE_BYTES = 64 * 1024
+FIELDS = ("id", "title", "kind", "send", "enabled", "project", "category", "date")
+_SWITCH = {"true": "true", "yes": "true", "on": "true", "false": "false", "no": "false", "off": "false"}
+_CONFLICT = re.compile(r"^<{7} .*\n(?s:.*?)^>{7} ", re.M)
+
+
+def read_note_file(data: bytes) -> dict[str, str]:
+    """`text`, and whichever of the fields the file has."""
+    if len(data) > FILE_BYTES:
+        raise unreadable(f"It is over {FILE_BYTES // 1024} KB. Split it into several files.")
+    text = decode(data)
+    refuse_binary(text)
+    if _CONFLICT.search(text):
+        raise unreadable("It holds the markers of an unfinished merge. Resolve it.")
+    block, body = split_frontmatter(text)
+    written = read_fields(block or "")
+    values = {name: written[name] for name in FIELDS if name in written}
+    if "kind" not in values and (kind := kind_of(written.get("type", ""))):
+        values["kind"] = kind
+    for name in {"kind", "send", "enabled"} & values.keys():
+        values[name] = values[name].lower()
+    if "enabled" in values:
+        if values["enabled"] not in _SWITCH:
+            raise unreadable("'enabled' must be true or false.")
+        values["enabled"] = _SWITCH[values["enabled"]]
+    if "date" in values:
+        day, unclear = read_date(values["date"])
+        if unclear:
+            raise unreadable(
+                f"The date “{shorten(unclear, 40)}” names no single day. Write it as YYYY-MM-DD."
+            )
+        values["date"] = day.isoformat() if day else ""
+    return values | {"text": tidy(body)}
+
+
+def write_note_file(values: Mapping[str, str], previous: bytes = b"") -> str:
+    """Fields of the previous file that are not ours, such as an editor's tags, are kept."""
+    lines = [f"{name}: {_scalar(values[name])}".rstrip() for name in FIELDS]
+    block = split_frontmatter(decode(previous))[0] or ""
+    for field in filter(None, re.split(r"\n(?=[^\s-])", block.strip())):
+        if field.partition(":")[0].lower() not in FIELDS:
+            lines.append(field)
+    return "\n".join(["---", *lines, "---", "", values["text"], ""])
+
+
+def _scalar(value: str) -> str:
+    if re.fullmatch(r"|[\w/][\w ./-]*", value):
+        return value
+    return yaml.safe_dump(value, default_style='"', allow_unicode=True, width=10_000).strip()

@@ -1,0 +1,61 @@
+"""The whole memory as Markdown, for people and other assistants, or as JSON, which loses nothing."""
+
+from collections import defaultdict
+from typing import Any
+from uuid import UUID
+
+from django.db.models import F
+
+from memoryapp.formats.memories.entries import Entry
+from memoryapp.formats.memories.own_markdown import write_markdown
+from memoryapp.memory.locking import locked
+from memoryapp.memory.preferences import settings_document
+from memoryapp.models import Memory, NoteVersion
+
+
+def export_markdown(memory: Memory) -> str:
+    notes = memory.notes.live().select_related("project", "category").order_by("created_at", "revision")
+    return write_markdown(
+        Entry(
+            note.text,
+            kind=note.kind,
+            date=note.noted_on,
+            enabled=note.enabled,
+            category=note.category.name if note.category else "",
+            project=note.project.name if note.project else "",
+            project_path=note.project.path if note.project else "",
+        )
+        for note in notes
+    )
+
+
+def export_json(memory: Memory) -> str:
+    """Everything but erased notes. An unchanged memory always gives the same bytes."""
+    from memoryapp.formats.memories import own_json
+
+    # Under the lock, so that the four tables are read as of one moment.
+    with locked(memory):
+        settings = settings_document(memory)
+        projects = list(memory.projects.order_by("created_at", "name", "path").values())
+        oldest_first = F("deleted_at").asc(nulls_first=True)
+        categories = list(memory.categories.order_by("-is_profile", "name_key", oldest_first).values())
+        notes = list(memory.notes.filter(erased_at=None).order_by("created_at", "revision").values())
+        versions = list(NoteVersion.objects.filter(note__memory=memory).order_by("number").values())
+
+    refs = {row["id"]: ref for table in (projects, categories) for ref, row in enumerate(table, 1)}
+
+    def with_refs(row: Any) -> dict[str, Any]:
+        return {**row, "project": refs.get(row["project_id"]), "category": refs.get(row["category_id"])}
+
+    history: dict[UUID, list[dict[str, Any]]] = defaultdict(list)
+    for version in versions:
+        history[version["note_id"]].append(with_refs(version))
+    export = own_json.Export.model_validate(
+        {
+            "settings": settings,
+            "projects": [{**row, "ref": refs[row["id"]]} for row in projects],
+            "categories": [{**row, "ref": refs[row["id"]]} for row in categories],
+            "notes": [with_refs(row) | {"versions": history[row["id"]]} for row in notes],
+        }
+    )
+    return export.model_dump_json(indent=2) + "\n"

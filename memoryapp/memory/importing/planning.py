@@ -1,0 +1,163 @@
+"""What saving a preview would do to the memory as it now stands."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from memoryapp import limits
+from memoryapp.memory.budget import room_left
+from memoryapp.memory.categories import live_categories
+from memoryapp.memory.importing.scopes import GLOBAL, NEW
+from memoryapp.memory.notes import default_send
+from memoryapp.memory.projects import current_projects
+from memoryapp.models import Project, Send
+from memoryapp.models.transfers import ImportPreview, ImportRow
+from memoryapp.text import counted, estimate_tokens, fold, shorten, text_key
+
+# An import takes at most this share of the budget.
+BUDGET_SHARE = 4
+
+
+@dataclass
+class Plan:
+    preview: ImportPreview
+    # Rows that are not in the memory yet, ticked or not, in the file's order.
+    offered: list[ImportRow] = field(default_factory=list)
+    duplicates: list[ImportRow] = field(default_factory=list)
+    sends: dict[UUID, str] = field(default_factory=dict)
+    # The project of each group that has one already.
+    projects: dict[int, Project] = field(default_factory=dict)
+    new_categories: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def to_add(self) -> list[ImportRow]:
+        return [row for row in self.offered if row.ticked]
+
+
+def plan_import(*, preview: ImportPreview, rows: Sequence[ImportRow]) -> Plan:
+    plan = Plan(preview, warnings=list(preview.warnings))
+    if preview.export:
+        from memoryapp.memory.importing.restoring import Restoration
+
+        restoration = Restoration(preview)
+        for row in rows:
+            (plan.offered if row.position in restoration.absent else plan.duplicates).append(row)
+            plan.sends[row.pk] = restoration.export.notes[row.position].send
+        plan.warnings += restoration.warnings()
+    else:
+        _find_projects(plan)
+        _find_duplicates(plan, rows)
+        _share_budget(plan)
+        _find_categories(plan)
+    _warn_about_rows(plan)
+    return plan
+
+
+def report(plan: Plan) -> dict[str, Any]:
+    """What `memoryapp import --json` prints."""
+    unticked = [[row.text, row.doubt] for row in plan.offered if not row.ticked]
+    return {
+        "format": plan.preview.format,
+        "notes": [
+            {
+                "title": row.title,
+                "text": row.text,
+                "kind": row.kind,
+                "date": row.noted_on.isoformat() if row.noted_on else None,
+            }
+            for row in plan.to_add
+        ],
+        "duplicates": len(plan.duplicates),
+        "skipped": [{"text": text, "reason": reason} for text, reason in unticked + plan.preview.skipped],
+        "warnings": plan.warnings,
+    }
+
+
+def _find_projects(plan: Plan) -> None:
+    projects = {str(project.pk): project for project in current_projects(plan.preview.memory)}
+    for number, group in enumerate(plan.preview.groups):
+        if group["target"] in projects:
+            plan.projects[number] = projects[group["target"]]
+        elif group["target"] != GLOBAL:
+            # Also when its project was removed since: project notes must not turn global unasked.
+            group["target"] = NEW
+
+
+def _find_duplicates(plan: Plan, rows: Sequence[ImportRow]) -> None:
+    scopes: list[object] = [
+        number if group["target"] == NEW else plan.projects[number].pk if number in plan.projects else None
+        for number, group in enumerate(plan.preview.groups)
+    ]
+    taken: set[tuple[object, str]] = set(plan.preview.memory.notes.live().values_list("project", "text_key"))
+    for row in rows:
+        place = (scopes[row.group], text_key(row.text))
+        (plan.duplicates if place in taken and row.ticked else plan.offered).append(row)
+        if row.ticked:
+            taken.add(place)
+
+
+def _share_budget(plan: Plan) -> None:
+    memory = plan.preview.memory
+    rooms: dict[Project | None, int] = {}
+    spent = held_back = 0
+    for row in plan.to_add:
+        send = row.send or default_send(kind=row.kind, told=False)
+        if send == Send.ALWAYS:
+            project = plan.projects.get(row.group)
+            if project not in rooms:
+                rooms[project] = min(room_left(memory=memory, project=project), memory.budget // BUDGET_SHARE)
+            if spent + estimate_tokens(row.text) <= rooms[project]:
+                spent += estimate_tokens(row.text)
+            else:
+                send, held_back = Send.RELEVANT, held_back + 1
+        plan.sends[row.pk] = send
+    if held_back:
+        plan.warnings.append(
+            f"When relevant instead of Every message: {counted(held_back, 'note')}. "
+            "An import takes at most a quarter of the budget, and no more than is free."
+        )
+
+
+def _find_categories(plan: Plan) -> None:
+    existing = set(live_categories(plan.preview.memory).values_list("name_key", flat=True))
+    room = limits.CUSTOM_CATEGORIES + 1 - len(existing)
+    left_out = {}
+    for row in plan.to_add:
+        key = fold(row.category)
+        if not key or key in existing or key in plan.new_categories:
+            continue
+        if len(plan.new_categories) < room and len(row.category) <= limits.CATEGORY_NAME_LENGTH:
+            plan.new_categories[key] = row.category
+        else:
+            left_out[key] = row.category
+    if left_out:
+        plan.warnings.append(
+            f"Notes in these categories get none: {shorten(', '.join(left_out.values()), 200)}. There can be "
+            f"{limits.CUSTOM_CATEGORIES} categories, with names of {limits.CATEGORY_NAME_LENGTH} characters."
+        )
+
+
+def _warn_about_rows(plan: Plan) -> None:
+    rows = plan.to_add
+    if secrets := [row for row in rows if row.secret]:
+        plan.warnings.append(
+            f"{counted(len(secrets), 'note')} may hold a secret, such as {secrets[0].secret} in entry "
+            f"{secrets[0].position + 1:,}. Notes go to the model, so take secrets out."
+        )
+    if unclear := [row.unclear_date for row in rows if row.unclear_date]:
+        plan.warnings.append(
+            f"Left undated: {counted(len(unclear), 'note')} whose date is ambiguous or names no single day, "
+            f"such as “{unclear[0]}”."
+        )
+    if damaged := sum("\ufffd" in row.text for row in rows):
+        plan.warnings.append(f"Damaged characters, shown as \ufffd, are in {counted(damaged, 'note')}.")
+    used = {row.group for row in rows}
+    for number, group in enumerate(plan.preview.groups):
+        if number in used and group["target"] == NEW and not group["path"]:
+            plan.warnings.append(
+                "A project that this import makes has no folder. Give it one on the Memory page, "
+                "so that agents working there get its notes."
+            )
+            break

@@ -1,0 +1,193 @@
+"""Previews: the rows of an import, which the user can untick, edit, merge and split before saving."""
+
+from collections.abc import Sequence
+from datetime import date, timedelta
+from uuid import UUID
+
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from memoryapp.errors import Code, Refusal
+from memoryapp.formats.memories.dates import DateOrder, settle
+from memoryapp.formats.memories.entries import MAX_ENTRIES, Entry, Reading, too_many_entries
+from memoryapp.formats.memories.finishing import fit
+from memoryapp.formats.memories.splitting import paragraphs
+from memoryapp.memory.importing.scopes import GLOBAL, NEW, group_at, suggested_group
+from memoryapp.memory.locking import locked
+from memoryapp.memory.projects import current_projects
+from memoryapp.memory.secrets import find_secret
+from memoryapp.memory.validation import clean_choice, clean_text, clean_title
+from memoryapp.models import Kind, Memory
+from memoryapp.models.transactions import write_transaction
+from memoryapp.models.transfers import ImportPreview, ImportRow
+from memoryapp.text import is_blank, shorten
+
+LIFETIME = timedelta(hours=24)
+KEPT_PREVIEWS = 5
+GONE = "This preview has been imported or discarded, or has expired."
+
+
+def draft_preview(
+    *, memory: Memory, reading: Reading, label: str, project_path: str = ""
+) -> tuple[ImportPreview, list[ImportRow]]:
+    """Nothing is stored: the command line goes straight on from here."""
+    preview = ImportPreview(
+        memory=memory,
+        label=shorten(label, 120),
+        format=reading.format,
+        skipped=[[item.text, item.reason] for item in reading.skipped],
+        warnings=reading.warnings,
+    )
+    if reading.export:
+        if project_path:
+            raise Refusal(Code.INVALID, "A JSON export keeps its own projects. Import it without a project.")
+        preview.export = reading.export.model_dump(mode="json")
+        return preview, [
+            _row(
+                preview,
+                position,
+                Entry(note.text, note.title, note.kind, note.noted_on, enabled=note.enabled),
+            )
+            for position, note in enumerate(reading.export.notes)
+            if not note.deleted_at
+        ]
+    rows = [_row(preview, position, entry) for position, entry in enumerate(reading.entries)]
+    if project_path:
+        preview.groups = [group_at(memory=memory, path=project_path)]
+        return preview, rows
+    places: dict[tuple[str, str], int] = {}
+    for row, entry in zip(rows, reading.entries, strict=True):
+        row.group = places.setdefault((entry.project, entry.project_path), len(places))
+    projects = list(current_projects(memory))
+    preview.groups = [suggested_group(projects=projects, name=name, path=path) for name, path in places]
+    return preview, rows
+
+
+def store_preview(*, memory: Memory, reading: Reading, label: str) -> ImportPreview:
+    preview, rows = draft_preview(memory=memory, reading=reading, label=label)
+    with locked(memory):
+        surplus = memory.import_previews.order_by("-created_at").values_list("pk", flat=True)
+        memory.import_previews.filter(pk__in=list(surplus[KEPT_PREVIEWS - 1 :])).delete()
+        preview.save()
+        ImportRow.objects.bulk_create(rows, batch_size=500)
+    return preview
+
+
+def open_previews(memory: Memory) -> QuerySet[ImportPreview]:
+    return memory.import_previews.filter(created_at__gt=timezone.now() - LIFETIME).order_by("-created_at")
+
+
+def discard_preview(preview: ImportPreview) -> None:
+    with write_transaction():
+        preview.delete()
+
+
+def expire_previews() -> None:
+    expired = ImportPreview.objects.filter(created_at__lte=timezone.now() - LIFETIME)
+    if expired.exists():
+        with write_transaction():
+            expired.delete()
+
+
+def tick_rows(*, preview: ImportPreview, ticked: bool, row_id: UUID | None = None) -> None:
+    """Without a row, all of them; ticking all leaves out what is probably no memory."""
+    rows = preview.rows.filter(pk=row_id) if row_id else preview.rows.all()
+    with write_transaction():
+        (rows.filter(doubt="") if ticked and not row_id else rows).update(ticked=ticked)
+
+
+def send_group_to(*, preview: ImportPreview, group: int, target: str) -> None:
+    with locked(preview.memory):
+        preview.refresh_from_db(fields=["groups"])
+        if not 0 <= group < len(preview.groups):
+            raise Refusal(Code.NOT_FOUND, "The file has no such project.")
+        targets = {GLOBAL, *(str(project.pk) for project in current_projects(preview.memory))}
+        if target not in targets and not (target == NEW and preview.groups[group]["name"]):
+            raise Refusal(Code.NOT_FOUND, "There is no such project. It may have been removed.")
+        preview.groups[group]["target"] = target
+        preview.save(update_fields=["groups"])
+
+
+def settle_dates(*, rows: Sequence[ImportRow], order: DateOrder) -> list[ImportRow]:
+    """Give rows dated like 03/04/2025 their day, and return those."""
+    settled = []
+    for row in rows:
+        if day := settle(row.unclear_date, order):
+            row.noted_on, row.unclear_date = day, ""
+            settled.append(row)
+    return settled
+
+
+def settle_stored_dates(*, preview: ImportPreview, order: DateOrder) -> None:
+    with write_transaction():
+        rows = settle_dates(rows=list(preview.rows.exclude(unclear_date="")), order=order)
+        ImportRow.objects.bulk_update(rows, ["noted_on", "unclear_date"], batch_size=200)
+
+
+def edit_row(*, row: ImportRow, title: str, text: str, kind: str, noted_on: date | None) -> None:
+    _refuse_if_exact(row)
+    row.text = clean_text(text)
+    row.title = fit(Entry(row.text))[0].title if is_blank(title) else clean_title(title)
+    row.kind = clean_choice(kind, Kind, field="kind")
+    row.noted_on, row.unclear_date = noted_on, "" if noted_on else row.unclear_date
+    row.secret, row.doubt, row.ticked = _secret_in(row.title, row.text), "", True
+    with write_transaction():
+        row.save()
+
+
+def merge_rows(*, row: ImportRow, following: ImportRow) -> None:
+    _refuse_if_exact(row)
+    if row.group != following.group:
+        raise Refusal(Code.INVALID, "These two come from different projects, so they cannot be merged.")
+    row.text = clean_text(f"{row.text}\n{following.text}")
+    row.noted_on = row.noted_on or following.noted_on
+    row.secret, row.doubt, row.ticked = row.secret or following.secret, "", True
+    with write_transaction():
+        row.save()
+        following.delete()
+
+
+def split_row(*, row: ImportRow, text: str) -> int:
+    """Make a row of each part of the text that empty lines set apart, and say how many that is."""
+    _refuse_if_exact(row)
+    parts = [clean_text(part) for part in paragraphs(text)]
+    if len(parts) < 2:
+        raise Refusal(Code.INVALID, "Put an empty line where each new note starts.", field="text")
+    rows = row.preview.rows
+    with write_transaction():
+        if rows.count() + len(parts) > MAX_ENTRIES:
+            raise too_many_entries()
+        rows.filter(position__gt=row.position).update(position=F("position") + len(parts) - 1)
+        for part in parts:
+            row.text, row.title = part, fit(Entry(part))[0].title
+            row.secret, row.doubt, row.ticked = _secret_in("", part), "", True
+            row.save()
+            row.pk, row.position, row._state.adding = None, row.position + 1, True
+    return len(parts)
+
+
+def _row(preview: ImportPreview, position: int, entry: Entry) -> ImportRow:
+    return ImportRow(
+        preview=preview,
+        position=position,
+        ticked=not entry.doubt,
+        title=entry.title,
+        text=entry.text,
+        kind=entry.kind,
+        send=entry.send,
+        enabled=entry.enabled,
+        category=entry.category,
+        noted_on=entry.date,
+        unclear_date=entry.unclear_date,
+        doubt=entry.doubt,
+        secret=_secret_in(entry.title, entry.text),
+    )
+
+
+def _secret_in(title: str, text: str) -> str:
+    return find_secret(text if title in text else f"{title}\n{text}") or ""
+
+
+def _refuse_if_exact(row: ImportRow) -> None:
+    if row.preview.export:
+        raise Refusal(Code.INVALID, "A JSON export comes back exactly as it was. Edit the note afterwards.")

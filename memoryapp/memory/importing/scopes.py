@@ -1,0 +1,78 @@
+"""Where the notes of each project that a file names should go."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TypedDict
+
+from django.conf import settings
+
+from memoryapp import limits
+from memoryapp.formats.memories.auto_memory import slug_for
+from memoryapp.memory.paths import clean_path
+from memoryapp.memory.projects import add_project, current_projects, find_project, project_for_path
+from memoryapp.models import Memory, Project
+from memoryapp.text import fold
+
+GLOBAL, NEW = "global", "new"
+
+
+class Group(TypedDict):
+    """Notes that the file keeps together. Only the group without a name belongs to no project."""
+
+    name: str
+    path: str
+    # GLOBAL, NEW, or a project's id.
+    target: str
+
+
+def suggested_group(*, projects: list[Project], name: str, path: str) -> Group:
+    if not name:
+        return Group(name="", path="", target=GLOBAL)
+    if path := clean_path(path or _folder_of_slug(name)):
+        matches = [project for project in projects if project.path == path]
+    else:
+        by_slug = [project for project in projects if project.path and slug_for(project.path) == name]
+        named = [project for project in projects if fold(project.name) == fold(_project_name(name))]
+        matches = by_slug if len(by_slug) == 1 else sorted(named, key=lambda project: project.path)
+    return Group(name=name, path=path, target=str(matches[0].pk) if matches else NEW)
+
+
+def group_at(*, memory: Memory, path: str) -> Group:
+    """The project of a folder that the user named. It is made only when notes go into it."""
+    project = find_project(memory=memory, path=path)
+    return Group(name="", path=clean_path(path), target=str(project.pk) if project else NEW)
+
+
+def make_project(*, memory: Memory, group: Group) -> Project:
+    if not group["name"]:
+        return project_for_path(memory=memory, path=group["path"])
+    is_slug = group["name"] == slug_for(group["path"])
+    name = "" if is_slug else _project_name(group["name"])
+    for project in current_projects(memory).filter(path=group["path"]):
+        if project.path or fold(project.name) == fold(name):
+            return project
+    return add_project(memory=memory, name=name, path=group["path"])
+
+
+def _project_name(name: str) -> str:
+    return name[-limits.PROJECT_NAME_LENGTH :].strip()
+
+
+def _folder_of_slug(slug: str) -> str:
+    """A slug loses the difference between `tea-room` and `tea/room`, so only a sole match counts."""
+    if settings.TEAM_MODE or not slug.startswith("-"):
+        return ""
+    found = list(_folders_below(Path("/"), slug))
+    return str(found[0]) if len(found) == 1 else ""
+
+
+def _folders_below(folder: Path, rest: str) -> Iterator[Path]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            step = "-" + slug_for(entry.name)
+            if rest == step and entry.is_dir():
+                yield Path(entry.path)
+            elif rest.startswith(step + "-"):
+                yield from _folders_below(Path(entry.path), rest.removeprefix(step))
