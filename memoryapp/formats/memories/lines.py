@@ -95,15 +95,10 @@ def _leading_date(text: str) -> tuple[Dated | None, str]:
         match = _BRACKETS.match(text)
         if match and _AGE.fullmatch(match[2].strip()):
             aged = True
-        elif (
-            match
-            and dated is None
-            and (found := as_date(match[2]))
-            or dated is None
-            and (match := _BARE_DATE.match(text))
-            and (found := _bare_date(match[2]))
-        ):
+        elif dated is None and match and (found := as_date(match[2])):
             dated = found
+        elif dated is None and (match := _BARE_DATE.match(text)) and _is_whole_date(match[2]):
+            dated = as_date(match[2])
         else:
             break
         separator = _SEPARATOR.match(text, match.end())
@@ -111,10 +106,9 @@ def _leading_date(text: str) -> tuple[Dated | None, str]:
     return dated or (Dated() if aged else None), text
 
 
-def _bare_date(written: str) -> Dated | None:
+def _is_whole_date(written: str) -> bool:
     """Without brackets only a whole date counts: in "June 2025: moved house" the month is the memory."""
+    if written.lower() == "unknown" or re.fullmatch(r"(\d\d?[/.]){2}\d{4}", written):
+        return True
     found = as_date(written)
-    whole = found and (
-        found.day or written.lower() == "unknown" or re.fullmatch(r"(\d\d?[/.]){2}\d{4}", written)
-    )
-    return found if whole else None
+    return bool(found and found.day)

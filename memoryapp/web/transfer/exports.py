@@ -1,0 +1,27 @@
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_GET
+
+from memoryapp.memory.exporting import export_json, export_markdown
+from memoryapp.web.access import PageRequest
+
+FORMATS = {
+    "markdown": (export_markdown, "md", "text/markdown; charset=utf-8"),
+    "json": (export_json, "json", "application/json"),
+}
+
+
+@require_GET
+def export(request: PageRequest) -> HttpResponse:
+    """The choice of format, or with `?format=` the file."""
+    if chosen := FORMATS.get(request.GET.get("format", "")):
+        write, extension, content_type = chosen
+        disposition = content_disposition_header(True, f"memory-{timezone.localdate()}.{extension}") or ""
+        return HttpResponse(write(request.memory), content_type, headers={"Content-Disposition": disposition})
+    notes = request.memory.notes
+    context = {"live": notes.live().count(), "deleted": notes.recently_deleted().count()}
+    return render(
+        request, "transfer/_export_dialog.html" if request.htmx else "transfer/export.html", context
+    )
