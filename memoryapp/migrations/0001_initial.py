@@ -339,6 +339,26 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="FinishedImport",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("made", models.JSONField(default=list)),
+                (
+                    "batch",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="finished_import",
+                        to="memoryapp.batch",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="HookSession",
             fields=[
                 (
@@ -403,6 +423,33 @@ class Migration(migrations.Migration):
             ],
             options={
                 "verbose_name_plural": "memories",
+            },
+        ),
+        migrations.CreateModel(
+            name="ImportPreview",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("label", models.CharField(max_length=255)),
+                ("format", models.CharField(max_length=32)),
+                ("groups", models.JSONField(default=list)),
+                ("skipped", models.JSONField(default=list)),
+                ("warnings", models.JSONField(default=list)),
+                ("export", models.JSONField(blank=True, null=True)),
+                (
+                    "memory",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="import_previews",
+                        to="memoryapp.memory",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
             },
         ),
         migrations.AddField(
@@ -650,6 +697,69 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="notes",
                         to="memoryapp.memory",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="NotesFolder",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("path", models.CharField(max_length=1024)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("new", "New"),
+                            ("in_step", "In Step"),
+                            ("missing", "Missing"),
+                            ("emptied", "Emptied"),
+                        ],
+                        default="new",
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "memory",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="notes_folder",
+                        to="memoryapp.memory",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="NoteFile",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.TextField()),
+                ("note_digest", models.CharField(max_length=64)),
+                ("file_digest", models.CharField(max_length=64)),
+                ("field_digests", models.JSONField(default=dict)),
+                ("missing_since", models.DateTimeField(blank=True, null=True)),
+                (
+                    "note",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="file", to="memoryapp.note"
+                    ),
+                ),
+                (
+                    "folder",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="files",
+                        to="memoryapp.notesfolder",
                     ),
                 ),
             ],
@@ -1530,6 +1640,30 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="UnreadableFile",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.TextField()),
+                ("reason", models.TextField()),
+                (
+                    "folder",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="unreadable",
+                        to="memoryapp.notesfolder",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
             name="Identity",
             fields=[
                 (
@@ -1554,6 +1688,52 @@ class Migration(migrations.Migration):
                 "constraints": [
                     models.UniqueConstraint(fields=("issuer", "subject"), name="one_user_per_identity")
                 ],
+            },
+        ),
+        migrations.CreateModel(
+            name="ImportRow",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("position", models.PositiveIntegerField()),
+                ("group", models.PositiveIntegerField(default=0)),
+                ("ticked", models.BooleanField(default=True)),
+                ("title", models.CharField(max_length=120)),
+                ("text", models.TextField()),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("preference", "Preference"),
+                            ("fact", "Fact"),
+                            ("decision", "Decision"),
+                            ("lesson", "Lesson"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("send", models.CharField(blank=True, max_length=16)),
+                ("enabled", models.BooleanField(default=True)),
+                ("category", models.TextField(blank=True)),
+                ("noted_on", models.DateField(blank=True, null=True)),
+                ("unclear_date", models.TextField(blank=True)),
+                ("doubt", models.TextField(blank=True)),
+                ("secret", models.TextField(blank=True)),
+                (
+                    "preview",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="rows",
+                        to="memoryapp.importpreview",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["position"],
+                "indexes": [models.Index(fields=["preview", "position"], name="import_row_in_order")],
             },
         ),
         migrations.CreateModel(
