@@ -1,0 +1,36 @@
+"""Who is calling, and which of their gateways."""
+
+from dataclasses import dataclass
+
+from memoryapp.accounts.tokens import PREFIX, authenticate
+from memoryapp.api.plain_asgi import Headers
+from memoryapp.chat.providers import require_allowed
+from memoryapp.errors import Code, Refusal
+from memoryapp.llm.endpoint import Endpoint
+from memoryapp.models import Agent
+from memoryapp.models.gateways import Gateway
+from memoryapp.sealing import unseal
+
+
+@dataclass(frozen=True)
+class Access:
+    agent: Agent
+    gateway: Gateway
+    upstream: Endpoint
+
+
+def token_in(headers: Headers) -> str:
+    """From our own header, or from wherever the client puts an API key."""
+    offered = (headers.token, headers.get("x-api-key", ""))
+    return next((token for token in offered if token.startswith(PREFIX)), "")
+
+
+def admit(token: str, gateway_name: str) -> Access:
+    agent = authenticate(token)
+    gateway = agent.memory.gateways.filter(name=gateway_name).first()
+    if gateway is None:
+        message = f"You have no gateway called '{gateway_name}'. Add it under Agents, Gateways."
+        raise Refusal(Code.NOT_FOUND, message)
+    return Access(
+        agent, gateway, Endpoint(gateway.api, require_allowed(gateway.url), unseal(gateway.sealed_key))
+    )

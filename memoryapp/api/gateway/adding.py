@@ -1,0 +1,65 @@
+"""Add memory: recalls into a Chat Completions request. The client never sees it, so we replay it each time."""
+
+from collections import Counter
+from typing import Any
+
+from memoryapp import limits
+from memoryapp.formats.loose import Json, as_dict
+from memoryapp.formats.wire.blocks import digest
+from memoryapp.formats.wire.content import plain_text
+from memoryapp.models import Conversation, Receipt
+from memoryapp.recall.ledger import place_memory
+
+from .access import Access
+
+
+def add_memory(
+    *, access: Access, conversation: Conversation, thread: str, request: Json
+) -> tuple[Json, Receipt | None]:
+    """A copy of the request with memory in it, or the request itself when there is none to add."""
+    messages = request.get("messages")
+    if not isinstance(messages, list):
+        return request, None
+    anchors = _anchors(messages)
+    latest = plain_text(messages[max(anchors.values())].get("content")) if anchors else ""
+    placed = place_memory(
+        conversation=conversation,
+        message=latest[-limits.MESSAGE_LENGTH :],
+        anchors=list(anchors),
+        window=access.gateway.window,
+        agent=access.agent,
+        channel=Receipt.Channel.GATEWAY,
+        thread=thread,
+    )
+    if not (placed.opening or placed.blocks):
+        return request, placed.receipt
+
+    messages = list(messages)
+    for anchor, block in placed.blocks.items():
+        messages[anchors[anchor]] = _joined(messages[anchors[anchor]], block, before=True)
+    if placed.opening and messages and as_dict(messages[0]).get("role") in ("system", "developer"):
+        messages[0] = _joined(messages[0], placed.opening, before=False)
+    elif placed.opening:
+        messages.insert(0, {"role": "system", "content": placed.opening})
+    return request | {"messages": messages}, placed.receipt
+
+
+def _anchors(messages: list[Any]) -> dict[str, int]:
+    """Each user message's position, under a name that outlives the dropping of other messages."""
+    seen: Counter[str] = Counter()
+    anchors = {}
+    for position, message in enumerate(messages):
+        if as_dict(message).get("role") == "user":
+            name = digest(plain_text(message.get("content")))
+            seen[name] += 1
+            anchors[f"{name}-{seen[name]}"] = position
+    return anchors
+
+
+def _joined(message: Json, block: str, *, before: bool) -> Json:
+    content = message.get("content") or ""
+    if isinstance(content, str):
+        pieces = (block, content) if before else (content, block)
+        return message | {"content": "\n\n".join(filter(None, pieces))}
+    parts, added = content if isinstance(content, list) else [content], [{"type": "text", "text": block}]
+    return message | {"content": added + parts if before else parts + added}

@@ -1,0 +1,212 @@
+"""Records one call through a gateway. Whatever goes wrong here is logged, and never reaches the call."""
+
+import asyncio
+import json
+import logging
+import zlib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from traceback import format_tb
+from typing import Any
+
+from django.db import connection
+from django.utils import timezone
+
+from memoryapp.api.plain_asgi import Headers
+from memoryapp.context.calls import THREADED
+from memoryapp.context.exchanges import begin_exchange, end_exchange
+from memoryapp.context.records import conversation_for
+from memoryapp.errors import Refusal
+from memoryapp.formats.loose import as_dict, as_text
+from memoryapp.formats.wire.blocks import Block
+from memoryapp.formats.wire.replies import KEPT_BYTES, ReplyReader
+from memoryapp.formats.wire.requests import read_request
+from memoryapp.memory.projects import find_project
+from memoryapp.models import Conversation, ModelCall, Project, Receipt
+from memoryapp.models.gateways import Gateway
+from memoryapp.models.transactions import write_transaction
+from memoryapp.recall.ledger import start_afresh
+from memoryapp.text import storable
+
+from . import trails
+from .access import Access
+from .adding import add_memory
+from .sessions import Session, session_of
+from .upstream import KEY_HEADERS
+
+logger = logging.getLogger(__name__)
+
+# One memory's work keeps to one lane, so a reply is stored before the request that builds on it.
+_LANES = [ThreadPoolExecutor(max_workers=1, thread_name_prefix="gateway") for _ in range(4)]
+_SHORTEST_KEY = 8
+
+
+@dataclass
+class Outcome:
+    status: int = 0
+    encoding: str = ""
+    body: bytearray = field(default_factory=bytearray)
+    error: str = ""
+    interrupted: bool = False
+
+
+class Recording:
+    def __init__(self, access: Access, api: str, headers: Headers, body: bytes) -> None:
+        self.access, self.api, self.headers = access, api, headers
+        # What goes upstream. Add memory replaces it.
+        self.body = body
+        self._begun: asyncio.Future[None] | None = None
+        self._request: Any = None
+        self._blocks: list[Block] = []
+        self._session = Session()
+        self._conversation: Conversation | None = None
+        self._receipt: Receipt | None = None
+        self._call: ModelCall | None = None
+
+    async def add_memory(self) -> None:
+        if self.access.gateway.adds_memory and self.api == "openai":
+            await self._queue(self._add_memory)
+
+    def begin(self) -> None:
+        """Start storing the request, unless that has begun."""
+        self._begun = self._begun or self._queue(self._store_request)
+
+    async def end(self, outcome: Outcome) -> None:
+        self.begin()
+        await asyncio.shield(self._queue(lambda: self._store_reply(outcome)))
+
+    def _queue(self, work: Callable[[], None]) -> asyncio.Future[None]:
+        def run() -> None:
+            try:
+                work()
+            except Exception as error:
+                # Without the error's message, which could quote the request.
+                where = "".join(format_tb(error.__traceback__))
+                logger.error("A gateway call went ahead despite a %s:\n%s", type(error).__name__, where)
+            finally:
+                connection.close()
+
+        lane = _LANES[self.access.agent.memory_id.int % len(_LANES)]
+        return asyncio.get_running_loop().run_in_executor(lane, run)
+
+    def _add_memory(self) -> None:
+        conversation = self._place()
+        if self._session.purpose not in THREADED or "content-encoding" in self.headers:
+            return
+        given = as_dict(self._request)
+        request, receipt = add_memory(
+            access=self.access, conversation=conversation, thread=self._session.thread, request=given
+        )
+        if request is not given:
+            self.body, self._request = json.dumps(request, separators=(",", ":")).encode(), request
+        self._receipt = receipt
+
+    def _store_request(self) -> None:
+        conversation = self._place()
+        self._call = begin_exchange(
+            conversation=conversation,
+            api=self.api,
+            body=self._request,
+            purpose=self._session.purpose,
+            thread=self._session.thread,
+            window=self.access.gateway.window,
+            receipt=self._receipt,
+        )
+        with write_transaction():
+            Gateway.objects.filter(pk=self.access.gateway.pk).update(last_used_at=timezone.now())
+        if not self._session.id:
+            trails.leave(self.access.agent, conversation, self._blocks)
+
+    def _store_reply(self, outcome: Outcome) -> None:
+        if self._call is None:
+            return
+        reader = ReplyReader(self.api)
+        reader.feed(_decoded(bytes(outcome.body), outcome.encoding))
+        reply = reader.reply()
+        if outcome.status == 401:
+            # Providers quote part of a wrong key.
+            reply.error = "The provider refused the API key."
+        reply.error = self._without_keys(reply.error)
+        error = outcome.error or (
+            f"The provider answered with status {outcome.status}." if outcome.status >= 400 else ""
+        )
+        end_exchange(call=self._call, reply=reply, error=error, interrupted=outcome.interrupted)
+        if not self._session.id:
+            trails.leave(self.access.agent, self._call.conversation, self._blocks + reply.blocks)
+        compacted = (
+            self._call.purpose == ModelCall.Purpose.COMPACTION and reply.end == ModelCall.End.COMPLETED
+        )
+        if compacted and not self._session.thread:
+            start_afresh(self._call.conversation)
+
+    def _place(self) -> Conversation:
+        """Read the request, once, and find its conversation."""
+        if self._conversation is None:
+            self._request = _parsed(_decoded(self.body, self.headers.get("content-encoding", "")))
+            self._blocks = read_request(self.api, self._request)
+            self._session = session_of(self.headers, self._blocks)
+            self._conversation = self._continued() or self._named()
+        return self._conversation
+
+    def _continued(self) -> Conversation | None:
+        calls = ModelCall.objects.filter(conversation__memory=self.access.agent.memory_id)
+        if self._session.client == "opencode" and self._session.thread:
+            # It names only a sub-agent's parent, which may itself be a sub-agent.
+            earlier = calls.filter(conversation__client="opencode", thread=storable(self._session.id)).first()
+        elif self._session.id or self._session.purpose == ModelCall.Purpose.BACKGROUND:
+            return None
+        elif previous := as_text(as_dict(self._request).get("previous_response_id")):
+            earlier = calls.filter(response_id=storable(previous)).first()
+        else:
+            return trails.follow(self.access.agent, self._blocks)
+        return earlier.conversation if earlier else None
+
+    def _named(self) -> Conversation:
+        agent, gateway, session = self.access.agent, self.access.gateway, self._session
+        is_stray = not session.id and session.purpose == ModelCall.Purpose.BACKGROUND
+        conversation = conversation_for(
+            memory=agent.memory,
+            external_id=f"background-{gateway.pk}" if is_stray else session.id,
+            source=Conversation.Source.GATEWAY,
+            client=session.client or agent.client,
+            agent=agent,
+            project=self._project(),
+        )
+        if is_stray and not conversation.title:
+            conversation.title = f"Background calls through {gateway.name}"
+            with write_transaction():
+                conversation.save(update_fields=["title"])
+        return conversation
+
+    def _project(self) -> Project | None:
+        memory = self.access.agent.memory
+        if not self.headers.project:
+            return memory.projects.current().filter(pk=self.access.gateway.project_id).first()
+        try:
+            return find_project(memory=memory, path=self.headers.project)
+        except Refusal:
+            return None
+
+    def _without_keys(self, text: str) -> str:
+        given = (self.headers.get(name.decode(), "").rpartition(" ")[2] for name in KEY_HEADERS)
+        for key in (self.access.upstream.key, *given):
+            text = text.replace(key, "[key]") if len(key) >= _SHORTEST_KEY else text
+        return text
+
+
+def _decoded(body: bytes, encoding: str) -> bytes:
+    """Nothing, for a compression that we cannot undo."""
+    if encoding in ("", "identity"):
+        return body
+    try:
+        return zlib.decompressobj(wbits=zlib.MAX_WBITS | 32).decompress(body, KEPT_BYTES)
+    except zlib.error:
+        return b""
+
+
+def _parsed(body: bytes) -> Any:
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError):
+        return body.decode(errors="replace")

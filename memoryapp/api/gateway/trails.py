@@ -1,0 +1,68 @@
+"""Follows a client that names no session, by the history that its requests share.
+
+Each call leaves digests of its history. A later request that begins with one of those histories continues
+that conversation. System prompts are left out, since clients rewrite them; and a history counts only once
+the model has spoken, since many chats open with the same words.
+"""
+
+from django.db.models import Max
+
+from memoryapp.formats.wire.blocks import Block, Kind, digest
+from memoryapp.models import Agent, Conversation
+from memoryapp.models.gateways import Trail
+from memoryapp.models.transactions import write_transaction
+
+_FROM_MODEL = (Kind.ASSISTANT, Kind.TOOL_CALL)
+_SPOKEN = (*_FROM_MODEL, Kind.USER, Kind.TOOL_RESULT)
+# An answer this long, with what it answered, identifies a chat whose client drops its oldest messages.
+_TELLING_LENGTH = 200
+_MOST_LOOKED_UP = 200
+
+
+def follow(agent: Agent, blocks: list[Block]) -> Conversation | None:
+    wanted = (_telling_ends(agent, blocks) + _histories(agent, blocks))[-_MOST_LOOKED_UP:]
+    rank = {value: number for number, value in enumerate(wanted)}
+    trails = Trail.objects.filter(digest__in=wanted, conversation__memory=agent.memory_id)
+    found = trails.annotate(newest=Max("conversation__trails__pk")).values_list(
+        "digest", "pk", "newest", "conversation"
+    )
+    # The longest shared history wins. Of two chats that are the same so far, one that has not moved on.
+    best = max(
+        ((rank[value], pk == newest, pk, conversation) for value, pk, newest, conversation in found),
+        default=None,
+    )
+    return Conversation.objects.filter(pk=best[-1]).first() if best else None
+
+
+def leave(agent: Agent, conversation: Conversation, blocks: list[Block]) -> None:
+    digests = _telling_ends(agent, blocks) + _histories(agent, blocks)[-1:]
+    with write_transaction():
+        if Conversation.objects.filter(pk=conversation.pk).exists():
+            trails = [Trail(conversation=conversation, digest=value) for value in digests]
+            Trail.objects.bulk_create(trails, ignore_conflicts=True)
+
+
+def _histories(agent: Agent, blocks: list[Block]) -> list[str]:
+    """A digest for each beginning of the history, shortest first."""
+    digests: list[str] = []
+    so_far = str(agent.pk)
+    for block in blocks:
+        if block.kind in _SPOKEN:
+            so_far = digest(so_far, _identity(block))
+            if digests or block.kind in _FROM_MODEL:
+                digests.append(so_far)
+    return digests
+
+
+def _telling_ends(agent: Agent, blocks: list[Block]) -> list[str]:
+    """The digest of the latest long answer and the block before it, if there is one."""
+    spoken = [block for block in blocks if block.kind in _SPOKEN]
+    for number in range(len(spoken) - 1, 0, -1):
+        if spoken[number].kind == Kind.ASSISTANT and len(spoken[number].text) >= _TELLING_LENGTH:
+            return [digest("end", str(agent.pk), *map(_identity, spoken[number - 1 : number + 1]))]
+    return []
+
+
+def _identity(block: Block) -> str:
+    # Clients respell a tool's arguments and shorten its old results, but keep its id.
+    return f"{block.kind}:{block.call_id or block.opaque or block.text.strip()}"
