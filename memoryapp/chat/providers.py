@@ -70,6 +70,10 @@ def may_call(url: str) -> bool:
     return bool(host and listed & {host, host + usual_port})
 
 
+def callable_presets() -> list[Preset]:
+    return [preset for preset in PRESETS.values() if not preset.url or may_call(preset.url)]
+
+
 def require_allowed(url: str) -> str:
     if not may_call(url):
         host = urlsplit(url).netloc

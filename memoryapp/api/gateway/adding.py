@@ -1,4 +1,4 @@
-"""Add memory: recalls into a Chat Completions request. The client never sees it, so we replay it each time."""
+"""Add memory: recalls into a Chat Completions request. The client never sees it, so we replay it."""
 
 from collections import Counter
 from typing import Any

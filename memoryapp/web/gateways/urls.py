@@ -1,3 +1,10 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from . import views
+
+urlpatterns = [
+    path("", views.page, name="gateways"),
+    path("new/<slug:preset>/", views.new, name="gateway-new"),
+    path("<uuid:gateway_id>/edit/", views.edit, name="gateway-edit"),
+    path("<uuid:gateway_id>/remove/", views.remove, name="gateway-remove"),
+]

@@ -9,7 +9,7 @@ from django.conf import settings
 from memoryapp.chat.connections import active_connection, name_of, window_of
 from memoryapp.chat.fixed_model import fixed_connection
 from memoryapp.chat.model_setup import may_set_models
-from memoryapp.chat.providers import HUB_URL, PRESETS, may_call
+from memoryapp.chat.providers import HUB_URL, PRESETS, callable_presets, may_call
 from memoryapp.llm.local.sources import CATALOGUE, source_named
 from memoryapp.models import Memory
 from memoryapp.models.providers import Api, Download, ModelConnection
@@ -38,7 +38,7 @@ def listing(memory: Memory) -> dict[str, Any]:
         "is_team": settings.TEAM_MODE,
         "is_busy": any(card.download and card.download.state != Download.State.FAILED for card in cards),
         "catalogue": [entry for entry in CATALOGUE if entry.name not in added and may_call(HUB_URL)],
-        "presets": [preset for preset in PRESETS.values() if not preset.url or may_call(preset.url)],
+        "presets": callable_presets(),
         "allowed_hosts": settings.MODEL_HOSTS,
     }
 
