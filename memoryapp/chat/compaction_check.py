@@ -1,0 +1,122 @@
+"""Which of the user's standing instructions outlive a compaction, in a conversation from any source."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from memoryapp.chat.history import records_in_context
+from memoryapp.chat.standing import find_instructions
+from memoryapp.context.figures import main_calls, main_compactions
+from memoryapp.context.parts import request_text
+from memoryapp.errors import Code, Refusal
+from memoryapp.models import Compaction, Conversation, Record
+from memoryapp.models.transactions import write_transaction
+from memoryapp.text import estimate_tokens, fold, text_key
+
+# What is carried over may take a fifth of the window, and no more than this.
+CARRIED_TOKENS = 4_000
+# A longer message is mostly pasted text, so its sentences are the first to give way.
+TYPED_LENGTH = 2_000
+
+
+@dataclass(frozen=True)
+class Instruction:
+    text: str
+    key: str
+    typed: bool = True
+    # The user's choice, where they made one.
+    chosen: bool | None = None
+    kept: bool = False
+    found: bool = False
+    saved: bool = False
+
+
+def kept_instructions(
+    conversation: Conversation, *, through: int | None = None, window: int | None = None
+) -> list[str]:
+    """What to send again after a compaction, word for word and oldest first.
+
+    A built-in chat keeps each instruction unless the user lets it go; elsewhere the user picks them.
+    """
+    return [each.text for each in _instructions(conversation, through, window) if each.kept]
+
+
+def check_compaction(compaction: Compaction) -> list[Instruction]:
+    """The instructions from the compacted part, each looked for in what the model is sent next."""
+    conversation = compaction.conversation
+    window = main_calls(conversation).values_list("window", flat=True).last()
+    instructions = _instructions(conversation, compaction.through_position, window)
+    if not instructions:
+        return []
+    sent = fold("\n".join(_sent_next(compaction, instructions)))
+    notes = conversation.memory.notes.live().in_reach_of(conversation.project)
+    saved = set(
+        notes.filter(text_key__in=[each.key for each in instructions]).values_list("text_key", flat=True)
+    )
+    return [replace(each, found=_bare(each.text) in sent, saved=each.key in saved) for each in instructions]
+
+
+def find_instruction(*, conversation: Conversation, key: str) -> Instruction:
+    if found := next((each for each in _instructions(conversation, None, None) if each.key == key), None):
+        return found
+    raise Refusal(Code.NOT_FOUND, "This conversation has no such instruction.")
+
+
+def choose(*, conversation: Conversation, key: str, kept: bool) -> None:
+    find_instruction(conversation=conversation, key=key)
+    with write_transaction():
+        conversation.instruction_choices.update_or_create(key=key, defaults={"kept": kept})
+
+
+def _instructions(conversation: Conversation, through: int | None, window: int | None) -> list[Instruction]:
+    choices = dict(conversation.instruction_choices.values_list("key", "kept"))
+    by_key: dict[str, Instruction] = {}
+    for message in _users_words(conversation, through):
+        for text in find_instructions(message):
+            key = text_key(text)
+            # Said again, it moves to the end: a later instruction wins over an earlier one.
+            by_key.pop(key, None)
+            by_key[key] = Instruction(text, key, typed=len(message) <= TYPED_LENGTH, chosen=choices.get(key))
+    by_default = conversation.source == Conversation.Source.CHAT
+    wanted = [each for each in by_key.values() if (by_default if each.chosen is None else each.chosen)]
+    fitting = _fitting(wanted, min(CARRIED_TOKENS, window // 5) if window else CARRIED_TOKENS)
+    return [replace(each, kept=each.key in fitting) for each in by_key.values()]
+
+
+def _users_words(conversation: Conversation, through: int | None) -> Iterator[str]:
+    """The user's messages, after any instructions that a hand-over brought along."""
+    records = conversation.records.filter(thread="")
+    for data in records.filter(form=Record.Form.RELAY).values_list("data", flat=True):
+        yield from (f"Instructions:\n- {text}" for text in data.get("instructions", ()))
+    if through is not None:
+        records = records.filter(position__lte=through)
+    yield from records.filter(kind=Record.Kind.USER).values_list("text", flat=True).iterator()
+
+
+def _fitting(wanted: list[Instruction], room: int) -> set[str]:
+    """What the user picked always stays. The rest takes the room that is left, typed and newest first."""
+    keys = set()
+    newest_first = wanted[::-1]
+    for each in sorted(newest_first, key=lambda each: (not each.chosen, not each.typed)):
+        tokens = estimate_tokens(each.text) + 1
+        if each.chosen or tokens <= room:
+            keys.add(each.key)
+            room -= tokens
+    return keys
+
+
+def _sent_next(compaction: Compaction, instructions: Iterable[Instruction]) -> Iterator[str]:
+    """What our own next request will be made of, or else the request that followed."""
+    conversation = compaction.conversation
+    is_ours = conversation.source == Conversation.Source.CHAT
+    call = main_calls(conversation).filter(number__gt=compaction.after_call).first()
+    yield compaction.summary
+    if is_ours and compaction == main_compactions(conversation).last():
+        # Here a choice made a moment ago already counts, so the last request would mislead.
+        yield from (each.text for each in instructions if each.kept)
+        yield from (record.text for record in records_in_context(conversation))
+    elif call:
+        yield request_text(call)
+
+
+def _bare(text: str) -> str:
+    return fold(text).rstrip(".!?。！？")

@@ -1,0 +1,95 @@
+"""Runs turns in this process, a thread each, and keeps their leases and checkpoints."""
+
+import logging
+import threading
+import time
+
+from django.db import connections
+
+from memoryapp.chat import leases
+from memoryapp.chat.answering import run_turn
+from memoryapp.chat.leases import Lease, LeaseLost
+from memoryapp.models.transactions import write_transaction
+from memoryapp.models.turns import Turn
+
+logger = logging.getLogger(__name__)
+
+TURNS_AT_ONCE = 64
+CHECKPOINT_SECONDS = 0.08
+IDLE_SECONDS = 0.4
+RENEW_SECONDS = leases.LEASE.total_seconds() / 5
+UNEXPECTED = "Something went wrong in the app. The server's log has the details."
+
+_woken = threading.Event()
+
+
+def wake() -> None:
+    """Saves a new turn the wait for the next look. Another process would find it all the same."""
+    _woken.set()
+
+
+def run_to_end(lease: Lease) -> None:
+    try:
+        run_turn(lease)
+    except LeaseLost:
+        pass
+    except Exception:
+        # Where the lease has gone, the chat was deleted under the turn.
+        if lease.row.exists():
+            logger.exception("Turn %s failed.", lease.turn.pk)
+            lease.finish(Turn.State.FAILED, UNEXPECTED)
+
+
+class Runner:
+    def __init__(self) -> None:
+        self._running: dict[threading.Thread, Lease] = {}
+        self._written: dict[threading.Thread, tuple[int, str]] = {}
+        self._renew_at = 0.0
+
+    def run(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            _woken.clear()
+            self._keep_leases()
+            self._start_ready_turns()
+            _woken.wait(CHECKPOINT_SECONDS if self._running else IDLE_SECONDS)
+        for lease in self._running.values():
+            lease.finish(Turn.State.INTERRUPTED, leases.INTERRUPTED)
+            lease.cancel.set()
+        for thread in self._running:
+            thread.join(1)
+
+    def _start_ready_turns(self) -> None:
+        ready = Turn.objects.ready().order_by("created_at").values_list("pk", flat=True)
+        for turn_id in ready[: TURNS_AT_ONCE - len(self._running)]:
+            if lease := leases.claim(turn_id):
+                thread = threading.Thread(target=_run_in_thread, args=[lease], name="turn", daemon=True)
+                self._running[thread] = lease
+                thread.start()
+
+    def _keep_leases(self) -> None:
+        self._running = {thread: lease for thread, lease in self._running.items() if thread.is_alive()}
+        held = set(
+            Turn.objects.filter(lease__in=[each.turn.lease for each in self._running.values()]).values_list(
+                "lease", flat=True
+            )
+        )
+        renewing = time.monotonic() >= self._renew_at
+        streamed = {thread: lease.streamed for thread, lease in self._running.items()}
+        for thread, lease in self._running.items():
+            if lease.turn.lease not in held:
+                lease.cancel.set()
+            elif renewing or streamed[thread] != self._written.get(thread):
+                with write_transaction():
+                    lease.checkpoint()
+                    leases.renew(lease)
+        self._written = streamed
+        if renewing:
+            self._renew_at = time.monotonic() + RENEW_SECONDS
+            leases.interrupt_abandoned()
+
+
+def _run_in_thread(lease: Lease) -> None:
+    try:
+        run_to_end(lease)
+    finally:
+        connections.close_all()

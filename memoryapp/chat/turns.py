@@ -1,0 +1,147 @@
+"""What the user can do to a built-in chat. Each action only writes rows; the runner does the work."""
+
+from typing import Any
+
+from django.db.models import Max, QuerySet
+
+from memoryapp import limits
+from memoryapp.chat import leases
+from memoryapp.context.records import append_record
+from memoryapp.errors import Code, Refusal
+from memoryapp.memory.locking import touch
+from memoryapp.models import Conversation, Memory, Project, Record
+from memoryapp.models.transactions import write_transaction
+from memoryapp.models.turns import Turn
+from memoryapp.text import is_blank, one_line, shorten, suggest_title, tidy
+
+TITLE_LENGTH = 200
+COMPACT_COMMAND = "/compact"
+
+
+def chats_of(memory: Memory) -> QuerySet[Conversation]:
+    return memory.conversations.filter(source=Conversation.Source.CHAT)
+
+
+def start_chat(
+    *, memory: Memory, text: str, project: Project | None = None, earlier: Conversation | None = None
+) -> Turn:
+    text = _checked_message(text)
+    if text.lower() == COMPACT_COMMAND:
+        raise Refusal(Code.INVALID, "There is nothing to compact yet. Send a message first.", field="text")
+    with write_transaction():
+        conversation = _new_chat(memory, project, suggest_title(text))
+        return send_message(conversation=conversation, text=text, earlier=earlier)
+
+
+def send_message(*, conversation: Conversation, text: str, earlier: Conversation | None = None) -> Turn:
+    """Store the message before anything can go wrong with its answer."""
+    text = _checked_message(text)
+    if text.lower() == COMPACT_COMMAND:
+        return request_compaction(conversation=conversation)
+    with write_transaction():
+        _make_way(conversation)
+        message = append_record(conversation=conversation, kind=Record.Kind.USER, text=text)
+        return _queue(conversation, message=message, earlier=earlier)
+
+
+def request_compaction(*, conversation: Conversation) -> Turn:
+    with write_transaction():
+        _make_way(conversation)
+        return _queue(conversation, kind=Turn.Kind.COMPACT)
+
+
+def continue_in_new_chat(*, conversation: Conversation) -> Turn:
+    with write_transaction():
+        title = f"{shorten(conversation.title.removesuffix(' (continued)'), TITLE_LENGTH - 20)} (continued)"
+        project = (
+            conversation.project if conversation.project and not conversation.project.removed_at else None
+        )
+        return _queue(
+            _new_chat(conversation.memory, project, title), kind=Turn.Kind.HAND_OVER, earlier=conversation
+        )
+
+
+def stop(*, conversation: Conversation) -> None:
+    """It ends at once, even where the model hangs. A proposal that it made stays in the inbox."""
+    if turn := conversation.turns.unfinished().first():
+        leases.end(turn, Turn.State.STOPPED)
+
+
+def retry(*, turn: Turn) -> Turn:
+    """Do the last turn again. Its answer is set aside; what its tools did stands."""
+    conversation = turn.conversation
+    with write_transaction():
+        _make_way(conversation)
+        later = conversation.turns.filter(number__gt=turn.number)
+        if later.exists() or (turn.kind == Turn.Kind.HAND_OVER and conversation.records.exists()):
+            raise Refusal(Code.CONFLICT, "The chat has moved on. Only its last answer can be retried.")
+        return _queue(
+            conversation,
+            kind=turn.kind,
+            message=turn.message,
+            earlier=turn.earlier,
+            replaces=_answer_of(turn),
+        )
+
+
+def rename_chat(*, conversation: Conversation, title: str) -> None:
+    title = one_line(title)
+    if is_blank(title):
+        raise Refusal(Code.INVALID, "Give the chat a name.", field="title")
+    if len(title) > TITLE_LENGTH:
+        raise Refusal(Code.TOO_LONG, f"Keep the name to {TITLE_LENGTH} characters.", field="title")
+    with write_transaction():
+        touch(conversation.memory)
+        conversation.title = title
+        conversation.save(update_fields=["title"])
+
+
+def delete_chat(*, conversation: Conversation) -> None:
+    """Its notes stay, and say that their chat was deleted."""
+    memory = conversation.memory
+    with write_transaction():
+        touch(memory)
+        leases.lock_conversation(conversation.pk)
+        conversation.delete()
+
+
+def _checked_message(text: str) -> str:
+    text = tidy(text)
+    if is_blank(text):
+        raise Refusal(Code.INVALID, "Type a message first.", field="text")
+    if len(text) > limits.MESSAGE_LENGTH:
+        message = f"This message has {len(text):,} characters, and the limit is {limits.MESSAGE_LENGTH:,}."
+        raise Refusal(Code.TOO_LONG, f"{message} Send it in parts.", field="text")
+    return text
+
+
+def _new_chat(memory: Memory, project: Project | None, title: str) -> Conversation:
+    agent = memory.agents.get(is_builtin=True)
+    return memory.conversations.create(
+        source=Conversation.Source.CHAT, agent=agent, project=project, title=title
+    )
+
+
+def _make_way(conversation: Conversation) -> None:
+    """A turn that only waits for the user gives way to what the user does next."""
+    leases.lock_conversation(conversation.pk)
+    turn = conversation.turns.unfinished().first()
+    if turn and not leases.end(turn, Turn.State.DONE, state=Turn.State.WAITING):
+        raise Refusal(Code.CONFLICT, "The chat is still answering. Wait for it, or press Stop.", field="text")
+
+
+def _queue(conversation: Conversation, **fields: Any) -> Turn:
+    last = conversation.turns.aggregate(last=Max("number"))["last"] or 0
+    return conversation.turns.create(number=last + 1, **fields)
+
+
+def _answer_of(turn: Turn) -> Record | None:
+    if turn.message is None:
+        return None
+    said = turn.conversation.records.filter(
+        position__gt=turn.message.position,
+        kind__in=[Record.Kind.ASSISTANT, Record.Kind.TOOL_RESULT],
+        replaced_by=None,
+    )
+    last = said.last()
+    return last if last and last.kind == Record.Kind.ASSISTANT else None

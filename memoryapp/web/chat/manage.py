@@ -1,0 +1,74 @@
+"""Finding, renaming and deleting chats."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_safe
+from django_htmx.http import HttpResponseClientRedirect
+
+from memoryapp import limits
+from memoryapp.chat import runner, turns
+from memoryapp.models import Conversation, Record
+from memoryapp.text import one_line
+from memoryapp.web.access import PageRequest
+from memoryapp.web.responses import done, shows_refusals
+
+from .lookups import get_chat
+
+PAGE_SIZE = 50
+CHOICES = 20
+
+
+@require_safe
+def chat_list(request: PageRequest) -> HttpResponse:
+    page = Paginator(_matching(request), PAGE_SIZE).get_page(request.GET.get("page"))
+    return render(request, "chat/list.html", {"page": page})
+
+
+@require_safe
+def pick_earlier(request: PageRequest) -> HttpResponse:
+    others = [
+        chat for chat in _matching(request)[: CHOICES + 1] if str(chat.pk) != request.GET.get("current")
+    ]
+    return render(request, "chat/_pick_earlier.html", {"chats": others[:CHOICES]})
+
+
+@require_http_methods(["GET", "POST"])
+@shows_refusals
+def rename(request: PageRequest, conversation_id: UUID) -> HttpResponse:
+    conversation = get_chat(request, conversation_id)
+    if request.method == "GET":
+        return render(
+            request, "chat/_rename.html", {"conversation": conversation, "limit": turns.TITLE_LENGTH}
+        )
+    turns.rename_chat(conversation=conversation, title=request.POST.get("title", ""))
+    return done(request, "Renamed the chat.")
+
+
+@require_http_methods(["GET", "POST"])
+def delete(request: PageRequest, conversation_id: UUID) -> HttpResponse:
+    conversation = get_chat(request, conversation_id)
+    if request.method == "GET":
+        context = {"conversation": conversation, "notes": conversation.notes.filter(deleted_at=None).count()}
+        return render(request, "chat/_delete.html", context)
+    turns.delete_chat(conversation=conversation)
+    runner.wake()
+    messages.success(request, "Deleted the chat.")
+    response = redirect("chat")
+    return HttpResponseClientRedirect(response.url) if request.htmx else response
+
+
+def _matching(request: PageRequest) -> QuerySet[Conversation]:
+    chats = turns.chats_of(request.memory).select_related("project")
+    if words := one_line(request.GET.get("q", ""))[: limits.SEARCH_LENGTH]:
+        said = Record.objects.filter(
+            conversation=OuterRef("pk"),
+            kind__in=[Record.Kind.USER, Record.Kind.ASSISTANT],
+            text__icontains=words,
+        )
+        chats = chats.filter(Q(title__icontains=words) | Exists(said))
+    return chats

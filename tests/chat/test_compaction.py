@@ -1,0 +1,256 @@
+import pytest
+
+from memoryapp.chat import turns
+from memoryapp.chat.compaction_check import check_compaction, choose, kept_instructions
+from memoryapp.context.figures import current_usage
+from memoryapp.context.merging import record_compaction
+from memoryapp.context.parts import request_text
+from memoryapp.context.records import append_record, conversation_for
+from memoryapp.memory.categories import add_category
+from memoryapp.memory.notes import delete_note
+from memoryapp.memory.projects import add_project
+from memoryapp.text import estimate_tokens, text_key
+from tests.support.chats import Chat, is_summary_request
+from tests.support.model_server import OVERFLOW, Answer, Failure
+from tests.support.notes import USER, save
+
+INSTRUCTIONS = [
+    "From now on, answer in British English.",
+    "Never touch the production database.",
+    "I'd rather you didn't use emoji.",
+    "Keep replies under two hundred words.",
+    "Metric units, please.",
+    "Whenever you change a file, tell me its path.",
+    "Call me Skipper.",
+    "Dates should look like 2031-04-09.",
+    "Could you avoid the word leverage?",
+    "The vendor folder is off-limits.",
+]
+
+
+def filler(number, tokens):
+    return f"Log {number}: " + "the tide came in and went out " * (tokens // 8)
+
+
+def summaries(model_server):
+    return [request for request in model_server.requests if is_summary_request(request)]
+
+
+def compactions(chat):
+    return chat.conversation.compactions.filter(state="done")
+
+
+@pytest.fixture(autouse=True)
+def forgetful_summariser(model_server):
+    model_server.default = lambda request: (
+        "They talked about tides." if is_summary_request(request) else "OK."
+    )
+
+
+def instructions_through_three_compactions(chat, tokens_a_turn):
+    for index in range(0, 10, 5):
+        chat.say("Here is some background on the harbour. " + " ".join(INSTRUCTIONS[index : index + 5]))
+    for number in range(30):
+        turn = chat.say(filler(number, tokens_a_turn))
+        assert turn.state == "done", turn.remark
+        if compactions(chat).count() == 3:
+            break
+    assert compactions(chat).count() == 3
+    sent = request_text(chat.conversation.calls.filter(purpose="main").last())
+    assert [text for text in INSTRUCTIONS if text not in sent] == []
+    assert [each.text for each in check_compaction(compactions(chat).last()) if each.found] == INSTRUCTIONS
+
+
+@pytest.mark.parametrize("api", ["openai", "anthropic"])
+def test_ten_instructions_outlive_three_compactions(memory, model_server, api):
+    model_server.connect(memory, api=api, window=4_000)
+    instructions_through_three_compactions(Chat(memory), 500)
+    assert all(text in model_server.requests[-1].text for text in INSTRUCTIONS)
+    assert "background on the harbour" not in model_server.requests[-1].text
+
+
+@pytest.mark.real_model
+def test_ten_instructions_outlive_three_compactions_by_the_tiny_model(memory, tiny_model, monkeypatch):
+    # Its rambling answers would only make the test slow.
+    monkeypatch.setattr("memoryapp.chat.sizes.answer_room", lambda *_: 12)
+    tiny_model.connect(memory, window=1_280)
+    instructions_through_three_compactions(Chat(memory), 400)
+
+
+def test_compacting_changes_what_is_sent_and_nothing_else(chat, memory, model_server):
+    save(memory, "Call me Skipper")
+    for text in ("Oldest words", "Middle words", "Recent words"):
+        chat.say(text)
+    kept = [(record.pk, record.text) for record in chat.records()]
+
+    assert chat.say("/compact").state == "done"
+    assert current_usage(chat.conversation).basis == "estimated"
+    chat.say("Newest words")
+
+    sent = model_server.requests[-1].text
+    assert "Oldest words" not in sent
+    assert all(
+        words in sent for words in ("about tides", "Middle words", "Recent words", "About you", "Today is")
+    )
+    assert sent.count("Call me Skipper") == 1
+    assert [(record.pk, record.text) for record in chat.records()][: len(kept)] == kept
+    assert (memory.notes.count(), compactions(chat).get().automatic) == (1, False)
+
+
+def test_a_tool_call_stays_with_its_result_and_notes_stay_out_of_the_summary(chat, memory, model_server):
+    note = save(memory, "My ferry leaves from pier nine")
+    for number in range(3):
+        model_server.script(Answer(calls=[("search_memory", {"query": "ferry"})]), "Found it.")
+        chat.say(f"Look up {number}")
+    chat.say("/compact")
+    delete_note(note=note, actor=USER)
+    chat.say("Next")
+
+    roles = [message["role"] for message in model_server.requests[-1].body["messages"]]
+    assert roles == ["system", *["user", "assistant", "tool", "assistant"] * 2, "user"]
+    assert "pier nine" not in summaries(model_server)[0].text + model_server.requests[-1].text
+
+
+def test_long_history_is_summarised_in_pieces_that_fit(chat, memory, model_server):
+    for number in range(8):
+        chat.say(filler(number, 1_500))
+    model_server.connect(memory, window=4_000)
+
+    assert chat.say("Go on").state == "done"
+
+    pieces = summaries(model_server)
+    assert len(pieces) > 3
+    assert all(estimate_tokens(each.text) + each.body["max_tokens"] < 4_000 for each in pieces)
+    assert all("about tides" in each.text for each in pieces[1:])
+    assert all(any(f"{number}:" in each.text for each in pieces) for number in range(8))
+    assert compactions(chat).count() == 1
+
+
+@pytest.mark.parametrize("failure", [Failure(), Answer(), Answer("Half of it", cut_short=True)])
+def test_a_failed_compaction_loses_nothing(chat, model_server, failure):
+    chat.say("Oldest words")
+    chat.say("Recent words")
+    model_server.script(failure)
+
+    assert chat.say("/compact").state == "failed"
+    chat.say("Next")
+
+    assert "Oldest words" in model_server.requests[-1].text
+    assert chat.conversation.compactions.get().state == "failed"
+
+
+def test_when_an_automatic_compaction_fails_a_request_that_fits_still_goes(chat, model_server):
+    model_server.script(Answer("OK.", input_tokens=90_000), Failure(), "Answered.")
+    chat.say("Oldest words")
+    assert chat.say("Next").state == "done"
+    assert chat.conversation.compactions.get().state == "failed"
+
+
+@pytest.mark.parametrize(("reported", "count"), [(60_000, 0), (90_000, 1)])
+def test_the_providers_count_decides_and_cached_tokens_count_once(chat, model_server, reported, count):
+    model_server.script(Answer("OK.", input_tokens=reported, cached_tokens=58_000))
+    for text in ("One", "Two", "Three"):
+        chat.say(text)
+    assert compactions(chat).count() == count
+
+
+def test_an_overflow_gives_one_compaction_and_one_retry(memory, model_server):
+    model_server.connect(memory, window=None)
+    chat = Chat(memory)
+    chat.say("Oldest words")
+    model_server.script(OVERFLOW)
+
+    assert chat.say("Next").state == "done"
+    assert [is_summary_request(request) for request in model_server.requests] == [False, False, True, False]
+
+
+def test_a_second_overflow_ends_the_turn(chat, model_server):
+    for text in ("One", "Two", "Three"):
+        chat.say(text)
+    model_server.default = lambda request: "A summary." if is_summary_request(request) else OVERFLOW
+
+    turn = chat.say("Next")
+
+    assert (turn.state, len(model_server.requests)) == ("failed", 6)
+    assert "largest part" in turn.remark
+
+
+def test_fixed_content_that_fills_the_window_is_named_without_a_try(memory, model_server, tmp_path):
+    model_server.connect(memory, window=4_000)
+    (tmp_path / "AGENTS.md").write_text("rule " * 1_590)
+    save(memory, "note " * 700)
+    add_category(memory=memory, name="Glazes", guidance="glaze " * 160)
+    chat = Chat(memory, add_project(memory=memory, name="Kiln", path=str(tmp_path)))
+
+    for _ in range(2):
+        turn = chat.say("Hi")
+        assert turn.state == "failed"
+        assert "project instructions" in turn.remark
+    assert model_server.requests == []
+
+
+def test_a_message_too_large_for_the_window_does_not_block_the_next(memory, model_server):
+    model_server.connect(memory, window=4_000)
+    chat = Chat(memory)
+    assert "your latest message" in chat.say(filler(0, 20_000)).remark
+    assert chat.say("A short one, then").state == "done"
+
+
+def test_compacting_twice_says_that_there_is_nothing_left(chat):
+    chat.say("One")
+    chat.say("/compact")
+    assert "nothing to compact" in chat.say("/compact").remark
+
+
+def test_the_user_can_let_an_instruction_go_and_keep_it_again(chat, model_server):
+    chat.say("Never use tabs. Always cite sources.")
+    chat.say("/compact")
+    for kept in (False, True):
+        choose(conversation=chat.conversation, key=text_key("Never use tabs."), kept=kept)
+        assert [each.found for each in check_compaction(compactions(chat).get())] == [kept, True]
+        chat.say("Next")
+        assert ("Never use tabs." in model_server.requests[-1].text) == kept
+
+
+def test_pasted_rules_cannot_crowd_out_typed_ones(chat):
+    chat.say("Never use tabs.")
+    chat.say(" ".join(f"The tenant must pay fee number {number}." for number in range(500)))
+    kept = kept_instructions(chat.conversation, window=4_000)
+    assert kept[0] == "Never use tabs."
+    assert 700 < sum(map(estimate_tokens, kept)) <= 800
+
+
+def test_an_outside_session_is_checked_and_keeps_only_what_the_user_picks(memory):
+    session = conversation_for(memory=memory, external_id="session", source="hook")
+    append_record(
+        conversation=session, kind="user", text="Never use tabs. Always cite sources. Fix the build."
+    )
+    record_compaction(conversation=session, summary="The user said: always cite sources", automatic=True)
+
+    checked = check_compaction(session.compactions.get())
+    assert [(each.text, each.found) for each in checked] == [
+        ("Never use tabs.", False),
+        ("Always cite sources.", True),
+    ]
+    assert kept_instructions(session) == []
+    choose(conversation=session, key=checked[0].key, kept=True)
+    assert kept_instructions(session) == ["Never use tabs."]
+
+
+def test_a_new_chat_is_handed_the_work_and_the_instructions(chat, memory, model_server):
+    chat.say("Plan the regatta. Never use tabs.")
+    model_server.script(Failure(), "## Goal\nA regatta in June")
+    turn = turns.continue_in_new_chat(conversation=chat.conversation)
+    continued = Chat(memory, conversation=turn.conversation)
+
+    assert continued.run().state == "failed"
+    assert continued.retry().state == "done"
+    asked = model_server.requests[-1].text
+    assert all(
+        words in asked
+        for words in ("Plan the regatta", "Goal, Decisions, Files, Checks done, Open questions")
+    )
+
+    turns.delete_chat(conversation=chat.conversation)
+    continued.say("What next?")
+    assert all(words in model_server.requests[-1].text for words in ("A regatta in June", "Never use tabs."))
