@@ -1,4 +1,4 @@
-"""The whole app: MCP and the gateway ahead of Django, and background jobs for as long as it runs."""
+"""The whole app: hooks, MCP and the gateway ahead of Django, and background jobs for as long as it runs."""
 
 import asyncio
 import os
@@ -9,13 +9,19 @@ from typing import Any
 from django.conf import settings
 from django.core.asgi import get_asgi_application
 
+from memoryapp.web.body_limit import with_body_limit
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
-django_application = get_asgi_application()
+django_application = with_body_limit(get_asgi_application())
 
 from memoryapp.background.supervisor import Place, Supervisor  # noqa: E402 - needs the apps loaded
 
 # By first path segment. Each is imported on first use, as their libraries are slow to load.
-MOUNTS = {"mcp": "memoryapp.api.mcp.asgi", "gateway": "memoryapp.api.gateway.asgi"}
+MOUNTS = {
+    "hooks": "memoryapp.api.hooks.asgi",
+    "mcp": "memoryapp.api.mcp.asgi",
+    "gateway": "memoryapp.api.gateway.asgi",
+}
 _mounted: dict[str, ModuleType] = {}
 
 

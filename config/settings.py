@@ -24,6 +24,8 @@ SECRET_KEY = env.str("SECRET_KEY", "") or secret_key(HOME)
 EMBEDDING_MODEL = env.str("EMBEDDING_MODEL", "") or "Xenova/all-MiniLM-L6-v2"
 # MCP clients give up after a minute.
 MCP_WAIT_SECONDS = min(env.float("MCP_WAIT", 10), 50)
+LEARNING_QUIET_MINUTES = env.float("LEARNING_QUIET_MINUTES", 30)
+LEARNING_DAILY_TOKENS = env.int("LEARNING_DAILY_TOKENS", 200_000)
 RUN_WORKER = env.bool("WORKER", True)
 TRUSTED_PROXIES = env.list("TRUSTED_PROXIES", default=["127.0.0.1", "::1"] if TEAM_MODE else [])
 

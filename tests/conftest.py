@@ -9,12 +9,23 @@ from tests.support.app import App
 from tests.support.rest import Rest
 from tests.support.site import serving
 
-pytest_plugins = ["tests.support.model_server"]
+pytest_plugins = [
+    "tests.support.model_server",
+    "tests.support.postgres",
+    "tests.support.team",
+    "tests.support.tiny_model",
+]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"app", "database_url", "postgres"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.own_process)
 
 
 @pytest.fixture

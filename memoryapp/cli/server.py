@@ -6,17 +6,19 @@ import signal
 import socket
 import sys
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import click
 import uvicorn
 from django.conf import settings
-from django.db import connections
+from django.core import checks
+from django.db import connection
 
 from memoryapp.accounts.links import make_sign_in_link
 from memoryapp.accounts.people import owner_memory
 from memoryapp.addresses import absolute_url, announcing
 from memoryapp.errors import Code, Refusal
+from memoryapp.models import User
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 SHUTDOWN_SECONDS = 3
@@ -26,12 +28,20 @@ def serve(*, host: str, port: int, open_browser: bool, with_worker: bool) -> Non
     if host not in LOOPBACK and not settings.TEAM_MODE:
         message = f"Single-user mode serves this computer only. To listen on {host}, set MEMORYAPP_MODE=team."
         raise Refusal(Code.FORBIDDEN, message)
+    _check_settings()
     settings.RUN_WORKER = settings.RUN_WORKER and with_worker
     # uvicorn stops cleanly, then raises the signal again; this lets the clean-up below run.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with _listen(host, port) as listener, announcing(_url_of(listener)), suppress(KeyboardInterrupt):
+    with (
+        _listen(host, port) as listener,
+        announcing(_url_of(listener)),
+        closing(connection),
+        suppress(KeyboardInterrupt),
+    ):
         _greet(open_browser=open_browser)
-        connections.close_all()
+        # On SQLite it stays open: whenever the last connection closes, the log is folded into the file.
+        if connection.vendor != "sqlite":
+            connection.close()
         config = uvicorn.Config(
             "config.asgi:application",
             # An access log would hold sign-in links and search text.
@@ -44,6 +54,13 @@ def serve(*, host: str, port: int, open_browser: bool, with_worker: bool) -> Non
             ws="none",
         )
         uvicorn.Server(config).run(sockets=[listener])
+
+
+def _check_settings() -> None:
+    for message in checks.run_checks(tags=["memoryapp"]):
+        if message.is_serious():
+            raise Refusal(Code.INVALID, f"{message.msg} {message.hint or ''}")
+        click.echo(f"{message.msg} {message.hint or ''}", err=True)
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -73,6 +90,10 @@ def _url_of(listener: socket.socket) -> str:
 def _greet(*, open_browser: bool) -> None:
     if settings.TEAM_MODE:
         click.echo(f"memoryapp is running in team mode at {absolute_url('/')}")
+        if not User.objects.exists():
+            click.echo(
+                "It has no accounts yet: run `memoryapp tenant create`, then `memoryapp tenant invite`."
+            )
         return
     user = owner_memory().user
     click.echo(f"memoryapp is running, with its data in {settings.HOME}. Stop it with Ctrl+C.")

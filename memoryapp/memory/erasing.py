@@ -34,6 +34,7 @@ from memoryapp.recall.index import drop_cached
 
 # Other notes and the user's own names for things are not copies; receipts hold no text.
 LEFT_ALONE = (Agent, Category, Note, NoteVersion, Project, Receipt)
+IDENTIFIERS = {"external_id", "idempotency_key", "key", "path", "response_id", "sealed_key", "thread", "url"}
 CHAT_MESSAGES = (Record.Kind.USER, Record.Kind.ASSISTANT)
 CHECKPOINT_TRIES = 20
 
@@ -96,6 +97,7 @@ def _text_columns(model: type[Model]) -> list[str]:
         field.name
         for field in model._meta.concrete_fields
         if isinstance(field, CharField | TextField | JSONField) and not field.choices
+        if field.name not in IDENTIFIERS
     ]
 
 
