@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from memoryapp.models import Agent, Memory
 
 # A client starts us with a bare environment, and must still reach the same data in the same way.
-CARRIED_SETTINGS = ("MODE", "DATABASE_URL", "PUBLIC_URL", "EMBEDDING_MODEL")
+CARRIED_SETTINGS = ("MODE", "DATABASE_URL", "PUBLIC_URL", "EMBEDDING_MODEL", "MCP_WAIT")
 
 
 def ask_for_token() -> str:
@@ -78,16 +78,17 @@ class LocalIssuer:
 class RemoteIssuer:
     """Its tokens are made and revoked on that server's Agents page."""
 
-    def __init__(self, client: Client, url: str) -> None:
+    def __init__(self, url: str) -> None:
         address = urlsplit(url)
         if address.scheme not in ("http", "https") or not address.hostname or len(url.split()) != 1:
             raise Refusal(Code.INVALID, "--url needs the server's address, starting with https://.")
-        self.client, self.url = client, url.strip().rstrip("/")
+        self.url = url.strip().rstrip("/")
         self.settings: Mapping[str, str] = {connection.SERVER_URL: self.url}
 
     def check(self, token: str) -> None:
         try:
-            ask_remote_server(self.url, self.client.key, token, b'{"hook_event_name": "Connect"}')
+            # The server checks the token, and ignores an event that it does not know.
+            ask_remote_server(self.url, "codex", token, b'{"hook_event_name": "Connect"}')
         except (HookFailed, ValueError) as error:
             raise Refusal(Code.UNAVAILABLE, str(error)) from error
 

@@ -1,48 +1,75 @@
-"""An agent in a recorded chat, without a model."""
+"""Talking to the app as outside agents do: hook events, and MCP through the SDK's client."""
 
-from memoryapp.chat.tools import run_tool
-from memoryapp.memory.agent_types import Caller
-from memoryapp.models import Conversation, Memory, Record
+import asyncio
+import json
+import re
+from contextlib import asynccontextmanager
+
+import httpx2
+from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+
+from tests.support.app import COMMAND
+
+GENERATIONS = ["2026-07-28", "legacy"]
 
 
-def configure(memory, **settings):
-    Memory.objects.filter(pk=memory.pk).update(**settings)
-    memory.refresh_from_db()
+def hook_event(name, session_id="session-1", **fields):
+    return json.dumps({"hook_event_name": name, "session_id": session_id, **fields})
 
 
-def texts(memory):
-    return sorted(memory.notes.live().values_list("text", flat=True))
+def hook_output(printed):
+    return json.loads(printed)["hookSpecificOutput"] if printed else {}
 
 
-class Talk:
-    def __init__(self, memory, *, agent=None, project=None, source=Conversation.Source.CHAT, title="A chat"):
-        self.memory = memory
-        self.agent = agent or memory.agents.get(is_builtin=True)
-        self.conversation = memory.conversations.create(
-            source=source, agent=self.agent, project=project, title=title
-        )
-        self.caller = Caller(self.agent, self.conversation, project)
+def proposal_id(text):
+    return re.search(r"Proposal id: (\S+)", text)[1]
 
-    def record(self, kind, text, **fields):
-        position = self.conversation.records.count() + 1
-        return self.conversation.records.create(position=position, kind=kind, text=text, **fields)
 
-    def user(self, text, **fields):
-        return self.record(Record.Kind.USER, text, **fields)
+@asynccontextmanager
+async def over_http(url, token, mode="auto", headers=None):
+    headers = {"Authorization": f"Bearer {token}", **(headers or {})}
+    async with (
+        httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False) as http,
+        Client(streamable_http_client(f"{url}/mcp", http_client=http), mode=mode) as client,
+    ):
+        yield client
 
-    def answer(self, text, **fields):
-        return self.record(Record.Kind.ASSISTANT, text, is_final=True, **fields)
 
-    def call(self, name, key="", **arguments):
-        return run_tool(caller=self.caller, name=name, arguments=arguments, key=key)
+def over_stdio(app, *arguments, mode="auto", cwd=None):
+    server = StdioServerParameters(
+        command=COMMAND, args=["mcp", *arguments], env=app.env, cwd=cwd or app.folder
+    )
+    return Client(server, mode=mode)
 
-    def ask(self, message, name, **arguments):
-        """The user says something, and the agent calls a tool, quoting it."""
-        self.user(message)
-        return self.call(name, quote=message, **arguments)
 
-    def remember(self, text, **arguments):
-        return self.ask(f"Remember this: {text}", "remember", text=text, **arguments)
+async def text_of(client, tool, meta=None, **arguments):
+    """The tool's answer, with a refusal marked by a leading "error: "."""
+    result = await client.call_tool(tool, arguments, meta=meta)
+    return ("error: " if result.is_error else "") + result.content[0].text
 
-    def forget(self, description):
-        return self.ask(f"Forget {description}", "forget", description=description)
+
+class OutsideAgent:
+    """One token's hooks and MCP calls, over HTTP."""
+
+    def __init__(self, url, agent, token):
+        self.url, self.agent, self.token = url, agent, token
+
+    def post(self, path, content, **headers):
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json", **headers}
+        return httpx2.post(self.url + path, content=content, headers=headers, timeout=60, trust_env=False)
+
+    def hook(self, name, client="claude-code", **fields):
+        response = self.post(f"/hooks/{client}", hook_event(name, **fields))
+        assert response.status_code == 200, response.text
+        return hook_output(response.text)
+
+    def context(self, name="UserPromptSubmit", **fields):
+        return self.hook(name, **fields).get("additionalContext", "")
+
+    def call(self, tool, headers=None, **arguments):
+        async def call():
+            async with over_http(self.url, self.token, "2026-07-28", headers) as client:
+                return await text_of(client, tool, **arguments)
+
+        return asyncio.run(call())

@@ -48,7 +48,7 @@ def read_followed_logs() -> None:
         row = HookSession.objects.filter(pk=session.pk)
         if size != session.log_bytes_read:
             for file in files:
-                _read(session.conversation, file)
+                _read(session, file)
             with write_transaction():
                 row.update(log_bytes_read=size)
         elif session.follow_until and session.follow_until < timezone.now():
@@ -65,9 +65,12 @@ def _log_files(log: Path) -> dict[Path, int]:
         return {}
 
 
-def _read(conversation: Conversation, file: Path) -> None:
+def _read(session: HookSession, file: Path) -> None:
+    conversation = session.conversation
+    # A sub-agent's log becomes a conversation of its own, linked from this one.
+    into = conversation if file == Path(session.log_path) else None
     try:
-        import_log(memory=conversation.memory, source=file, name=file.name, conversation=conversation)
+        import_log(memory=conversation.memory, source=file, name=file.name, conversation=into)
     except (Refusal, OSError) as error:
         # A log that has only just been opened has nothing to recognise yet.
         logger.info("The log of conversation %s was not read: %s", conversation.pk, type(error).__name__)

@@ -56,7 +56,7 @@ def command(
         message = f"{client.name}'s model address is set in its own settings. The Gateways page shows how."
         raise Refusal(Code.INVALID, message)
 
-    issuer = RemoteIssuer(client, url) if url else LocalIssuer(client, user=user, tenant=tenant)
+    issuer = RemoteIssuer(url) if url else LocalIssuer(client, user=user, tenant=tenant)
     token = _given_token(issuer, token, stored)
     if gateway:
         route = Route(issuer.gateway_url(gateway, token), token or TOKEN_TO_COME, provider)
@@ -136,7 +136,7 @@ def _disconnect(client: Client, setup: Setup, stored: Stored, *, yes: bool) -> N
     if token := stored.settings.get(TOKEN):
         os.environ.update(stored.settings)
         url = stored.settings.get(SERVER_URL)
-        (RemoteIssuer(client, url) if url else LocalIssuer(client)).revoke(token)
+        (RemoteIssuer(url) if url else LocalIssuer(client)).revoke(token)
     stored.delete()
 
 

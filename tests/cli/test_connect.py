@@ -1,0 +1,159 @@
+import errno
+import json
+import os
+import stat
+from unittest import mock
+
+import pytest
+from click.testing import CliRunner
+
+from memoryapp.accounts.tokens import create_token, token_holder
+from memoryapp.cli.client_files import Stored
+from memoryapp.cli.connection import SERVER_URL, TOKEN
+from memoryapp.cli.group import memoryapp
+from memoryapp.formats.clients.catalogue import CLIENTS
+from memoryapp.home import write_private
+from memoryapp.models import Role
+
+pytestmark = pytest.mark.django_db(transaction=True)
+THEIRS = '{\n  "theme": "dark"\n}\n'
+
+
+@pytest.fixture
+def user_home(tmp_path):
+    """An environment of its own, so that no real client's files are within reach."""
+    (tmp_path / "user").mkdir()
+    scratch = {"HOME": str(tmp_path / "user"), "MEMORYAPP_HOME": str(tmp_path / "data")}
+    with mock.patch.dict(os.environ, scratch, clear=True):
+        yield tmp_path / "user"
+
+
+@pytest.fixture
+def connect(user_home, memory):
+    return lambda *arguments, typed=None: CliRunner().invoke(memoryapp, ["connect", *arguments], input=typed)
+
+
+@pytest.fixture
+def their_settings(user_home):
+    (user_home / ".claude").mkdir()
+    (user_home / ".claude" / "settings.json").write_text(THEIRS)
+    return user_home / ".claude" / "settings.json"
+
+
+def files_in(folder):
+    return {file: file.read_text() for file in folder.rglob("*") if file.is_file() and file.suffix != ".bak"}
+
+
+def connections(memory):
+    return memory.agents.filter(is_builtin=False, revoked_at=None)
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_each_client_connects_once_and_is_removed_without_a_trace(connect, memory, user_home, client):
+    assert connect(client, "--yes").exit_code == 0
+    written = files_in(user_home)
+    token = Stored(client).settings[TOKEN]
+
+    assert token_holder(token).client == client
+    assert bool(written) == (client != "open-webui")
+    assert not any(token in text for text in written.values())
+    assert connect(client).exit_code == 0
+    assert (files_in(user_home), connections(memory).count()) == (written, 1)
+
+    assert connect(client, "--remove", "--yes").exit_code == 0
+    assert (files_in(user_home), connections(memory).count(), Stored(client).settings) == ({}, 0, {})
+    assert "is not connected" in connect(client, "--remove").output
+
+
+@pytest.mark.parametrize(("typed", "status"), [("n\n", 0), ("", 1)], ids=["no", "no answer"])
+def test_the_change_is_shown_and_nothing_happens_without_a_yes(
+    connect, memory, their_settings, typed, status
+):
+    result = connect("claude-code", typed=typed)
+
+    assert f"Change {their_settings}" in result.output
+    assert '+    "UserPromptSubmit": [' in result.output
+    assert "Nothing was changed." in result.output
+    assert result.exit_code == status
+    assert files_in(their_settings.parent.parent) == {their_settings: THEIRS}
+    assert not connections(memory).exists()
+
+
+def test_a_backup_is_kept_and_the_rest_is_left_alone(connect, their_settings):
+    their_settings.chmod(0o644)
+
+    connect("claude-code", typed="y\n")
+
+    assert json.loads(their_settings.read_text())["theme"] == "dark"
+    assert stat.S_IMODE(their_settings.stat().st_mode) == 0o644
+    assert [backup.read_text() for backup in their_settings.parent.glob("*.bak")] == [THEIRS]
+    connect("claude-code", "--remove", typed="y\n")
+    assert their_settings.read_text() == THEIRS
+
+
+def test_a_linked_file_stays_a_link(connect, their_settings, user_home):
+    target = their_settings.rename(user_home / "dotfiles.json")
+    their_settings.symlink_to(target)
+
+    connect("claude-code", "--yes")
+
+    assert their_settings.is_symlink()
+    assert "UserPromptSubmit" in target.read_text()
+
+
+def test_a_damaged_file_stops_everything(connect, memory, their_settings, user_home):
+    their_settings.write_text("{oops")
+
+    result = connect("claude-code", "--yes")
+
+    assert (result.exit_code, len(result.stderr.splitlines())) == (1, 1)
+    assert f"{their_settings} can't be merged" in result.stderr
+    assert files_in(user_home) == {their_settings: "{oops"}
+    assert not connections(memory).exists()
+
+
+def test_a_file_that_cannot_be_written_undoes_the_others(connect, memory, user_home, monkeypatch):
+    def full_disk(path, text):
+        if path.name == "settings.json":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write_private(path, text)
+
+    monkeypatch.setattr("memoryapp.cli.client_files.write_private", full_disk)
+
+    result = connect("claude-code", "--yes")
+
+    assert "can't be written" in result.stderr
+    assert files_in(user_home) == {}
+    assert not connections(memory).exists()
+
+
+def test_a_gateway_puts_the_token_in_a_private_file_and_not_on_the_screen(connect, memory, their_settings):
+    assert "no gateway called 'work'" in connect("claude-code", "--gateway", "work").stderr
+    memory.gateways.create(name="work", upstream="http://127.0.0.1:1")
+
+    result = connect("claude-code", "--gateway", "work", "--yes")
+
+    token, environment = Stored("claude-code").settings[TOKEN], json.loads(their_settings.read_text())["env"]
+    assert environment["ANTHROPIC_BASE_URL"].endswith("/gateway/work")
+    assert environment["ANTHROPIC_CUSTOM_HEADERS"] == f"X-Memoryapp-Token: {token}"
+    assert token not in result.output
+    assert stat.S_IMODE(their_settings.stat().st_mode) == 0o600
+
+
+def test_a_token_from_the_agents_page_is_used_but_never_an_owners(connect, memory):
+    _, owners = create_token(memory=memory, name="Script", role=Role.OWNER)
+    _, token = create_token(memory=memory, name="Laptop")
+
+    assert "owner token" in connect("cursor", "--token", owners).stderr
+    assert "wrong or revoked" in connect("cursor", "--token", "mapp_wrong").stderr
+    assert connect("cursor", "--yes", "--token", typed=f"{token}\n").exit_code == 0
+    assert Stored("cursor").settings[TOKEN] == token
+
+
+def test_a_server_elsewhere_is_asked_whether_the_token_works(site, connect, memory):
+    _, token = create_token(memory=memory, name="Laptop")
+
+    assert "server's address" in connect("cursor", "--url", "example").stderr
+    assert "wrong or revoked" in connect("cursor", "--yes", "--url", site, typed="mapp_wrong\n").stderr
+    assert connect("cursor", "--yes", "--url", site, typed=f"{token}\n").exit_code == 0
+    assert Stored("cursor").settings == {TOKEN: token, SERVER_URL: site}

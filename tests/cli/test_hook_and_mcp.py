@@ -1,0 +1,155 @@
+"""The two commands that clients start, as real processes on the set-up that `connect` stored."""
+
+import asyncio
+import json
+import socket
+import subprocess
+import sys
+
+import pytest
+from mcp.shared.exceptions import MCPError
+
+from tests.support.agents import GENERATIONS, hook_event, hook_output, over_stdio, text_of
+from tests.support.app import App
+
+PROMPT = hook_event("UserPromptSubmit", prompt="hello 花园")
+
+
+def connected(folder):
+    app = App(folder, MCP_WAIT=0)
+    app.cli("connect", "claude-code", "--yes")
+    app.cli("import", "-", stdin="## Instructions\n[2025-02-11] - Call me Skipper.\n")
+    return app
+
+
+@pytest.fixture(scope="module")
+def stopped(tmp_path_factory):
+    return connected(tmp_path_factory.mktemp("stopped"))
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    with connected(tmp_path_factory.mktemp("running")) as app:
+        yield app.start()
+
+
+@pytest.fixture
+def laptop(running, tmp_path):
+    """Another computer, with no data of its own."""
+    app = App(tmp_path / "laptop")
+    token = running.cli("token", "create", "Laptop")
+    app.cli("connect", "claude-code", "--yes", "--url", running.url, "--token", token)
+    return app
+
+
+def run_as_configured(app, event):
+    """As the client does: through a shell, with none of our variables."""
+    hooks = json.loads((app.folder / ".claude" / "settings.json").read_text())["hooks"]
+    command = hooks["UserPromptSubmit"][0]["hooks"][0]["command"]
+    done = subprocess.run(
+        command, shell=True, input=event, env={}, capture_output=True, text=True, timeout=120
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return hook_output(done.stdout)
+
+
+@pytest.mark.parametrize("place", ["running", "stopped", "laptop"])
+def test_the_hook_gives_memory_with_the_server_up_down_or_elsewhere(request, place):
+    answer = run_as_configured(
+        request.getfixturevalue(place), hook_event("UserPromptSubmit", place, prompt="hi")
+    )
+
+    assert answer["hookEventName"] == "UserPromptSubmit"
+    assert "Call me Skipper." in answer["additionalContext"]
+
+
+def test_with_the_server_up_the_hook_loads_nothing_heavy(running):
+    script = (
+        "import sys; before = set(sys.modules); from memoryapp.cli.entry import main; main(); "
+        "print(*set(sys.modules) - before, file=sys.stderr)"
+    )
+    command = [sys.executable, "-c", script, "hook"]
+
+    done = subprocess.run(command, input=PROMPT, env=running.env, capture_output=True, text=True)
+
+    assert "Skipper" in done.stdout
+    assert {name.partition(".")[0] for name in done.stderr.split()} <= {"memoryapp", "_socket"}
+
+
+def test_whoever_took_a_killed_servers_port_is_sent_nothing(stopped):
+    with subprocess.Popen([sys.executable, "-c", ""]) as ended:
+        pass
+    with socket.create_server(("127.0.0.1", 0)) as successor:
+        announced = {"url": f"http://127.0.0.1:{successor.getsockname()[1]}", "pid": ended.pid}
+        (stopped.home / "server.json").write_text(json.dumps(announced))
+
+        assert "Skipper" in stopped.cli("hook", stdin=PROMPT)
+
+        (stopped.home / "server.json").unlink()
+        successor.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            successor.accept()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "variables", "reason"),
+    [
+        ([], "not json", {}, "must be a JSON object"),
+        ([], PROMPT, {"MEMORYAPP_TOKEN": "mapp_wrong"}, "wrong or revoked"),
+        (["--client", "codex"], PROMPT, {}, "memoryapp connect codex"),
+        (["--colour"], PROMPT, {}, "It takes --client"),
+    ],
+)
+@pytest.mark.parametrize("place", ["running", "stopped"])
+def test_a_failing_hook_says_why_and_lets_the_turn_go_on(request, place, arguments, stdin, variables, reason):
+    app = request.getfixturevalue(place)
+
+    done = app.run("hook", *arguments, stdin=stdin, env=app.env | variables)
+
+    assert (done.returncode, done.stdout) == (0, "")
+    assert reason in done.stderr
+
+
+@pytest.mark.parametrize("generation", GENERATIONS)
+def test_stdio_works_from_the_home_folder_in_both_generations(stopped, generation):
+    async def use():
+        async with over_stdio(stopped, mode=generation) as client:
+            assert (client.protocol_version == "2026-07-28") == (generation != "legacy")
+            assert len((await client.list_tools()).tools) == 7
+            assert "Call me Skipper." in await text_of(client, "recall", message="hello")
+            assert "waits" in await text_of(client, "remember", text=f"Speaks {generation}.")
+
+    asyncio.run(use())
+
+    assert f"Speaks {generation}." in stopped.cli("inbox")
+
+
+@pytest.mark.parametrize("place", ["running", "laptop"])
+def test_a_stdio_save_belongs_to_the_repository_it_was_started_in(request, running, tmp_path, place):
+    (tmp_path / "kiln" / ".git").mkdir(parents=True)
+    (tmp_path / "kiln" / "src").mkdir()
+
+    async def use():
+        async with over_stdio(request.getfixturevalue(place), cwd=tmp_path / "kiln" / "src") as client:
+            await text_of(client, "remember", text=f"Built on the {place} machine.")
+
+    asyncio.run(use())
+
+    proposal = running.api.get("/proposals").json()["items"][0]
+    running.api.post(f"/proposals/{proposal['id']}/allow")
+    notes = running.api.get("/notes", params={"project": str(tmp_path / "kiln")}).json()["items"]
+    assert [note["text"] for note in notes] == [f"Built on the {place} machine."]
+
+
+def test_revoking_stops_a_stdio_server_that_is_running(app):
+    assert "memoryapp connect" in app.run("mcp").stderr
+    app.cli("connect", "cursor", "--yes")
+
+    async def use():
+        async with over_stdio(app) as client:
+            await text_of(client, "list_categories")
+            app.cli("token", "revoke", "Cursor")
+            with pytest.raises(MCPError, match="revoked"):
+                await text_of(client, "list_categories")
+
+    asyncio.run(use())
