@@ -129,7 +129,7 @@ def test_a_file_that_cannot_be_written_undoes_the_others(connect, memory, user_h
 
 def test_a_gateway_puts_the_token_in_a_private_file_and_not_on_the_screen(connect, memory, their_settings):
     assert "no gateway called 'work'" in connect("claude-code", "--gateway", "work").stderr
-    memory.gateways.create(name="work", upstream="http://127.0.0.1:1")
+    memory.gateways.create(name="work", url="http://127.0.0.1:1")
 
     result = connect("claude-code", "--gateway", "work", "--yes")
 

@@ -1,0 +1,68 @@
+"""Installs the clients from npm, then runs them where only loopback exists. Needs Linux, Node and git."""
+
+import argparse
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+
+from tests.real_clients.clients import CLIENTS, PACKAGES
+from tests.real_clients.scenario import run_scenario
+
+ROUTES = {"hooks": False, "gateway": True}
+
+
+def options():
+    parser = argparse.ArgumentParser(prog="python -m tests.real_clients", description=__doc__)
+    parser.add_argument("--client", choices=CLIENTS, action="append", help="all three unless given")
+    parser.add_argument("--route", choices=ROUTES, action="append", help="both unless given")
+    default = Path.home() / ".cache" / "memoryapp-real-clients"
+    parser.add_argument("--packages", type=Path, default=default, help="where npm installs them")
+    parser.add_argument(
+        "--keep", type=Path, help="keep homes and requests here; they hold the clients' prompts"
+    )
+    parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
+    return parser.parse_args()
+
+
+def isolate(chosen):
+    if not (chosen.packages / "node_modules").is_dir():
+        subprocess.run(["npm", "install", "--prefix", chosen.packages, *PACKAGES], check=True)
+    unshare = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
+    again = [sys.executable, "-m", __package__, *sys.argv[1:], "--isolated"]
+    return subprocess.run([*unshare, "sh", "-c", 'ip link set lo up && exec "$@"', "-", *again]).returncode
+
+
+def run_all(chosen, folder):
+    assert [name for _, name in socket.if_nameindex()] == ["lo"], "the network is not loopback-only"
+    failures = 0
+    for name in chosen.client or CLIENTS:
+        for route in chosen.route or ROUTES:
+            print(f"{name}, with {route}", flush=True)
+            scratch = Path(tempfile.mkdtemp(prefix=f"{name}-{route}-", dir=folder)).resolve()
+            places = {"packages": chosen.packages.resolve(), "scratch": scratch}
+            try:
+                for step in run_scenario(CLIENTS[name], routed=ROUTES[route], **places):
+                    print(f"  ok: {step}", flush=True)
+            except Exception:
+                traceback.print_exc(file=sys.stdout)
+                failures += 1
+    return 1 if failures else 0
+
+
+def main():
+    chosen = options()
+    if not chosen.isolated:
+        return isolate(chosen)
+    if chosen.keep:
+        chosen.keep.mkdir(parents=True, exist_ok=True)
+        return run_all(chosen, chosen.keep)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        return run_all(chosen, folder)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,178 @@
+"""How each real client is pointed at the scripted model and run without a terminal."""
+
+import json
+import shutil
+import subprocess
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+import httpx2
+import tomlkit
+
+from tests.support.app import free_port
+from tests.support.site import wait_until
+
+PACKAGES = [
+    "@anthropic-ai/claude-code@2.1.358",
+    "@openai/codex@0.177.3",
+    "opencode-ai@1.19.5",
+    "@opencode-ai/plugin@1.19.5",
+]
+KEY = "made-up-key"
+
+
+class RealClient:
+    key = program = api = ""
+    variables = {}
+
+    def __init__(self, *, packages, home, folder, model_url):
+        self.packages, self.home, self.folder, self.model_url = packages, home, folder, model_url
+        path = [packages / "node_modules" / ".bin", Path(shutil.which("node")).parent, "/usr/bin", "/bin"]
+        self.env = {"HOME": str(home), "PATH": ":".join(map(str, path)), **self.variables}
+
+    def run(self, *arguments):
+        done = subprocess.run(
+            [self.program, *arguments],
+            cwd=self.folder,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    @contextmanager
+    def running(self, *arguments):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        command = [self.program, *arguments]
+        with subprocess.Popen(command, cwd=self.folder, env=self.env, text=True, **pipes) as process:
+            try:
+                yield process
+            finally:
+                process.terminate()
+
+    def write(self, name, text):
+        (self.home / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.home / name).write_text(text)
+
+    def after_connecting(self):
+        """What the user is told to do next."""
+
+
+class ClaudeCode(RealClient):
+    key, program, api = "claude-code", "claude", "anthropic"
+    remember = "mcp__memoryapp__remember"
+    delegate = ("Agent", {"description": "Help", "subagent_type": "general-purpose"}, "prompt")
+    variables = {
+        "ANTHROPIC_API_KEY": KEY,
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+        "DISABLE_AUTOUPDATER": "1",
+        "DISABLE_ERROR_REPORTING": "1",
+        "DISABLE_TELEMETRY": "1",
+    }
+
+    def configure(self):
+        self.write(".claude/settings.json", json.dumps({"env": {"ANTHROPIC_BASE_URL": self.model_url}}))
+
+    def say(self, message, session=None):
+        return self.run("-p", *(["--resume", session] if session else []), message)
+
+    def compact(self, session):
+        self.say("/compact", session)
+
+
+class Codex(RealClient):
+    key, program, api = "codex", "codex", "openai"
+    remember = "mcp__memoryapp/remember"
+    delegate = ("multi_agent_v1/spawn_agent", {}, "message")
+    variables = {"MODEL_KEY": KEY}
+
+    def configure(self):
+        provider = {"name": "scripted", "base_url": f"{self.model_url}/v1", "env_key": "MODEL_KEY"}
+        config = {
+            "model": "scripted",
+            "model_provider": "scripted",
+            "check_for_update_on_startup": False,
+            "analytics": {"enabled": False},
+            "feedback": {"enabled": False},
+            "otel": {"exporter": "none", "metrics_exporter": "none"},
+            "features": {"plugins": False, "apps": False},
+            "model_providers": {"scripted": provider},
+        }
+        self.write(".codex/config.toml", tomlkit.dumps(config))
+
+    def after_connecting(self):
+        """Trust the hooks, as a user does under /hooks."""
+        with self.app_server() as ask:
+            hooks = ask("hooks/list", {"cwds": [str(self.folder)]})["data"][0]["hooks"]
+        with (self.home / ".codex" / "config.toml").open("a") as config:
+            for hook in hooks:
+                config.write(f'\n[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n')
+
+    def say(self, message, session=None):
+        return self.run("exec", "--skip-git-repo-check", *(["resume", session] if session else []), message)
+
+    def compact(self, session):
+        with self.app_server() as ask:
+            ask("thread/resume", {"threadId": session})
+            ask("thread/compact/start", {"threadId": session}, until="turn/completed")
+
+    @contextmanager
+    def app_server(self):
+        ids = count()
+
+        def ask(method, params, until=None):
+            request = {"id": next(ids), "method": method, "params": params}
+            print(json.dumps(request), file=process.stdin, flush=True)
+            for message in map(json.loads, process.stdout):
+                assert "error" not in message, message
+                if message.get("method") == until if until else message.get("id") == request["id"]:
+                    return message.get("result")
+            raise AssertionError(f"Codex ended without answering {method}")
+
+        with self.running("app-server") as process:
+            ask("initialize", {"clientInfo": {"name": "tests", "version": "1"}})
+            yield ask
+
+
+class OpenCode(RealClient):
+    key, program, api = "opencode", "opencode", "openai"
+    remember = "memoryapp_remember"
+    delegate = ("task", {"description": "Help", "subagent_type": "general"}, "prompt")
+    switched_off = ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "SHARE", "CLAUDE_CODE"]
+    variables = {f"OPENCODE_DISABLE_{name}": "1" for name in switched_off} | {"npm_config_offline": "true"}
+
+    def configure(self):
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{self.model_url}/v1", "apiKey": KEY},
+            "models": {"m": {"limit": {"context": 200_000, "output": 4_000}}},
+        }
+        config = {
+            "model": "scripted/m",
+            "enabled_providers": ["scripted"],
+            "provider": {"scripted": provider},
+        }
+        self.write(".config/opencode/opencode.json", json.dumps(config))
+        # It installs its plugin package at start, and hangs where it can't.
+        for name in ("node_modules", "package.json", "package-lock.json"):
+            (self.home / ".config" / "opencode" / name).symlink_to(self.packages / name)
+
+    def say(self, message, session=None):
+        return self.run("run", *(["--session", session] if session else []), *message.split())
+
+    def compact(self, session):
+        port = free_port()
+        with self.running("serve", "--port", str(port)) as process:
+            wait_until(lambda: "listening" in process.stdout.readline())
+            url, model = f"http://127.0.0.1:{port}", {"providerID": "scripted", "modelID": "m"}
+            with httpx2.Client(base_url=url, timeout=120, trust_env=False) as server:
+                server.post(f"/session/{session}/summarize", json=model).raise_for_status()
+                server.post("/instance/dispose").raise_for_status()
+
+
+CLIENTS = {client.key: client for client in (ClaudeCode, Codex, OpenCode)}
