@@ -22,8 +22,8 @@ def agent(memory):
     return create_token(memory=memory, name="Coder")[0]
 
 
-def post(client, route, *agent_id, **fields):
-    return client.post(reverse(route, args=agent_id), fields, headers=HTMX)
+def post(browser, route, *agent_id, **fields):
+    return browser.post(reverse(route, args=agent_id), fields, headers=HTMX)
 
 
 def shown(response, element_id):

@@ -109,18 +109,18 @@ def _send_memory(report: Report, *, message: str) -> bytes:
     )
     if recalled.text and on_main_thread:
         summary = counted(len(recalled.sent), "note") if recalled.sent else "Notes withdrawn"
-        _record_injection(report, recalled.text, Record.Form.SNAPSHOT, "Memory", summary)
+        _record_injection(report, recalled.text, "Memory", summary)
     if instructions:
-        _record_injection(report, instructions, Record.Form.NOTICE, "memoryapp", "Kept instructions")
+        _record_injection(report, instructions, "memoryapp", "Kept instructions")
     return adding_context(report.event, joined(recalled.text))
 
 
-def _record_injection(report: Report, text: str, form: Record.Form, producer: str, summary: str) -> None:
+def _record_injection(report: Report, text: str, producer: str, summary: str) -> None:
     append_record(
         conversation=report.conversation,
         kind=Record.Kind.INJECTION,
         text=text,
-        form=form,
+        form=Record.Form.NOTICE,
         producer=producer,
         summary=summary,
     )
