@@ -12,6 +12,7 @@ from mcp.shared.exceptions import MCPError
 from tests.support.agents import GENERATIONS, hook_event, hook_output, over_stdio, text_of
 from tests.support.app import App
 
+pytestmark = pytest.mark.own_process
 PROMPT = hook_event("UserPromptSubmit", prompt="hello 花园")
 
 

@@ -1,6 +1,6 @@
 """Runs the MCP conformance suite's scenarios that apply to a server with tools alone. Needs Node 22.
 
-The others call the suite's own fixture tools, or need resources, prompts, completion or logging.
+The others call the suite's own fixture tools, or need sessions, resources, prompts, completion or logging.
 """
 
 import subprocess
@@ -13,7 +13,6 @@ SCENARIOS = [
     "server-initialize",
     "ping",
     "tools-list",
-    "server-sse-multiple-streams",
     "dns-rebinding-protection",
 ]
 

@@ -3,9 +3,9 @@ from datetime import timedelta
 
 import pytest
 from django.utils import timezone
-from memoryapp.chat.compaction_check import choose
 
 from memoryapp.api.hooks.logs import read_followed_logs
+from memoryapp.chat.compaction_check import choose
 from memoryapp.formats.clients.events import CONTEXT_CAP, EVENT_BYTES
 from memoryapp.formats.memory_block import short_id
 from memoryapp.memory.notes import delete_note
