@@ -38,7 +38,7 @@ def start_call(
         conversation=conversation, purpose=purpose, thread=thread, model=model, window=window, receipt=receipt
     )
     with write_transaction():
-        claim(conversation)
+        _claim_for(call)
         save_call(call, pieces)
     return call
 
@@ -91,9 +91,14 @@ def finish_call(
         # The conversation may have been deleted while the model was answering.
         if not ModelCall.objects.filter(pk=call.pk).exists():
             return
-        claim(call.conversation)
+        _claim_for(call)
         ModelCall.objects.filter(pk=call.pk).update(**figures)
         Finding.objects.bulk_create(findings.silent_cuts(call, previous_request(call)))
+
+
+def _claim_for(call: ModelCall) -> None:
+    # Learning reads a chat that has gone quiet, and does not make it recent again.
+    claim(call.conversation, is_activity=call.purpose != ModelCall.Purpose.LEARNING)
 
 
 def previous_request(call: ModelCall) -> ModelCall | None:

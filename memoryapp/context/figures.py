@@ -86,7 +86,7 @@ def current_usage(conversation: Conversation) -> Usage:
     return Usage(tokens, basis, call.window if call else None, call, compaction)
 
 
-_TOTALS = {
+TOTALS = {
     "count": Count("*"),
     "input": Sum("input_tokens"),
     "cached": Sum("cached_tokens"),
@@ -99,7 +99,7 @@ NO_CALLS = Summary(0, None, None, None, None, 0)
 
 def summaries(calls: QuerySet[ModelCall]) -> dict[str, Summary]:
     """The totals for each purpose that has calls."""
-    rows = calls.order_by().values("purpose").annotate(**_TOTALS).values_list("purpose", *_TOTALS)
+    rows = calls.order_by().values("purpose").annotate(**TOTALS).values_list("purpose", *TOTALS)
     return {purpose: Summary(*totals) for purpose, *totals in rows}
 
 

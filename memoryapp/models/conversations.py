@@ -44,8 +44,8 @@ class Conversation(PublicModel):
     learned_through = models.PositiveIntegerField(default=0)
     # Rises with every record and call, so that an open inspector can follow.
     revision = models.PositiveBigIntegerField(default=0)
-    # Retention has dropped the text of the requests up to the call with this number.
-    expired_through = models.PositiveIntegerField(default=0)
+    # Retention has dropped the text that was recorded before this time.
+    expired_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         ordering = ["-active_at"]

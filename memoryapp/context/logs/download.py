@@ -60,7 +60,7 @@ def download_lines(conversation: Conversation) -> Iterator[str]:
         "client": conversation.client,
         "created_at": conversation.created_at,
         "active_at": conversation.active_at,
-        "expired_through": conversation.expired_through,
+        "expired_at": conversation.expired_at,
     }
     yield _line(DOWNLOAD_TYPE, header)
     # A call that starts during the download may carry parts that have already gone by.

@@ -77,7 +77,7 @@ def _conversation(memory: Memory, header: Json, name: str) -> tuple[Conversation
         copy.title = shorten(as_text(header.get("title")), 200)
         copy.created_at = read_time(header.get("created_at")) or copy.created_at
         copy.active_at = read_time(header.get("active_at")) or copy.active_at
-        copy.expired_through = as_count(header.get("expired_through")) or 0
+        copy.expired_at = read_time(header.get("expired_at"))
         copy.save()
         SessionLog.objects.create(
             conversation=copy, file_name=name[:NAME_LENGTH], state={"copy_of": original_id}

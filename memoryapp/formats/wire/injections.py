@@ -80,7 +80,7 @@ def split_text(text: str, kind: Kind, producer: str = "Client") -> list[Block]:
     for tag, section in _sections(text):
         for piece, is_memory in split_blocks(section):
             if is_memory:
-                blocks.append(Block(Kind.INJECTION, piece, name="Memory", form="snapshot", slice="memory"))
+                blocks.append(Block(Kind.INJECTION, piece, name="Memory", form="notice", slice="memory"))
             elif not piece.strip():
                 continue
             elif tag:

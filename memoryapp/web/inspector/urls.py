@@ -1,3 +1,18 @@
-from django.urls import URLPattern
+from django.urls import include, path
 
-urlpatterns: list[URLPattern] = []
+from . import list_views, views
+
+conversation_patterns = [
+    path("", views.context, name="inspector-detail"),
+    path("trajectory/", views.trajectory, name="inspector-trajectory"),
+    path("parts/<int:number>/", views.part_text, name="inspector-part"),
+    path("compactions/<uuid:compaction_id>/", views.compaction, name="inspector-compaction"),
+    path("download/", views.download, name="inspector-download"),
+    path("delete/", list_views.delete, name="inspector-delete"),
+]
+
+urlpatterns = [
+    path("", list_views.conversations, name="inspector"),
+    path("upload/", list_views.upload, name="inspector-upload"),
+    path("<uuid:conversation_id>/", include(conversation_patterns)),
+]

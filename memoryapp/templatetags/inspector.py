@@ -1,0 +1,39 @@
+"""Tags for the inspector's pages, and for the gauge that the chat shows."""
+
+from typing import Any
+
+from django import template
+from django.template.defaulttags import querystring
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from memoryapp.context.figures import current_usage
+from memoryapp.models import Conversation
+from memoryapp.web.inspector.composition import Composition
+
+register = template.Library()
+
+
+@register.simple_tag(takes_context=True)
+def choose(context: template.Context, **choices: Any) -> SafeString:
+    """The attributes of a link that changes these choices in the address and redraws the page in place."""
+    return format_html(
+        'href="{0}" hx-get="{0}" hx-target="#inspector" hx-swap="morph" hx-sync="#inspector:replace" '
+        'hx-replace-url="true"',
+        context["request"].path + querystring(context, **choices).removesuffix("?"),
+    )
+
+
+@register.filter
+def reported(tokens: int | None) -> str:
+    return "Unavailable" if tokens is None else f"{tokens:,}"
+
+
+@register.filter
+def estimated(tokens: int | None) -> str:
+    return "Unavailable" if tokens is None else f"~{tokens:,}" if tokens else "0"
+
+
+@register.simple_tag
+def current_composition(conversation: Conversation) -> Composition:
+    return Composition(conversation, current_usage(conversation))

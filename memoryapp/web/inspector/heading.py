@@ -1,0 +1,68 @@
+"""What the inspector says about a conversation as a whole."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from memoryapp.models import Conversation, SessionLog
+
+LIVE_FOR = timedelta(minutes=2)
+_CLIENTS = {"claude-code": "Claude Code", "codex": "Codex", "opencode": "OpenCode"}
+
+
+@dataclass
+class Heading:
+    conversation: Conversation
+
+    @property
+    def title(self) -> str:
+        return self.conversation.title or "Untitled conversation"
+
+    @property
+    def is_chat(self) -> bool:
+        return self.conversation.source == Conversation.Source.CHAT
+
+    @property
+    def is_live(self) -> bool:
+        return timezone.now() - self.conversation.active_at < LIVE_FOR
+
+    @property
+    def origin(self) -> str:
+        conversation = self.conversation
+        agent = conversation.agent.name if conversation.agent and not self.is_chat else ""
+        client = _CLIENTS.get(conversation.client) or agent or conversation.client
+        is_subagent = conversation.client == "claude-code" and "/" in conversation.external_id
+        names = [
+            f"{client} sub-agent" if is_subagent else "" if self.is_chat else client,
+            conversation.get_source_display(),
+            conversation.project.name if conversation.project else "",
+        ]
+        return " · ".join(filter(None, names))
+
+    @property
+    def version(self) -> str:
+        """Changes whenever the page would."""
+        return f"{self.conversation.revision}.{self.conversation.memory.revision}.{self.is_live:d}"
+
+    @cached_property
+    def log(self) -> SessionLog | None:
+        return SessionLog.objects.filter(conversation=self.conversation).defer("state").first()
+
+    @cached_property
+    def parent(self) -> Conversation | None:
+        """A sub-agent's own log is a conversation whose id starts with its parent's."""
+        parent_id = self.conversation.external_id.rpartition("/")[0]
+        return self._others.filter(external_id=parent_id).first() if parent_id else None
+
+    @cached_property
+    def children(self) -> list[Conversation]:
+        session_id = self.conversation.external_id
+        found = self._others.filter(external_id__startswith=f"{session_id}/").order_by("created_at")
+        return list(found[:100]) if session_id else []
+
+    @property
+    def _others(self) -> QuerySet[Conversation]:
+        return Conversation.objects.filter(memory_id=self.conversation.memory_id)

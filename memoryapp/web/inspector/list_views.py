@@ -1,0 +1,98 @@
+"""The list of conversations: adding session logs to it, and deleting from it."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count, Max
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
+from django_htmx.http import HttpResponseClientRedirect
+
+from memoryapp import limits
+from memoryapp.errors import Refusal
+from memoryapp.formats.sessions.detecting import LOG_BYTES, check_size
+from memoryapp.memory.session_logs import add_session_log, delete_conversation
+from memoryapp.models import Compaction, Conversation, ModelCall, SessionLog
+from memoryapp.text import counted, one_line
+from memoryapp.web.access import PageRequest
+
+from .heading import Heading
+from .views import find_conversation
+
+PER_PAGE = 30
+SOURCES = {"chat": "Chats", "gateway": "Gateway", "hook": "Hooks", "log": "Logs"}
+
+
+@require_GET
+def conversations(request: PageRequest) -> HttpResponse:
+    query = one_line(request.GET.get("q", ""))[: limits.SEARCH_LENGTH]
+    source = request.GET.get("source", "") if request.GET.get("source") in SOURCES else ""
+    found = request.memory.conversations.select_related("agent", "project").filter(title__icontains=query)
+    page = Paginator(found.filter(source=source) if source else found, PER_PAGE).get_page(
+        request.GET.get("page")
+    )
+    shown = {"page": page, "rows": _rows(list(page)), "query": query, "source": source, "sources": SOURCES}
+    template = "inspector/_list.html" if request.htmx else "inspector/list.html"
+    return render(request, template, {**shown, "log_bytes": LOG_BYTES})
+
+
+def _rows(listed: Sequence[Conversation]) -> list[dict[str, Any]]:
+    calls = ModelCall.objects.filter(conversation__in=listed, purpose=ModelCall.Purpose.MAIN).order_by()
+    totals = calls.values("conversation").annotate(calls=Count("*"), peak=Max("input_tokens"))
+    figures = {row["conversation"]: row for row in totals}
+    done = Compaction.objects.filter(
+        conversation__in=listed, state=Compaction.State.DONE, thread=""
+    ).order_by()
+    compactions = dict(
+        done.values("conversation").annotate(count=Count("*")).values_list("conversation", "count")
+    )
+    unfinished = SessionLog.objects.filter(conversation__in=listed, percent_read__lt=100)
+    progress = dict(unfinished.values_list("conversation", "percent_read"))
+    return [
+        {
+            "heading": Heading(each),
+            "calls": 0,
+            "peak": None,
+            **figures.get(each.pk, {}),
+            "conversation": each,
+            "compactions": compactions.get(each.pk, 0),
+            "percent_read": progress.get(each.pk),
+        }
+        for each in listed
+    ]
+
+
+@require_POST
+def upload(request: PageRequest) -> JsonResponse:
+    """The body is one file. The page sends many files one after another, to show how far it has got."""
+    name = one_line(request.GET.get("name", ""))[:255] or "The file"
+    try:
+        check_size(int(request.headers.get("Content-Length") or 0), name)
+        with tempfile.TemporaryFile() as file:
+            shutil.copyfileobj(request, file)
+            imported = add_session_log(memory=request.memory, source=file, name=name)
+    except Refusal as refusal:
+        return JsonResponse({"message": refusal.message}, status=refusal.status)
+    message = f"{counted(imported.new_calls, 'new call')}." if imported.new_entries else "Nothing new."
+    if imported.problems.count:
+        message += f" {counted(imported.problems.count, 'line')} could not be read."
+    return JsonResponse(
+        {"message": message, "url": reverse("inspector-detail", args=[imported.conversation.pk])}
+    )
+
+
+@require_http_methods(["GET", "POST"])
+def delete(request: PageRequest, conversation_id: UUID) -> HttpResponse:
+    heading = Heading(find_conversation(request, conversation_id))
+    if request.method == "GET":
+        return render(request, "inspector/_delete.html", {"heading": heading})
+    delete_conversation(conversation=heading.conversation)
+    messages.success(request, f"Deleted “{heading.title}”.")
+    return HttpResponseClientRedirect(reverse("inspector")) if request.htmx else redirect("inspector")

@@ -1,0 +1,91 @@
+"""One conversation in the inspector."""
+
+from collections.abc import AsyncIterator
+from itertools import islice
+from typing import Any
+from uuid import UUID
+
+from asgiref.sync import sync_to_async
+from django.db.models.functions import Left, Length
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+from django.views.decorators.http import require_GET
+
+from memoryapp.context.figures import main_calls
+from memoryapp.context.logs.download import download_lines
+from memoryapp.models import Conversation
+from memoryapp.web.access import PageRequest
+
+from .heading import Heading
+from .overview import Overview
+from .trajectory import SHOWN_LENGTH, Trajectory
+
+VERSION_HEADER = "X-Shown-Version"
+
+
+def find_conversation(request: PageRequest, conversation_id: UUID) -> Conversation:
+    return get_object_or_404(
+        request.memory.conversations.select_related("agent", "project"), pk=conversation_id
+    )
+
+
+@require_GET
+def context(request: PageRequest, conversation_id: UUID) -> HttpResponse:
+    conversation = find_conversation(request, conversation_id)
+    return _tab(request, conversation, "context", {"overview": Overview(conversation, request.GET)})
+
+
+@require_GET
+def trajectory(request: PageRequest, conversation_id: UUID) -> HttpResponse:
+    conversation = find_conversation(request, conversation_id)
+    return _tab(request, conversation, "trajectory", {"trajectory": Trajectory(conversation, request.GET)})
+
+
+def _tab(request: PageRequest, conversation: Conversation, tab: str, shown: dict[str, Any]) -> HttpResponse:
+    heading = Heading(conversation)
+    if request.headers.get(VERSION_HEADER) == heading.version:
+        return HttpResponse(status=204)
+    template = "inspector/_conversation.html" if request.htmx else "inspector/conversation.html"
+    return render(request, template, {"conversation": conversation, "heading": heading, "tab": tab, **shown})
+
+
+@require_GET
+def part_text(request: PageRequest, conversation_id: UUID, number: int) -> HttpResponse:
+    conversation = find_conversation(request, conversation_id)
+    parts = conversation.parts.defer("text").annotate(start=Left("text", SHOWN_LENGTH), length=Length("text"))
+    part = get_object_or_404(parts, number=number)
+    shown = {"text": part.start, "length": part.length, "is_expired": part.tokens and not part.length}
+    return render(request, "inspector/_text.html", {"conversation": conversation, **shown})
+
+
+@require_GET
+def compaction(request: PageRequest, conversation_id: UUID, compaction_id: UUID) -> HttpResponse:
+    conversation = find_conversation(request, conversation_id)
+    found = get_object_or_404(conversation.compactions, pk=compaction_id)
+    shown = {
+        "conversation": conversation,
+        "heading": Heading(conversation),
+        "compaction": found,
+        "summary": found.summary[:SHOWN_LENGTH],
+        "next_call": main_calls(conversation).filter(number__gt=found.after_call, summarises=False).first(),
+    }
+    return render(request, "inspector/compaction.html", shown)
+
+
+@require_GET
+def download(request: PageRequest, conversation_id: UUID) -> StreamingHttpResponse:
+    conversation = find_conversation(request, conversation_id)
+    lines = download_lines(conversation)
+    next_chunk = sync_to_async(lambda: "".join(islice(lines, 200)).encode())
+
+    # Under ASGI, only an asynchronous iterator is sent as it is made.
+    async def chunks() -> AsyncIterator[bytes]:
+        while chunk := await next_chunk():
+            yield chunk
+
+    name = f"{slugify(conversation.title)[:60] or 'session'}-{conversation.pk.hex[:8]}.jsonl"
+    response = StreamingHttpResponse(chunks(), content_type="application/jsonl")
+    response["Content-Disposition"] = content_disposition_header(True, name) or "attachment"
+    return response

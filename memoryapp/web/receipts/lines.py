@@ -1,0 +1,97 @@
+"""A receipt holds ids. These are its lines, with each note as it read in the version that was sent."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from uuid import UUID
+
+from django.db.models import F
+
+from memoryapp.formats.loose import Json
+from memoryapp.memory.changes import in_chunks
+from memoryapp.models import Note, NoteVersion, Receipt
+from memoryapp.models.receipts import Why
+from memoryapp.text import counted
+
+_SHORT_REASONS: dict[str, str] = {Why.ALWAYS: "Every message", Why.RELEVANT: "When relevant"}
+
+
+@dataclass
+class Line:
+    title: str
+    reason: str
+    # None once the note has been erased, and for a line that counts several notes.
+    note: Note | None = None
+    version: int | None = None
+    tokens: int | None = None
+    text: str = ""
+    is_new: bool = True
+
+
+@dataclass
+class ReceiptLines:
+    receipt: Receipt
+
+    @property
+    def verb(self) -> str:
+        """MCP and the API hand notes to a client, and cannot know what it then sends."""
+        return "returned" if self.receipt.channel in (Receipt.Channel.MCP, Receipt.Channel.API) else "sent"
+
+    @cached_property
+    def sent(self) -> list[Line]:
+        return [self._line(item) for item in self.receipt.sent]
+
+    @cached_property
+    def retracted(self) -> list[Line]:
+        return [self._line(item) for item in self.receipt.retracted]
+
+    @cached_property
+    def left_out(self) -> list[Line]:
+        """The nearest misses by name, then the rest as a count for each reason."""
+        named = Counter(item["why"] for item in self.receipt.left_out)
+        rest = Counter(self.receipt.left_out_counts) - named
+        return [self._line(item) for item in self.receipt.left_out] + [
+            Line(counted(count, "other note" if named[why] else "note"), _reason(why))
+            for why, count in rest.most_common()
+        ]
+
+    @property
+    def left_out_counts(self) -> list[Line]:
+        counts = Counter(self.receipt.left_out_counts).most_common()
+        return [Line(counted(count, "note"), _reason(why)) for why, count in counts]
+
+    @property
+    def left_out_total(self) -> int:
+        return max(sum(self.receipt.left_out_counts.values()), len(self.receipt.left_out))
+
+    @cached_property
+    def _notes(self) -> dict[UUID, Note]:
+        items = self.receipt.sent + self.receipt.left_out + self.receipt.retracted
+        kept = Note.objects.filter(memory_id=self.receipt.memory_id, erased_at=None)
+        return kept.in_bulk([UUID(item["id"]) for item in items])
+
+    @cached_property
+    def _earlier_versions(self) -> dict[tuple[UUID, int], NoteVersion]:
+        wanted = {
+            (UUID(item["id"]), item.get("version")) for item in self.receipt.sent + self.receipt.retracted
+        }
+        changed = [pk for pk, number in wanted if pk in self._notes and self._notes[pk].version != number]
+        versions = NoteVersion.objects.filter(number__lt=F("note__version"))
+        found = (version for ids in in_chunks(changed) for version in versions.filter(note__in=ids))
+        return {(version.note_id, version.number): version for version in found}
+
+    def _line(self, item: Json) -> Line:
+        line = Line("An erased or unknown note", _reason(item["why"]))
+        line.version, line.tokens, line.is_new = (
+            item.get("version"),
+            item.get("tokens"),
+            item.get("new", True),
+        )
+        if note := self._notes.get(UUID(item["id"])):
+            then = self._earlier_versions.get((note.pk, line.version or note.version), note)
+            line.note, line.title, line.text = note, then.title, then.text
+        return line
+
+
+def _reason(why: str) -> str:
+    return _SHORT_REASONS.get(why) or dict(Why.choices).get(why, why)
