@@ -251,7 +251,7 @@ class Migration(migrations.Migration):
                 ("active_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("learned_through", models.PositiveIntegerField(default=0)),
                 ("revision", models.PositiveBigIntegerField(default=0)),
-                ("expired_through", models.PositiveIntegerField(default=0)),
+                ("expired_at", models.DateTimeField(blank=True, null=True)),
                 (
                     "agent",
                     models.ForeignKey(
