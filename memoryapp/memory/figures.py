@@ -33,6 +33,7 @@ NOT_DATA = _any_of(
     r"|lines?|px|pt|seconds?|minutes?|hours?|days?|weeks?|months?|quarters?|years?|[ap]m\b)",
     r"\b(?:top|bottom|first|last|latest|at most|up to|version|python|port|page|step|week) \d[\d.]*",
     r"\b(?:in|for|since|from|until|of|fy|q[1-4]|h[12]|year) (?:19|20)\d\d\b(?![,.]\d| " + COUNTED + ")",
+    r"\b(?:compared?\b[^.\d]{0,40} (?:to|with)|against|versus) (?:19|20)\d\d\b",
     r"\b\d{4}-\d\d-\d\d\b|\b\d\d?:\d\d\b|\b\d+(?:st|nd|rd|th)\b",
     r"\b\d\d? (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b",
     rf"{NUMBER} ?% (?:\w+ )?(?:coverage|zoom|width|height|opacity|confidence)",
@@ -58,10 +59,11 @@ DEFINES = _any_of(
 MAY_DEFINE = _any_of(
     r"\b(?:means?|refers? to|stands? for|counts? as|(?:is|are) considered)\b(?<!the mean)",
     r"\b(?:is|are) (?:one|ones|those|any|anyone|someone|an? \w+|\w+s) (?:who|that|with|whose)\b",
-    r"\b(?:divided by|minus|multiplied by|the (?:sum|share|ratio|number|percentage) of)\b",
+    r"\b(?:divided by|minus|multiplied by|is the (?:sum|share|ratio|number|percentage) of)\b",
     rf"\b{METRIC} (?:= |equals |is when |(?:ex|in)cludes )",
 )
-BUSINESS_TERM = _any_of(rf"\b(?:{METRIC}|{COUNTED}|fiscal|cohorts?)\b")
+# "The user" is how agents name the person that they work for.
+BUSINESS_TERM = _any_of(rf"\b(?:{METRIC}|{COUNTED}|fiscal|cohorts?)\b(?<!the user)(?<!^user)")
 SENTENCE_END = re.compile(r"(?<=[.!?;])\s+(?=[A-Z])|\n")
 
 

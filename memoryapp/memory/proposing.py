@@ -98,7 +98,8 @@ def _reason_to_ask(draft: Proposal, evidence: Evidence) -> str:
         return Hold.NO_QUOTE
     if evidence.found and not _bears_out(draft, evidence.quote):
         return Hold.UNSUPPORTED
-    if draft.note and draft.note.told and not evidence.found:
+    # Words from before the note's last change are no request to change it again.
+    if draft.note and draft.note.told and not (evidence.said_at and evidence.said_at > draft.note.updated_at):
         return Hold.TOLD
     if (denial and not evidence.found) or _deleted_since(draft, evidence.said_at):
         return Hold.TURNED_DOWN

@@ -36,6 +36,7 @@ KEY_SHAPES = {
         r"\b(?:github_pat_\w{22}|gh[pousr]_[A-Za-z0-9]{20})": "a GitHub token",
         r"\bAIza[\w-]{35}": "a Google API key",
         r"\b(?:hf_|npm_|gsk_|xai-|whsec_)[A-Za-z0-9]{30}": "an API key",
+        r"\bmapp_[\w-]{40}": "a memoryapp token",
         r"BEGIN [A-Z ]{0,20}PRIVATE KEY": "a private key",
     }.items()
 }

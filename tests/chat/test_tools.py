@@ -2,7 +2,7 @@ import json
 import uuid
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from memoryapp.chat.tools import TOOLS, instructions_for, run_tool, tools_for
@@ -65,6 +65,7 @@ def test_no_call_whatever_changes_a_note_before_approval(memory, talk):
     values = st.sampled_from(likely) | st.text() | st.none() | st.integers()
 
     @given(st.sampled_from(TOOLS), st.dictionaries(st.sampled_from(names), values, max_size=4))
+    @example(TOOLS[0], {"text": "\x00\ud800 spaces", "quote": "\x00"})
     def call(tool, arguments):
         outcome = run_tool(caller=talk.caller, name=tool.name, arguments=json.dumps(arguments))
         assert outcome.for_model.encode()

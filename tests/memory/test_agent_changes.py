@@ -68,6 +68,12 @@ def test_a_request_that_names_no_change_does_not_move_the_users_note(memory):
     assert (moved.status, moved.note.project) == (Status.UPDATED, None)
 
 
+def test_the_words_that_made_a_note_are_no_request_to_change_it(talk):
+    note = talk.remember("Never push on Fridays.").note
+    quoted = {"id": str(note.pk), "quote": "push on Fridays"}
+    assert talk.call("update_memory", text="Push on Fridays.", **quoted).proposal.hold == Proposal.Hold.TOLD
+
+
 def test_an_agent_may_change_its_own_note_until_the_user_brings_it_back(memory, talk):
     caller = Caller(talk.agent)
     deletion = forget(caller=caller, note=remember(caller=caller, text="The cache is cold.").note)

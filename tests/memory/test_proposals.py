@@ -28,6 +28,7 @@ def test_allowing_saves_it_and_the_agent_learns_so(memory, talk):
     memory.refresh_from_db()
     revision = memory.revision
     allow_proposal(proposal=proposal)
+    memory.refresh_from_db()
 
     assert texts(memory) == ["Use tabs."]
     assert (outcome_of(proposal).status, proposal.status) == (Status.SAVED, "allowed")

@@ -8,8 +8,9 @@ from django.views.decorators.http import require_GET, require_POST
 
 from memoryapp.errors import Refusal
 from memoryapp.memory.changes import Actor
+from memoryapp.memory.importing.saving import undo_import
 from memoryapp.memory.undo import undo_batch, undo_change
-from memoryapp.models import Change, Memory
+from memoryapp.models import Batch, Change, Memory
 from memoryapp.text import counted, storable
 from memoryapp.web.access import PageRequest
 from memoryapp.web.activity.cards import Card, for_cards
@@ -62,7 +63,8 @@ def undo(request: PageRequest, change_id: UUID) -> HttpResponse:
 @require_POST
 @shows_refusals
 def undo_together(request: PageRequest, batch_id: UUID) -> HttpResponse:
-    result = undo_batch(batch=get_object_or_404(request.memory.batches, pk=batch_id), actor=Actor())
+    batch = get_object_or_404(request.memory.batches, pk=batch_id)
+    result = undo_import(batch) if batch.kind == Batch.Kind.IMPORT else undo_batch(batch=batch, actor=Actor())
     message = f"Undone for {counted(result.undone, 'note')}."
     if result.skipped:
         message += f" {counted(result.skipped, 'note')} had changed since, and stayed as they are."
