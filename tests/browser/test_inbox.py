@@ -5,9 +5,9 @@ from memoryapp.memory.categories import add_category
 from memoryapp.memory.notes import edit_note
 from memoryapp.memory.projects import add_project
 from memoryapp.memory.proposals import waiting_proposals
-from tests.support.agents import Talk, configure, texts
 from tests.support.browser import assert_accessible
 from tests.support.notes import USER, save
+from tests.support.talk import Talk, configure, texts
 
 CSV, PARQUET = "Export result tables as CSV.", "Export result tables as Parquet."
 

@@ -9,9 +9,9 @@ from memoryapp.memory.notes import delete_note, edit_note
 from memoryapp.memory.projects import add_project
 from memoryapp.memory.proposals import allow_proposal, deny_proposal, waiting_proposals
 from memoryapp.models import Proposal, Record
-from tests.support.agents import Talk, configure, texts
 from tests.support.learning import found, learn, reply
 from tests.support.notes import USER, save
+from tests.support.talk import Talk, configure, texts
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

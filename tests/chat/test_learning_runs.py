@@ -12,11 +12,11 @@ from memoryapp.errors import Code
 from memoryapp.memory.projects import add_project, remove_project
 from memoryapp.models import Conversation, Memory, Role
 from memoryapp.models.learning import LearningRun
-from tests.support.agents import Talk, configure, texts
 from tests.support.learning import found, learn, let_pass, reply, work
 from tests.support.model_server import WRONG_KEY, Answer
 from tests.support.refusals import refused
 from tests.support.site import wait_until
+from tests.support.talk import Talk, configure, texts
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

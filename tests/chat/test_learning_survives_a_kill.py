@@ -7,6 +7,8 @@ import sys
 import threading
 from contextlib import closing
 
+import pytest
+
 from memoryapp.chat.learning.passages import MESSAGES_PER_PASSAGE
 from tests.support.app import App
 from tests.support.learning import found, reply
@@ -32,6 +34,7 @@ def query(app, statement):
         return database.execute(statement).fetchall()
 
 
+@pytest.mark.own_process
 def test_killing_the_server_in_the_middle_neither_loses_nor_doubles_a_note(tmp_path, model_server):
     model_server.script(reply(found(TABS)), Answer(reply(found(BEES)), hold=threading.Event()))
     # Read again, the first passage would give its note a second time, in other words.

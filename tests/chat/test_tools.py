@@ -12,8 +12,8 @@ from memoryapp.memory.agent_types import Status
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.notes import delete_note
 from memoryapp.memory.projects import add_project
-from tests.support.agents import Talk, configure, texts
 from tests.support.notes import USER, save
+from tests.support.talk import Talk, configure, texts
 
 
 @pytest.fixture

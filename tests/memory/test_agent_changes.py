@@ -9,9 +9,9 @@ from memoryapp.memory.projects import add_project
 from memoryapp.memory.proposals import allow_proposal, deny_proposal
 from memoryapp.memory.undo import undo_change
 from memoryapp.models import Proposal
-from tests.support.agents import Talk, configure, texts
 from tests.support.notes import USER, save
 from tests.support.refusals import refused
+from tests.support.talk import Talk, configure, texts
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from memoryapp.memory.notes import delete_note
 from memoryapp.memory.projects import add_project
 from memoryapp.memory.proposals import allow_proposal, deny_proposal, waiting_proposals
 from memoryapp.models import Proposal, Record, Role
-from tests.support.agents import Talk, configure, texts
 from tests.support.notes import USER, save, text_of
+from tests.support.talk import Talk, configure, texts
 
 KEY = "sk-" + "a1B2c3D4" * 4
 

@@ -14,8 +14,8 @@ from memoryapp.memory.categories import add_category
 from memoryapp.memory.notes import edit_note
 from memoryapp.memory.projects import add_project, remove_project
 from memoryapp.memory.proposals import deny_proposal, waiting_proposals
-from tests.support.agents import Talk, configure, texts
 from tests.support.notes import USER, save
+from tests.support.talk import Talk, configure, texts
 
 HTMX = {"HX-Request": "true"}
 

@@ -3,8 +3,8 @@ from collections import Counter
 
 from memoryapp.accounts.people import add_member, owner_memory
 from memoryapp.models import Record, User
-from tests.support.agents import Talk, configure
 from tests.support.learning import learn
+from tests.support.talk import Talk, configure
 
 from .chats import CHATS
 
