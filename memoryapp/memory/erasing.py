@@ -13,6 +13,7 @@ from memoryapp.context.parts import retired_digest
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.changes import Actor, in_chunks
 from memoryapp.memory.clearing import clear_all
+from memoryapp.memory.folder import remove_erased
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.scrubbing import Scrubber
 from memoryapp.models import (
@@ -29,11 +30,12 @@ from memoryapp.models import (
 )
 from memoryapp.models.ownership import rows_by_table
 from memoryapp.models.transactions import sole_writer, write_transaction
+from memoryapp.models.transfers import NoteFile, NotesFolder
 from memoryapp.models.vectors import NoteVector
 from memoryapp.recall.index import drop_cached
 
 # Other notes and the user's own names for things are not copies; receipts hold no text.
-LEFT_ALONE = (Agent, Category, Note, NoteVersion, Project, Receipt)
+LEFT_ALONE = (Agent, Category, Note, NoteFile, NotesFolder, NoteVersion, Project, Receipt)
 IDENTIFIERS = {"external_id", "idempotency_key", "key", "path", "response_id", "sealed_key", "thread", "url"}
 CHAT_MESSAGES = (Record.Kind.USER, Record.Kind.ASSISTANT)
 CHECKPOINT_TRIES = 20
@@ -61,6 +63,7 @@ def erase_all(*, memory: Memory, actor: Actor) -> int:
     with locked(memory):
         _empty_proposals(memory.proposals.all())
         memory.categories.exclude(deleted_at=None).delete()
+        memory.import_previews.all().delete()
         memory.batches.update(label="", undone_at=timezone.now())
     return erase_notes(memory=memory, notes=memory.notes.recently_deleted())
 
@@ -144,6 +147,7 @@ def _empty_proposals(proposals: QuerySet[Proposal]) -> None:
 
 def _clean_up_files(memory: Memory, ids: list[UUID]) -> None:
     drop_cached(memory)
+    remove_erased(memory=memory, note_ids=ids)
     purge_deleted_text()
 
 

@@ -3,8 +3,8 @@ from django.urls import include, path
 urlpatterns = [
     path("", include("memoryapp.web.shell.urls")),
     path("", include("memoryapp.web.accounts.urls")),
+    path("", include("memoryapp.web.transfer.urls")),
     path("memory/", include("memoryapp.web.memory.urls")),
-    path("memory/", include("memoryapp.web.transfer.urls")),
     path("chat/", include("memoryapp.web.chat.urls")),
     path("inbox/", include("memoryapp.web.inbox.urls")),
     path("inspector/", include("memoryapp.web.inspector.urls")),
