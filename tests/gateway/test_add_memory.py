@@ -2,7 +2,7 @@ import pytest
 
 from memoryapp.memory.changes import Actor
 from memoryapp.memory.notes import delete_note
-from memoryapp.memory.projects import create_project
+from memoryapp.memory.projects import add_project
 from memoryapp.models import Memory
 from tests.support.notes import save
 
@@ -70,7 +70,7 @@ def test_a_message_of_several_parts_keeps_them(adding, memory):
 
 
 def test_project_notes_go_only_to_that_project(adding, memory):
-    kiln = create_project(memory=memory, name="Kiln", path="/work/kiln")
+    kiln = add_project(memory=memory, name="Kiln", path="/work/kiln")
     save(memory, "Fire at 1200", project=kiln)
     assert "1200" not in adding.chat("One").text
     assert "1200" in adding.chat("Two", headers={"X-Memoryapp-Project": "/work/kiln/glazes"}).text
