@@ -48,15 +48,20 @@ PRESETS = {
 def clean_url(url: str, *, api: str) -> str:
     """The address as the API's own SDK takes it, from any of the forms that people paste."""
     match = _ADDRESS.fullmatch(within(url.strip(), URL_LENGTH - len("/v1"), field="url"))
-    try:
-        valid = match and urlsplit(match[0]).port != 0
-    except ValueError:
-        valid = False
-    if not match or not valid:
+    if not match or not _can_be_called(match[0]):
         message = "Enter the address as http(s)://host[:port][/path], with no password, query or spaces."
         raise Refusal(Code.INVALID, message, field="url")
     path = _PASTED_ROUTE.sub("", match["path"].rstrip("/"))
     return match["origin"].lower() + (path.removesuffix("/v1") if api == Api.ANTHROPIC else path or "/v1")
+
+
+def _can_be_called(url: str) -> bool:
+    import httpx2
+
+    try:
+        return bool(httpx2.URL(url).host) and urlsplit(url).port != 0
+    except (httpx2.InvalidURL, ValueError):
+        return False
 
 
 def may_call(url: str) -> bool:

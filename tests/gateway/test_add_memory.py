@@ -3,7 +3,6 @@ import pytest
 from memoryapp.memory.changes import Actor
 from memoryapp.memory.notes import delete_note
 from memoryapp.memory.projects import add_project
-from memoryapp.models import Memory
 from tests.support.notes import save
 
 FERRY = "My ferry leaves from pier nine"
@@ -53,12 +52,13 @@ def test_a_deleted_note_leaves_later_requests(adding, memory):
     assert FERRY not in adding.chat("Which pier does my ferry leave from?", "OK.", "Sure?").text
 
 
-def test_with_memory_off_the_request_is_untouched(adding, memory, model_server):
+def test_with_memory_off_the_request_is_untouched(adding, memory, model_server, api):
     save(memory, "Call me Skipper")
-    Memory.objects.update(enabled=False)
+    assert "Skipper" in adding.chat("Hello").text
+    assert api.patch("/settings", {"memory": {"enabled": False}}).status_code == 200
     body = b'{"messages": [ {"role": "user", "content": "Hi"} ]}'
     adding.post(body)
-    assert model_server.requests[0].raw == body
+    assert model_server.requests[1].raw == body
 
 
 def test_a_message_of_several_parts_keeps_them(adding, memory):

@@ -42,7 +42,7 @@ def hub(monkeypatch, tmp_path):
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setenv("MEMORYAPP_HOME", str(tmp_path / "home"))
+        monkeypatch.setenv("MEMORYAPP_HOME", str(tmp_path))
         for name in ("HF_TOKEN", "HF_HUB_OFFLINE", "HF_HUB_CACHE"):
             monkeypatch.delenv(name, raising=False)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()

@@ -1,5 +1,6 @@
 """The child process that runs one GGUF file behind llama.cpp's OpenAI-compatible server, on loopback."""
 
+import os
 import threading
 
 import xllamacpp
@@ -22,11 +23,16 @@ def main(path: str, window: int, key: str, temperature: float | None) -> None:
     params.api_keys = [key]
     params.ui = False
     params.verbosity = 0
-    # Threads that spin while they wait would starve the web server.
-    params.cpuparams.poll = params.cpuparams_batch.poll = 0
+    # The threads wait for each other by spinning, so one that has to share its core stalls them all.
+    for cpu in (params.cpuparams, params.cpuparams_batch):
+        cpu.n_threads, cpu.poll = max(_usable_cores() // 2, 1), 0
     server = xllamacpp.Server(params)
     report(address=server.listening_address)
     threading.Event().wait()
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 if __name__ == "__main__":
