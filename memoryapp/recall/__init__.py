@@ -1,1 +1,7 @@
-"""Which notes go with a message: the index, the selection and its receipt."""
+"""Which notes a message gets: the index, the ranking, the budget and the receipt."""
+
+import os
+
+# Read when numpy loads. Its threads spin while they wait for each other, which on a busy computer
+# makes our small matrix products many times slower.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -50,14 +50,16 @@ def split_withdrawn(
 
 
 def save_ledger(ledger: Ledger, injections: Sequence[Injection], *, message: str) -> None:
+    """Call it inside a write transaction."""
+    from .queries import has_subject
+
+    if not ledger.replayed:
+        injections = [*injections, *_delivered_meanwhile(ledger, injections)]
     ledger.injections = [
         {"id": str(note_id), "version": version, "anchor": anchor} for note_id, version, anchor in injections
     ]
-    from .queries import has_subject
-
     if has_subject(_ending(message)):
         ledger.recent_messages = [message_before(ledger, message), _ending(message)]
-    # Two first requests may race. The later one wins, and at worst a note is sent twice.
     ledger.pk = None
     Ledger.objects.bulk_create(
         [ledger],
@@ -65,6 +67,14 @@ def save_ledger(ledger: Ledger, injections: Sequence[Injection], *, message: str
         unique_fields=["conversation", "replayed", "thread"],
         update_fields=["injections", "recent_messages"],
     )
+
+
+def _delivered_meanwhile(ledger: Ledger, ours: Sequence[Injection]) -> list[Injection]:
+    """What a parallel request gave the same client. Were it lost, it could never be retracted."""
+    Conversation.objects.select_for_update(no_key=True).filter(pk=ledger.conversation_id).exists()
+    stored = open_ledger(ledger.conversation, replayed=False, thread=ledger.thread)
+    known = {injection.note_id for injection in (*injections_of(ledger), *ours)}
+    return [injection for injection in injections_of(stored) if injection.note_id not in known]
 
 
 def _reads_as(note: Entry, version: int) -> bool:

@@ -12,7 +12,8 @@ from .terms import plain, terms_of
 
 # Paraphrases and contradictions score from about 0.5, and unrelated notes up to about 0.45.
 SIMILAR = 0.47
-_LOOSE_MATCHES = 10
+# A search box is stricter than recall, since a word or two is close to much by chance.
+_LOOSE_MATCHES, _LOOSE_EVIDENCE = 10, 0.35
 _COMPARED_PASSAGES = 4
 
 
@@ -35,7 +36,7 @@ def holding_every_word(index: NoteIndex, query: str, among: Flags) -> list[int]:
 
 def close_in_meaning(index: NoteIndex, query: str, among: Flags, embedder: Embedder | None) -> list[int]:
     scores = score(index, queries_for(query, embedder), among=among, limit=_LOOSE_MATCHES)
-    return scores.best(among & scores.relevant, _LOOSE_MATCHES)
+    return scores.best(among & scores.relevant & (scores.evidence >= _LOOSE_EVIDENCE), _LOOSE_MATCHES)
 
 
 def most_similar(

@@ -96,7 +96,7 @@ def score(index: NoteIndex, queries: Sequence[Query], *, among: Flags, limit: in
 def _score_one(index: NoteIndex, query: Query, among: Flags, limit: int) -> Scores:
     keywords = index.keywords.score(query.terms, index.live | among)
     notes = int(np.count_nonzero(among))
-    if query.reading is None or index.vectors is None or not notes:
+    if query.reading is None or index.vectors is None or not index.entries:
         return _by_keywords(query, keywords, among, notes)
     index.embed_soonest_needed(keywords.share, among)
     vectors = index.vectors
@@ -134,8 +134,8 @@ def _score_one(index: NoteIndex, query: Query, among: Flags, limit: int) -> Scor
 
 def _by_keywords(query: Query, keywords: KeywordScores, among: Flags, notes: int) -> Scores:
     relevant = keywords.identified
-    if query.has_subject and notes:
-        best, floor = float((keywords.evidence * among).max()), KEYWORD_BAR.floor_for(notes)
+    if query.has_subject:
+        best, floor = float((keywords.evidence * among).max(initial=0)), KEYWORD_BAR.floor_for(notes)
         relevant = relevant | (keywords.evidence >= (KEYWORD_BAR.beside(best) if best >= floor else floor))
     values = keywords.share + keywords.identified + np.float32(_CAREFUL_TIER) * (keywords.share > 0)
     return Scores(values, keywords.evidence, relevant)

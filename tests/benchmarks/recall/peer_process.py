@@ -5,6 +5,7 @@ import logging
 import sys
 import tempfile
 import time
+import warnings
 from functools import cache
 from importlib.metadata import version
 
@@ -133,14 +134,17 @@ def search(product, messages, precision, scoped=False):
     store.where = {"user": "reader"} if scoped else None
     answers = []
     for message in messages:
-        started = time.perf_counter()
+        wall, processor = time.perf_counter(), time.process_time()
         texts = store.search(message)
-        answers.append({"texts": texts, "seconds": time.perf_counter() - started})
+        answers.append(
+            {"texts": texts, "seconds": [time.perf_counter() - wall, time.process_time() - processor]}
+        )
     return answers
 
 
 def main():
     logging.disable(logging.WARNING)
+    warnings.simplefilter("ignore")
     spacy_models._load_failed_full = spacy_models._load_failed_lemma = not HAS_SPACY_MODEL
     replies, sys.stdout = sys.stdout, sys.stderr
     for line in sys.stdin:

@@ -50,6 +50,7 @@ def running_peers(python, *, wanted):
             "HF_HOME": MODEL_CACHE,
             "MEM0_TELEMETRY": "False",
             "ANONYMIZED_TELEMETRY": "False",
+            "OPENBLAS_NUM_THREADS": "1",
             "ORT_DISABLE_TELEMETRY": "1",
         }
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}

@@ -2,6 +2,8 @@
 
 import http.client
 import json
+import math
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -9,6 +11,7 @@ from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 from django.conf import settings
 from django.db import connection
@@ -31,17 +34,29 @@ OURS = "memoryapp"
 OVER_HTTP = "memoryapp, POST /recall with its receipt"
 
 
+class Timing(NamedTuple):
+    """In seconds. Processor time is the one to trust on a busy machine."""
+
+    wall: float
+    processor: float
+
+    def __str__(self):
+        return f"{self.wall * 1000:.2f} ms ({self.processor * 1000:.2f})"
+
+    def times(self, other):
+        return f"{self.wall / other.wall:.1f}× ({self.processor / other.processor:.1f})"
+
+
 def report(peers):
     for memory, count in ((_embedded(empty_memory(), 300), 300), (_ten_thousand(), 10_000)):
-        with _server(memory) as (post, _):
-            sides = {OURS: _searching(memory), OVER_HTTP: _timing(post)}
-            if peers:
-                sides |= _peer_sides(peers, many_notes(count))
-            medians = _medians(sides)
-        print(f"\n| {count:,} notes | Median search | ÷ memoryapp | ÷ POST /recall |\n|---|---|---|---|")
-        for name, seconds in medians.items():
-            ratios = f"{seconds / medians[OURS]:.2f} | {seconds / medians[OVER_HTTP]:.2f}"
-            print(f"| {name} | {seconds * 1000:.2f} ms | {ratios} |", flush=True)
+        sides = {OURS: _searching(memory)} | (_peer_sides(peers, many_notes(count)) if peers else {})
+        with _server(memory) as (post, app):
+            medians = _medians({OVER_HTTP: _timing(post, _processor_clock(app.process.pid))} | sides)
+        print(f"\n| {count:,} notes | Median (processor time) | ÷ memoryapp | ÷ POST /recall |")
+        print("|---|---|---|---|")
+        for name, timing in medians.items():
+            ratios = f"{timing.times(medians[OURS])} | {timing.times(medians[OVER_HTTP])}"
+            print(f"| {name} | {timing} | {ratios} |", flush=True)
 
 
 def report_scale():
@@ -56,8 +71,9 @@ def report_scale():
     # Only the index in use is sure to stay in the cache, so these two cannot take turns.
     ten, hundred = (_medians({OURS: _searching(memory)})[OURS] for memory in (small, large))
     drop_cached(large)
-    print(f"\nMedian search: {ten * 1000:.2f} ms at 10,000 notes, {hundred * 1000:.2f} ms at 100,000", end="")
-    print(f" ({hundred / ten:.1f} times as long).")
+    print(
+        f"\nMedian search (processor time): {ten} at 10,000 notes, {hundred} at 100,000: {hundred.times(ten)}."
+    )
     print(f"A server with 100,000 notes: first recall in {first:.1f} s, peak resident memory {peak}.")
 
 
@@ -101,14 +117,14 @@ def _medians(sides):
             timings = run(messages[turn :: ROUNDS + 1])
             if turn:  # The first round warms up.
                 seconds[name] += timings
-    return {name: median(timings) for name, timings in seconds.items()}
+    return {name: Timing(*map(median, zip(*timings, strict=True))) for name, timings in seconds.items()}
 
 
-def _timing(search):
+def _timing(search, processor_clock=time.process_time):
     def once(message):
-        started = time.perf_counter()
+        processor, wall = processor_clock(), time.perf_counter()
         search(message)
-        return time.perf_counter() - started
+        return time.perf_counter() - wall, processor_clock() - processor
 
     return lambda messages: [once(message) for message in messages]
 
@@ -158,6 +174,11 @@ def _server(memory):
 
         with closing(client):
             yield post, app
+
+
+def _processor_clock(pid):
+    """Another process's processor time. The clock's id is what Linux's clock_getcpuclockid gives."""
+    return lambda: time.clock_gettime(~pid << 3 | 2) if sys.platform == "linux" else math.nan
 
 
 def _peak_megabytes(pid):
