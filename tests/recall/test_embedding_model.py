@@ -82,6 +82,7 @@ def test_another_model_embeds_every_note_again_with_progress(memory, embedder, s
     )
 
 
+@pytest.mark.own_process
 def test_the_server_recalls_by_keyword_while_the_download_hangs(tmp_path, stalled_hub):
     url, asked = stalled_hub
     with App(tmp_path, EMBEDDING_MODEL=None) as app:
@@ -94,6 +95,7 @@ def test_the_server_recalls_by_keyword_while_the_download_hangs(tmp_path, stalle
 
 
 @pytest.mark.real_model
+@pytest.mark.own_process
 def test_a_first_start_downloads_the_model_and_other_processes_stay_in_step(tmp_path, embedder):
     with App(tmp_path, EMBEDDING_MODEL=None) as app:
         app.env["HF_HOME"] = str(tmp_path / "hub")
@@ -108,6 +110,7 @@ def test_a_first_start_downloads_the_model_and_other_processes_stay_in_step(tmp_
 
 
 @pytest.mark.real_model
+@pytest.mark.own_process
 def test_the_command_needs_no_server(tmp_path, embedder):
     with App(tmp_path, EMBEDDING_MODEL=None) as app:
         app.cli("import", "-", stdin=f"- {FERRY}\n- The spare key is under the flowerpot\n")

@@ -71,9 +71,7 @@ def report_scale():
     # Only the index in use is sure to stay in the cache, so these two cannot take turns.
     ten, hundred = (_medians({OURS: _searching(memory)})[OURS] for memory in (small, large))
     drop_cached(large)
-    print(
-        f"\nMedian search (processor time): {ten} at 10,000 notes, {hundred} at 100,000: {hundred.times(ten)}."
-    )
+    print(f"\nMedian search: {ten} at 10,000 notes, {hundred} at 100,000: {hundred.times(ten)}.")
     print(f"A server with 100,000 notes: first recall in {first:.1f} s, peak resident memory {peak}.")
 
 
