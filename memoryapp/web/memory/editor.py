@@ -76,6 +76,7 @@ def edit(request: PageRequest, note_id: UUID) -> HttpResponse:
 def draft(request: PageRequest) -> HttpResponse:
     """What the editor says about the note as it is typed."""
     form = NoteForm(request.POST, memory=request.memory)
+    form.offer(project=request.memory.projects.all())
     form.full_clean()
     return render(request, "memory/_draft.html", _draft_context(form))
 

@@ -1,6 +1,6 @@
 """The forms turn input into values. The services judge those values, and name each fault."""
 
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.db.models import Q, QuerySet
@@ -53,7 +53,11 @@ class NoteForm(forms.Form):
         super().__init__(*args, **options)
         # A note may stay in a removed project, though no other can move there.
         projects = memory.projects.filter(Q(removed_at=None) | Q(pk=note.project_id if note else None))
-        _offer(self, project=projects, category=live_categories(memory))
+        self.offer(project=projects, category=live_categories(memory))
+
+    def offer(self, **rows: QuerySet[Any]) -> None:
+        for name, queryset in rows.items():
+            cast(NamedRowField, self.fields[name]).queryset = queryset
 
 
 class MoveForm(forms.Form):
@@ -73,8 +77,7 @@ class MoveForm(forms.Form):
 
     def _offer(self, name: str, none_label: str, rows: list[Project] | list[Category]) -> None:
         self._rows.update((str(row.pk), row) for row in rows)
-        field = self.fields[name]
-        assert isinstance(field, forms.ChoiceField)
+        field = cast(forms.ChoiceField, self.fields[name])
         named = [(str(row.pk), row.name) for row in rows]
         field.choices = [(self.UNCHANGED, "Leave as it is"), (self.NONE, none_label), *named]
 
@@ -106,10 +109,3 @@ class ProjectForm(forms.Form):
         placeholder="For example: /srv/revenue-reporting",
         help_text="Agents that work in this folder, or below it, get this project's notes.",
     )
-
-
-def _offer(form: forms.Form, **rows: QuerySet[Any]) -> None:
-    for name, queryset in rows.items():
-        field = form.fields[name]
-        assert isinstance(field, NamedRowField)
-        field.queryset = queryset

@@ -3,18 +3,29 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 from uuid import UUID
 
 from django.db.models import Count
 
 from memoryapp.chat.connections import active_model
+from memoryapp.formats.clients.events import CONTEXT_CAP, CONTEXT_FITS
 from memoryapp.memory.budget import Meter, meter
 from memoryapp.memory.categories import live_categories
 from memoryapp.models import Category, Memory, Project
+from memoryapp.models.receipts import Why
+from memoryapp.recall.delivery import recall
 from memoryapp.recall.ledger import crowded_out_of
 from memoryapp.recall.selection import room_in
+from memoryapp.text import counted
 
 from .place import Place, Section, place_of
+
+
+class Counts(NamedTuple):
+    by_project: Counter[UUID | None]
+    by_category: Counter[UUID | None]
+    uncategorised_by_project: Counter[UUID | None]
 
 
 @dataclass(frozen=True)
@@ -28,10 +39,10 @@ class Row:
 
 @dataclass(frozen=True)
 class Squeeze:
-    """The chat's model has less room than the Every-message notes need."""
+    """A model or a client that has less room than the Every-message notes need."""
 
-    model: str
-    room: int
+    name: str
+    room: str
     left_out: int
 
 
@@ -41,18 +52,15 @@ class Overview:
     place: Place
 
     @cached_property
-    def _counts(self) -> tuple[Counter[UUID | None], Counter[UUID | None], int]:
-        """Live notes by project and by category, and this scope's without a category, in one query."""
-        by_project: Counter[UUID | None] = Counter()
-        by_category: Counter[UUID | None] = Counter()
-        uncategorised = 0
+    def _counts(self) -> Counts:
+        counts = Counts(Counter(), Counter(), Counter())
         groups = self.memory.notes.live().order_by().values_list("project", "category")
         for project_id, category_id, count in groups.annotate(count=Count("*")):
-            by_project[project_id] += count
-            by_category[category_id] += count
-            if category_id is None and project_id == self._project_id:
-                uncategorised = count
-        return by_project, by_category, uncategorised
+            counts.by_project[project_id] += count
+            counts.by_category[category_id] += count
+            if category_id is None:
+                counts.uncategorised_by_project[project_id] = count
+        return counts
 
     @property
     def _project_id(self) -> UUID | None:
@@ -60,7 +68,9 @@ class Overview:
 
     @property
     def global_tab(self) -> Row:
-        return Row(Place().url, self._counts[0][None], self.place.is_scoped and not self.place.in_projects)
+        return Row(
+            Place().url, self._counts.by_project[None], self.place.is_scoped and not self.place.in_projects
+        )
 
     @cached_property
     def project_tab(self) -> Row:
@@ -71,7 +81,7 @@ class Overview:
     @cached_property
     def projects(self) -> list[Row]:
         """Removed projects come last, and only while they hold notes."""
-        by_project = self._counts[0]
+        by_project = self._counts.by_project
         return [
             Row(place_of(project).url, by_project[project.pk], project == self.place.project, project=project)
             for project in sorted(self.memory.projects.all(), key=lambda project: bool(project.removed_at))
@@ -80,18 +90,18 @@ class Overview:
 
     @cached_property
     def all_notes(self) -> Row:
-        return self._row("scope", self._counts[0][self._project_id])
+        return self._row("scope", self._counts.by_project[self._project_id])
 
     @cached_property
     def categories(self) -> list[Row]:
         return [
-            self._row("category", self._counts[1][category.pk], category)
+            self._row("category", self._counts.by_category[category.pk], category)
             for category in live_categories(self.memory)
         ]
 
     @cached_property
     def uncategorised(self) -> Row:
-        return self._row("uncategorised", self._counts[2])
+        return self._row("uncategorised", self._counts.uncategorised_by_project[self._project_id])
 
     @cached_property
     def deleted(self) -> Row:
@@ -102,12 +112,22 @@ class Overview:
         return meter(memory=self.memory, project=self.place.project)
 
     @cached_property
-    def squeeze(self) -> Squeeze | None:
-        model = active_model(self.memory)
-        if not (model and model.window and self.meter.used):
-            return None
-        left_out = crowded_out_of(memory=self.memory, project=self.place.project, window=model.window)
-        return Squeeze(model.name, room_in(model.window), len(left_out)) if left_out else None
+    def squeezes(self) -> list[Squeeze]:
+        if not self.meter.used:
+            return []
+        memory, project = self.memory, self.place.project
+        found = []
+        if (model := active_model(memory)) and model.window:
+            left_out = len(crowded_out_of(memory=memory, project=project, window=model.window))
+            found.append(Squeeze(model.name, counted(room_in(model.window), "token"), left_out))
+        hooked = memory.agents.filter(revoked_at=None, client__in=CONTEXT_FITS)
+        for client, name in dict(hooked.values_list("client", "name")).items():
+            first = recall(
+                memory=memory, message="", project=project, fits=CONTEXT_FITS[client], dry_run=True
+            )
+            left_out = first.left_out_counts.get(Why.NO_ROOM, 0)
+            found.append(Squeeze(f"{name}’s hook", counted(CONTEXT_CAP, "character"), left_out))
+        return [squeeze for squeeze in found if squeeze.left_out]
 
     def _row(self, section: Section, count: int, category: Category | None = None) -> Row:
         there = self.place.showing(section, category)

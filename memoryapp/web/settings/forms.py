@@ -1,14 +1,21 @@
+import re
+from typing import Any
+
 from django import forms
 
 from memoryapp.memory.preferences import RANGES
 from memoryapp.models import Saves
 
 
-def _whole_number(name: str) -> forms.IntegerField:
-    lowest, highest = RANGES[name][0], RANGES[name][-1]
-    fault = f"Enter a whole number from {lowest:,} to {highest:,}."
-    messages = dict.fromkeys(["required", "invalid", "min_value", "max_value"], fault)
-    return forms.IntegerField(min_value=lowest, max_value=highest, error_messages=messages)
+class WholeNumberField(forms.IntegerField):
+    def __init__(self, allowed: range) -> None:
+        fault = f"Enter a whole number from {allowed[0]:,} to {allowed[-1]:,}."
+        messages = dict.fromkeys(["required", "invalid", "min_value", "max_value"], fault)
+        super().__init__(min_value=allowed[0], max_value=allowed[-1], error_messages=messages)
+
+    def to_python(self, value: Any) -> int | None:
+        # The pages write 8,000, so people will too.
+        return super().to_python(re.sub(r",(?=\d{3}\b)", "", value))
 
 
 class SettingsForm(forms.Form):
@@ -19,9 +26,9 @@ class SettingsForm(forms.Form):
     learning_enabled = forms.BooleanField(label="Learning from finished chats", required=False)
     profile = forms.BooleanField(label="Keeping a profile", required=False)
     keep_figures_out = forms.BooleanField(label="Keeping figures and definitions out", required=False)
-    recall_limit = _whole_number("recall_limit")
-    budget = _whole_number("budget")
-    retention_days = _whole_number("retention_days")
+    recall_limit = WholeNumberField(RANGES["recall_limit"])
+    budget = WholeNumberField(RANGES["budget"])
+    retention_days = WholeNumberField(RANGES["retention_days"])
 
     def full_clean(self) -> None:
         self.fields = {name: field for name, field in self.fields.items() if name in self.data}

@@ -44,10 +44,14 @@ class Shell:
 
     @cached_property
     def sections(self) -> list[Link]:
-        return [
-            Link(name, label, icon, url := _url(name), self.path.startswith(url))
-            for name, label, icon in SECTIONS
-        ]
+        return [Link(name, label, icon, _url(name), name == self._section) for name, label, icon in SECTIONS]
+
+    @cached_property
+    def _section(self) -> str:
+        if self.path.startswith(_url("notes-folder")):
+            return "settings"
+        first_part = self.path.strip("/").partition("/")[0]
+        return "inspector" if first_part == "receipts" else first_part
 
     @property
     def phone_sections(self) -> list[Link]:
