@@ -14,6 +14,7 @@ from django_htmx.http import replace_url
 from memoryapp.chat.connections import active_model
 from memoryapp.errors import Refusal
 from memoryapp.memory.clearing import restorable_batches
+from memoryapp.memory.folder.choosing import folder_of
 from memoryapp.memory.listing import filtered_notes
 from memoryapp.models import Kind, Memory, Receipt, Send, Source
 from memoryapp.models.receipts import Why
@@ -42,6 +43,7 @@ def page(request: PageRequest) -> HttpResponse:
         "sources": Source.choices,
         "batches": restorable_batches(request.memory)[:BATCHES_SHOWN] if place.section == "deleted" else [],
         "database_file": _database_file(),
+        "folder": folder_of(request.memory),
         "history_of": request.GET.get("history"),
     }
     if not request.htmx:

@@ -62,8 +62,12 @@ class Shell:
         return self.sections[PHONE_SECTIONS:]
 
     @property
-    def is_team(self) -> bool:
-        return bool(settings.TEAM_MODE)
+    def settings_tabs(self) -> list[Link]:
+        last = ("team", "Team") if settings.TEAM_MODE else ("notes-folder", "Notes folder")
+        tabs = [("settings", "General"), ("models", "Models"), last]
+        # General's address is the start of the others', so the last match is the right one.
+        matching = [name for name, _ in tabs if self.path.startswith(reverse(name))]
+        return [Link(name, label, "", reverse(name), [name] == matching[-1:]) for name, label in tabs]
 
     @cached_property
     def waiting(self) -> int:
