@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from django.conf import settings
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 from memoryapp.models import Conversation, Memory, Proposal
 
@@ -19,13 +19,6 @@ SECTIONS = [
     ("agents", "Agents", "agent"),
     ("settings", "Settings", "settings"),
 ]
-
-
-def _url(name: str) -> str:
-    try:
-        return reverse(name)
-    except NoReverseMatch:
-        return f"/{name}/"
 
 
 @dataclass(frozen=True)
@@ -44,11 +37,13 @@ class Shell:
 
     @cached_property
     def sections(self) -> list[Link]:
-        return [Link(name, label, icon, _url(name), name == self._section) for name, label, icon in SECTIONS]
+        return [
+            Link(name, label, icon, reverse(name), name == self._section) for name, label, icon in SECTIONS
+        ]
 
     @cached_property
     def _section(self) -> str:
-        if self.path.startswith(_url("notes-folder")):
+        if self.path.startswith(reverse("notes-folder")):
             return "settings"
         first_part = self.path.strip("/").partition("/")[0]
         return "inspector" if first_part == "receipts" else first_part
