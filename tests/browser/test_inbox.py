@@ -62,7 +62,7 @@ def test_a_similar_note_is_replaced_only_by_choice(memory, talk, page, choice, k
         page.get_by_role("radio", name=choice).check()
     button(page, "Allow once").click()
 
-    expect(page.get_by_text("1 waiting", exact=True)).to_be_visible()
+    expect(page.get_by_role("main").get_by_text("1 waiting")).to_be_visible()
     assert texts(memory) == kept
 
 
@@ -106,7 +106,7 @@ def test_the_inbox_is_live_and_leaves_typing_alone(memory, talk, page):
     text.press_sequentially(" a dax")
 
     talk.remember("Use metres.")
-    expect(page.get_by_text("2 waiting", exact=True)).to_be_visible()
+    expect(page.get_by_role("main").get_by_text("2 waiting")).to_be_visible()
     expect(page.get_by_role("link", name="Inbox")).to_contain_text("2")
     expect(text).to_have_value("Use a dax")
     expect(text).to_be_focused()
@@ -152,7 +152,7 @@ def test_on_a_phone_one_is_always_allowed_and_the_rest_denied_together(memory, t
     assert phone.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert_accessible(phone)
     button(phone, "Always allow this agent").tap()
-    expect(phone.get_by_text("2 waiting", exact=True)).to_be_visible()
+    expect(phone.get_by_role("main").get_by_text("2 waiting")).to_be_visible()
 
     phone.locator("#select-mode").tap()
     phone.get_by_label("Select all").tap()
