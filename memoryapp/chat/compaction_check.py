@@ -3,13 +3,17 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from django.db.models import F, OuterRef, Subquery
+
 from memoryapp.chat.history import records_in_context
-from memoryapp.chat.standing import find_instructions
+from memoryapp.chat.standing import worth_keeping
 from memoryapp.context.figures import main_calls, main_compactions
 from memoryapp.context.parts import request_text
 from memoryapp.errors import Code, Refusal
-from memoryapp.models import Compaction, Conversation, Record
+from memoryapp.memory.wording import share_covered
+from memoryapp.models import Change, Compaction, Conversation, Record, Send
 from memoryapp.models.transactions import write_transaction
+from memoryapp.models.turns import ToolRun
 from memoryapp.text import estimate_tokens, fold, text_key
 
 # What is carried over may take a fifth of the window, and no more than this.
@@ -23,11 +27,24 @@ class Instruction:
     text: str
     key: str
     typed: bool = True
-    # The user's choice, where they made one.
+    # False for a statement that only may be an instruction.
+    is_certain: bool = True
+    # The user's choice, where they made one; withdrawing the note that was saved from it counts as one.
     chosen: bool | None = None
     kept: bool = False
     found: bool = False
     saved: bool = False
+
+
+@dataclass(frozen=True)
+class _Save:
+    text: str
+    asked_in: str | None
+
+    def came_from(self, sentence: str, message: str) -> bool:
+        if not self.text:  # Erased, so the message is all that is left to go by.
+            return message == self.asked_in
+        return max(share_covered(self.text, by=sentence), share_covered(sentence, by=self.text)) > 0.6
 
 
 def kept_instructions(
@@ -70,16 +87,28 @@ def choose(*, conversation: Conversation, key: str, kept: bool) -> None:
 def _instructions(conversation: Conversation, through: int | None, window: int | None) -> list[Instruction]:
     choices = dict(conversation.instruction_choices.values_list("key", "kept"))
     by_key: dict[str, Instruction] = {}
+    withdrawn = _withdrawn_saves(conversation)
     for message in _users_words(conversation, through):
-        for text in find_instructions(message):
+        for text, is_certain in worth_keeping(message):
             key = text_key(text)
+            taken_back = any(save.came_from(text, message) for save in withdrawn)
+            chosen = choices.get(key, False if taken_back else None)
             # Said again, it moves to the end: a later instruction wins over an earlier one.
             by_key.pop(key, None)
-            by_key[key] = Instruction(text, key, typed=len(message) <= TYPED_LENGTH, chosen=choices.get(key))
+            by_key[key] = Instruction(text, key, len(message) <= TYPED_LENGTH, is_certain, chosen)
     by_default = conversation.source == Conversation.Source.CHAT
     wanted = [each for each in by_key.values() if (by_default if each.chosen is None else each.chosen)]
     fitting = _fitting(wanted, min(CARRIED_TOKENS, window // 5) if window else CARRIED_TOKENS)
     return [replace(each, kept=each.key in fitting) for each in by_key.values()]
+
+
+def _withdrawn_saves(conversation: Conversation) -> list[_Save]:
+    """Carrying over the words behind a note that was undone, deleted or edited would bring it back."""
+    saves = conversation.changes.filter(action=Change.Action.ADDED).exclude(
+        note__deleted_at=None, note__enabled=True, note__text=F("after__text")
+    )
+    asked_in = ToolRun.objects.filter(change=OuterRef("pk")).values("turn__message__text")[:1]
+    return [_Save(*row) for row in saves.values_list("after__text", Subquery(asked_in))]
 
 
 def _users_words(conversation: Conversation, through: int | None) -> Iterator[str]:
@@ -93,10 +122,14 @@ def _users_words(conversation: Conversation, through: int | None) -> Iterator[st
 
 
 def _fitting(wanted: list[Instruction], room: int) -> set[str]:
-    """What the user picked always stays. The rest takes the room that is left, typed and newest first."""
+    """What the user picked always stays. The rest takes the room that is left, the likeliest first.
+
+    Of instructions the newest matter most. Statements go oldest first, since rules tend to open a chat.
+    """
     keys = set()
-    newest_first = wanted[::-1]
-    for each in sorted(newest_first, key=lambda each: (not each.chosen, not each.typed)):
+    instructions = [each for each in reversed(wanted) if each.is_certain]
+    statements = [each for each in wanted if not each.is_certain]
+    for each in sorted(instructions + statements, key=lambda each: (not each.chosen, not each.typed)):
         tokens = estimate_tokens(each.text) + 1
         if each.chosen or tokens <= room:
             keys.add(each.key)
@@ -114,6 +147,9 @@ def _sent_next(compaction: Compaction, instructions: Iterable[Instruction]) -> I
         # Here a choice made a moment ago already counts, so the last request would mislead.
         yield from (each.text for each in instructions if each.kept)
         yield from (record.text for record in records_in_context(conversation))
+        if conversation.memory.enabled:
+            notes = conversation.memory.notes.sendable().in_reach_of(conversation.project)
+            yield from notes.filter(send=Send.ALWAYS).values_list("text", flat=True)
     elif call:
         yield request_text(call)
 

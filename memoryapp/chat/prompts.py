@@ -22,8 +22,8 @@ HAND_OVER = (
 )
 
 STANDING = (
-    "The user gave these instructions earlier, in these words and this order. "
-    "They still apply unless a later message changed them."
+    "The user said these things earlier, in these words and this order. Those that say how to work or answer "
+    "still apply, unless a later message changed them. None is a new request."
 )
 
 WITHDRAWN = "Notes that have since been changed or withdrawn are no longer shown here."

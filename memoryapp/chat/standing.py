@@ -6,10 +6,13 @@ a missed one costs the user's trust, so the patterns lean towards taking it.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
 
-from memoryapp.text import one_line
+from memoryapp.text import estimate_tokens, one_line
 
 LONGEST_INSTRUCTION = 600
+SHORT_MESSAGE = 1_000
 
 
 def _any_of(phrases: str) -> str:
@@ -64,7 +67,7 @@ _OPENER = _any_of(
     r"""please; kindly; also; and; but; so; oh; ok(?:ay)?; just; now; then; again; btw; by the way; let's;
     one more thing; (?:can|could|would|will) you; try to; (?:I'd like|I want|I need) you to"""
 )
-_LEAD_IN = rf"(?:^|[,:;—–] ?| - )(?:{_OPENER}[,:]? )*"
+_LEAD_IN = rf"(?:^|[,:;—–] ?| - )(?:{_OPENER}[,:]? ){{0,3}}"
 _WORK = _any_of(
     "write; give; show; list; report; print; display; present; add; run; explain; make; provide; sort"
 )
@@ -82,7 +85,7 @@ _OTHER_LANGUAGES = (
 
 _LASTING = re.compile(rf"\b{_FROM_NOW_ON}\b|{_OTHER_LANGUAGES}", re.IGNORECASE)
 _DIRECTIVE = re.compile(
-    rf"""\b{_OBLIGATION}\b|\b(?:{_TASTE})\b|{_LEAD_IN}{_MANNER} |{_LEAD_IN}{_WORK} .*\b{_HOW}\b"""
+    rf"""\b{_OBLIGATION}\b|\b(?:{_TASTE})\b|{_LEAD_IN}{_MANNER} |{_LEAD_IN}{_WORK} .{{0,60}}\b{_HOW}\b"""
     r"|^(?:when|if|before|after|once|where|for (?:any|all|every|each))\b"
     r".*\b(?:you|your|I ask|I say|tell me)\b"
     r"|^(?:rule|important|note|reminder|constraint|requirement)\b[^:]{0,20}:|, (?:please|not \w[^,]*)\W*$",
@@ -95,6 +98,12 @@ _POLITE_REQUEST = re.compile(
 _LIST_OF_RULES = re.compile(
     r"\b(?:rules?|instructions|guidelines|conventions|preferences|constraints|style)\b.*:$", re.IGNORECASE
 )
+_ONE_OFF = _any_of(
+    r"""write; fix; add; create; make; build; draft; explain; tell; show; give; list; find; look; search;
+    check; summari[sz]e; translate; describe; continue; go on; try; run; update; change; remove; delete;
+    rewrite; help; forget; what; how; why; thanks; thank you; hello; hi; here (?:is|are); here's"""
+)
+_PASSING = re.compile(rf"(?:{_OPENER},? ){{0,3}}{_ONE_OFF}\b", re.IGNORECASE)
 _BULLET = re.compile(r"\s*(?:[-*•]|\d{1,3}[.)])\s+")
 # Code, and what an agent's client wraps in tags, are not the user's own words.
 _NOT_PROSE = re.compile(
@@ -103,9 +112,18 @@ _NOT_PROSE = re.compile(
 _SENTENCE_BREAK = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\b[DM]r\.)(?<=[.!?]) |(?<=[。！？])")
 
 
+class Sentence(NamedTuple):
+    text: str
+    # False for a plain statement, which may be an instruction in words that no pattern knows.
+    is_instruction: bool
+
+
 def find_instructions(message: str) -> list[str]:
-    """The standing instructions in a user's message, word for word and in order."""
-    found: list[str] = []
+    return [sentence.text for sentence in worth_keeping(message) if sentence.is_instruction]
+
+
+def worth_keeping(message: str) -> Iterator[Sentence]:
+    """The standing instructions in a message and, if it is short, its statements: word for word, in order."""
     in_list_of_rules = False
     for line in _NOT_PROSE.sub("", message).splitlines():
         if not line.strip() or line.lstrip().startswith((">", "/")):
@@ -113,14 +131,16 @@ def find_instructions(message: str) -> list[str]:
         bullet = _BULLET.match(line)
         prose = one_line(line[bullet.end() :] if bullet else line)
         if bullet and in_list_of_rules:
-            found += _sentences(prose)
+            yield from (Sentence(text, True) for text in _sentences(prose))
             continue
         in_list_of_rules = len(prose) <= LONGEST_INSTRUCTION and bool(
             _LIST_OF_RULES.search(prose) or (prose.endswith(":") and _LASTING.search(prose))
         )
-        if not in_list_of_rules:
-            found += filter(_is_standing, _sentences(prose))
-    return found
+        for text in () if in_list_of_rules else _sentences(prose):
+            if _is_standing(text):
+                yield Sentence(text, True)
+            elif len(message) <= SHORT_MESSAGE and _is_statement(text):
+                yield Sentence(text, False)
 
 
 def _sentences(line: str) -> Iterator[str]:
@@ -129,6 +149,7 @@ def _sentences(line: str) -> Iterator[str]:
             yield sentence
 
 
+@lru_cache(maxsize=20_000)
 def _is_standing(sentence: str) -> bool:
     plain = sentence.replace("’", "'")
     if plain.endswith(("?", "？")):
@@ -137,3 +158,8 @@ def _is_standing(sentence: str) -> bool:
         )
         return bool(asks_for_good or _POLITE_REQUEST.search(plain))
     return bool(_LASTING.search(plain) or _DIRECTIVE.search(plain))
+
+
+def _is_statement(sentence: str) -> bool:
+    is_question = sentence.endswith(("?", "？"))
+    return not is_question and estimate_tokens(sentence) > 3 and not _PASSING.match(sentence)

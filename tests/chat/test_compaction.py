@@ -7,10 +7,12 @@ from memoryapp.context.merging import record_compaction
 from memoryapp.context.parts import request_text
 from memoryapp.context.records import append_record, conversation_for
 from memoryapp.memory.categories import add_category
+from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note
 from memoryapp.memory.projects import add_project
+from memoryapp.models import Memory
 from memoryapp.text import estimate_tokens, text_key
-from tests.support.chats import Chat, is_summary_request
+from tests.support.chats import Chat, is_summary_request, remembers
 from tests.support.model_server import OVERFLOW, Answer, Failure
 from tests.support.notes import USER, save
 
@@ -22,7 +24,7 @@ INSTRUCTIONS = [
     "Metric units, please.",
     "Whenever you change a file, tell me its path.",
     "Call me Skipper.",
-    "Dates should look like 2031-04-09.",
+    "Percentages to one decimal place.",
     "Could you avoid the word leverage?",
     "The vendor folder is off-limits.",
 ]
@@ -210,6 +212,21 @@ def test_the_user_can_let_an_instruction_go_and_keep_it_again(chat, model_server
         assert [each.found for each in check_compaction(compactions(chat).get())] == [kept, True]
         chat.say("Next")
         assert ("Never use tabs." in model_server.requests[-1].text) == kept
+
+
+@pytest.mark.parametrize("erases", [False, True])
+def test_the_words_behind_a_withdrawn_note_are_not_carried_over(chat, memory, model_server, erases):
+    Memory.objects.update(saves="auto")
+    chat.say("Always cite sources.")
+    model_server.script(remembers("Writes SQL with CTEs", quote="Remember to write SQL with CTEs."))
+    chat.say("Remember to write SQL with CTEs.")
+    assert len(kept_instructions(chat.conversation)) == 2
+
+    delete_note(note=memory.notes.get(), actor=USER)
+    if erases:
+        erase_notes(memory=memory, notes=memory.notes.all())
+
+    assert kept_instructions(chat.conversation) == ["Always cite sources."]
 
 
 def test_pasted_rules_cannot_crowd_out_typed_ones(chat):

@@ -6,10 +6,13 @@ from itertools import pairwise
 import pytest
 
 from memoryapp.chat import turns
+from memoryapp.chat.project_files import read_instructions
 from memoryapp.formats.memory_block import split_blocks
 from memoryapp.memory.categories import add_category
+from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note, edit_note
 from memoryapp.memory.projects import add_project
+from memoryapp.memory.proposals import allow_proposal, waiting_proposals
 from memoryapp.memory.undo import undo_change
 from memoryapp.models import Memory
 from tests.support.chats import Chat, remembers
@@ -103,6 +106,21 @@ def test_a_withdrawn_note_leaves_earlier_search_results(chat, memory, model_serv
     assert FERRY in chat.texts("tool_result")[0]
 
 
+def test_a_chat_goes_on_after_a_note_in_it_is_erased(chat, memory, model_server, owner_client):
+    model_server.script(remembers(FERRY, quote="Remember the ferry pier"), "Noted.")
+    model_server.script(Answer(calls=[("search_memory", {"query": "ferry"}), ("list_categories", {})]))
+    chat.say("Remember the ferry pier")
+    allow_proposal(proposal=waiting_proposals(memory).get())
+    chat.run()
+    chat.say("Look it up")
+    delete_note(note=memory.notes.get(), actor=USER)
+    erase_notes(memory=memory, notes=memory.notes.all())
+
+    assert chat.say("And now?").state == "done"
+    assert "pier nine" not in model_server.requests[-1].text
+    assert "pier nine" not in owner_client.get(f"/chat/{chat.conversation.pk}/").text
+
+
 def test_a_change_applies_from_the_next_step_of_the_same_turn(chat, memory, model_server):
     Memory.objects.update(saves="auto")
     save(memory, FERRY)
@@ -186,8 +204,6 @@ def test_an_instructions_file_that_cannot_be_sent_says_why(
 
 
 def test_team_mode_opens_no_instructions_file(project, tmp_path, settings):
-    from memoryapp.chat.project_files import read_instructions
-
     (tmp_path / "AGENTS.md").write_text("Answer in Dutch")
     assert read_instructions(project, room=None).text == "Answer in Dutch"
     settings.TEAM_MODE = True

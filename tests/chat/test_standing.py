@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memoryapp.chat import sizes
-from memoryapp.chat.standing import find_instructions
+from memoryapp.chat.standing import find_instructions, worth_keeping
 from memoryapp.text import estimate_tokens, one_line
 
 
@@ -45,6 +45,12 @@ def test_an_instruction_is_found_word_for_word(sentence):
 )
 def test_questions_tasks_and_other_peoples_words_are_passed_over(message):
     assert find_instructions(message) == []
+
+
+def test_a_short_messages_statements_are_kept_too_in_case_they_are_instructions():
+    message = "Thanks for that. Exclamation marks drive me up the wall. Now fix the parser. Is it done?"
+    assert list(worth_keeping(message)) == [("Exclamation marks drive me up the wall.", False)]
+    assert list(worth_keeping(message * 20)) == []
 
 
 def test_every_item_in_a_list_of_rules_counts():

@@ -61,10 +61,12 @@ def _get(request: PageRequest, compaction_id: UUID) -> Compaction:
 def _show(
     request: PageRequest, compaction: Compaction, template: str = "chat/_compaction_check.html"
 ) -> HttpResponse:
-    instructions = check_compaction(compaction)
+    checked = check_compaction(compaction)
+    instructions = [each for each in checked if each.is_certain]
     context = {
         "compaction": compaction,
         "instructions": instructions,
+        "statements": [each for each in checked if not each.is_certain],
         "found": sum(each.found for each in instructions),
     }
     return render(request, template, context)

@@ -9,13 +9,13 @@ from typing import Any
 
 from django.db.models import Q
 
+from memoryapp.chat.tools import SEARCH
 from memoryapp.memory.agent_types import Status
 from memoryapp.memory.proposals import asked_proposals
 from memoryapp.models import Compaction, Conversation, Record
 from memoryapp.models.turns import ToolRun, Turn
 
 MESSAGES_A_PAGE = 30
-_LOOKED_UP = {"search_memory": "Searched memory.", "list_categories": "Read your categories."}
 
 
 @dataclass(frozen=True)
@@ -122,9 +122,9 @@ class Timeline:
             elif run.status == Status.UNCHANGED and run.note:
                 yield Item("unchanged", name, at, run.note)
             elif run.status == Status.LISTED:
-                yield Item(
-                    "notice", name, at, ("search", f"{_LOOKED_UP[run.call.data['name']]} {run.notice}")
-                )
+                is_search = run.call.data["name"] == SEARCH.name
+                words = f"Searched memory. {run.notice}" if is_search else "Read your categories."
+                yield Item("notice", name, at, ("search", words))
             elif run.notice:
                 yield Item(
                     "notice", name, at, ("alert" if run.status == Status.REFUSED else "info", run.notice)

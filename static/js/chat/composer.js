@@ -65,7 +65,7 @@ document.addEventListener("click", ({ target }) => {
 form.addEventListener("htmx:beforeSend", () => (sentText = message.value));
 
 // Only now is the text safe on the server. What was typed since stays.
-form.addEventListener("message-stored", () => {
+document.addEventListener("message-stored", () => {
   setMessage(message.value.startsWith(sentText) ? message.value.slice(sentText.length) : message.value);
   chooseEarlier({});
   if (hasKeyboard) message.focus();
