@@ -13,6 +13,17 @@ from memoryapp.home import make_home_folder, secret_key
 env = environ.Env()
 env.prefix = "MEMORYAPP_"
 
+
+def number(name: str, default: float) -> float:
+    try:
+        value = float(env.str(name, "") or default)
+    except ValueError:
+        value = -1
+    if not 0 <= value < 2**31:
+        raise ImproperlyConfigured(f"MEMORYAPP_{name} must be a number, zero or more.")
+    return value
+
+
 HOME = make_home_folder()
 MODE = env.str("MODE", "") or "single"
 if MODE not in ("single", "team"):
@@ -23,9 +34,9 @@ DEBUG = env.bool("DEBUG", False)
 SECRET_KEY = env.str("SECRET_KEY", "") or secret_key(HOME)
 EMBEDDING_MODEL = env.str("EMBEDDING_MODEL", "") or "Xenova/all-MiniLM-L6-v2"
 # MCP clients give up after a minute.
-MCP_WAIT_SECONDS = min(env.float("MCP_WAIT", 10), 50)
-LEARNING_QUIET_MINUTES = env.float("LEARNING_QUIET_MINUTES", 30)
-LEARNING_DAILY_TOKENS = env.int("LEARNING_DAILY_TOKENS", 200_000)
+MCP_WAIT_SECONDS = min(number("MCP_WAIT", 10), 50)
+LEARNING_QUIET_MINUTES = number("LEARNING_QUIET_MINUTES", 30)
+LEARNING_DAILY_TOKENS = int(number("LEARNING_DAILY_TOKENS", 200_000))
 RUN_WORKER = env.bool("WORKER", True)
 TRUSTED_PROXIES = env.list("TRUSTED_PROXIES", default=["127.0.0.1", "::1"] if TEAM_MODE else [])
 
@@ -98,6 +109,8 @@ WHITENOISE_AUTOREFRESH = DEBUG
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 if env.str("DATABASE_URL", ""):
+    if urlsplit(env.str("DATABASE_URL")).scheme not in ("postgres", "postgresql", "sqlite"):
+        raise ImproperlyConfigured("MEMORYAPP_DATABASE_URL must start with postgresql:// or sqlite://.")
     DATABASES = {"default": env.db_url("DATABASE_URL")}
 else:
     DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": str(HOME / "memoryapp.sqlite3")}}
@@ -113,7 +126,7 @@ else:
     DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
     DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
         "min_size": 1,
-        "max_size": env.int("DATABASE_POOL_SIZE", 20),
+        "max_size": max(int(number("DATABASE_POOL_SIZE", 20)), 2),
         "timeout": 30,
     }
 
@@ -175,6 +188,7 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        "psycopg.pool": {"level": "ERROR"},
         "django": {"handlers": [], "level": "ERROR"},
         "django.security.DisallowedHost": {"level": "CRITICAL"},
         "memoryapp": {"level": env.str("LOG_LEVEL", "WARNING").upper()},

@@ -1,6 +1,7 @@
 """People, tenants, and the memory that each membership brings."""
 
 from django.conf import settings
+from django.contrib.auth.hashers import make_password
 from django.db.models import F, QuerySet
 
 from memoryapp.errors import Code, Refusal
@@ -43,8 +44,8 @@ def owner_memory() -> Memory:
     if memory := Memory.objects.filter(tenant__slug=PERSONAL_SLUG).order_by("created_at").first():
         return memory
     with write_transaction():
-        user = User.objects.filter(username=OWNER_USERNAME).first() or User.objects.create_user(
-            OWNER_USERNAME
+        user, _ = User.objects.get_or_create(
+            username=OWNER_USERNAME, defaults={"password": make_password(None)}
         )
         tenant, _ = Tenant.objects.get_or_create(slug=PERSONAL_SLUG, defaults={"name": "Personal"})
         return add_member(user=user, tenant=tenant, is_admin=True)

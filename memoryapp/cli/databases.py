@@ -11,21 +11,21 @@ from django.core.management.color import no_style
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.models import Model
 
-FILE_ALIAS = "file"
 ROWS_AT_A_TIME = 500
 
 
 @contextmanager
 def sqlite_file(path: Path) -> Iterator[str]:
     """Open a SQLite file as a second database, migrated to this release, and give its alias."""
+    alias = str(path)
     settings = {DEFAULT_DB_ALIAS: {"ENGINE": "django.db.backends.sqlite3", "NAME": str(path)}}
-    connections.settings[FILE_ALIAS] = connections.configure_settings(settings)[DEFAULT_DB_ALIAS]
+    connections.settings[alias] = connections.configure_settings(settings)[DEFAULT_DB_ALIAS]
     try:
-        call_command("migrate", database=FILE_ALIAS, interactive=False, verbosity=0, skip_checks=True)
-        yield FILE_ALIAS
+        call_command("migrate", database=alias, interactive=False, verbosity=0, skip_checks=True)
+        yield alias
     finally:
-        connections[FILE_ALIAS].close()
-        del connections[FILE_ALIAS], connections.settings[FILE_ALIAS]
+        connections[alias].close()
+        del connections[alias], connections.settings[alias]
 
 
 def copy_rows(*, source: str, target: str) -> None:

@@ -26,7 +26,7 @@ def load_django() -> None:
     try:
         django.setup()
     except (ImproperlyConfigured, ValueError) as error:
-        raise Refusal(Code.INVALID, f"A MEMORYAPP_ setting is wrong: {error}") from error
+        raise Refusal(Code.INVALID, f"A setting is wrong: {error}") from error
     except OSError as error:
         message = (
             f"Cannot use the home folder {home_folder()}: {error.strerror}. Set MEMORYAPP_HOME to another."

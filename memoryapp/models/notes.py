@@ -109,6 +109,7 @@ class Note(PublicModel, NoteState):
         indexes = [
             models.Index(fields=["memory", "revision"], name="note_by_revision"),
             models.Index(fields=["memory", "text_key"], name="note_by_text"),
+            models.Index(fields=["memory", "deleted_at", "project", "category"], name="note_counts"),
             models.Index(
                 fields=["memory", "project", "-created_at", "-id"],
                 condition=Q(deleted_at=None),
