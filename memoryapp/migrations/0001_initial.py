@@ -2102,6 +2102,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="note",
+            index=models.Index(fields=["memory", "deleted_at", "project", "category"], name="note_counts"),
+        ),
+        migrations.AddIndex(
+            model_name="note",
             index=models.Index(
                 condition=models.Q(("deleted_at", None)),
                 fields=["memory", "project", "-created_at", "-id"],
