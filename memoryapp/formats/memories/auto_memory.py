@@ -10,7 +10,9 @@ from .frontmatter import read_fields
 from .labels import category_of, kind_of
 
 FORMAT = "claude-code"
-_INDEX_LINE = re.compile(r"\s*(?:[-*+]|\d+\.)\s+\**\[[^\]\n]*\]\((?!\w+://)([^)\n]+\.md)\)")
+_INDEX_LINE = re.compile(
+    r"\s*(?:[-*+]|\d+\.)\s+[*`]*(?:\[[^\]]*\]\((?!\w+://)[^)]+\.md\)|[\w-]+\.md[*`]*(?:$|:|\s+[-–—]))"
+)
 # Claude Code names a project's folder after its path, with a dash for every other character.
 _SLUG = re.compile(r"-[A-Za-z0-9-]+|[A-Za-z]--[A-Za-z0-9-]*")
 _DATE_FIELDS = (
@@ -45,19 +47,17 @@ def read_topic(block: str, body: str) -> Reading:
         entry.enabled = fields.get("enabled", "").lower() not in _OFF
         entry.send = fields["send"] if fields.get("send") in ("always", "relevant") else ""
         reading.add(entry)
+        if description not in (title, text, ""):
+            reading.warn("Where a file has a name, that is its title, and its description is not imported.")
     else:
         reading.skip(title or block, "It has frontmatter but no text.")
     return reading
 
 
-def index_links(text: str) -> list[str]:
-    return [match[1] for line in text.split("\n") if (match := _INDEX_LINE.match(line))]
-
-
 def is_index(text: str) -> bool:
     """True when most lines only point to topic files."""
     lines = [line for line in text.split("\n") if line.strip() and not line.startswith("#")]
-    return len(index_links(text)) * 2 > len(lines)
+    return sum(bool(_INDEX_LINE.match(line)) for line in lines) * 2 > len(lines)
 
 
 def read_index(text: str) -> Reading:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from memoryapp.errors import Refusal
+from memoryapp.errors import Code, Refusal
 
 from .dates import read_date
 from .entries import Reading, unreadable
@@ -14,6 +14,7 @@ from .reply import read_list, scan
 
 FORMAT = "claude-export"
 _KEYS = {"conversations_memory", "project_memories", "memory_files"}
+_PROJECT_KEYS = {"uuid", "name", "docs"}
 _ZIP_NAME = re.compile(r"[\w.-]{0,60}memor[\w.-]{0,60}\.zip", re.I)
 
 
@@ -21,8 +22,12 @@ def is_claude_export(record: Any) -> bool:
     return isinstance(record, dict) and not _KEYS.isdisjoint(record)
 
 
-def refuse_manifest(text: str) -> None:
-    """Newer exports arrive as a list of download links, with the memories in one of the zips."""
+def refuse_companions(text: str, records: list[dict[str, Any]]) -> None:
+    """Other files of the export. The list of projects still gives the names behind their ids."""
+    if names := {str(item["uuid"]): str(item["name"]) for item in records if _PROJECT_KEYS <= item.keys()}:
+        message = "This is Claude's list of projects. Its memories are in memories.json."
+        raise Refusal(Code.INVALID, message, project_names=names)
+    # Newer exports arrive as a list of download links, with the memories in one of the zips.
     if len(text) < 200_000 and re.search(r"https?:", text) and re.search(r"\.zip\b|export_url", text):
         name = match[0] if (match := _ZIP_NAME.search(text)) else "the memories zip"
         raise unreadable(f"This is a manifest of download links. Download {name} from it, and import that.")

@@ -24,7 +24,7 @@ _YEAR_LAST = re.compile(r"(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?(\d{4}|\d\d)")
 _EPOCH = re.compile(r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d+)?")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _WORD = re.compile(r"[^\W\d_]+")
-_FILLERS = {"st", "nd", "rd", "th", "of", "mon", "tue", "wed", "thu", "fri", "sat", "sun"}
+_FILLER = re.compile(r"st|nd|rd|th|of|(?:mon|tues?|wed|wednes|thu|thurs|fri|sat|satur|sun)(?:day)?")
 _VAGUE = re.compile(
     r"early|mid|late|about|around|approx\w*|circa|ca?|est\w*|before|after|since|until|to|and|or|present|"
     r"ongoing|spring|summer|autumn|fall|winter|unknown|updated|q|x+|dd|mm|年|月"
@@ -78,7 +78,7 @@ def settle(written: str, order: DateOrder) -> date | None:
 
 
 def _in_words(written: str, plain: str) -> Dated | None:
-    words = [word for word in _WORD.findall(plain) if word not in _FILLERS and not word.endswith("day")]
+    words = [word for word in _WORD.findall(plain) if not _FILLER.fullmatch(word)]
     years = _YEAR.findall(plain)
     days = re.findall(r"\d+", _YEAR.sub(" ", plain))
     months = [_MONTHS[word] for word in words if word in _MONTHS]

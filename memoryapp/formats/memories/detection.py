@@ -9,6 +9,7 @@ from . import claude_export, graph, records, table
 from .decoding import decode, refuse_binary
 from .entries import Reading, too_large, unreadable
 from .json_text import load_values, looks_like_json
+from .labels import field_name, kind_of
 from .own_markdown import is_own_markdown, read_own_markdown
 from .prose import read_prose
 
@@ -72,27 +73,29 @@ def _read_json(text: str) -> Reading:
         reading.format = records.format_of(found)
         records.read_records(found, reading)
     elif found:
-        claude_export.refuse_manifest(text)
+        claude_export.refuse_companions(text, objects)
         has = f"its fields are {shorten(', '.join(sorted(keys)), 120)}" if keys else "it holds no text"
         raise unreadable(f"This JSON is in no known memory format: {has}. Give each memory a “text” field.")
     return reading
 
 
 def _records_in(value: Any, reading: Reading) -> list[Any]:
-    """The records of a bare list, or of a reply that wraps one."""
+    """The records of a bare list, or of a reply that wraps one or several."""
     if isinstance(value, list):
         return [record for item in value for record in _records_in(item, reading)]
-    if not isinstance(value, dict) or records.has_text(value) or graph.is_graph_record(value):
+    if not isinstance(value, dict) or graph.is_graph_record(value) or claude_export.is_claude_export(value):
         return [value]
-    if claude_export.is_claude_export(value):
-        return [value]
-    lists = [
-        key
-        for key in (*records.LIST_KEYS, "entities", "relations")
-        if isinstance(value.get(key), list | dict)
-    ]
-    if not lists:
+    nested = {key: item for key, item in value.items() if isinstance(item, list | dict)}
+    lists = [key for key in nested if field_name(key) in records.LIST_KEYS]
+    sections = [key for key in nested if key not in lists and kind_of(key) and isinstance(nested[key], list)]
+    is_record = records.has_text(value) and not {"results", "memories"} & nested.keys()
+    if is_record or not (lists or sections):
         return [value]
     found = [record for key in lists for record in _records_in(value[key], reading)]
+    for key in sections:
+        for record in value[key]:
+            found.append({"section": key} | (record if isinstance(record, dict) else {"text": record}))
+    if unused := [key for key in nested if nested[key] and key not in lists + sections]:
+        reading.warn(f"These parts of the JSON are not imported: {shorten(', '.join(unused), 200)}.")
     records.warn_if_partial(value, len(found), reading)
     return found

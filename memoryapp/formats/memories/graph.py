@@ -5,7 +5,7 @@ from typing import Any
 from .dates import read_date
 from .entries import Entry, Reading
 from .labels import kind_of
-from .records import DATE_FIELDS, TEXT_FIELDS, as_text, first_of, named
+from .records import DATE_FIELDS, TEXT_FIELDS, as_text, first_of, has_text, named
 
 FORMAT = "mcp-memory"
 
@@ -14,7 +14,7 @@ def is_graph_record(record: Any) -> bool:
     if not isinstance(record, dict):
         return False
     is_entity = "name" in record and ("observations" in record or "entityType" in record)
-    return is_entity or {"from", "to"} <= record.keys()
+    return is_entity or ({"from", "to"} <= record.keys() and not has_text(record))
 
 
 def read_graph(records: list[Any], reading: Reading) -> None:

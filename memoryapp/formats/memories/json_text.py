@@ -55,7 +55,8 @@ def _values_in(text: str) -> list[Any]:
 def _line_by_line(text: str, reading: Reading) -> list[Any]:
     lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     first = lines[0][1]
-    if first.startswith("[") or first == "{" or first.endswith("["):
+    is_cut_record = len(lines) > 1 and lines[1][1].startswith("{") and not first.endswith("[")
+    if first.startswith("[") or first.endswith("[") or (first == "{" and not is_cut_record):
         return []  # One document spread over lines, not a record a line.
     values = []
     for number, line in lines:

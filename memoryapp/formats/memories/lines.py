@@ -10,7 +10,7 @@ from .labels import is_section_name
 _BULLET = re.compile(r"(?:[-*+–—]\s+|[-*](?=\[)|[•·◦▪‣●]\s*|(?P<number>\(?\d{1,5}[.)])(?:\s+|(?=\[)))")
 _BRACKETS = re.compile(r"([*_`]{0,2})\\?[\[(【［]([^\[\]()【】［］\\]{1,48})\\?[\])】］](?!\()\1")
 _BARE_DATE = re.compile(r"(\*{0,2})([\w ,./-]{6,32}?)\1(?=\s+[-–—|]\s|:\s)")
-_SEPARATOR = re.compile(r"\s*(?:(?:-{1,3}>?|[:.|,→])(?:\s+|$)|[‐‑‒–—―：]\s*|[-−:](?=[^\W\d]))?")
+_SEPARATOR = re.compile(r"\s*(?:(?:-{1,3}>?|[:.|,→])(?:\s+|$)|[‐‑‒–—―：]\s*|−\s+|[-−:](?=[^\W\d]))?")
 _AGE = re.compile(
     r"(?:long|short|mid|medium)[- ]?term(?: \w+)?|recent(?:ly)?(?: months)?|older|earlier|current|ongoing",
     re.I,
@@ -82,8 +82,8 @@ def _heading(text: str) -> tuple[str, int] | None:
     for pattern in _MARKED_HEADINGS:
         if match := pattern.fullmatch(text):
             return heading_name(match[match.lastgroup or 0]), UNMARKED_LEVEL
-    name = heading_name(text)
-    if is_section_name(name) and not re.search(r"^[-*+•]\s|[.:]|\d", name if text[0] not in "-*+•" else text):
+    name = heading_name(text.removeprefix("- ") if text.startswith("- **") else text)
+    if is_section_name(name) and not re.search(r"^[-+•]|^\* |[.:\d]", text if text[:2] == "* " else name):
         return name, UNMARKED_LEVEL
     return None
 
@@ -95,7 +95,7 @@ def _leading_date(text: str) -> tuple[Dated | None, str]:
         match = _BRACKETS.match(text)
         if match and _AGE.fullmatch(match[2].strip()):
             aged = True
-        elif dated is None and match and (found := as_date(match[2])):
+        elif dated is None and match and match[2] != "-" and (found := as_date(match[2])):
             dated = found
         elif dated is None and (match := _BARE_DATE.match(text)) and _is_whole_date(match[2]):
             dated = as_date(match[2])

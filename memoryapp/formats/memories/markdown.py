@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
+from .doubts import REMARK, sounds_like_remark
 from .entries import Entry, Reading
 from .labels import category_of, kind_of
 
@@ -82,6 +83,8 @@ def _add_section(reading: Reading, body: str, names: list[str], subject: list[st
     )
     if _BOILERPLATE.fullmatch(body):
         entry.doubt = "It only says what the file is for."
+    elif not names and "\n" not in body and sounds_like_remark(body):
+        entry.doubt = REMARK
     elif not _REFERENCE.sub("", body).strip():
         entry.doubt = "It only points to another file, which is not followed."
     reading.add(entry)

@@ -11,15 +11,17 @@ from .labels import category_of, field_name, kind_of
 # Each list is in order of preference.
 TEXT_FIELDS = (
     *("memory", "text", "content", "memory_text", "note_text", "value", "body", "note", "fact", "memories"),
-    *("entry", "observation", "notes", "description", "details"),
+    *("entry", "observation"),
 )
+# In a table these can hold the memory. In JSON they describe things that are no memories.
+TEXT_COLUMNS = (*TEXT_FIELDS, "notes", "description", "details")
 TITLE_FIELDS = ("title", "key", "name", "subject", "topic")
 DATE_FIELDS = (
     *("date", "created_at", "created", "created_on", "date_created", "date_added", "added", "saved"),
     *("noted_on", "timestamp", "updated_at", "updated"),
 )
 OTHER_FIELDS = ("category", "kind", "type", "section", "state", "enabled", "project", "send")
-LIST_KEYS = ("results", "memories", "items", "notes", "data", "entries", "facts")
+LIST_KEYS = ("results", "memories", "memory", "items", "notes", "data", "entries", "entities", "relations")
 _OFF = ("false", "no", "off", "0", "paused", "archived")
 
 
@@ -35,7 +37,7 @@ def has_text(record: Any) -> bool:
     if not isinstance(record, dict):
         return False
     fields = named(record)
-    return any(isinstance(fields.get(name), str) for name in TEXT_FIELDS[:-2])
+    return any(isinstance(fields.get(name), str) for name in TEXT_FIELDS)
 
 
 def format_of(records: list[Any]) -> str:
@@ -65,9 +67,7 @@ def read_records(records: list[Any], reading: Reading) -> None:
         )
 
 
-def add_record(
-    fields: dict[str, Any], reading: Reading, text_fields: Iterable[str] = TEXT_FIELDS[:-2]
-) -> bool:
+def add_record(fields: dict[str, Any], reading: Reading, text_fields: Iterable[str] = TEXT_FIELDS) -> bool:
     """False when the record has no text."""
     text = first_of(fields, text_fields)
     if isinstance(text, bool) or not isinstance(text, str | int | float) or not str(text).strip():
@@ -83,6 +83,9 @@ def add_record(
     entry = Entry(str(text), title=_word(first_of(fields, TITLE_FIELDS)))
     if key := _word(fields.get("key")):
         entry.title = key.replace("_", " ").capitalize()
+        # Titles are not sent, and "blue" says nothing without its key.
+        if len(entry.text) < 40 and len(entry.text.split()) < 3 and entry.text.isascii():
+            entry.text = f"{entry.title}: {entry.text}"
     entry.kind = next(filter(None, map(kind_of, labels)), "fact")
     entry.category = category or category_of(labels[0])
     entry.date, entry.unclear_date = read_date(first_of(fields, DATE_FIELDS))

@@ -16,26 +16,25 @@ _MAIN_SECTIONS = {"instructions", "identity", "career", "projects", "preferences
 _SENTENCE_ENDS = tuple('.!?。！？"”)')
 
 
-def scan(text: str) -> list[Line]:
+def scan(text: str, *, wrapped: bool = False) -> list[Line]:
     """Classify the lines. A fence around the list goes; code inside an entry becomes one line."""
     raws = text.split("\n")
     lines: list[Line] = []
     at = 0
     while at < len(raws):
-        if not (opening := FENCE.match(raws[at])):
+        opening = FENCE.match(raws[at])
+        end = _fence_end(raws, at, opening) if opening else at
+        inside = raws[at + 1 : end]
+        if not opening:
             lines.append(classify(raws[at]))
-            at += 1
-            continue
-        end = _fence_end(raws, at, opening)
-        inside = [classify(raw) for raw in raws[at + 1 : end]]
-        if _wraps_list(inside, language=opening[2].strip(), total=len(raws)):
-            for line in inside:
-                line.wrapped = True
-            lines += [Line("", Shape.BLANK), *inside, Line("", Shape.BLANK)]
+        elif not wrapped and _wraps_list(inside, language=opening[2].strip(), total=len(raws)):
+            lines += [Line("", Shape.BLANK), *scan("\n".join(inside), wrapped=True), Line("", Shape.BLANK)]
         else:
             code = "\n".join(raws[at : end + 1])
             lines.append(Line(code, Shape.TEXT, code.strip()))
         at = end + 1
+    for line in lines if wrapped else ():
+        line.wrapped = True
     return lines
 
 
@@ -75,7 +74,8 @@ def _fence_end(raws: list[str], start: int, opening: re.Match[str]) -> int:
     return len(raws)
 
 
-def _wraps_list(inside: list[Line], *, language: str, total: int) -> bool:
+def _wraps_list(raws: list[str], *, language: str, total: int) -> bool:
+    inside = [classify(raw) for raw in raws]
     if any(line.dated for line in inside):
         return True
     if language.lower() not in ("", "text", "txt", "plaintext", "plain", "markdown", "md"):
@@ -89,6 +89,7 @@ class _ListReader:
         self.reading = Reading(format)
         self.lines = lines
         self.headings: list[Line] = []
+        self.is_section_empty = True
         # The open entry: its first line and its text so far.
         self.first: Line | None = None
         self.parts: list[str] = []
@@ -159,16 +160,18 @@ class _ListReader:
                 or doubts.sounds_like_remark(lines[at].text)
             )
         }
+        last = max((at for at in listed if lines[at].dated), default=listed[-1])
         over = False
-        for at in range(listed[-1] + 1, len(lines)):
+        for at in range(last + 1, len(lines)):
             line = lines[at]
-            after_entries = lines[listed[-1]].shape is Shape.TEXT
             if line.shape is Shape.RULE:
-                over = over or (after_entries and self.has_dates)
+                over = over or self.has_dates
+            elif line.shape is Shape.HEADING:
+                over = over and not is_section_name(line.text) and line.level == UNMARKED_LEVEL
             elif line.is_plain and not line.indent:
                 over = over or doubts.sounds_like_remark(line.text) or line.text.endswith("?")
-                if over:
-                    remarks.add(at)
+            if over and line.text:
+                remarks.add(at)
         return remarks
 
     def _continues(self, first: Line, previous: Line, line: Line) -> bool:
@@ -178,8 +181,7 @@ class _ListReader:
             return True
         if line.shape is Shape.HEADING:
             return False
-        in_code = sum(bool(FENCE.match(part.lstrip("\n"))) for part in self.parts[-50:]) % 2
-        if in_code or FENCE.match(line.raw.partition("\n")[0]):
+        if FENCE.match(line.raw.partition("\n")[0]):
             return True
         if previous.shape is Shape.BLANK:
             return False
@@ -214,22 +216,31 @@ class _ListReader:
             self.parts.append(line.text)
 
     def _open_section(self, line: Line, following: Line | None) -> None:
-        is_known = is_section_name(line.text) or kind_of(line.text)
+        if line.level == UNMARKED_LEVEL and not self._is_subheading(line):
+            self.headings.clear()
+        elif line.level == UNMARKED_LEVEL:
+            line.level += 1
         while self.headings and self.headings[-1].level >= line.level:
             self.headings.pop()
         self.headings.append(line)
-        is_empty = following is None or following.shape is Shape.HEADING
-        if (
-            line.text
-            and not is_section_name(line.text)
-            and (is_empty or (not is_known and following and following.dated))
-        ):
+        self.is_section_empty = True
+        if line.text and not is_section_name(line.text) and _may_be_memory(line, following):
             self.reading.add(Entry(line.text, doubt=doubts.doubt_about(line.text) or "Read as a heading."))
+
+    def _is_subheading(self, line: Line) -> bool:
+        """Without hashes, only its place tells: right under a section's name, or beside one that is."""
+        if not self.headings or line.text.lower() in _MAIN_SECTIONS:
+            return False
+        above = self.headings[-1]
+        if above.level > UNMARKED_LEVEL:
+            return _marks(above) == _marks(line)
+        return self.is_section_empty and _marks(above) != _marks(line)
 
     def _close(self) -> None:
         first, self.first = self.first, None
         if first is None:
             return
+        self.is_section_empty = False
         text = "\n".join(self.parts).strip()
         if not text:
             self.reading.skip(first.raw, "It has a date but no text.")
@@ -251,11 +262,25 @@ class _ListReader:
         if is_section_name(heading.text):
             return False
         under_section = any(outer.text.lower() in _MAIN_SECTIONS for outer in self.headings[:-1])
-        return under_section or (heading.level == UNMARKED_LEVEL and heading.raw.endswith(":"))
+        return under_section or (heading.level >= UNMARKED_LEVEL and heading.raw.endswith(":"))
+
+
+def _marks(heading: Line) -> str:
+    return re.sub(r"[\w\s.]", "", heading.raw.replace(heading.text, ""))
+
+
+def _may_be_memory(heading: Line, following: Line | None) -> bool:
+    """A heading over nothing, or one that was only inferred, is offered in case it was a memory."""
+    if following is None or (following.shape is Shape.HEADING and following.level <= heading.level):
+        return True
+    is_inferred = not _marks(heading) or len(heading.text.split()) > 3
+    return heading.level >= UNMARKED_LEVEL and is_inferred and not heading.raw.endswith(":")
 
 
 def _is_wrapped(previous: Line, line: Line) -> bool:
     """True when an editor or a mail program broke one sentence over two lines."""
     if len(previous.raw) < 55 or previous.raw.endswith(_SENTENCE_ENDS) or "\n" in line.raw:
         return False
-    return (line.text[:1].islower() and not line.text[1:2].isupper()) or previous.raw.endswith(",")
+    # Someone who starts every line in lower case tells us nothing by it.
+    goes_on = line.text[:2].islower() and (not previous.text.islower() or line.text.endswith("."))
+    return goes_on or previous.raw.endswith(",")

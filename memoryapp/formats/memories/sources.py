@@ -89,8 +89,9 @@ class _Reader:
     def many(self, sources: Iterable[Source], depth: int) -> Reading:
         whole = Reading("")
         parts: list[Reading] = []
+        project_names: dict[str, str] = {}
         chosen = self._choose(sources, whole)
-        common = posixpath.commonpath([posixpath.dirname("/" + s.name) for s in chosen] or ["/"])
+        common = posixpath.commonpath([posixpath.dirname(f"/{item.name}") for item in chosen] or ["/"])
         for source in chosen:
             name = posixpath.relpath("/" + source.name.lstrip("/"), "/" + common.lstrip("/"))
             try:
@@ -99,11 +100,14 @@ class _Reader:
                 raise
             except Refusal as refusal:
                 whole.skip(name, refusal.message)
+                project_names |= refusal.details.get("project_names", {})
                 continue
             parts.append(part)
             if not part.entries and not part.skipped and not part.export:
                 whole.skip(name, "It holds no memories.")
-        return _combined(whole, parts)
+        for entry in _combined(whole, parts).entries:
+            entry.project = project_names.get(entry.project) or entry.project
+        return whole
 
     def _choose(self, sources: Iterable[Source], whole: Reading) -> list[Source]:
         chosen = []

@@ -10,12 +10,12 @@ from memoryapp.text import shorten
 
 from .entries import FILE_BYTES, Reading, unreadable
 from .labels import field_name
-from .records import DATE_FIELDS, OTHER_FIELDS, TEXT_FIELDS, TITLE_FIELDS, add_record
+from .records import DATE_FIELDS, OTHER_FIELDS, TEXT_COLUMNS, TITLE_FIELDS, add_record
 
 _SEPARATORS = ",;\t"
 _HEADER_WITHIN = 20
-_KNOWN = {*TEXT_FIELDS, *TITLE_FIELDS, *DATE_FIELDS, *OTHER_FIELDS}
-_PROSE = re.compile(r"^(?:#{2,6} |[-*•] |```|\[[^\]]{1,20}\] )", re.M)
+_KNOWN = {*TEXT_COLUMNS, *TITLE_FIELDS, *DATE_FIELDS, *OTHER_FIELDS}
+_PROSE = re.compile(r"^(?:(?:#{2,6}|[-*•·]|\d+[.)])[ \t]|```|\[[^\]\n]{1,30}\])", re.M)
 
 csv.field_size_limit(FILE_BYTES)
 
@@ -39,7 +39,7 @@ def find_header(text: str) -> Header | None:
         for separator in _SEPARATORS:
             labels = [cell.strip() for cell in _cells(line, separator)]
             names = [field_name(re.split(r"[(（]", label)[0]) for label in labels]
-            text_column = next((name for name in TEXT_FIELDS if name in names), "")
+            text_column = next((name for name in TEXT_COLUMNS if name in names), "")
             is_terse = all(len(label.split()) <= 4 and not label.endswith(".") for label in labels)
             if text_column and is_terse:
                 found.append(Header(separator, number, labels, names, text_column))
@@ -54,7 +54,7 @@ def read_table(text: str, header: Header) -> Reading:
     for line in lines[: header.line]:
         if line.strip(_SEPARATORS + ' "') and not line.startswith("sep="):
             reading.skip(line.strip(_SEPARATORS), "A row above the column names.")
-    used = _KNOWN - {*TEXT_FIELDS} | {header.text_column}
+    used = _KNOWN - {*TEXT_COLUMNS} | {header.text_column}
     if unused := [
         label for label, name in zip(header.labels, header.names, strict=True) if label and name not in used
     ]:
@@ -107,8 +107,13 @@ def _is_convincing(header: Header, text: str) -> bool:
         return fitting * 2 > len(below) or not below
     # One column is a plain list with a name, unless Markdown follows.
     is_bare = header.labels[0].replace(" ", "").replace("_", "").isalpha()
+    above = text.split("\n", header.line)[header.line - 1] if header.line else ""
+    is_on_top = header.line < 4 and (not above.strip() or above.startswith(("#", "sep=")))
     return (
-        is_bare and header.line < 4 and not _PROSE.search(text) and text.count("\n\n") * 3 <= text.count("\n")
+        is_bare
+        and is_on_top
+        and not _PROSE.search(text)
+        and text.strip().count("\n\n") * 3 <= text.count("\n")
     )
 
 

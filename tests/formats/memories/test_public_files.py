@@ -1,0 +1,31 @@
+import pytest
+
+from memoryapp.formats.memories.sources import read_path
+from tests.support.data import shared_data
+
+FILES = shared_data("memory")
+
+
+@pytest.mark.parametrize(
+    ("name", "format", "count"),
+    [
+        ("claude-code-auto-memory.zip", "claude-code", 13),
+        ("claude-code-flat-MEMORY.md", "markdown", 19),
+        ("mcp-fork-object-observations.jsonl", "mcp-memory", 316),
+        ("mcp-memory-extra-fields.jsonl", "mcp-memory", 427 + 106),
+        ("sample-AGENTS.md.txt", "markdown", 11),
+        ("sample-CLAUDE.md.txt", "markdown", 22),
+    ],
+)
+def test_real_files_give_a_note_for_each_topic_section_or_observation(name, format, count):
+    reading = read_path(FILES / name)
+    assert (reading.format, sum(not entry.doubt for entry in reading.entries)) == (format, count)
+
+
+@pytest.mark.parametrize(
+    "name", ["claude-code-flat-MEMORY.md", "sample-AGENTS.md.txt", "sample-CLAUDE.md.txt"]
+)
+def test_no_line_of_a_real_document_is_lost(name):
+    imported = "\n".join(entry.text for entry in read_path(FILES / name).entries)
+    lines = (FILES / name).read_text(encoding="utf-8").splitlines()[1:]
+    assert [line for line in lines if line.lstrip("# ").strip() not in imported] == []

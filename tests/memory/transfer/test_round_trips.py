@@ -1,0 +1,176 @@
+import json
+from contextlib import contextmanager, suppress
+from datetime import date
+
+from django.db import transaction
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memoryapp.errors import Code, Refusal
+from memoryapp.memory.budget import meter
+from memoryapp.memory.categories import add_category, live_categories
+from memoryapp.memory.clearing import clear_all, delete_category
+from memoryapp.memory.erasing import erase_notes
+from memoryapp.memory.exporting import export_json, export_markdown
+from memoryapp.memory.importing.planning import report
+from memoryapp.memory.importing.saving import undo_import
+from memoryapp.memory.notes import add_notes, delete_note, edit_note, restore_note
+from memoryapp.memory.preferences import change_settings
+from memoryapp.memory.projects import add_project, remove_project
+from memoryapp.models import Kind, NoteVersion, Send
+from tests.support.imports import import_into
+from tests.support.notes import USER, save, text_of
+from tests.support.refusals import refused
+
+AWKWARD = ["\n", "\n\n", "  ", "\t", "- [2025-01-02] - ", "[unknown]", "## Global", "### Facts", "```", "None", "\xa0"]
+TEXTS = st.lists(st.sampled_from(AWKWARD) | st.text(st.characters(), max_size=6), min_size=1, max_size=6).map("".join)
+FIELDS = st.fixed_dictionaries(
+    {"text": TEXTS},
+    optional={
+        "title": TEXTS,
+        "kind": st.sampled_from(Kind.values),
+        "send": st.sampled_from(Send.values),
+        "enabled": st.booleans(),
+        "noted_on": st.none() | st.dates(),
+    },
+)
+ACTIONS = ["add", "add", "add", "edit", "edit", "delete", "restore", "category", "project", "drop", "remove"]
+STEPS = st.lists(st.tuples(st.sampled_from(ACTIONS), FIELDS, st.integers(0, 9)), min_size=4, max_size=16)
+STATE = ["title", "text", "kind", "send", "enabled", "noted_on", "told", "deleted_at", "agent_name", "created_at"]
+PLACES = ["project__name", "project__path", "project__removed_at", "category__name", "category__deleted_at"]
+
+
+def live_a_little(memory, steps):
+    for action, fields, choice in steps:
+
+        def pick(rows, choice=choice):
+            rows = list(rows)
+            return rows[choice % len(rows)] if rows else None
+
+        places = {"project": pick([None, *memory.projects.all()]), "category": pick([*live_categories(memory), None])}
+        note = pick(memory.notes.order_by("created_at"))
+        with suppress(Refusal):
+            if action == "category":
+                add_category(memory=memory, name=fields["text"], guidance=fields.get("title", ""), auto_recall=choice > 4)
+            elif action == "project":
+                add_project(memory=memory, name=fields["text"], path=f"/srv/{choice}" if choice % 2 else "")
+            elif action == "drop" and places["category"]:
+                delete_category(category=places["category"], actor=USER)
+            elif action == "remove" and places["project"]:
+                remove_project(project=places["project"])
+            elif action == "edit" and note:
+                edit_note(note=note, actor=USER, **fields, **places)
+            elif action == "delete" and note:
+                delete_note(note=note, actor=USER)
+            elif action == "restore" and note:
+                restore_note(note=note, actor=USER, version=1)
+            else:
+                save(memory, **fields, **places)
+
+
+def everything_in(memory):
+    versions = NoteVersion.objects.filter(note__memory=memory).order_by("note__created_at", "number")
+    return [
+        list(memory.notes.order_by("created_at").values(*STATE, *PLACES, "version", "source", "tokens", "updated_at")),
+        list(versions.values(*STATE, *PLACES, "number", "origin")),
+        list(memory.projects.order_by("created_at").values("name", "path", "removed_at")),
+        sorted(map(str, memory.categories.values_list("name", "guidance", "auto_recall", "deleted_at"))),
+    ]
+
+
+@contextmanager
+def rolled_back():
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)
+
+
+@settings(max_examples=40)
+@given(steps=STEPS)
+def test_json_gives_back_notes_categories_projects_and_versions_exactly(memory, steps):
+    with rolled_back():
+        live_a_little(memory, steps)
+        exported, before = export_json(memory), everything_in(memory)
+    with rolled_back():
+        for _ in range(2):
+            import_into(memory, exported)
+            assert everything_in(memory) == before
+            assert export_json(memory) == exported
+
+
+@settings(max_examples=60)
+@given(steps=STEPS)
+def test_markdown_gives_back_texts_kinds_and_dates(memory, outsider, steps):
+    def essentials(owner):
+        fields = ("text", "kind", "noted_on", "enabled", "project__name")
+        return set(owner.notes.live().values_list(*fields))
+
+    with rolled_back():
+        save(memory, "Has a cat.")
+        live_a_little(memory, steps)
+        import_into(outsider, export_markdown(memory))
+        assert essentials(outsider) == essentials(memory)
+
+
+def test_all_means_all(memory, outsider):
+    add_notes(memory=memory, actor=USER, notes=[{"text": f"Fact {number}"} for number in range(260)])
+    assert export_markdown(memory).count("] - Fact") == 260
+    import_into(outsider, export_json(memory))
+    assert (outsider.notes.count(), memory.notes.count()) == (260, 260)
+    assert report(import_into(outsider, export_json(memory)).plan)["duplicates"] == 260
+
+
+def test_a_title_that_is_not_yaml_survives_a_round_trip(memory, outsider):
+    import_into(memory, "---\ntitle: Trip: Oslo in May\n---\nTake the night train.")
+    import_into(outsider, export_json(memory))
+    assert outsider.notes.values_list("title", "text").get() == ("Trip: Oslo in May", "Take the night train.")
+
+
+def test_our_json_may_fill_the_budget_but_not_pass_it(memory, outsider):
+    change_settings(memory=memory, budget=12_000)
+    for letter in "abcdefghij":
+        save(memory, text_of(1_000, letter))
+    with rolled_back():
+        save(outsider, "Already in use.")
+        with refused(Code.OVER_BUDGET, "Raise the budget"):
+            import_into(outsider, export_json(memory))
+        assert (outsider.notes.count(), outsider.batches.count()) == (1, 0)
+    assert "budget: 12000" in import_into(outsider, export_json(memory)).plan.warnings[0]
+    assert meter(memory=outsider).used == 10_000
+
+
+def test_an_export_brings_back_what_was_cleared_and_can_be_undone(memory):
+    save(memory, "Has a cat.", category=add_category(memory=memory, name="Pets"))
+    exported = export_json(memory)
+    clear_all(memory=memory, actor=USER)
+    batch = import_into(memory, exported).batch
+    assert memory.notes.live().get().category.name == "Pets"
+    assert undo_import(batch).undone == 1
+
+
+def test_a_note_edited_since_the_export_is_kept(memory):
+    note = save(memory, "Has a cat.")
+    exported = export_json(memory)
+    edit_note(note=note, actor=USER, text="Has two cats.")
+    assert "Changed here" in import_into(memory, exported).plan.warnings[0]
+    assert memory.notes.get().text == "Has two cats."
+
+
+def test_erased_notes_are_not_exported_and_deleted_ones_only_as_json(memory):
+    deleted, erased = (delete_note(note=save(memory, text), actor=USER).note for text in ("Deleted", "Erased"))
+    erase_notes(memory=memory, notes=[erased])
+    assert [note["id"] for note in json.loads(export_json(memory))["notes"]] == [str(deleted.pk)]
+    assert "Deleted" not in export_markdown(memory)
+
+
+def test_markdown_is_the_dated_list_that_assistants_know(memory):
+    save(memory, "Be brief.", kind="preference", noted_on=date(2025, 1, 2))
+    assert "### Preferences\n\n- [2025-01-02] - Be brief.\n" in export_markdown(memory)
+
+
+def test_a_tampered_export_is_refused_whole(memory, outsider):
+    save(memory, "Has a cat.")
+    document = json.loads(export_json(memory))
+    document["notes"][0]["versions"][0]["project"] = 7
+    with refused(Code.INVALID, "note 1 names a project"):
+        import_into(outsider, document)
