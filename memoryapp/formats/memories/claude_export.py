@@ -24,7 +24,7 @@ def is_claude_export(record: Any) -> bool:
 
 def refuse_companions(text: str, records: list[dict[str, Any]]) -> None:
     """Other files of the export. The list of projects still gives the names behind their ids."""
-    if names := {str(item["uuid"]): str(item["name"]) for item in records if _PROJECT_KEYS <= item.keys()}:
+    if names := {str(item["uuid"]): str(item["name"]) for item in records if item.keys() >= _PROJECT_KEYS}:
         message = "This is Claude's list of projects. Its memories are in memories.json."
         raise Refusal(Code.INVALID, message, project_names=names)
     # Newer exports arrive as a list of download links, with the memories in one of the zips.

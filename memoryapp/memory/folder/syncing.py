@@ -52,6 +52,7 @@ class _Pass:
         self.contents, self.faults = self.disk.scan()
         self.links = {link.note_id: link for link in folder.files.all()}
         self.notes = {note.pk: note for note in memory.notes.select_related("project", "category")}
+        self.known_before = set(self.links)
         self.changed_links: dict[UUID, NoteFile] = {}
         self.dropped_links: list[UUID] = []
 
@@ -161,7 +162,7 @@ class _Pass:
             # All wait for the last, so that a folder being emptied file by file is seen as emptied.
             for link in missing:
                 self._set(link, missing_since=now)
-        is_emptied = len(missing) == len(self.links)
+        is_emptied = self.known_before <= {link.note_id for link in missing}
         removed = []
         for link in missing:
             note = self.notes[link.note_id]

@@ -155,7 +155,7 @@ def _warn_about_rows(plan: Plan) -> None:
         plan.warnings.append(f"Damaged characters, shown as \ufffd, are in {counted(damaged, 'note')}.")
     used = {row.group for row in rows}
     for number, group in enumerate(plan.preview.groups):
-        if number in used and group["target"] == NEW and not group["path"]:
+        if number in used and group["target"] == NEW and group["name"] and not group["path"]:
             plan.warnings.append(
                 "A project that this import makes has no folder. Give it one on the Memory page, "
                 "so that agents working there get its notes."

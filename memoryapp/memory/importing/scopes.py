@@ -9,6 +9,7 @@ from typing import TypedDict
 from django.conf import settings
 
 from memoryapp import limits
+from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memories.auto_memory import slug_for
 from memoryapp.memory.paths import clean_path
 from memoryapp.memory.projects import add_project, current_projects, find_project, project_for_path
@@ -46,6 +47,8 @@ def group_at(*, memory: Memory, path: str) -> Group:
 
 
 def make_project(*, memory: Memory, group: Group) -> Project:
+    if not group["name"] and not group["path"]:
+        raise Refusal(Code.CONFLICT, "The project that you chose was removed. Choose where the notes go.")
     if not group["name"]:
         return project_for_path(memory=memory, path=group["path"])
     is_slug = group["name"] == slug_for(group["path"])

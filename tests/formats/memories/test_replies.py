@@ -173,8 +173,8 @@ def test_tags_links_and_checkboxes_are_not_dates():
 
 
 def test_plain_lines_among_dated_ones_are_notes():
-    text = "Likes tea\n[2025-01-02] - Has a cat.\nPlays the oboe.\n\n[unknown] - Has a dog.\n\nI have two bikes.\n"
-    assert texts_in(text) == ["Likes tea", "Has a cat.", "Plays the oboe.", "Has a dog.", "I have two bikes."]
+    text = "Likes tea\n[2025-01-02] - Has a cat.\nSings.\n\n[unknown] - Has a dog.\n\nI have two bikes.\n"
+    assert texts_in(text) == ["Likes tea", "Has a cat.", "Sings.", "Has a dog.", "I have two bikes."]
 
 
 def test_a_reply_with_no_dates_is_still_one_note_a_line():

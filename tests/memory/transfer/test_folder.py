@@ -223,7 +223,9 @@ def test_old_files_do_not_undo_what_happened_while_the_folder_was_not_in_use(mem
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_files_that_cannot_be_read_are_named_left_alone_and_not_sent(memory, note, folder, file, content, reason):
+def test_files_that_cannot_be_read_are_named_left_alone_and_not_sent(
+    memory, note, folder, file, content, reason
+):
     change_settings(memory=memory, budget=100)
     for path in (file, folder / "bad.md"):
         path.write_bytes(content)
@@ -244,7 +246,9 @@ def test_links_are_not_followed_and_titles_name_no_file(memory, folder, tmp_path
     assert (folder / f"{note.pk}.md").exists()
 
 
-def test_erasing_removes_the_file_and_its_copies(memory, note, folder, file, django_capture_on_commit_callbacks):
+def test_erasing_removes_the_file_and_its_copies(
+    memory, note, folder, file, django_capture_on_commit_callbacks
+):
     shutil.copy(file, folder / "copy.md")
     file.rename(folder / "Has a cat..md")
     sync_folder(memory)

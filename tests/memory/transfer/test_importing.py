@@ -100,7 +100,9 @@ def test_a_slug_finds_its_project_or_its_folder_but_never_guesses(memory, tmp_pa
         (tmp_path / folder).mkdir(parents=True)
     known = add_project(memory=memory, path="/srv/kiln.v2")
     slugs = ["-srv-kiln-v2", slug_for(f"{tmp_path}/loom"), slug_for(f"{tmp_path}/tea-room")]
-    import_into(memory, zipped({f"{slug}/memory/a.md": topic("A", f"In {n}") for n, slug in enumerate(slugs)}))
+    import_into(
+        memory, zipped({f"{slug}/memory/a.md": topic("A", f"In {n}") for n, slug in enumerate(slugs)})
+    )
     projects = [memory.notes.get(text=f"In {number}").project for number in range(3)]
     assert (projects[0], projects[1].path, projects[2].path) == (known, str(tmp_path / "loom"), "")
 

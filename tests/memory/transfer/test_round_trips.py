@@ -22,8 +22,22 @@ from tests.support.imports import import_into
 from tests.support.notes import USER, save, text_of
 from tests.support.refusals import refused
 
-AWKWARD = ["\n", "\n\n", "  ", "\t", "- [2025-01-02] - ", "[unknown]", "## Global", "### Facts", "```", "None", "\xa0"]
-TEXTS = st.lists(st.sampled_from(AWKWARD) | st.text(st.characters(), max_size=6), min_size=1, max_size=6).map("".join)
+AWKWARD = [
+    "\n",
+    "\n\n",
+    "  ",
+    "\t",
+    "- [2025-01-02] - ",
+    "[unknown]",
+    "## Global",
+    "### Facts",
+    "```",
+    "None",
+    "\xa0",
+]
+TEXTS = st.lists(st.sampled_from(AWKWARD) | st.text(st.characters(), max_size=6), min_size=1, max_size=6).map(
+    "".join
+)
 FIELDS = st.fixed_dictionaries(
     {"text": TEXTS},
     optional={
@@ -36,7 +50,18 @@ FIELDS = st.fixed_dictionaries(
 )
 ACTIONS = ["add", "add", "add", "edit", "edit", "delete", "restore", "category", "project", "drop", "remove"]
 STEPS = st.lists(st.tuples(st.sampled_from(ACTIONS), FIELDS, st.integers(0, 9)), min_size=4, max_size=16)
-STATE = ["title", "text", "kind", "send", "enabled", "noted_on", "told", "deleted_at", "agent_name", "created_at"]
+STATE = [
+    "title",
+    "text",
+    "kind",
+    "send",
+    "enabled",
+    "noted_on",
+    "told",
+    "deleted_at",
+    "agent_name",
+    "created_at",
+]
 PLACES = ["project__name", "project__path", "project__removed_at", "category__name", "category__deleted_at"]
 
 
@@ -47,11 +72,19 @@ def live_a_little(memory, steps):
             rows = list(rows)
             return rows[choice % len(rows)] if rows else None
 
-        places = {"project": pick([None, *memory.projects.all()]), "category": pick([*live_categories(memory), None])}
+        places = {
+            "project": pick([None, *memory.projects.all()]),
+            "category": pick([*live_categories(memory), None]),
+        }
         note = pick(memory.notes.order_by("created_at"))
         with suppress(Refusal):
             if action == "category":
-                add_category(memory=memory, name=fields["text"], guidance=fields.get("title", ""), auto_recall=choice > 4)
+                add_category(
+                    memory=memory,
+                    name=fields["text"],
+                    guidance=fields.get("title", ""),
+                    auto_recall=choice > 4,
+                )
             elif action == "project":
                 add_project(memory=memory, name=fields["text"], path=f"/srv/{choice}" if choice % 2 else "")
             elif action == "drop" and places["category"]:
@@ -71,7 +104,11 @@ def live_a_little(memory, steps):
 def everything_in(memory):
     versions = NoteVersion.objects.filter(note__memory=memory).order_by("note__created_at", "number")
     return [
-        list(memory.notes.order_by("created_at").values(*STATE, *PLACES, "version", "source", "tokens", "updated_at")),
+        list(
+            memory.notes.order_by("created_at").values(
+                *STATE, *PLACES, "version", "source", "tokens", "updated_at"
+            )
+        ),
         list(versions.values(*STATE, *PLACES, "number", "origin")),
         list(memory.projects.order_by("created_at").values("name", "path", "removed_at")),
         sorted(map(str, memory.categories.values_list("name", "guidance", "auto_recall", "deleted_at"))),
@@ -106,8 +143,8 @@ def test_markdown_gives_back_texts_kinds_and_dates(memory, outsider, steps):
         return set(owner.notes.live().values_list(*fields))
 
     with rolled_back():
-        save(memory, "Has a cat.")
         live_a_little(memory, steps)
+        save(memory, "Has a cat.")
         import_into(outsider, export_markdown(memory))
         assert essentials(outsider) == essentials(memory)
 
@@ -157,7 +194,9 @@ def test_a_note_edited_since_the_export_is_kept(memory):
 
 
 def test_erased_notes_are_not_exported_and_deleted_ones_only_as_json(memory):
-    deleted, erased = (delete_note(note=save(memory, text), actor=USER).note for text in ("Deleted", "Erased"))
+    deleted, erased = (
+        delete_note(note=save(memory, text), actor=USER).note for text in ("Deleted", "Erased")
+    )
     erase_notes(memory=memory, notes=[erased])
     assert [note["id"] for note in json.loads(export_json(memory))["notes"]] == [str(deleted.pk)]
     assert "Deleted" not in export_markdown(memory)

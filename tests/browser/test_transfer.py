@@ -1,0 +1,110 @@
+import json
+import shutil
+
+from playwright.sync_api import expect
+
+from memoryapp.memory.folder import sync_folder
+from memoryapp.memory.projects import add_project
+from tests.support.browser import assert_accessible
+from tests.support.imports import REPLY, topic, zipped
+from tests.support.notes import save
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def choose(page, text, action):
+    row = page.locator(".preview-row", has_text=text)
+    row.get_by_role("button", name="More").click()
+    row.get_by_role("menuitem", name=action).click()
+
+
+def test_paste_adjust_import_and_undo(page, memory):
+    page.goto("/memory/import/")
+    button(page, "Copy prompt").click()
+    assert "[YYYY-MM-DD] - " in page.evaluate("navigator.clipboard.readText()")
+    assert_accessible(page)
+    extra = "[03/04/2025] - Has a cat. Has a dog.\n[unknown] - The wifi password is tr0ub4dor&3\n```\nThat"
+    page.get_by_label("Paste the reply").fill(REPLY.replace("```\nThat", extra))
+    button(page, "Preview").click()
+
+    expect(page.get_by_text("May hold a password")).to_be_visible()
+    assert_accessible(page)
+    page.get_by_role("checkbox", name="wifi password").uncheck()
+    expect(button(page, "Import 4 notes")).to_be_visible()
+    button(page, "The day").click()
+    expect(page.get_by_text("3 Apr 2025")).to_be_visible()
+    choose(page, "Has a cat", "Split")
+    button(page, "Split").click()
+    expect(button(page, "Import 5 notes")).to_be_visible()
+    choose(page, "Tidebook", "Merge with next")
+    expect(button(page, "Import 4 notes")).to_be_visible()
+    choose(page, "Vltava", "Edit")
+    page.get_by_role("dialog").get_by_label("Text").fill("Rows on the Elbe.")
+    button(page, "Save").click()
+    expect(page.get_by_role("checkbox", name="Rows on the Elbe")).to_be_checked()
+    button(page, "Import 4 notes").click()
+
+    expect(page.get_by_text("Imported 4 notes from Pasted text")).to_be_visible()
+    assert list(memory.notes.order_by("created_at").values_list("text", flat=True))[1:] == [
+        "Rows on the Elbe.",
+        "Tidebook: its logs are called [YYYY-MM-DD] - port.csv\nHas a cat.",
+        "Has a dog.",
+    ]
+    button(page, "Undo").click()
+    expect(page.get_by_text("This import was undone")).to_be_visible()
+    assert not memory.notes.live().exists()
+
+
+def test_upload_on_a_phone_with_a_bad_file_first_and_a_project_to_map(phone, memory):
+    project = add_project(memory=memory, name="Kiln")
+    phone.goto("/memory/import/")
+
+    def upload(content):
+        file = {"name": "memory.zip", "mimeType": "application/zip", "buffer": content}
+        phone.get_by_label("Or choose files").set_input_files(file)
+        button(phone, "Preview").click()
+
+    archive = zipped({"-srv-pottery-kiln/memory/a.md": topic("Firing", "Fires at dawn.")})
+    upload(archive[:-20])
+    expect(phone.get_by_role("alert").filter(has_text="cut off")).to_be_visible()
+    upload(archive)
+    expect(phone.get_by_text("has no folder")).to_be_visible()
+    phone.get_by_role("combobox").select_option(label="Kiln")
+    expect(phone.get_by_text("has no folder")).to_be_hidden()
+    assert phone.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    button(phone, "Import 1 note").click()
+    expect(phone.get_by_text("Imported 1 note from memory.zip")).to_be_visible()
+    assert memory.notes.get().project == project
+
+
+def test_export_downloads_a_file(page, memory):
+    save(memory, "Has a cat.")
+    page.goto("/memory/export/")
+    assert_accessible(page)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download JSON").click()
+    assert json.loads(download.value.path().read_bytes())["notes"][0]["text"] == "Has a cat."
+
+
+def test_the_folder_tab_shows_unreadable_files_and_a_missing_folder_as_they_happen(page, memory, tmp_path):
+    save(memory, "Has a cat.")
+    folder = tmp_path / "notes"
+    page.goto("/settings/folder/")
+    for path, outcome in [("notes", "Give the folder's full path"), (str(folder), "In step: 1 note")]:
+        page.get_by_role("textbox", name="Folder").fill(path)
+        button(page, "Use this folder").click()
+        expect(page.get_by_text(outcome)).to_be_visible()
+    (folder / "huge.md").write_text("x" * 70_000)
+    sync_folder(memory)
+    expect(page.get_by_role("region", name="Files that could not be read")).to_contain_text("over 64 KB")
+    assert_accessible(page)
+    shutil.rmtree(folder)
+    sync_folder(memory)
+    button(page, "Write the notes again").click()
+    expect(page.get_by_text("In step: 1 note")).to_be_visible()
+    button(page, "Stop using it").click()
+    button(page.get_by_role("dialog"), "Stop using it").click()
+    expect(button(page, "Use this folder")).to_be_visible()
+    assert len(list(folder.glob("*.md"))) == 1
