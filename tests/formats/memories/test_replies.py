@@ -213,7 +213,8 @@ def test_what_runs_on_stays_with_its_entry():
     text = (
         "```\n[unknown] - Packs for a trip:\n  - boots\n  - a map\n"
         "[unknown] - Wants every long answer to open with a summary of two lines and\nthen the details.\n"
-        "[unknown] - Runs the tests with:\n```sh\n# all of them\n\nmake test\n```\n[unknown] - Has a cat.\n```"
+        "[unknown] - Runs the tests with:\n```sh\n# all of them\n\nmake test\n```\n"
+        "[unknown] - Has a cat.\n```"
     )
     assert texts_in(text) == [
         "Packs for a trip:\n- boots\n- a map",
@@ -239,7 +240,7 @@ def test_a_heading_that_is_the_subject_goes_with_its_lines():
             "Nothing saved yet.",
         ),
         *(
-            "No explicit preferences have been recorded in memory.",
+            "No preferences have been recorded in memory.",
             "I don't have any stored career information.",
         ),
         *("No information available for this category.", "No entries.", "No career information is stored."),
