@@ -63,6 +63,8 @@ def command(
         _print_report(result, dry_run=dry_run)
     for warning in plan.warnings:
         _say(f"Warning: {warning}", err=True)
+    if plan.ambiguous_date:
+        _say(f"To read dates like {plan.ambiguous_date}, use --dates day-first or month-first.", err=True)
 
 
 def _read(source: str) -> "Reading":

@@ -48,7 +48,9 @@ def read_topic(block: str, body: str) -> Reading:
         entry.send = fields["send"] if fields.get("send") in ("always", "relevant") else ""
         reading.add(entry)
         if description not in (title, text, ""):
-            reading.warn("Where a file has a name, that is its title, and its description is not imported.")
+            reading.warn(
+                "A topic file's name becomes the note's title; its one-line description is left out."
+            )
     else:
         reading.skip(title or block, "It has frontmatter but no text.")
     return reading

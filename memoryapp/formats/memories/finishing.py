@@ -21,7 +21,7 @@ def finish(reading: Reading) -> Reading:
             finished.skip(entry.title or text, "It has no text.")
             continue
         for part in fit(replace(entry, text=text)):
-            part.category = one_line(_clean(part.category))
+            part.category = one_line(part.category) if entry.verbatim else _label(part.category)
             part.project = shorten(part.project, limits.PROJECT_NAME_LENGTH * 2)
             part.unclear_date = one_line(part.unclear_date)
             finished.add(part)
@@ -40,6 +40,11 @@ def fit(entry: Entry) -> list[Entry]:
         replace(entry, text=part, title=f"{stem} ({number} of {len(parts)})")
         for number, part in enumerate(parts, 1)
     ]
+
+
+def _label(typed: str) -> str:
+    """One spelling for a name that was typed many times, so that it makes one category."""
+    return one_line(unicodedata.normalize("NFKC", _clean(typed))).removesuffix(".")
 
 
 def _clean(text: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from memoryapp import limits
+from memoryapp.formats.memories.dates import settle
 from memoryapp.memory.budget import room_left
 from memoryapp.memory.categories import live_categories
 from memoryapp.memory.importing.scopes import GLOBAL, NEW
@@ -34,6 +35,11 @@ class Plan:
     @property
     def to_add(self) -> list[ImportRow]:
         return [row for row in self.offered if row.ticked]
+
+    @property
+    def ambiguous_date(self) -> str:
+        """A date that would be clear if we knew whether its day or its month comes first."""
+        return next((row.unclear_date for row in self.to_add if settle(row.unclear_date, "day-first")), "")
 
 
 def plan_import(*, preview: ImportPreview, rows: Sequence[ImportRow]) -> Plan:
@@ -141,10 +147,11 @@ def _find_categories(plan: Plan) -> None:
 
 def _warn_about_rows(plan: Plan) -> None:
     rows = plan.to_add
-    if secrets := [row for row in rows if row.secret]:
+    if secrets := [(number, row.secret) for number, row in enumerate(rows, 1) if row.secret]:
+        number, secret = secrets[0]
         plan.warnings.append(
-            f"{counted(len(secrets), 'note')} may hold a secret, such as {secrets[0].secret} in entry "
-            f"{secrets[0].position + 1:,}. Notes go to the model, so take secrets out."
+            f"{counted(len(secrets), 'note')} may hold a secret, such as {secret} in note {number:,}. "
+            "Notes go to the model, so take secrets out."
         )
     if unclear := [row.unclear_date for row in rows if row.unclear_date]:
         plan.warnings.append(

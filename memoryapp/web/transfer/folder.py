@@ -26,7 +26,7 @@ def show(request: PageRequest) -> HttpResponse:
             add_refusal(form, refusal)
         else:
             return done(request, "Your notes are in the folder.")
-    context = {"form": form, "folder": folder_of(request.memory)}
+    context = {"form": form, "notes_folder": folder_of(request.memory)}
     return render(request, "transfer/_folder.html" if request.htmx else "transfer/folder.html", context)
 
 

@@ -14,7 +14,6 @@ from django_htmx.http import trigger_client_event
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.memories.dates import settle
 from memoryapp.formats.memories.splitting import suggest_breaks
 from memoryapp.memory.importing import previews
 from memoryapp.memory.importing.planning import Plan, plan_import
@@ -68,9 +67,6 @@ def show(request: PageRequest, preview_id: UUID) -> HttpResponse:
         "page": Paginator(lists[view], PAGE_SIZE).get_page(request.GET.get("page")),
         "groups": [{**group, "count": sizes[number]} for number, group in enumerate(preview.groups)],
         "projects": current_projects(request.memory),
-        "ambiguous_date": next(
-            (row.unclear_date for row in plan.to_add if settle(row.unclear_date, "day-first")), ""
-        ),
     }
     return render(request, "transfer/_preview.html" if request.htmx else "transfer/preview.html", context)
 
