@@ -1,4 +1,4 @@
-// The two settings that belong to this browser.
+// The Settings page, and the two choices that are kept in this browser.
 
 import { isOn, setPreference } from "./shell/preferences.js";
 import { showError, toast } from "./ui.js";
@@ -23,4 +23,12 @@ notifications.addEventListener("change", async () => {
   }
   setPreference("notifications", notifications.checked);
   toast(`Notifications are ${notifications.checked ? "on" : "off"}.`);
+});
+
+// Once a number is saved it is no longer typing, so live updates may replace it again.
+document.addEventListener("htmx:afterRequest", ({ target, detail }) => {
+  const input = target.matches("form") && target.querySelector("[inputmode]");
+  if (!input || detail.xhr.status !== 204 || input.value !== detail.requestConfig.formData.get(input.name)) return;
+  input.defaultValue = input.value;
+  target.reset();
 });

@@ -27,6 +27,7 @@ def test_settings_are_saved_as_they_are_changed(open_page, memory, screen):
     budget.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("Enter a whole number")
     page.get_by_role("radio", name="Save, and let me undo").check()
+    expect(page.locator("#memory-status")).to_contain_text("Save, and let me undo")
     page.get_by_role("switch", name="Use Memory").click()
     expect(page.get_by_role("switch", name="Use Memory")).not_to_be_checked()
     expect(page.locator("#memory-status")).to_have_text("Memory is off")

@@ -14,8 +14,10 @@ function closeShared() {
   focus(findOpener());
 }
 
-document.addEventListener("htmx:afterSwap", ({ target }) => {
-  if (target !== content) return;
+document.addEventListener("htmx:afterSwap", ({ target, detail }) => {
+  // htmx reports a swap even when the server asked for none, as it does with a refusal.
+  const isUnchanged = detail.xhr?.getResponseHeader("HX-Reswap") === "none";
+  if (target !== content || isUnchanged || !content.firstElementChild) return;
   if (!frame.open) {
     findOpener = rememberPlace(document.activeElement);
     frame.showModal();

@@ -10,6 +10,7 @@ const REASONS = {
   413: "That is too large to send.",
 };
 const slowRequests = new Set();
+const shownFailures = new WeakMap();
 
 function showProgress() {
   document.body.classList.toggle("is-loading", slowRequests.size > 0);
@@ -27,7 +28,8 @@ document.addEventListener("htmx:confirm", (event) => {
 document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr, requestConfig } }) => {
   // Live updates and polls pass unseen.
   if (requestConfig.verb === "get" && !requestConfig.triggeringEvent?.isTrusted) return;
-  clearErrors(elt);
+  // Typing is no new attempt, so an error and its Retry stay.
+  if (requestConfig.triggeringEvent?.type !== "input") clearErrors(elt);
   elt.ariaBusy = "true";
   const timer = setTimeout(() => {
     slowRequests.add(xhr);
@@ -49,8 +51,10 @@ function showFailure({ detail: { elt, xhr, target, requestConfig } }) {
   const values = elt.matches("form") && !requestConfig.triggeringEvent?.submitter?.name ? undefined : formData;
   const retry = () => htmx.ajax(verb, path, { source: elt, target, values });
   const error = showError(reason, { source: elt, retry: xhr.status === 404 ? undefined : retry });
-  elt.addEventListener("htmx:beforeOnLoad", () => error.remove(), { once: true });
+  shownFailures.set(elt, error);
 }
+
+document.addEventListener("htmx:beforeOnLoad", ({ target }) => shownFailures.get(target)?.remove());
 
 for (const name of ["htmx:sendError", "htmx:responseError", "htmx:timeout"]) {
   document.addEventListener(name, showFailure);
