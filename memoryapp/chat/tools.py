@@ -150,13 +150,14 @@ def _note_fields(caller: Caller, arguments: Arguments) -> AgentFields:
 
 
 def _remember(caller: Caller, arguments: Arguments, key: str) -> Outcome:
-    return agent_writes.remember(
+    outcome = agent_writes.remember(
         caller=caller,
         scope=arguments.get("scope"),
         quote=arguments.get("quote", ""),
         idempotency_key=key,
         **_note_fields(caller, arguments),
     )
+    return agent_reads.with_similar_named(caller=caller, outcome=outcome)
 
 
 def _update(caller: Caller, arguments: Arguments, key: str) -> Outcome:

@@ -1,20 +1,21 @@
 """What an agent can look up: the notes that are on, in its own scope, and the categories."""
 
 import re
+from dataclasses import replace
 from uuid import UUID
 
 from django.db.models import QuerySet
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.memory_block import escape
+from memoryapp.formats.memory_block import escape, short_id
 from memoryapp.memory.agent_types import Caller, Outcome, Status
 from memoryapp.memory.categories import live_categories
 from memoryapp.memory.guards import check_memory_on
 from memoryapp.memory.validation import required_line
 from memoryapp.memory.wording import share_covered
 from memoryapp.models import Note
-from memoryapp.recall.search import search_notes
+from memoryapp.recall.search import search_notes, similar_notes
 from memoryapp.text import counted, fold, one_line, shorten
 
 SEARCH_RESULTS = 8
@@ -48,6 +49,19 @@ def list_categories(*, caller: Caller) -> Outcome:
         for category in live_categories(caller.memory)
     ]
     return Outcome(Status.LISTED, escape("\n".join(["Categories, and when to save there:", *lines])))
+
+
+def with_similar_named(*, caller: Caller, outcome: Outcome) -> Outcome:
+    """A save that nobody was asked about may contradict a note, and only the user can say."""
+    if outcome.status != Status.SAVED or outcome.note is None:
+        return outcome
+    hits = similar_notes(memory=caller.memory, text=outcome.note.text, limit=SEARCH_RESULTS)
+    others = _in_reach(caller).filter(pk__in=[hit.note.pk for hit in hits]).exclude(pk=outcome.note.pk)
+    ids = ", ".join(short_id(note.pk) for note in others)
+    advice = (
+        f" Similar notes are kept too: {ids}. If one contradicts it, ask the user whether to forget that."
+    )
+    return replace(outcome, message=outcome.message + advice) if ids else outcome
 
 
 def note_with_id(*, caller: Caller, note_id: str) -> Note:

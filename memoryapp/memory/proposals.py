@@ -80,8 +80,7 @@ def allow_proposal(
             _take_edits(current, edits)
             check_no_figures(current.memory, *new_wording(current))
         if replace and current.action == Proposal.Action.SAVE:
-            current.note, current.based_on_version = replace, replace.version
-            current.changed_fields = list(SAVED_FIELDS)
+            _aim_at(current, replace)
         current.based_on_version = expected_version or current.based_on_version
         carry_out(current)
         if always:
@@ -188,6 +187,13 @@ def _take_edits(proposal: Proposal, edits: Edits) -> None:
                 proposal.changed_fields.append(name)
 
 
+def _aim_at(proposal: Proposal, note: Note) -> None:
+    """The replaced note keeps its title and category, unless the proposal brings its own."""
+    lacking = {"title": proposal.title == suggest_title(proposal.text), "category": not proposal.category}
+    proposal.note, proposal.based_on_version = note, note.version
+    proposal.changed_fields = [name for name in SAVED_FIELDS if not lacking.get(name)]
+
+
 def _apply(proposal: Proposal) -> Result:
     said_by_user = proposal.evidence == Proposal.Evidence.FOUND and not proposal.learned
     actor = Actor(
@@ -199,7 +205,9 @@ def _apply(proposal: Proposal) -> Result:
     note, version = proposal.note, proposal.based_on_version
     if note and proposal.action == Proposal.Action.FORGET:
         return delete_note(note=note, actor=actor, expected_version=version)
-    fields = {name: getattr(proposal, name) for name in (proposal.changed_fields if note else SAVED_FIELDS)}
+    fields = {
+        name: getattr(proposal, name) for name in SAVED_FIELDS if not note or name in proposal.changed_fields
+    }
     if proposal.project_path:
         fields["project"] = project_for_path(memory=proposal.memory, path=proposal.project_path)
     if note:

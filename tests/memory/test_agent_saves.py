@@ -192,8 +192,9 @@ def test_the_same_text_again_changes_nothing_and_asks_nobody(memory):
 
 
 def test_a_similar_note_is_never_merged_or_deleted(memory, trusted):
-    save(memory, "Export tables as CSV.")
-    trusted.remember("Export tables as Parquet.")
+    old = save(memory, "Export tables as CSV.")
+    outcome = trusted.remember("Export tables as Parquet.")
+    assert f"Similar notes are kept too: {old.pk.hex[:8]}." in outcome.message
     assert texts(memory) == ["Export tables as CSV.", "Export tables as Parquet."]
 
 

@@ -75,10 +75,12 @@ def test_always_allow_covers_one_agent_until_it_is_revoked(memory, talk):
 
 
 def test_replace_updates_the_similar_note_and_can_be_undone(memory, talk):
-    old = save(memory, "Export tables as CSV.")
+    category = add_category(memory=memory, name="Reporting")
+    old = save(memory, "Export tables as CSV.", title="Export format", category=category)
     outcome = allow_proposal(proposal=talk.remember("Export tables as Parquet.").proposal, replace=old)
 
     assert (outcome.status, outcome.note) == (Status.UPDATED, old)
+    assert (outcome.note.title, outcome.note.category) == ("Export format", category)
     assert texts(memory) == ["Export tables as Parquet."]
     undo_change(change=outcome.change, actor=USER)
     assert texts(memory) == ["Export tables as CSV."]

@@ -27,10 +27,11 @@ def for_cards(changes: QuerySet[Change]) -> QuerySet[Change]:
 def differences(old: NoteState, new: NoteState | Proposal) -> list[str]:
     """What changes besides the text, in words."""
     renamed = new.title not in (old.title, suggest_title(new.text))
-    scope = new.project.name if new.project else getattr(new, "project_path", "") or "Global"
+    new_folder = new.project_path if isinstance(new, Proposal) else ""
+    scope = new.project.name if new.project else new_folder or "Global"
     candidates = [
         (renamed, f"Title: {old.title} → {new.title}"),
-        (old.project_id != new.project_id or getattr(new, "project_path", ""), f"Scope: {scope}"),
+        (old.project_id != new.project_id or bool(new_folder), f"Scope: {scope}"),
         (old.category_id != new.category_id, f"Category: {new.category.name if new.category else 'none'}"),
         (old.kind != new.kind, f"Kind: {new.get_kind_display()}"),
         (old.send != new.send, f"Sent: {new.get_send_display()}"),
