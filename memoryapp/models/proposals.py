@@ -35,6 +35,7 @@ class Proposal(PublicModel):
         UNSUPPORTED = "unsupported", "The quote does not seem to ask for this."
         TOLD = "told", "This note is in your own words."
         TURNED_DOWN = "turned_down", "You deleted or denied something like this before."
+        ERASED = "erased", "You have erased notes since this was said, and it may be one of them."
         CONFLICT = "conflict", "It may repeat or contradict a note that you have."
         LOOSE_MATCH = "loose_match", "This note matches the description only in part."
 

@@ -5,6 +5,7 @@ from django.db import connections
 
 from memoryapp.chat.learning.questions import NOTES_PER_PASSAGE
 from memoryapp.memory.categories import add_category, edit_category, profile_category
+from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note, edit_note
 from memoryapp.memory.projects import add_project
 from memoryapp.memory.proposals import allow_proposal, deny_proposal, waiting_proposals
@@ -173,6 +174,20 @@ def test_what_was_turned_down_is_dropped_and_anything_like_it_needs_approval(mem
     assert (texts(memory), waiting(memory)) == ([], [])
     hear(PARQUET)
     assert (texts(memory), waiting(memory)) == ([], [(PARQUET, Proposal.Hold.TURNED_DOWN)])
+
+
+@pytest.mark.parametrize("saved_in_this_chat", [True, False])
+def test_a_note_erased_before_its_chat_is_read_does_not_come_back(
+    memory, talk, model_server, saved_in_this_chat
+):
+    talk.user(CSV)
+    note = talk.call("remember", text=CSV, quote=CSV).note if saved_in_this_chat else save(memory, CSV)
+    erase_notes(memory=memory, notes=[delete_note(note=note, actor=USER).note])
+    model_server.script(reply(found(CSV)))
+    learn(talk.conversation)
+
+    assert texts(memory) == []
+    assert waiting(memory) == ([] if saved_in_this_chat else [(CSV, Proposal.Hold.ERASED)])
 
 
 def test_what_the_agent_saved_during_the_chat_is_not_learned_in_other_words(memory, talk, model_server):

@@ -21,6 +21,7 @@ from memoryapp.text import is_blank, text_key
 
 # Two texts are alike, or one is drawn from the other, when this share of the words is common.
 ALIKE = 0.5
+NOTES_COMPARED = 8
 PROPOSALS_COMPARED = 500
 
 # Given an old text and a new one, says "same", "replaces" or anything else.
@@ -33,6 +34,20 @@ class Vetted:
     evidence: Evidence
 
 
+@dataclass(frozen=True)
+class Known:
+    """The notes that are like a text, the most alike first, and the latest proposals."""
+
+    kept: list[Note]
+    deleted: list[Note]
+    proposals: list[Proposal]
+
+    @property
+    def denied(self) -> list[str]:
+        denied = (one for one in self.proposals if one.status == Proposal.Status.DENIED)
+        return [one.text for one in denied if one.action != Proposal.Action.FORGET]
+
+
 def vet(*, caller: Caller, passage: Passage, candidate: Candidate, compare: Compare) -> Vetted | None:
     """None drops it. This searches and may call the model, so it runs before the transaction."""
     text = candidate.text
@@ -43,33 +58,31 @@ def vet(*, caller: Caller, passage: Passage, candidate: Candidate, compare: Comp
     if evidence is None or draft is None:
         return None
 
-    hits = similar_notes(memory=caller.memory, text=text, include_deleted=True, limit=8)
-    deleted = [hit.note.text for hit in hits if hit.note.deleted_at]
-    kept = [hit.note for hit in hits if not hit.note.deleted_at and _in_reach(caller, hit.note)]
-    proposals = list(caller.memory.proposals.exclude(text="")[:PROPOSALS_COMPARED])
-    denied = [
-        one.text for one in proposals if one.status == Proposal.Status.DENIED and one.action != "forget"
-    ]
-    waiting = [one.text for one in proposals if one.is_waiting]
-    if any(adds_nothing(text, to=known) for known in [*deleted, *denied, *waiting, *(n.text for n in kept)]):
-        return None
-    if any(_was_handled(candidate, by=proposal, caller=caller) for proposal in proposals):
+    known = _known_about(caller, text)
+    if _is_nothing_new(candidate, known, caller=caller):
         return None
     # An answer that resembles a note is most likely that note, recalled.
-    if not evidence.found and (kept or deleted):
+    if not evidence.found and (known.kept or known.deleted):
+        return None
+    # An erased note leaves no text to compare with, so only its time and its chat can tell.
+    erased = caller.memory.notes.filter(erased_at__gt=evidence.said_at or passage.lines[0].said_at)
+    if erased.filter(changes__conversation=caller.conversation).exists():
         return None
 
-    if kept and _is_own(kept[0]) and kept[0].project_id == draft.project_id:
-        verdict = compare(kept[0].text, text)
+    rivals = known.kept
+    if rivals and _is_own(rivals[0]) and rivals[0].project_id == draft.project_id:
+        verdict = compare(rivals[0].text, text)
         if verdict == "same":
             return None
         if verdict == "replaces":
-            draft = draft_change(caller=caller, note=kept[0], scope=None, fields={"text": text})
+            draft = draft_change(caller=caller, note=rivals[0], scope=None, fields={"text": text})
         if verdict in ("replaces", "different"):
-            kept = kept[1:]
-    if deleted or any(share_covered(text, by=other) >= ALIKE for other in denied):
+            rivals = rivals[1:]
+    if known.deleted or any(share_covered(text, by=other) >= ALIKE for other in known.denied):
         draft.hold = Proposal.Hold.TURNED_DOWN
-    elif kept:
+    elif erased.exists():
+        draft.hold = Proposal.Hold.ERASED
+    elif rivals:
         draft.hold = Proposal.Hold.CONFLICT
     draft.learned = True
     return Vetted(draft, evidence)
@@ -120,8 +133,21 @@ def _draft(caller: Caller, candidate: Candidate) -> Proposal | None:
     return draft_note(caller=caller, scope=scope, asked=False, fields=fields)
 
 
-def _in_reach(caller: Caller, note: Note) -> bool:
-    return note.project_id is None or note.project == caller.project
+def _known_about(caller: Caller, text: str) -> Known:
+    hits = similar_notes(memory=caller.memory, text=text, include_deleted=True, limit=NOTES_COMPARED)
+    return Known(
+        kept=[note for note, _ in hits if not note.deleted_at and note.project in (None, caller.project)],
+        deleted=[note for note, _ in hits if note.deleted_at],
+        proposals=list(caller.memory.proposals.exclude(text="")[:PROPOSALS_COMPARED]),
+    )
+
+
+def _is_nothing_new(candidate: Candidate, known: Known, *, caller: Caller) -> bool:
+    texts = [note.text for note in known.kept + known.deleted] + known.denied
+    texts += [proposal.text for proposal in known.proposals if proposal.is_waiting]
+    return any(adds_nothing(candidate.text, to=text) for text in texts) or any(
+        _was_handled(candidate, by=proposal, caller=caller) for proposal in known.proposals
+    )
 
 
 def _was_handled(candidate: Candidate, *, by: Proposal, caller: Caller) -> bool:
