@@ -1229,6 +1229,10 @@ class Migration(migrations.Migration):
                             ("unsupported", "The quote does not seem to ask for this."),
                             ("told", "This note is in your own words."),
                             ("turned_down", "You deleted or denied something like this before."),
+                            (
+                                "erased",
+                                "You have erased notes since this was said, and it may be one of them.",
+                            ),
                             ("conflict", "It may repeat or contradict a note that you have."),
                             ("loose_match", "This note matches the description only in part."),
                         ],
