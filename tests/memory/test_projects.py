@@ -53,25 +53,25 @@ def test_in_team_mode_a_path_is_only_text(memory, repository, tmp_path, settings
 
 
 def test_a_removed_project_keeps_its_notes_and_returns_with_its_folder(memory):
-    project = add_project(memory=memory, name="Kiln", path="/work/kiln")
+    project = add_project(memory=memory, name="Kiln", path="/repos/kiln")
     note = save(memory, "Fire slowly", project=project)
 
     remove_project(project=project)
-    assert find_project(memory=memory, path="/work/kiln") is None
+    assert find_project(memory=memory, path="/repos/kiln") is None
     assert (list(memory.notes.live()), list(memory.notes.sendable())) == ([note], [])
     with refused("conflict", "removed"):
         save(memory, "Glaze twice", project=project)
 
-    assert project_for_path(memory=memory, path="/work/kiln") == project
+    assert project_for_path(memory=memory, path="/repos/kiln") == project
     assert list(memory.notes.sendable()) == [note]
 
 
 def test_a_folder_or_a_bare_name_is_taken_once(memory):
-    add_project(memory=memory, path="/work/kiln")
+    add_project(memory=memory, path="/repos/kiln")
     loom = add_project(memory=memory, name="Loom")
 
     with refused("duplicate", "kiln"):
-        edit_project(project=loom, path="/work/kiln/")
+        edit_project(project=loom, path="/repos/kiln/")
     with refused("duplicate"):
         add_project(memory=memory, name="LOOM")
     with refused("invalid"):

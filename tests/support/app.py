@@ -12,7 +12,7 @@ import httpx2
 
 from tests.support.site import wait_until
 
-COMMAND = str(Path(sys.executable).with_name("memoryapp"))
+COMMAND = os.environ.get("MEMORYAPP_TEST_COMMAND") or str(Path(sys.executable).with_name("memoryapp"))
 # What a model download needs; nothing else of this machine's environment reaches the app.
 PASSED_ON = re.compile(r"PATH|HF_(?!TOKEN).*|SSL_CERT_.*|REQUESTS_CA_BUNDLE|(?i:(https?|no)_proxy)")
 MODEL_CACHE = os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface"))

@@ -25,7 +25,7 @@ from tests.support.notes import USER, save
 def furnish(memory, model_server, word):
     """Puts `word` into every kind of text that a person or a model can write."""
     model_server.connect(memory)
-    project = add_project(memory=memory, name=f"Kiln {word}", path=f"/work/{word}")
+    project = add_project(memory=memory, name=f"Kiln {word}", path=f"/repos/{word}")
     category = add_category(memory=memory, name=f"C {word}", guidance=f"Guidance {word}")
     note = save(memory, f"Ferry first {word}", title=f"Title {word}", category=category)
     edit_note(note=note, actor=USER, text=f"Ferry second {word}")
@@ -36,7 +36,7 @@ def furnish(memory, model_server, word):
 
     agent, _ = create_token(memory=memory, name=f"A {word}")
     agent_writes.remember(caller=Caller(agent), text=f"Ferry second proposal {word}", quote=f"Quote {word}")
-    memory.gateways.create(name="private", url=model_server.url, project=project)
+    memory.gateways.create(name="private", url=model_server.url(), project=project)
     store_preview(memory=memory, reading=read_bytes(f"[2025-02-11] - Imported {word}".encode()), label=word)
 
     chat = Chat(memory, project)

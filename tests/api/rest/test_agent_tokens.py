@@ -12,7 +12,7 @@ def agent(memory):
 
 
 def test_a_save_waits_until_the_owner_allows_it_once(agent, api, memory):
-    response = agent.post("/notes", {"text": "Fire the kiln slowly", "project": "/work/kiln"})
+    response = agent.post("/notes", {"text": "Fire the kiln slowly", "project": "/repos/kiln"})
     proposal = response.json()["proposal"]
     address = f"/proposals/{proposal['id']}"
     assert (response.status_code, proposal["status"]) == (202, "pending")
@@ -26,7 +26,7 @@ def test_a_save_waits_until_the_owner_allows_it_once(agent, api, memory):
 
     assert agent.get(address).json()["status"] == "allowed"
     [note] = api.get("/notes").json()["items"]
-    assert (note["text"], note["project"], note["source"]) == ("Fire it very slowly", "/work/kiln", "agent")
+    assert (note["text"], note["project"], note["source"]) == ("Fire it very slowly", "/repos/kiln", "agent")
 
 
 def test_edits_and_deletes_wait_too(agent, api, memory):

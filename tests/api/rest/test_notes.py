@@ -23,11 +23,11 @@ def test_text_is_all_that_a_note_needs_and_saving_it_again_changes_nothing(api):
 
 def test_a_note_goes_through_edit_delete_and_restore(api):
     api.post("/categories", {"name": "Methods"})
-    note = api.post("/notes", {"text": "First", "category": "methods", "project": "/work/kiln"}).json()
+    note = api.post("/notes", {"text": "First", "category": "methods", "project": "/repos/kiln"}).json()
     address = f"/notes/{note['id']}"
 
     edited = api.patch(address, note | {"text": "Second"}).json()
-    assert (edited["category"], edited["project"], edited["version"]) == ("Methods", "/work/kiln", 2)
+    assert (edited["category"], edited["project"], edited["version"]) == ("Methods", "/repos/kiln", 2)
     assert error_of(api.patch(address, {"text": "Third", "version": 1})) == (409, "stale_version")
     assert api.patch(address, {"project": None}).json()["project"] is None
 
@@ -44,14 +44,14 @@ def test_a_note_goes_through_edit_delete_and_restore(api):
 def test_lists_filter_search_and_page(api):
     for number in range(5):
         api.post(
-            "/notes", {"text": f"Ferry number {number}", "project": "/work/kiln" if number < 2 else None}
+            "/notes", {"text": f"Ferry number {number}", "project": "/repos/kiln" if number < 2 else None}
         )
     api.post("/notes", {"text": "Unrelated", "category": "About you"})
 
     def count(**query):
         return api.get("/notes", **query).json()["count"]
 
-    assert (count(), count(project="/work/kiln/src"), count(project="/elsewhere")) == (6, 2, 0)
+    assert (count(), count(project="/repos/kiln/src"), count(project="/elsewhere")) == (6, 2, 0)
     assert (count(q="ferry"), count(q="ferry", scope="global"), count(category="about you")) == (5, 3, 1)
     page = api.get("/notes", limit=2, offset=1).json()
     assert [item["text"] for item in page["items"]] == ["Ferry number 4", "Ferry number 3"]
@@ -60,7 +60,7 @@ def test_lists_filter_search_and_page(api):
 def test_a_refused_note_leaves_no_project_behind(api, memory):
     change_settings(memory=memory, budget=10)
 
-    response = api.post("/notes", {"text": text_of(11), "project": "/work/kiln"})
+    response = api.post("/notes", {"text": text_of(11), "project": "/repos/kiln"})
 
     assert error_of(response) == (409, "over_budget")
     assert not memory.projects.exists()

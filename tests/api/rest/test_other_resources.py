@@ -14,10 +14,10 @@ def test_categories(api):
 
 
 def test_projects(api):
-    made = api.post("/projects", {"path": "/work/kiln/"}).json()
+    made = api.post("/projects", {"path": "/repos/kiln/"}).json()
     address = f"/projects/{made['id']}"
 
-    assert made == {"id": made["id"], "name": "kiln", "path": "/work/kiln", "removed": False}
+    assert made == {"id": made["id"], "name": "kiln", "path": "/repos/kiln", "removed": False}
     assert api.patch(address, {"name": "Kiln"}).json() == made | {"name": "Kiln"}
     api.delete(address)
     assert api.get("/projects").json()["items"][0]["removed"]

@@ -1,0 +1,85 @@
+"""A warm start to the first page, against a bare Django project on uvicorn; and memory when idle."""
+
+import argparse
+import http.client
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+from tests.support.app import App, free_port
+from tests.support.pages_over_http import page_session
+from tests.support.site import wait_until
+
+
+def seconds_to_first_page(start, port, path, cookie=""):
+    began = time.perf_counter()
+    with start() as process:
+        try:
+            while process.poll() is None:
+                try:
+                    with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+                        connection.request("GET", path, headers={"Cookie": cookie})
+                        response = connection.getresponse()
+                        response.read()
+                except ConnectionError:
+                    time.sleep(0.005)
+                else:
+                    assert response.status == 200, response.status
+                    return time.perf_counter() - began
+            raise RuntimeError("The server stopped.")
+        finally:
+            process.terminate()
+
+
+def resident_megabytes(process):
+    return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=15)
+    rounds = parser.parse_args().rounds
+    with tempfile.TemporaryDirectory() as folder, App(folder, EMBEDDING_MODEL=None) as app:
+        app.start()
+        for number in range(100):
+            app.api.post("/notes", json={"text": f"Ferry number {number} leaves at noon", "send": "relevant"})
+        wait_until(lambda: app.api.get(f"{app.url}/healthz").json()["recall"] == "hybrid", seconds=300)
+        with page_session(app) as session:
+            cookie = "; ".join(f"{name}={value}" for name, value in session.cookies.items())
+            session.get("/memory/")
+        app.api.post("/recall", json={"message": "When does the ferry leave?"})
+        time.sleep(10)
+        idle = resident_megabytes(app.process)
+        app.stop()
+
+        subprocess.run([sys.executable, "-m", "django", "startproject", "bare", folder], check=True)
+        port = free_port()
+        uvicorn = [
+            sys.executable,
+            "-m",
+            "uvicorn",
+            "bare.asgi:application",
+            f"--port={port}",
+            "--log-level=error",
+        ]
+        ours, bare = [], []
+        for _ in range(rounds + 1):
+            serve = ("serve", "--no-browser", "--port", app.port)
+            ours.append(
+                seconds_to_first_page(lambda serve=serve: app.spawn(*serve), app.port, "/memory/", cookie)
+            )
+            bare.append(
+                seconds_to_first_page(lambda: subprocess.Popen(uvicorn, cwd=folder, env=app.env), port, "/")
+            )
+    ours, bare = statistics.median(ours[1:]), statistics.median(bare[1:])
+    print(f"To the Memory page: {ours * 1000:.0f} ms. Bare Django: {bare * 1000:.0f} ms. {ours / bare:.2f}x.")
+    print(f"Idle, with the embedding model loaded and no chat model: {idle:.0f} MB.")
+
+
+if __name__ == "__main__":
+    main()
