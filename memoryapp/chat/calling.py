@@ -46,6 +46,7 @@ def call_model(
             raise
         _give_back_connection()
 
+    _give_back_connection()
     events = model.client.stream(
         system=system,
         messages=messages,

@@ -6,7 +6,7 @@ thread that held it finds out at its next write. Nothing starts such a turn agai
 
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -40,6 +40,7 @@ class Lease:
     cancel: threading.Event = field(default_factory=threading.Event)
     # The reply as far as it has streamed, and the turn's stage when it began.
     streamed: tuple[int, str] = (0, "")
+    checkpointed: tuple[int, str] = (0, "")
 
     @property
     def conversation(self) -> Conversation:
@@ -61,7 +62,7 @@ class Lease:
 
     def checkpoint(self) -> None:
         """Another thread may call this: text from a stage that has passed is not written."""
-        stage, text = self.streamed
+        stage, text = self.checkpointed = self.streamed
         self.row.filter(stage=stage).update(text=text)
 
     def finish(self, ending: Turn.State, remark: str = "") -> None:
@@ -83,8 +84,10 @@ def claim(turn_id: uuid.UUID) -> Lease | None:
     return Lease(turn) if turn else None
 
 
-def renew(lease: Lease) -> None:
-    lease.row.update(lease_until=timezone.now() + LEASE)
+def renew(tokens: Collection[uuid.UUID | None]) -> None:
+    if tokens:
+        with write_transaction():
+            Turn.objects.filter(lease__in=tokens).update(lease_until=timezone.now() + LEASE)
 
 
 def lock_conversation(conversation_id: uuid.UUID) -> None:

@@ -14,8 +14,10 @@ from memoryapp.models.turns import Turn
 
 logger = logging.getLogger(__name__)
 
-TURNS_AT_ONCE = 64
+TURNS_AT_ONCE = 256
+STARTS_A_ROUND = 16
 CHECKPOINT_SECONDS = 0.08
+CHECKPOINTS_A_SECOND = 100
 IDLE_SECONDS = 0.4
 RENEW_SECONDS = leases.LEASE.total_seconds() / 5
 UNEXPECTED = "Something went wrong in the app. The server's log has the details."
@@ -43,13 +45,14 @@ def run_to_end(lease: Lease) -> None:
 class Runner:
     def __init__(self) -> None:
         self._running: dict[threading.Thread, Lease] = {}
-        self._written: dict[threading.Thread, tuple[int, str]] = {}
+        self._checkpoint_at = 0.0
         self._renew_at = 0.0
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
             _woken.clear()
             self._keep_leases()
+            self._write_checkpoints()
             self._start_ready_turns()
             _woken.wait(CHECKPOINT_SECONDS if self._running else IDLE_SECONDS)
         for lease in self._running.values():
@@ -60,7 +63,8 @@ class Runner:
 
     def _start_ready_turns(self) -> None:
         ready = Turn.objects.ready().order_by("created_at").values_list("pk", flat=True)
-        for turn_id in ready[: TURNS_AT_ONCE - len(self._running)]:
+        # A few at a time, so that a crowd of new turns does not delay the leases of those that run.
+        for turn_id in ready[: min(STARTS_A_ROUND, TURNS_AT_ONCE - len(self._running))]:
             if lease := leases.claim(turn_id):
                 thread = threading.Thread(target=_run_in_thread, args=[lease], name="turn", daemon=True)
                 self._running[thread] = lease
@@ -68,24 +72,26 @@ class Runner:
 
     def _keep_leases(self) -> None:
         self._running = {thread: lease for thread, lease in self._running.items() if thread.is_alive()}
-        held = set(
-            Turn.objects.filter(lease__in=[each.turn.lease for each in self._running.values()]).values_list(
-                "lease", flat=True
-            )
-        )
-        renewing = time.monotonic() >= self._renew_at
-        streamed = {thread: lease.streamed for thread, lease in self._running.items()}
-        for thread, lease in self._running.items():
+        tokens = [lease.turn.lease for lease in self._running.values()]
+        held = set(Turn.objects.filter(lease__in=tokens).values_list("lease", flat=True))
+        for lease in self._running.values():
             if lease.turn.lease not in held:
                 lease.cancel.set()
-            elif renewing or streamed[thread] != self._written.get(thread):
-                with write_transaction():
-                    lease.checkpoint()
-                    leases.renew(lease)
-        self._written = streamed
-        if renewing:
+        if time.monotonic() >= self._renew_at:
             self._renew_at = time.monotonic() + RENEW_SECONDS
+            leases.renew(tokens)
             leases.interrupt_abandoned()
+
+    def _write_checkpoints(self) -> None:
+        """All in one transaction, and less often the more there are, to leave room for other writers."""
+        if time.monotonic() < self._checkpoint_at:
+            return
+        grown = [lease for lease in self._running.values() if lease.streamed != lease.checkpointed]
+        if grown:
+            with write_transaction():
+                for lease in grown:
+                    lease.checkpoint()
+        self._checkpoint_at = time.monotonic() + len(grown) / CHECKPOINTS_A_SECOND
 
 
 def _run_in_thread(lease: Lease) -> None:

@@ -13,7 +13,7 @@ NOTE = "count undetected genes apart from detected ones; together they make 27,1
 REQUEST = f"Remember in {CATEGORY}: {NOTE}"
 QUESTION = "What is our convention for counting undetected genes?"
 REPORTED_TOKENS = 1_234
-# The real model may ramble until its window is full.
+# A first call loads an SDK or the model, and the real model may ramble until its window is full.
 ANSWER_MS = 240_000
 
 
@@ -84,7 +84,7 @@ def test_a_note_is_saved_approved_recalled_and_inspected(browser, app, api_name,
         prompt = page.get_by_role("form", name="Save memory")
         for decision, outcome, notes in [("Deny", "Denied", 0), ("Allow once", "Saved to memory", 1)]:
             send(page, REQUEST)
-            expect(prompt.get_by_label("Text")).to_have_value(NOTE)
+            expect(prompt.get_by_label("Text")).to_have_value(NOTE, timeout=ANSWER_MS)
             expect(prompt.get_by_label("Category").locator(":checked")).to_have_text(CATEGORY)
             expect(prompt.get_by_label("Scope").locator(":checked")).to_have_text("Zebrafish")
             assert app.api.get("/notes").json()["count"] == 0
@@ -104,8 +104,13 @@ def test_a_note_is_saved_approved_recalled_and_inspected(browser, app, api_name,
         page.get_by_role("link", name="Open in inspector").click()
         composition = page.get_by_role("region", name="Current composition")
         composition.locator("#category-memory").click()
-        composition.locator("#items summary").click()
-        expect(composition.locator("#items pre")).to_contain_text(NOTE)
+        item = (
+            composition.get_by_role("region", name="Memory")
+            .get_by_role("listitem")
+            .filter(has_text=NOTE[:30])
+        )
+        item.locator("summary").click()
+        expect(item.locator("pre")).to_contain_text(NOTE)
         current = context_of(with_note)
         assert current["basis"] == "reported"
         assert api_name == "local" or current["tokens"] == REPORTED_TOKENS

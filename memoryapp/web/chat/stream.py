@@ -1,24 +1,24 @@
 """Server-sent events for a turn. They only read its row, so any process can serve them."""
 
-import asyncio
 import json
+import time
 from collections.abc import AsyncIterator
+from contextlib import aclosing
 from uuid import UUID
 
-from asgiref.sync import sync_to_async
 from django.db import connection
 from django.http import StreamingHttpResponse
 from django.views.decorators.http import require_GET
 
-from memoryapp.models.turns import Turn
 from memoryapp.web.access import PageRequest
-from memoryapp.web.markdown import render_markdown
 
 from .lookups import get_turn
+from .watching import Watcher
 
-POLL_SECONDS = 0.08
 # Proxies close a stream that stays silent.
-POLLS_BETWEEN_PINGS = 150
+PING_SECONDS = 15
+
+_watcher = Watcher()
 
 
 @require_GET
@@ -33,27 +33,18 @@ def follow(request: PageRequest, turn_id: UUID) -> StreamingHttpResponse:
 async def _events(turn_id: UUID) -> AsyncIterator[str]:
     """`stage` when the page should fetch itself, `text` as the answer grows, and `end`."""
     yield "retry: 1000\n\n"
-    stage, text, polls = None, "", 0
-    while turn := await sync_to_async(_at_work, thread_sensitive=False)(turn_id):
-        if turn.stage != stage:
-            stage = turn.stage
-            yield _event("stage", stage)
-        if turn.text and turn.text != text:
-            html = await sync_to_async(render_markdown, thread_sensitive=False)(turn.text)
-            yield _event("text", {"id": f"reply-{turn.pk}-{turn.steps}", "html": html})
-        text, polls = turn.text, polls + 1
-        if polls % POLLS_BETWEEN_PINGS == 0:
-            yield ": ping\n\n"
-        # A long answer takes longer to render, so it is sent less often.
-        await asyncio.sleep(POLL_SECONDS * (1 + len(text) / 4_000))
+    stage, html, pinged_at = None, "", time.monotonic()
+    async with aclosing(_watcher.follow(turn_id)) as polls:
+        async for progress in polls:
+            if progress.stage != stage:
+                yield _event("stage", progress.stage)
+            if progress.html and progress.html != html:
+                yield _event("text", {"id": f"reply-{turn_id}-{progress.steps}", "html": progress.html})
+            stage, html = progress.stage, progress.html
+            if time.monotonic() - pinged_at > PING_SECONDS:
+                pinged_at = time.monotonic()
+                yield ": ping\n\n"
     yield _event("end", "")
-
-
-def _at_work(turn_id: UUID) -> Turn | None:
-    try:
-        return Turn.objects.at_work().only("stage", "steps", "text").filter(pk=turn_id).first()
-    finally:
-        connection.close()
 
 
 def _event(name: str, data: object) -> str:
