@@ -157,8 +157,8 @@ def test_a_chat_is_continued_referred_to_renamed_and_deleted(page, model_server)
     assert "User: The regatta is in June" in model_server.requests[-1].text
 
     choose_from_menu(page, "chat", "Rename")
-    page.get_by_label("Name").fill("Sailing")
-    page.get_by_label("Name").press("Enter")
+    page.get_by_role("textbox", name="Name").fill("Sailing")
+    page.get_by_role("textbox", name="Name").press("Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text("Sailing")
     expect(page).to_have_title("Sailing · memoryapp")
 
