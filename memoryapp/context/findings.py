@@ -1,5 +1,7 @@
 """Noticing, as a call is recorded, what its owner could act on."""
 
+from datetime import datetime, timedelta
+
 from memoryapp.formats.wire.blocks import Kind
 from memoryapp.models import Compaction, Finding, ModelCall
 
@@ -11,6 +13,8 @@ OVERSIZED_SHARE_OF_WINDOW = 0.1
 SMALLEST_OVERSIZED = 500
 # Providers do not cache shorter prompts.
 SMALLEST_CACHED_PROMPT = 1_024
+MISSED_TOKENS = 5_000
+CACHE_LIFETIME = timedelta(minutes=5)
 # An estimate is seldom a third too high, so a report under this share of it lacks part of the prompt.
 CUT_SHARE = 0.6
 CUT_TOKENS = 500
@@ -50,6 +54,16 @@ def cache_breaks(call: ModelCall, previous: ModelCall | None) -> list[Finding]:
     }[before[index] in now, now[index] in before]
     part_id = call.conversation.parts.values_list("pk", flat=True).get(number=number)
     return [_finding(call, Finding.Kind.CACHE_BREAK, tokens, part_id=part_id, cause=cause)]
+
+
+def cache_misses(call: ModelCall, previous_size: int | None, previous_time: datetime) -> list[Finding]:
+    """For a log, which shows that the cache was missed but not the requests that would say why."""
+    repeated = min(previous_size or 0, call.input_tokens or 0)
+    missed = repeated - (call.cached_tokens or 0)
+    if call.cached_tokens is None or missed < max(MISSED_TOKENS, repeated / 2):
+        return []
+    cause = "pause" if call.created_at - previous_time > CACHE_LIFETIME else ""
+    return [_finding(call, Finding.Kind.CACHE_BREAK, missed, cause=cause)]
 
 
 def silent_cuts(call: ModelCall, previous: ModelCall | None) -> list[Finding]:

@@ -1,9 +1,9 @@
 """Adding what one way saw of an outside session to what the other ways saw."""
 
 from collections import defaultdict, deque
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from django.db.models import F, Max, Model, QuerySet
+from django.db.models import F, Max, QuerySet
 
 from memoryapp.models import Compaction, Conversation, ModelCall, Record, Way
 from memoryapp.models.transactions import write_transaction
@@ -13,14 +13,14 @@ from .records import claim, fingerprint, last_position, memory_is_on, name_after
 
 _LOOKUP_SIZE = 500
 
-Row = TypeVar("Row", bound=Model)
+Rows = TypeVar("Rows", bound=QuerySet[Any])
 
 
-def seen(rows: QuerySet[Row], way: Way) -> QuerySet[Row]:
+def seen(rows: Rows, way: Way) -> Rows:
     return rows.alias(ways=F("seen_by").bitand(way.value)).filter(ways__gt=0)
 
 
-def unseen(rows: QuerySet[Row], way: Way) -> QuerySet[Row]:
+def unseen(rows: Rows, way: Way) -> Rows:
     return rows.alias(ways=F("seen_by").bitand(way.value)).filter(ways=0)
 
 

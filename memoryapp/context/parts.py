@@ -43,7 +43,17 @@ def store_parts(conversation: Conversation, pieces: list[Piece]) -> list[int]:
             numbers[piece.digest] = last + len(new) + 1
             new.append(Part(conversation_id=conversation.pk, number=numbers[piece.digest], **piece._asdict()))
     Part.objects.bulk_create(new, batch_size=_LOOKUP_SIZE)
+    if conversation.expired_at:
+        _refill_expired(conversation, pieces)
     return [numbers[piece.digest] for piece in pieces]
+
+
+def _refill_expired(conversation: Conversation, pieces: list[Piece]) -> None:
+    """Text that retention dropped is stored again when a new request carries it."""
+    expired = dict(conversation.parts.filter(text="", tokens__gt=0).values_list("digest", "pk"))
+    for piece in pieces:
+        if piece.digest in expired:
+            Part.objects.filter(pk=expired[piece.digest]).update(text=piece.text)
 
 
 def parts_in(conversation: Conversation, ranges: Ranges) -> QuerySet[Part]:

@@ -6,7 +6,7 @@ from django.db.models import F, Max
 from django.utils import timezone
 
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.wire.blocks import Block, digest
+from memoryapp.formats.wire.blocks import Block, Kind, digest
 from memoryapp.models import Agent, Conversation, Memory, ModelCall, Project, Record, Way
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import shorten, storable, storable_json, suggest_title
@@ -147,7 +147,7 @@ def fingerprint(record: Record) -> str:
 
 def record_from(block: Block, *, conversation: Conversation, thread: str) -> Record:
     """An unsaved record, without a position yet."""
-    is_injection = block.kind == Record.Kind.INJECTION
+    is_injection = block.kind == Kind.INJECTION
     data = dict(block.data)
     if block.name and not is_injection:
         data["name"] = block.name

@@ -7,9 +7,8 @@ from typing import IO
 from memoryapp.context.logs import Imported, import_log
 from memoryapp.context.logs.importing import Progress
 from memoryapp.errors import Refusal
-from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.projects import find_project
-from memoryapp.models import Conversation, Memory
+from memoryapp.models import Memory
 from memoryapp.models.transactions import write_transaction
 
 
@@ -23,10 +22,3 @@ def add_session_log(
             with write_transaction():
                 memory.conversations.filter(pk=imported.conversation.pk, project=None).update(project=project)
     return imported
-
-
-def delete_conversation(*, conversation: Conversation) -> None:
-    """Its record goes for good. Notes that were saved in it stay."""
-    with locked(conversation.memory):
-        touch(conversation.memory)
-        conversation.delete()

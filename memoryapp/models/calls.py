@@ -103,6 +103,6 @@ class Finding(models.Model):
     call = models.ForeignKey(ModelCall, models.CASCADE, related_name="findings")
     kind = models.CharField(max_length=24, choices=Kind)
     part = models.ForeignKey(Part, models.CASCADE, null=True, blank=True, related_name="+")
-    # For a cache break: whether the part was changed, added, removed or moved.
+    # For a cache break: whether the part was changed, added, removed or moved; or "pause".
     cause = models.CharField(max_length=16, blank=True)
     tokens = models.PositiveIntegerField(default=0)

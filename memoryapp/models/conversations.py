@@ -156,4 +156,4 @@ class SessionLog(models.Model):
     # A last line that was cut short, which is tried again next time.
     unfinished_line = models.PositiveIntegerField(null=True, blank=True)
     percent_read = models.PositiveSmallIntegerField(default=0)
-    read_at = models.DateTimeField(default=timezone.now)
+    added_at = models.DateTimeField(default=timezone.now)

@@ -197,7 +197,7 @@ class _Reading:
             log.state = storable_json({"reader": self.reader.state, "writer": self.writer.state})
             log.problems, log.problem_count = self.problems.first, self.problems.count
             log.unfinished_line = unfinished.line if unfinished else None
-            log.percent_read, log.read_at = percent, timezone.now()
+            log.percent_read = percent
             log.save()
         if self.progress:
             self.progress(percent)

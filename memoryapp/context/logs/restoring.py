@@ -6,7 +6,6 @@ from uuid import UUID, uuid5
 
 from django.core.exceptions import ValidationError
 from django.db.models import Model
-from django.utils import timezone
 
 from memoryapp.context.records import NAME_LENGTH, claim, conversation_for, fingerprint, session_key
 from memoryapp.errors import Code, Refusal
@@ -55,7 +54,7 @@ def restore_download(memory: Memory, log_file: LogFile, name: str) -> tuple[Conv
     copy.save()
     with write_transaction():
         SessionLog.objects.filter(conversation=conversation).update(
-            problems=problems.first, problem_count=problems.count, percent_read=100, read_at=timezone.now()
+            problems=problems.first, problem_count=problems.count, percent_read=100
         )
     return conversation, copy.new_calls, copy.new_rows, problems
 
@@ -92,7 +91,7 @@ class _Copy:
         self._conversation = conversation
         self._calls_before = conversation.calls.count()
         self._rows_before = self._row_count()
-        self._calls = set(conversation.calls.values_list("number", flat=True))
+        self._calls = dict(conversation.calls.values_list("number", "pk"))
         self._known_calls = frozenset(self._calls)
         self._receipts: set[UUID] = set()
         self._rows: list[Any] = []
@@ -111,7 +110,7 @@ class _Copy:
         if self._rows and (type(self._rows[0]) is not model or self._is_full()):
             self.save()
         values = {name: line[name] for name in map(column_name, fields)}
-        links = {name: values.pop(name) for name in ("id", "call", "part", "receipt") if name in values}
+        links: Json = {name: values.pop(name) for name in ("id", "call", "part", "receipt") if name in values}
         row = model(conversation=self._conversation, **values)
         _check_fields(row, values)
         if self._link(row, links):
@@ -127,7 +126,7 @@ class _Copy:
 
     def _link(self, row: Model, links: Json) -> bool:
         """Check what is particular to the row's table and tie it to the others. False if it is not needed."""
-        call_id = self._id(f"call {links['call']}") if links.get("call") in self._calls else None
+        call_id = self._calls.get(as_count(links.get("call")) or 0)
         if isinstance(row, Receipt):
             _check_receipt(row)
             row.id, row.memory_id = self._id(links["id"]), self._conversation.memory_id
@@ -135,14 +134,13 @@ class _Copy:
         elif isinstance(row, ModelCall):
             _check_call(row)
             receipt_id = self._id(links["receipt"])
-            row.id = self._id(f"call {row.number}")
             row.receipt_id = receipt_id if receipt_id in self._receipts else None
-            self._calls.add(row.number)
+            return self._calls.setdefault(row.number, row.id) == row.id
         elif isinstance(row, Finding):
             if call_id is None or links["call"] in self._known_calls:
                 return False
             row.call_id = call_id
-            row.part = self._conversation.parts.filter(number=as_count(links["part"])).first()
+            row.part = self._conversation.parts.filter(number=as_count(links["part"]) or 0).first()
         elif isinstance(row, Compaction):
             row.id = self._id(links["id"])
         elif isinstance(row, Record):

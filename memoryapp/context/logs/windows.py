@@ -1,6 +1,7 @@
 """What a thread's window holds, as far as its log tells."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from memoryapp.context import ranges
 from memoryapp.context.ranges import Ranges
@@ -33,6 +34,9 @@ class Window:
     open_answer: str = ""
     # The part numbers of the system prompt last recorded.
     prompt: list[int] = field(default_factory=list)
+    # The prompt size and time of the last call, and whether any call has read from a cache.
+    previous_call: list[Any] | None = None
+    caches: bool = False
 
     def clear(self, slot: str) -> None:
         self.slots[slot] = _empty(slot)
@@ -50,6 +54,12 @@ class Window:
             for name, tokens in held["estimates"].items():
                 estimates[name] = estimates.get(name, 0) + tokens
         return {"part_ranges": part_ranges, "estimates": estimates}
+
+    def take_large_results(self, carried: Ranges) -> list[list[int]]:
+        newest = max((last for _, last in carried), default=0)
+        taken = [pair for pair in self.large_results if pair[0] <= newest]
+        self.large_results = self.large_results[len(taken) :]
+        return taken
 
     def begin_reply(self) -> None:
         self.answered = self.answered or self.request()

@@ -5,7 +5,8 @@ from dataclasses import asdict
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from memoryapp.context.findings import SMALLEST_OVERSIZED, oversized_limit
+from memoryapp.context import findings
+from memoryapp.context.calls import THREADED
 from memoryapp.context.merging import compaction_marker, merge_records, seen, unseen
 from memoryapp.context.parts import store_parts
 from memoryapp.context.records import NAME_LENGTH, fingerprint, last_position, record_from
@@ -113,7 +114,7 @@ class LogWriter:
             window.begin_reply()
         for piece, number in parts:
             window.add("history", piece, number)
-            if piece.kind == Kind.TOOL_RESULT and piece.tokens >= SMALLEST_OVERSIZED:
+            if piece.kind == Kind.TOOL_RESULT and piece.tokens >= findings.SMALLEST_OVERSIZED:
                 window.large_results.append([number, piece.tokens])
         if event.recorded:
             record = record_from(event.block, conversation=self.conversation, thread=event.thread)
@@ -134,22 +135,21 @@ class LogWriter:
     def _call(self, event: Called) -> None:
         window = self._windows[event.thread]
         request = window.end_reply()
-        newest = max((last for _, last in request["part_ranges"]), default=0)
-        carried = [pair for pair in window.large_results if pair[0] <= newest]
         latest = self.calls.latest
         call = self.calls.add(event, self.clock)
         # A further line of the same reply carries nothing new.
-        if self.calls.latest != latest:
-            window.large_results = window.large_results[len(carried) :]
+        if self.calls.latest == latest:
+            return
+        large_results = window.take_large_results(request["part_ranges"])
+        previous, window.previous_call = window.previous_call, [event.usage.input, self.clock.isoformat()]
+        window.caches = window.caches or bool(event.usage.cached)
         if call is None:
             return
         call.run, call.part_ranges, call.estimates = self._run, request["part_ranges"], request["estimates"]
-        for number, tokens in carried:
-            if tokens >= oversized_limit(call.window):
-                finding = Finding(conversation=self.conversation, call=call, tokens=tokens)
-                finding.kind = Finding.Kind.OVERSIZED_RESULT
-                finding.part = self.conversation.parts.defer("text").get(number=number)
-                self._findings.append(finding)
+        if any(tokens >= findings.oversized_limit(call.window) for _, tokens in large_results):
+            self._findings += findings.oversized_results(call, [number for number, _ in large_results])
+        if previous and window.caches and call.purpose in THREADED:
+            self._findings += findings.cache_misses(call, previous[0], datetime.fromisoformat(previous[1]))
 
     def _end_turn(self, window: Window) -> None:
         if window.open_answer:
@@ -160,7 +160,7 @@ class LogWriter:
         window = self._windows[event.thread]
         self._end_turn(window)
         window.clear("history")
-        window.answered, window.large_results = None, []
+        window.answered, window.large_results, window.previous_call = None, [], None
         self._save_records()
         compaction = unseen(self.conversation.compactions.filter(thread=event.thread), Way.LOG).first()
         if compaction:

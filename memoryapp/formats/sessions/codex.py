@@ -98,7 +98,7 @@ class CodexReader:
     def _is_repeat(self, text: str, source: str) -> bool:
         """An answer appears as an item and as an event, in either order; a fork keeps only the event."""
         earlier, answer = self.state.get("answer"), digest(text.strip())
-        is_repeat = bool(earlier) and earlier[0] == answer and earlier[1] != source
+        is_repeat = earlier is not None and earlier[0] == answer and earlier[1] != source
         self.state["answer"] = None if is_repeat else [answer, source]
         return is_repeat
 

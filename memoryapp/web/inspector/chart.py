@@ -70,7 +70,7 @@ class Bar:
     @property
     def tip_x(self) -> int:
         """The tip hangs to the side that has room."""
-        return -16 if float(self.middle) < 25 else -164 if float(self.middle) > 75 else -90
+        return -12 if float(self.middle) < 25 else -172 if float(self.middle) > 75 else -90
 
 
 class Chart:

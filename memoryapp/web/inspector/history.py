@@ -16,7 +16,7 @@ from .chart import Bar, Chart
 from .composition import LABELS, Item, items_for
 
 CALLS_PER_PAGE = 48
-CHANGED_ITEMS_SHOWN = 3
+CHANGED_ITEMS_SHOWN = 5
 
 
 class Change(NamedTuple):

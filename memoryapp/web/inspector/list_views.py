@@ -16,9 +16,10 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 from django_htmx.http import HttpResponseClientRedirect
 
 from memoryapp import limits
+from memoryapp.chat.turns import delete_chat
 from memoryapp.errors import Refusal
 from memoryapp.formats.sessions.detecting import LOG_BYTES, check_size
-from memoryapp.memory.session_logs import add_session_log, delete_conversation
+from memoryapp.memory.session_logs import add_session_log
 from memoryapp.models import Compaction, Conversation, ModelCall, SessionLog
 from memoryapp.text import counted, one_line
 from memoryapp.web.access import PageRequest
@@ -93,6 +94,6 @@ def delete(request: PageRequest, conversation_id: UUID) -> HttpResponse:
     heading = Heading(find_conversation(request, conversation_id))
     if request.method == "GET":
         return render(request, "inspector/_delete.html", {"heading": heading})
-    delete_conversation(conversation=heading.conversation)
+    delete_chat(conversation=heading.conversation)
     messages.success(request, f"Deleted “{heading.title}”.")
     return HttpResponseClientRedirect(reverse("inspector")) if request.htmx else redirect("inspector")

@@ -138,7 +138,9 @@ class Trajectory:
 
     @cached_property
     def steps(self) -> list[Step]:
-        rows = self.conversation.records.select_related("call").defer("text", "call__part_ranges")
+        rows = self.conversation.records.select_related("call", "replaced_by").defer(
+            "text", "call__part_ranges"
+        )
         records = rows.annotate(start=Left("text", SHOWN_LENGTH), length=Length("text")).in_bulk(
             list(self.page)
         )

@@ -6,7 +6,6 @@ from typing import Any
 from uuid import UUID
 
 from asgiref.sync import sync_to_async
-from django.db.models.functions import Left, Length
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.http import content_disposition_header
@@ -54,9 +53,12 @@ def _tab(request: PageRequest, conversation: Conversation, tab: str, shown: dict
 @require_GET
 def part_text(request: PageRequest, conversation_id: UUID, number: int) -> HttpResponse:
     conversation = find_conversation(request, conversation_id)
-    parts = conversation.parts.defer("text").annotate(start=Left("text", SHOWN_LENGTH), length=Length("text"))
-    part = get_object_or_404(parts, number=number)
-    shown = {"text": part.start, "length": part.length, "is_expired": part.tokens and not part.length}
+    part = get_object_or_404(conversation.parts, number=number)
+    shown = {
+        "text": part.text[:SHOWN_LENGTH],
+        "length": len(part.text),
+        "is_expired": part.tokens and not part.text,
+    }
     return render(request, "inspector/_text.html", {"conversation": conversation, **shown})
 
 

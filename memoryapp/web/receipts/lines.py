@@ -13,6 +13,7 @@ from memoryapp.models import Note, NoteVersion, Receipt
 from memoryapp.models.receipts import Why
 from memoryapp.text import counted
 
+_NAMED_BRIEFLY = 2
 _SHORT_REASONS: dict[str, str] = {Why.ALWAYS: "Every message", Why.RELEVANT: "When relevant"}
 
 
@@ -47,18 +48,20 @@ class ReceiptLines:
 
     @cached_property
     def left_out(self) -> list[Line]:
-        """The nearest misses by name, then the rest as a count for each reason."""
-        named = Counter(item["why"] for item in self.receipt.left_out)
-        rest = Counter(self.receipt.left_out_counts) - named
-        return [self._line(item) for item in self.receipt.left_out] + [
-            Line(counted(count, "other note" if named[why] else "note"), _reason(why))
-            for why, count in rest.most_common()
-        ]
+        return self._left_out(self.receipt.left_out)
 
     @property
-    def left_out_counts(self) -> list[Line]:
-        counts = Counter(self.receipt.left_out_counts).most_common()
-        return [Line(counted(count, "note"), _reason(why)) for why, count in counts]
+    def left_out_briefly(self) -> list[Line]:
+        return self._left_out(self.receipt.left_out[:_NAMED_BRIEFLY])
+
+    def _left_out(self, named: list[Json]) -> list[Line]:
+        """The nearest misses by name, then the rest as a count for each reason."""
+        named_counts = Counter(item["why"] for item in named)
+        rest = Counter(self.receipt.left_out_counts) - named_counts
+        return [self._line(item) for item in named] + [
+            Line(counted(count, "other note" if named_counts[why] else "note"), _reason(why))
+            for why, count in rest.most_common()
+        ]
 
     @property
     def left_out_total(self) -> int:

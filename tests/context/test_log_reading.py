@@ -1,0 +1,216 @@
+"""Logs that are damaged, have grown, or were seen in other ways too."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memoryapp.context.figures import context_report
+from memoryapp.context.logs import import_log, importing
+from memoryapp.context.merging import record_compaction
+from memoryapp.context.parts import request_text
+from memoryapp.context.records import append_record
+from memoryapp.errors import Code
+from memoryapp.formats.sessions import detecting, entries
+from tests.support.logs import Claude, Codex, OpenCode, add_log, at, figures_of, jsonl
+from tests.support.refusals import refused
+from tests.support.requests import exchange, user
+
+LOG = [
+    Claude.user("Café, please", timestamp=at(0)),
+    Claude.reply("a", 100, "Looking.", output=1),
+    *Claude.tool_round("a", 100, "contents"),
+    Claude.reply("b", 200, "Done.", stop="end_turn"),
+    Claude.user("again"),
+    Claude.reply("c", 300, "Done.", stop="end_turn"),
+    *Claude.compaction(310),
+    Claude.user("again"),
+    Claude.reply("d", 50, "Done.", stop="end_turn"),
+]
+
+
+def everything(conversation):
+    report = context_report(conversation)
+    records = list(conversation.records.values_list("kind", "text", "is_final"))
+    return report | {"id": None}, records, [request_text(call) for call in conversation.calls.all()]
+
+
+@pytest.mark.parametrize(
+    "content", [b"Dear diary", b'{"notes": []}', b"\x89PNG\r\n\x1a\n\x00", b"[1]\n", b'{"info": {}}']
+)
+def test_a_file_that_is_no_log_is_refused_and_leaves_nothing(memory, content):
+    with refused(Code.INVALID, "log.jsonl is not a session log"):
+        add_log(memory, content)
+    assert not memory.conversations.exists()
+
+
+def test_an_empty_missing_or_oversized_file_is_named_as_such(memory, tmp_path):
+    path = tmp_path / "big.jsonl"
+    with refused(Code.INVALID, "No such file"):
+        import_log(memory=memory, source=path)
+    with path.open("wb") as file:
+        with refused(Code.INVALID, "is empty"):
+            import_log(memory=memory, source=path)
+        file.truncate(detecting.LOG_BYTES + 1)
+    with refused(Code.TOO_LARGE, "at most 1 GB"):
+        import_log(memory=memory, source=path)
+
+
+def test_a_damaged_or_unknown_line_is_reported_and_kept_and_the_rest_opens(memory):
+    cut = json.dumps(Claude.reply("b", 200))[:60]
+    log = [
+        Claude.reply("a", 100),
+        "",
+        cut,
+        {"type": "hologram", "glow": 1},
+        "[" * 100_000,
+        Claude.reply("c", 300),
+    ]
+    report = figures_of(memory, log)
+    assert report["occupancy"] == [100, 300]
+    assert [problem["line"] for problem in report["problems"]] == [3, 4, 5]
+    unknown = memory.conversations.get().records.filter(kind="unknown")
+    assert [record.text for record in unknown][:2] == [cut, '{"type": "hologram", "glow": 1}']
+
+
+def test_an_overlong_line_costs_that_line_alone(memory, monkeypatch):
+    monkeypatch.setattr(entries, "ENTRY_LENGTH", 1_000)
+    report = figures_of(memory, [Claude.reply("a", 100), Claude.user("x" * 5_000), Claude.reply("b", 200)])
+    assert report["occupancy"] == [100, 200]
+    assert report["problems"] == [{"line": 2, "reason": "Longer than 1,000 characters"}]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("chunk", [7, 1 << 20])
+def test_a_damaged_opencode_message_costs_that_message_alone(memory, monkeypatch, indent, chunk):
+    monkeypatch.setattr(entries, "_CHUNK_LENGTH", chunk)
+    export = OpenCode.export([OpenCode.reply(size) for size in (100, 222, 300, 400)], indent)
+    report = figures_of(memory, export.replace(b"222", b"2?2")[:-60])
+    assert (report["occupancy"], report["problem_count"]) == ([100, 300], 2)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_any_usual_encoding_and_line_end_reads_the_same(memory, encoding, line_end):
+    text = line_end.join(json.dumps(line, ensure_ascii=False) for line in LOG)
+    report = figures_of(memory, text.encode(encoding))
+    assert (report["occupancy"], report["problems"]) == ([100, 200, 300, 50], [])
+    assert memory.conversations.get().title == "Café, please"
+
+
+def test_broken_text_opens_and_is_saved(memory):
+    broken = "half \ud83d and \x00"
+    log = [Claude.user(broken, sessionId=broken), *Claude.tool_round(broken, 9, broken, name=broken)]
+    log += [Claude.reply("b", 9, model=broken, isSidechain=True, agentId=broken), {"type": broken}]
+    conversation = add_log(memory, [*log, *Claude.compaction(9, broken)]).conversation
+    assert (
+        conversation.records.first().text
+        == conversation.compactions.get().summary
+        == "half \ufffd and \ufffd"
+    )
+
+
+def places(value, path=()):
+    children = (
+        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    )
+    return [path, *(place for key, child in children for place in places(child, (*path, key)))]
+
+
+SAMPLES = {
+    "claude": [
+        *LOG,
+        Claude.line("attachment", attachment={"type": "nested_memory", "content": {"content": "x"}}),
+    ],
+    "codex": [
+        Codex.meta(forked_from_id="p", base_instructions={"text": "x"}),
+        Codex.event("task_started", started_at=5, turn_id="x"),
+        Codex.message("user", "hi"),
+        Codex.count(9, 9),
+        Codex.line("compacted", message="x", replacement_history=[{"type": "compaction"}]),
+    ],
+    "opencode": [OpenCode.user("hi", {"type": "tool", "state": {"status": "error"}}), OpenCode.reply(9)],
+}
+
+
+@pytest.mark.parametrize("client", SAMPLES)
+@given(data=st.data())
+@settings(max_examples=40)
+def test_a_field_of_the_wrong_type_never_stops_the_reading(memory, client, data):
+    log = json.loads(json.dumps(SAMPLES[client]))
+    for _ in range(3):
+        *path, key = data.draw(st.sampled_from(places(log)[1:]))
+        holder = log
+        for step in path:
+            holder = holder[step]
+        holder[key] = data.draw(
+            st.sampled_from([None, True, -1, 1e400, 10**30, "x", [], [[]], {}, {"type": []}])
+        )
+    last = {"claude": Claude.reply("z", 77), "codex": Codex.count(77, 77), "opencode": OpenCode.reply(77)}[
+        client
+    ]
+    memory.conversations.all().delete()
+    add_log(memory, OpenCode.export([*log, last]) if client == "opencode" else [*log, last])
+    assert memory.conversations.get().calls.last().input_tokens == 77
+
+
+@given(cuts=st.lists(st.integers(len(jsonl(LOG[:1])), len(jsonl(LOG))), max_size=4), batch=st.integers(1, 9))
+@settings(max_examples=20)
+def test_a_log_read_as_it_grows_equals_the_log_read_at_once(memory, outsider, monkeypatch, cuts, batch):
+    memory.conversations.all().delete()
+    whole = everything(add_log(outsider, LOG).conversation)
+    monkeypatch.setattr(importing, "BATCH_STEPS", batch)
+    for cut in sorted(cuts):
+        add_log(memory, jsonl(LOG)[:cut])
+    imported = add_log(memory, LOG)
+    assert (everything(imported.conversation), imported.problems.count) == (whole, 0)
+
+
+def test_reading_again_adds_nothing_and_an_older_copy_loses_nothing(memory):
+    conversation = add_log(memory, LOG).conversation
+    before = everything(conversation)
+    assert add_log(memory, LOG).new_entries == 0
+    assert figures_of(memory, LOG[:5])["occupancy"] == [100, 200]
+    assert everything(conversation) == before
+    assert figures_of(memory, LOG)["occupancy"] == [100, 200, 300, 50]
+    assert everything(conversation) == before
+
+
+def test_a_repaired_log_puts_the_missing_call_in_its_place(memory):
+    add_log(memory, [*LOG[:4], "{damaged", *LOG[5:]])
+    report = figures_of(memory, LOG)
+    assert (report["occupancy"], report["problems"]) == ([100, 200, 300, 50], [])
+    assert report["compactions"][0]["after_call"] == 3
+
+
+def test_two_readers_of_one_log_add_each_line_once(memory, outsider, monkeypatch):
+    monkeypatch.setattr(importing, "BATCH_STEPS", 3)
+    overtaken = []
+    add_log(memory, LOG, on_progress=lambda _: overtaken or overtaken.append(add_log(memory, LOG)))
+    assert overtaken[0].new_calls > 0
+    assert everything(memory.conversations.get()) == everything(add_log(outsider, LOG).conversation)
+
+
+def test_a_session_seen_by_hooks_gateway_and_log_is_one_conversation(memory, session):
+    append_record(conversation=session, kind="user", text="again")
+    exchange(session, [user("again")], "Done.", reported=300, reply_id="c")
+    append_record(conversation=session, kind="assistant", text="Done.", is_final=True)
+    record_compaction(conversation=session)
+
+    add_log(memory, LOG)
+    assert memory.conversations.get() == session
+    report = context_report(session)
+    assert report["occupancy"] == [100, 200, 300, 50]
+    assert [(each["pre_tokens"], each["after_call"]) for each in report["compactions"]] == [(310, 3)]
+    assert [call.is_exact for call in session.calls.all()] == [False, False, True, False]
+    in_order = session.records.order_by("created_at").filter(kind__in=["user", "compaction"])
+    assert [record.text for record in in_order] == ["Café, please", "again", "", "again"]
+    assert session.records.filter(text="Done.").count() == 3
+
+
+def test_a_log_without_reply_ids_finds_the_gateways_calls_by_their_size(memory, session):
+    for size in (100, 100):
+        exchange(session, [user("hi")], "ho", reported=size)
+    add_log(memory, [Codex.meta(), Codex.count(100, 1), Codex.count(100, 2), Codex.count(100, 3)])
+    assert [call.is_exact for call in session.calls.all()] == [True, True, False]
