@@ -1506,7 +1506,7 @@ class Migration(migrations.Migration):
                 ("problem_count", models.PositiveIntegerField(default=0)),
                 ("unfinished_line", models.PositiveIntegerField(blank=True, null=True)),
                 ("percent_read", models.PositiveSmallIntegerField(default=0)),
-                ("read_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("added_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "conversation",
                     models.OneToOneField(
