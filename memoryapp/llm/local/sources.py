@@ -28,7 +28,7 @@ class CatalogueEntry:
 TINY = CatalogueEntry(
     "HuggingFaceTB/SmolLM2-135M-Instruct",
     "SmolLM2 135M",
-    "270 MB",
+    "259 MB",
     "Only for trying things out: quick on any computer, and often wrong. Automatic learning starts off.",
     temperature=0.2,
     only_for_trying=True,
@@ -37,7 +37,7 @@ CATALOGUE = (
     CatalogueEntry(
         "Qwen/Qwen3-4B-GGUF/Qwen3-4B-Q4_K_M.gguf",
         "Qwen3 4B",
-        "2.5 GB",
+        "2.3 GB",
         "Calls tools, so it can save notes by itself. Suits 8 GB of memory. Untested with memoryapp.",
         temperature=0.6,
         recommended=True,
@@ -45,7 +45,7 @@ CATALOGUE = (
     CatalogueEntry(
         "Qwen/Qwen3-1.7B-GGUF/Qwen3-1.7B-Q8_0.gguf",
         "Qwen3 1.7B",
-        "1.8 GB",
+        "1.7 GB",
         "Smaller and quicker, and it calls tools too. Untested with memoryapp.",
         temperature=0.6,
     ),
