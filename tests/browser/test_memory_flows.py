@@ -99,6 +99,7 @@ def test_a_note_is_deleted_restored_and_erased(open_page, memory, screen):
         view.choose("More actions", "Clear all")
         expect(view.dialog).to_contain_text("2 notes")
         view.press("Clear all")
+        expect(view.cards).to_have_count(2)
         view.choose("Actions for Ferry", "Erase for good")
         view.press("Erase for good")
         expect(view.cards).to_have_count(1)

@@ -1,5 +1,8 @@
 """The Memory page while things change around it, and when the server fails it."""
 
+import re
+
+from django.conf import settings
 from playwright.sync_api import expect
 
 from memoryapp.memory.changes import Actor
@@ -99,3 +102,19 @@ def test_a_stale_tab_is_told_why_in_the_card_that_it_used(page, memory):
             expect(view.card(note.title).get_by_role("alert")).to_contain_text(reason)
     assert all("404" in problem for problem in page.problems)
     page.problems.clear()
+
+
+def test_a_tab_that_was_signed_out_keeps_its_typing_and_otherwise_reloads(page, memory):
+    view = MemoryPage(page)
+    page.goto("/memory/")
+    view.press("New memory")
+    view.field("Text").fill("Call me Skipper")
+    page.context.clear_cookies(name=settings.SESSION_COOKIE_NAME)
+
+    view.press("Save")
+    expect(view.alert).to_contain_text("Copy what you typed")
+    expect(view.field("Text")).to_have_value("Call me Skipper")
+
+    view.press("Cancel")
+    expect(page).to_have_url(re.compile("/sign-in/"))
+    assert not memory.notes.exists()

@@ -74,8 +74,9 @@ class Overview:
 
     @cached_property
     def project_tab(self) -> Row:
-        chosen = next((row for row in self.projects if row.is_current), next(iter(self.projects), None))
-        row = chosen or Row(Place(in_projects=True).url, 0, False)
+        """It leads to the project being shown, or else to the one with the most notes."""
+        no_project = Row(Place(in_projects=True).url, 0, False)
+        row = max(self.projects, key=lambda row: (row.is_current, row.count), default=no_project)
         return replace(row, is_current=self.place.is_scoped and self.place.in_projects)
 
     @cached_property

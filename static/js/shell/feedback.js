@@ -15,11 +15,16 @@ export function announce(message) {
 function notice(templateId, message, action) {
   const element = document.getElementById(templateId).content.firstElementChild.cloneNode(true);
   const actionButton = element.querySelector("[data-action]");
+  const wasFocused = document.activeElement;
+  const dismiss = () => {
+    element.remove();
+    (wasFocused.isConnected ? wasFocused : document.getElementById("main")).focus({ preventScroll: true });
+  };
   element.querySelector("p").textContent = message;
-  element.querySelector("[data-dismiss]").addEventListener("click", () => element.remove());
+  element.querySelector("[data-dismiss]").addEventListener("click", dismiss);
   if (!action) actionButton.remove();
   actionButton.addEventListener("click", () => {
-    element.remove();
+    dismiss();
     action();
   });
   return element;

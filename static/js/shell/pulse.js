@@ -4,6 +4,7 @@
 import { announce } from "./feedback.js";
 import { morph } from "./morph.js";
 import { isOn } from "./preferences.js";
+import { isStale, reloadOrWarn } from "./stale.js";
 
 const VISIBLE_MILLISECONDS = 2000;
 const HIDDEN_MILLISECONDS = 10_000;
@@ -53,10 +54,12 @@ async function poll() {
   const headers = { ...JSON.parse(body.getAttribute("hx-headers")), "HX-Request": "true" };
   try {
     const response = await fetch(url, { headers });
-    // Signed out, or moved to another tenant, in another tab.
-    if (response.headers.has("HX-Redirect") || response.headers.has("HX-Refresh")) return location.reload();
-    const pulse = await response.json();
-    if (thisPoll === latestPoll) apply(pulse);
+    if (isStale(response.status, (name) => response.headers.get(name))) {
+      reloadOrWarn();
+    } else {
+      const pulse = await response.json();
+      if (thisPoll === latestPoll) apply(pulse);
+    }
   } catch {
     // The server is away. The next poll catches up, and any action meanwhile shows its own error.
   }

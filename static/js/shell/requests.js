@@ -18,8 +18,8 @@ function showProgress() {
 
 document.addEventListener("htmx:confirm", (event) => {
   const { elt, verb, triggeringEvent } = event.detail;
-  const isPress = ["click", "submit"].includes(triggeringEvent?.type);
-  if (verb !== "get" && isPress && elt.ariaBusy === "true") {
+  const isPress = triggeringEvent?.type === "click" || (triggeringEvent?.type === "submit" && verb !== "get");
+  if (isPress && elt.ariaBusy === "true") {
     event.preventDefault();
     event.stopImmediatePropagation();
   }
@@ -44,7 +44,6 @@ document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr, requestConfi
 });
 
 function showFailure({ detail: { elt, xhr, target, requestConfig } }) {
-  if (xhr.getResponseHeader("HX-Refresh")) return;
   const { verb, path, formData } = requestConfig;
   const reason = REASONS[xhr.status] ?? `The server could not finish that (error ${xhr.status}).`;
   // A form is read again, so that Retry sends what it holds by then.

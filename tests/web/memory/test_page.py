@@ -9,6 +9,7 @@ from memoryapp.memory.notes import add_notes, delete_note
 from memoryapp.memory.preferences import change_settings
 from memoryapp.memory.projects import remove_project
 from memoryapp.models import Origin, Role
+from memoryapp.models.transfers import NotesFolder
 from memoryapp.recall.delivery import recall
 from tests.support.notes import USER, save, text_of
 
@@ -32,6 +33,20 @@ def test_each_scope_lists_its_own_notes_newest_first(pages, memory, outsider, ki
     assert pages.get("memory").note_ids == ids(newer, older)
     assert pages.get("memory", project=kiln.pk).note_ids == ids(in_kiln)
     assert "Global 2 Project 1" in pages.get("memory").text
+
+
+def test_the_project_tab_leads_to_the_fullest_project(pages, memory, kiln, loom):
+    save(memory, "Warp with linen", project=loom)
+
+    assert pages.get("memory").element("project-tab")["href"] == f"/memory/?project={loom.pk}"
+
+
+def test_trouble_in_the_notes_folder_is_pointed_out(pages, memory):
+    folder = NotesFolder.objects.create(memory=memory, path="/studio/notes", state="missing")
+    assert "The notes folder is missing." in pages.get("memory").text
+
+    folder.unreadable.create(name="torn.md", reason="It is damaged.")
+    assert "1 file in the notes folder could not be read." in pages.get("memory").text
 
 
 def test_a_category_lists_its_notes_from_all_projects_each_labelled(pages, memory, kiln, loom, glazes):
