@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 from tests.support.app import App
@@ -12,6 +13,7 @@ STANDING = "Call me Skipper."
 RELEVANT = "The ferry leaves from pier nine."
 SAVED = "This repository indents with tabs."
 FROM_SUBAGENT = "The helper wants this kept."
+DONE = "<summary>All done.</summary>"
 ADD_GATEWAY = """
 from memoryapp.accounts.people import owner_memory
 owner_memory().gateways.create(name="scripted", api={api!r}, url={url!r})
@@ -22,15 +24,7 @@ class Session:
     def __init__(self, client, app, model, routed):
         self.client, self.app, self.model, self.routed = client, app, model, routed
         self.id = None
-        # Tool calls that the model is to make, by a phrase of the request that calls for them.
-        self.due = {}
-        model.default = self.answer
-
-    def answer(self, request):
-        phrase = next((phrase for phrase in self.due if phrase in request.text), None)
-        if phrase and request.tool_names:
-            return Answer(calls=[self.due.pop(phrase)])
-        return "<summary>All done.</summary>"
+        model.default = DONE
 
     def say(self, message):
         """The text of the turn's last request that offered tools, which leaves out requests for a title."""
@@ -55,7 +49,7 @@ def notes_reach_the_request(session):
 
 def a_save_waits_and_applies_once_allowed(session):
     quote = "this repository indents with tabs"
-    session.due[quote] = (session.client.remember, {"text": SAVED, "quote": quote})
+    session.model.script(Answer(calls=[(session.client.remember, {"text": SAVED, "quote": quote})]))
 
     sent = session.say(f"Remember that {quote}.")
 
@@ -81,13 +75,25 @@ def the_inspector_has_the_session_once(session):
 
 def a_sub_agents_save_is_refused(session):
     tool, arguments, task_field = session.client.delegate
-    session.due["Hand this over"] = (tool, {**arguments, task_field: "Errand for a helper"})
-    session.due["Errand for a helper"] = (session.client.remember, {"text": FROM_SUBAGENT, "quote": "Errand"})
-    earlier = len(session.model.requests)
+    saves = [Answer(calls=[(session.client.remember, {"text": FROM_SUBAGENT, "quote": "An errand"})])]
+    refused = threading.Event()
 
+    def answer(request):
+        if "Hand this over" in request.text:
+            # Codex does not wait for its sub-agents, so the parent's turn is held open.
+            refused.wait(120)
+        elif "can only read memory" in request.text:
+            refused.set()
+        elif saves and request.tool_names:
+            return saves.pop()
+        return DONE
+
+    session.model.script(Answer(calls=[(tool, {**arguments, task_field: "An errand"})]))
+    session.model.default = answer
     session.say("Hand this over.")
+    session.model.default = DONE
 
-    assert any("can only read memory" in request.text for request in session.model.requests[earlier:])
+    assert refused.is_set()
     assert len(session.items("/proposals")) == 1
 
 

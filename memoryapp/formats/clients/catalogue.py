@@ -16,6 +16,7 @@ from .merging import SERVER_NAME, Document, Setting, look_up
 
 TOKEN_HEADER = "X-Memoryapp-Token"
 HOOK_SECONDS = 20
+CODEX_WAIT = "mcp_optional_startup_grace_ms"
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,10 @@ def _codex(setup: Setup) -> list[ClientFile]:
             "default_tools_approval_mode": "approve",
         }
         found = [Setting(("mcp_servers", SERVER_NAME), server)]
+        # By default the first request leaves before a Python server is up, and so without its tools.
+        # Marking ours as required would also wait, but would stop Codex whenever ours failed.
+        if CODEX_WAIT not in document:
+            found.append(Setting((CODEX_WAIT,), 30_000))
         if setup.route:
             # The new provider signs in as the present one does.
             present = look_up(document, "model_providers", str(document.get("model_provider")))
