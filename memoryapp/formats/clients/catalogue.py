@@ -113,7 +113,9 @@ def _codex(setup: Setup) -> list[ClientFile]:
         if setup.route:
             # The new provider signs in as the present one does.
             present = look_up(document, "model_providers", str(document.get("model_provider")))
-            provider = present.unwrap() if hasattr(present, "unwrap") else {"requires_openai_auth": True}
+            provider: dict[str, Any] = {"requires_openai_auth": True}
+            if hasattr(present, "unwrap"):
+                provider = present.unwrap()
             provider |= {
                 "name": SERVER_NAME,
                 "base_url": f"{setup.route.url}/v1",
