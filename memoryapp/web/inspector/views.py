@@ -66,12 +66,13 @@ def part_text(request: PageRequest, conversation_id: UUID, number: int) -> HttpR
 def compaction(request: PageRequest, conversation_id: UUID, compaction_id: UUID) -> HttpResponse:
     conversation = find_conversation(request, conversation_id)
     found = get_object_or_404(conversation.compactions, pk=compaction_id)
+    later_calls = main_calls(conversation).filter(number__gt=found.after_call, summarises=False)
     shown = {
         "conversation": conversation,
         "heading": Heading(conversation),
         "compaction": found,
         "summary": found.summary[:SHOWN_LENGTH],
-        "next_call": main_calls(conversation).filter(number__gt=found.after_call, summarises=False).first(),
+        "next_size": later_calls.values_list("input_tokens", flat=True).first(),
     }
     return render(request, "inspector/compaction.html", shown)
 
