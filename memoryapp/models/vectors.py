@@ -13,5 +13,5 @@ class NoteVector(models.Model):
     # The note's version when this was last known to be current, and a digest of what was embedded.
     version = models.PositiveIntegerField()
     digest = models.CharField(max_length=16)
-    # Little-endian half-precision floats, one row for each passage of the note.
+    # As recall/passages.py packs it.
     data = models.BinaryField()

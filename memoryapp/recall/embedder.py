@@ -2,6 +2,7 @@
 
 import json
 import os
+import string
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -13,6 +14,7 @@ from tokenizers import Tokenizer, Truncation
 from memoryapp.text import storable
 
 from .columns import Floats
+from .vocabulary import ENGLISH_STOP_WORDS
 
 _MOST_TOKENS = 256
 _UNRELATED = [
@@ -62,6 +64,8 @@ class Embedder:
         self._first_token_pools = bool(
             pooling and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
         )
+        fillers = map(self._tokenizer.token_to_id, [*ENGLISH_STOP_WORDS, *string.punctuation])
+        self.filler_ids = frozenset(each for each in fillers if each is not None)
         self._bias: Floats | None = None
         self._calibrate()
 

@@ -56,43 +56,45 @@ class KeywordIndex:
         return np.array(self._postings.get(term, ()), np.intp)[::2]
 
     def score(self, terms: Set[str], among: Flags) -> KeywordScores:
-        strong, weak = np.zeros(len(among), np.float32), np.zeros(len(among), np.float32)
+        known = sorted(term for term in terms if term in self._postings)
+        term_numbers, slots, strengths = self._matches(known, among)
+        holders = dict(zip(known, np.bincount(term_numbers, minlength=len(known)).tolist(), strict=True))
+        notes = int(np.count_nonzero(among)) + RARITY_PRIOR
+        weak = frozenset() if terms <= WEAK_TERMS else terms & WEAK_TERMS
+        weights = {
+            term: math.log(notes / (holders.get(term, 0) + 0.5))
+            * (WEAK_WEIGHT if term in weak or is_single_ideograph(term) else 1)
+            for term in terms
+        }
+
+        def total(by_term: list[float], out_of: float) -> Floats:
+            each = (np.array(by_term) / max(out_of, 1e-6))[term_numbers] * strengths
+            return np.bincount(slots, each, minlength=len(among)).astype(np.float32)
+
+        strong_weight = math.fsum(weights[term] for term in terms - weak)
+        convincing = min(strong_weight, CONVINCING_TERMS * math.log(notes / 1.5))
         identified = np.zeros(len(among), np.bool_)
-        notes = np.count_nonzero(among) + RARITY_PRIOR
-        strong_total = weak_total = 1e-6
-        all_weak = terms <= WEAK_TERMS
-        for term in sorted(terms):
-            slots, weights = self._match(term, among)
-            rarity = math.log(notes / (len(slots) + 0.5))
-            if term in WEAK_TERMS and not all_weak:
-                weak[slots] += WEAK_WEIGHT * rarity * weights
-                weak_total += WEAK_WEIGHT * rarity
-                continue
-            if is_single_ideograph(term):
-                rarity *= WEAK_WEIGHT
-            strong[slots] += rarity * weights
-            strong_total += rarity
-            if 0 < len(slots) <= IDENTIFIER_HOLDERS and is_identifier(term):
-                identified[slots] = True
-        convincing = min(strong_total, CONVINCING_TERMS * math.log(notes / 1.5))
-        return KeywordScores((strong + weak) / (strong_total + weak_total), strong / convincing, identified)
+        for number, term in enumerate(known):
+            if holders[term] <= IDENTIFIER_HOLDERS and is_identifier(term):
+                identified[slots[term_numbers == number]] = True
+        return KeywordScores(
+            share=total([weights[term] for term in known], math.fsum(weights.values())),
+            evidence=total([0 if term in weak else weights[term] for term in known], convincing),
+            identified=identified,
+        )
 
     @property
     def size_in_bytes(self) -> int:
         return 8 * self._total_length + 200 * len(self._postings)
 
-    def _match(self, term: str, among: Flags) -> tuple[Slots, Floats]:
-        """The slots that hold the term, and its weight in each: 1 for one use in a note of usual length."""
-        if term not in self._postings:
-            return _NO_MATCH
-        posting = np.array(self._postings[term], np.intp).reshape(-1, 2)
-        posting = posting[among[posting[:, 0]]]
-        slots, counts = posting[:, 0], posting[:, 1].astype(np.float32)
-        length = self._lengths.values[slots] * (len(self._lengths) / self._total_length)
-        damping = SATURATION * (
-            1 - LENGTH_WEIGHT + LENGTH_WEIGHT * np.minimum(length, LONGEST_RELATIVE_LENGTH)
-        )
-        return slots, counts * (SATURATION + 1) / (counts + damping)
-
-
-_NO_MATCH = np.empty(0, np.intp), np.empty(0, np.float32)
+    def _matches(self, terms: list[str], among: Flags) -> tuple[Slots, Slots, Floats]:
+        """For each match: the term's number, the slot, and a strength, 1 for one use in a usual note."""
+        postings = [self._postings[term] for term in terms]
+        pairs = np.frombuffer(b"".join(postings), np.intc)
+        slots = pairs[::2].astype(np.intp)
+        term_numbers = np.arange(len(terms)).repeat([len(posting) // 2 for posting in postings])
+        wanted = among[slots]
+        slots, counts = slots[wanted], pairs[1::2][wanted].astype(np.float32)
+        length = self._lengths.values[slots] * (len(self._lengths) / max(self._total_length, 1))
+        damping = 1 - LENGTH_WEIGHT + LENGTH_WEIGHT * np.minimum(length, LONGEST_RELATIVE_LENGTH)
+        return term_numbers[wanted], slots, counts * (SATURATION + 1) / (counts + SATURATION * damping)

@@ -52,6 +52,7 @@ def most_similar(
         index.embed_soonest_needed(shared, among)
         for passage in split_passages(text)[:_COMPARED_PASSAGES]:
             if reading := query_for(passage, embedder).reading:
-                likeness = np.maximum(likeness, index.vectors.by_slot(index.vectors.cosines(reading.vector)))
+                cosines = index.vectors.cosines(reading.vector, among=among, head_start=shared / 4)
+                likeness = np.maximum(likeness, index.vectors.by_slot(cosines))
     slots = largest(likeness, among & (likeness >= SIMILAR), limit).tolist()
     return [(slot, min(float(likeness[slot]), 1.0)) for slot in slots]

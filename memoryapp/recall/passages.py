@@ -14,13 +14,13 @@ from .embedder import Embedder
 
 PASSAGE_LENGTH = 300
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
-_TOKEN_COUNT = struct.Struct("<H")
+_HEADER = struct.Struct("<HI")
 
 
 class Passage(NamedTuple):
     vector: Floats
     token_ids: NDArray[np.uint32]
-    # The sign of each number in each token's vector: a thirty-second of the size, and it ranks as well.
+    # The sign of each number in each telling token's vector, which ranks as well as the numbers do.
     token_signs: bytes
 
 
@@ -41,14 +41,18 @@ def split_passages(text: str) -> list[str]:
 
 
 def embed_note(embedder: Embedder, wording: str) -> bytes:
-    """The stored form. For each passage: its token count, its vector, its tokens' ids and their signs."""
+    """The stored form. For each passage: two lengths, its vector, its tokens' ids, and the signs."""
     parts = []
     for reading in map(embedder.read, split_passages(wording)):
+        ids = reading.token_ids.tolist()
+        telling = [place for place, token in enumerate(ids) if token not in embedder.filler_ids] or [0]
+        signs = np.packbits(reading.token_vectors[telling] > 0, axis=1).tobytes()
+        vector = reading.vector.astype("<f2").tobytes()
         parts += [
-            _TOKEN_COUNT.pack(len(reading.token_ids)),
-            reading.vector.astype("<f2").tobytes(),
+            _HEADER.pack(len(ids), len(signs)),
+            vector,
             reading.token_ids.astype("<u4").tobytes(),
-            np.packbits(reading.token_vectors > 0, axis=1).tobytes(),
+            signs,
         ]
     return b"".join(parts)
 
@@ -56,9 +60,9 @@ def embed_note(embedder: Embedder, wording: str) -> bytes:
 def unpack_passages(data: bytes, dimensions: int) -> Iterator[Passage]:
     start = 0
     while start < len(data):
-        (tokens,) = _TOKEN_COUNT.unpack_from(data, start)
-        vector = np.frombuffer(data, "<f2", dimensions, start + _TOKEN_COUNT.size)
-        ids = np.frombuffer(data, "<u4", tokens, start + _TOKEN_COUNT.size + vector.nbytes)
-        signs = start + _TOKEN_COUNT.size + vector.nbytes + ids.nbytes
-        start = signs + tokens * -(-dimensions // 8)
+        tokens, sign_bytes = _HEADER.unpack_from(data, start)
+        vector = np.frombuffer(data, "<f2", dimensions, start + _HEADER.size)
+        ids = np.frombuffer(data, "<u4", tokens, start + _HEADER.size + vector.nbytes)
+        signs = start + _HEADER.size + vector.nbytes + ids.nbytes
+        start = signs + sign_bytes
         yield Passage(vector.astype(np.float32), ids, data[signs:start])

@@ -100,10 +100,10 @@ def _score_one(index: NoteIndex, query: Query, among: Flags, limit: int) -> Scor
         return _by_keywords(query, keywords, among, notes)
     index.embed_soonest_needed(keywords.share, among)
     vectors = index.vectors
-    cosines = vectors.cosines(query.reading.vector)
+    words = keywords.share + keywords.identified
+    cosines = vectors.cosines(query.reading.vector, among=among, head_start=QUICK_KEYWORDS * words)
     centred = vectors.centred(cosines, query.reading.vector)
     meaning, evidence = vectors.by_slot(centred), vectors.by_slot(cosines)
-    words = keywords.share + keywords.identified
     personal = np.float32(PERSONAL * query.is_personal) * index.personal
     values = meaning + QUICK_KEYWORDS * words + personal
 

@@ -22,6 +22,8 @@ logger = logging.getLogger(__name__)
 Mode = Literal["hybrid", "keyword"]
 # Another process may have downloaded the model in the meantime.
 _LOOK_AGAIN_SECONDS = 30
+# Part of the name that vectors are stored under. Raise it when passages.py stores something else.
+_STORED_FORM = 1
 
 
 class RecallStatus(NamedTuple):
@@ -109,7 +111,7 @@ def _load(model: _Model) -> None:
         if files := model_files.files_at_hand(model.name):
             from .embedder import Embedder
 
-            name = f"{model.name}:{files.model.name}:{files.model.stat().st_size}"
+            name = f"{model.name}:{files.model.name}:{files.model.stat().st_size}:{_STORED_FORM}"
             model.embedder = Embedder(name, **files._asdict())
         elif model_files.is_folder(model.name):
             _report(model, f"is not a folder with {model_files.TOKENIZER_FILE} and model.onnx in it")

@@ -6,14 +6,18 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .columns import Column, Floats, Slots
+from .columns import Column, Flags, Floats, Slots
 from .embedder import Embedder, Reading, unit
 from .passages import unpack_passages
 
 # The store's mean is taken as if it also held this many unrelated notes, so a handful has little of it.
 _MEAN_PRIOR = 30
 _RUN_WINDOW = 25
+# Past this many rows, a pass over their signs alone picks the rows that are compared in full.
+EXACT_ROWS = 2_000
+SIFTED_ROWS, SIFTED_ROWS_OUT_OF_REACH = 256, 32
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class VectorIndex:
             Column(np.intp),
             Column(np.float32),
         )
+        self._signs, self._signed_afresh_at = _sign_words(self._rows.values), 0
         self.size_in_bytes = 0
 
     def __len__(self) -> int:
@@ -69,9 +74,28 @@ class VectorIndex:
         vars(self).pop("_centring", None)
         vars(self).pop("_coherence", None)
 
-    def cosines(self, vector: Floats) -> Floats:
-        """With each row."""
-        cosines: Floats = self._rows.values @ vector
+    def cosines(self, vector: Floats, *, among: Flags, head_start: Floats) -> Floats:
+        """With each row. In a large store, rows that are plainly far off get zero.
+
+        `head_start` is what each slot's keywords will add to its cosine.
+        """
+        rows = self._rows.values
+        if len(rows) <= EXACT_ROWS:
+            cosines: Floats = rows @ vector
+            return cosines
+        # The share of signs in which two vectors differ estimates the angle between them.
+        signs = _sign_words((vector - self._centring.mean)[None])
+        differing = np.bitwise_count(self._row_signs ^ signs).sum(axis=0, dtype=np.uint16)
+        owners = self._owners.values
+        distance = differing * np.float32(math.pi / self.embedder.dimensions) - head_start[owners]
+        near = _smallest(distance, SIFTED_ROWS)
+        if not among[owners[near]].all():
+            beyond = _smallest(distance, SIFTED_ROWS_OUT_OF_REACH)
+            near = np.concatenate(
+                [beyond, _smallest(distance + np.float32(10) * ~among[owners], SIFTED_ROWS)]
+            )
+        cosines = np.zeros(len(rows), np.float32)
+        cosines[near] = rows[near] @ vector
         return cosines
 
     def centred(self, cosines: Floats, vector: Floats) -> Floats:
@@ -133,6 +157,18 @@ class VectorIndex:
         along = self._rows.values @ mean
         return _Centring(mean, along, 1 / np.sqrt(np.maximum(1 - 2 * along + mean @ mean, 0.01)))
 
+    @property
+    def _row_signs(self) -> NDArray[np.uint64]:
+        """Of the centred rows. The mean drifts slowly, so they are redone only as the store doubles."""
+        if len(self) > 2 * self._signed_afresh_at:
+            self._signs, self._signed_afresh_at = _sign_words(self._rows.values[:0]), len(self)
+        if (done := self._signs.shape[1]) < len(self):
+            chunks = (self._rows.values[start : start + 1_000] for start in range(done, len(self), 1_000))
+            self._signs = np.hstack(
+                [self._signs, *(_sign_words(rows - self._centring.mean) for rows in chunks)]
+            )
+        return self._signs
+
     @cached_property
     def _coherence(self) -> Floats:
         # Neighbours share the mean like any two notes do; only what they share beyond it counts.
@@ -141,3 +177,14 @@ class VectorIndex:
         beyond = np.where(with_next != 0, (with_next - usual) / max(1 - usual, 0.01), 0)
         smoothed = np.convolve(beyond, np.full(_RUN_WINDOW, 1 / _RUN_WINDOW))
         return smoothed[_RUN_WINDOW // 2 :].astype(np.float32)
+
+
+def _sign_words(rows: Floats) -> NDArray[np.uint64]:
+    """The rows' signs as 64-bit words, a column for each row."""
+    bits = np.zeros((len(rows), -(-rows.shape[1] // 64) * 64), np.bool_)
+    bits[:, : rows.shape[1]] = rows > 0
+    return np.ascontiguousarray(np.packbits(bits, axis=1).view(np.uint64).T)
+
+
+def _smallest(values: Floats, count: int) -> Slots:
+    return np.argpartition(values, count)[:count]

@@ -8,6 +8,7 @@ from pathlib import Path
 import django
 
 PARTS = ["quality", "speed", "scale"]
+SIZES = [300, 10_000]
 
 
 def main():
@@ -15,6 +16,7 @@ def main():
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; default: all")
     parser.add_argument("--no-peers", action="store_true", help="measure memoryapp alone")
     parser.add_argument("--peers-python", type=Path, help="a Python that has the peers; default: make one")
+    parser.add_argument("--notes", type=int, choices=SIZES, help="time one store size only")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part called {unknown.pop()}")
@@ -46,7 +48,7 @@ def main():
         if "quality" in parts:
             quality.report(peers)
         if "speed" in parts:
-            speed.report(peers)
+            speed.report(peers, [options.notes] if options.notes else SIZES)
     if "scale" in parts:
         speed.report_scale()
 

@@ -16,7 +16,6 @@ from typing import NamedTuple
 from django.conf import settings
 from django.db import connection
 
-from memoryapp.accounts.people import owner_memory
 from memoryapp.accounts.tokens import create_token
 from memoryapp.models.vectors import NoteVector
 from memoryapp.recall.backlog import embed_backlog
@@ -47,8 +46,9 @@ class Timing(NamedTuple):
         return f"{self.wall / other.wall:.1f}× ({self.processor / other.processor:.1f})"
 
 
-def report(peers):
-    for memory, count in ((_embedded(empty_memory(), 300), 300), (_ten_thousand(), 10_000)):
+def report(peers, sizes):
+    for count in sizes:
+        memory = _store_of(count)
         sides = {OURS: _searching(memory)} | (_peer_sides(peers, many_notes(count)) if peers else {})
         with _server(memory) as (post, app):
             medians = _medians({OVER_HTTP: _timing(post, _processor_clock(app.process.pid))} | sides)
@@ -60,7 +60,7 @@ def report(peers):
 
 
 def report_scale():
-    small, large = _ten_thousand(), _ten_times(_ten_thousand())
+    small, large = _store_of(10_000), _ten_times(_store_of(10_000))
     with _server(large) as (post, app):
         started = time.perf_counter()
         post("Where do I live?")
@@ -76,12 +76,9 @@ def report_scale():
 
 
 @cache
-def _ten_thousand():
-    return _embedded(owner_memory(), 10_000)
-
-
-def _embedded(memory, count):
-    embed_backlog(memory=fill(memory, many_notes(count)), embedder=current_embedder())
+def _store_of(count):
+    memory = fill(empty_memory(), many_notes(count))
+    embed_backlog(memory=memory, embedder=current_embedder())
     return memory
 
 
