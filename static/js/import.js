@@ -1,7 +1,7 @@
 // The import form: dropping files, limits checked before a long upload, and the upload's progress.
 
 const form = document.querySelector("#import-form");
-const { text, files } = form.elements;
+const { text, uploads: files } = form.elements;
 const dropZone = form.querySelector(".drop-zone");
 const progress = form.querySelector("progress");
 const status = form.querySelector("#upload-status");

@@ -30,7 +30,7 @@ def test_several_uploads_are_each_read_in_their_own_format(owner_client, memory,
         SimpleUploadedFile("a.zip", zipped({"a.md": topic("Kiln", "Fires at dawn.")})),
         SimpleUploadedFile("b.json", "text;date\nLikes café;".encode("cp1252")),
     ]
-    owner_client.post(reverse("import"), {"files": files})
+    owner_client.post(reverse("import"), {"uploads": files})
     assert [row.text for row in memory.import_previews.get().rows.all()] == ["Fires at dawn.", "Likes café"]
 
 
@@ -45,7 +45,7 @@ def test_several_uploads_are_each_read_in_their_own_format(owner_client, memory,
 )
 def test_bad_input_is_explained_and_the_form_is_left_as_it_is(owner_client, content, text, cause):
     files = [] if content is None else [SimpleUploadedFile("a.txt", content)]
-    response = owner_client.post(reverse("import"), {"text": text, "files": files}, headers=HTMX)
+    response = owner_client.post(reverse("import"), {"text": text, "uploads": files}, headers=HTMX)
     assert cause in response["HX-Trigger"]
     assert response["HX-Reswap"] == "none"
 

@@ -10,7 +10,8 @@ from .frontmatter import read_fields
 from .labels import category_of, kind_of
 
 FORMAT = "claude-code"
-_INDEX_LINE = re.compile(
+INDEX_LINE = "An index line: the note is in the file that it links to."
+_LINK_LINE = re.compile(
     r"\s*(?:[-*+]|\d+\.)\s+[*`]*(?:\[[^\]]*\]\((?!\w+://)[^)]+\.md\)|[\w-]+\.md[*`]*(?:$|:|\s+[-–—]))"
 )
 # Claude Code names a project's folder after its path, with a dash for every other character.
@@ -59,15 +60,15 @@ def read_topic(block: str, body: str) -> Reading:
 def is_index(text: str) -> bool:
     """True when most lines only point to topic files."""
     lines = [line for line in text.split("\n") if line.strip() and not line.startswith("#")]
-    return sum(bool(_INDEX_LINE.match(line)) for line in lines) * 2 > len(lines)
+    return sum(bool(_LINK_LINE.match(line)) for line in lines) * 2 > len(lines)
 
 
 def read_index(text: str) -> Reading:
     """The links are not notes. Any other line might be one, so it is offered."""
     reading = Reading(FORMAT)
     for line in text.split("\n"):
-        if _INDEX_LINE.match(line):
-            reading.skip(line, "An index line: the note is in the file that it links to.")
+        if _LINK_LINE.match(line):
+            reading.skip(line, INDEX_LINE)
         elif line.strip() and not line.startswith("#"):
             reading.add(
                 Entry(line.strip().removeprefix("- "), doubt="A line of the index, not a topic file.")

@@ -21,6 +21,7 @@ _NO_DATE = re.compile(
 _TIME = re.compile(r"(?:,? (?:at )?|T)\d{1,2}:\d\d[\d:.]*(?: ?[ap]m)?(?: ?(?:z|utc|gmt|[+-][\d:]+))?$", re.I)
 _YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年] ?(\d{1,2}) ?[-/.月] ?(\d{1,2})[日.]?")
 _YEAR_LAST = re.compile(r"(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?(\d{4}|\d\d)")
+_FOREIGN = re.compile(r"\d{1,2}\.? (?:de )?[^\W\d]{3,10}\.? (?:de )?20\d\d")
 _EPOCH = re.compile(r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d+)?")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _WORD = re.compile(r"[^\W\d_]+")
@@ -83,7 +84,7 @@ def _in_words(written: str, plain: str) -> Dated | None:
     days = re.findall(r"\d+", _YEAR.sub(" ", plain))
     months = [_MONTHS[word] for word in words if word in _MONTHS]
     if not all(word in _MONTHS or _VAGUE.fullmatch(word) for word in words):
-        return None
+        return Dated(unclear=written) if _FOREIGN.fullmatch(plain) else None
     if len(years) == len(days) == len(months) == len(words) == 1:
         return _one_of(written, (int(years[0]), months[0], int(days[0])))
     return Dated(unclear=written) if years or (months and days) else None

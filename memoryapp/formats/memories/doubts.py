@@ -47,7 +47,7 @@ _REMARK = re.compile(
     r"(?:sure|certainly|of course|okay|ok|absolutely|got it|understood)\s*[,.!:—–-]"
     r"|here(?:'s| is| are| you go)|below (?:is|are)|the (?:following|above|list above)"
     r"|(?:that|this|these|those)(?:'s| is| are| was| covers| represents| concludes| completes)"
-    r".{0,40}\b(?:all|everything|complete|full|entire|memor|export|list|set)"
+    r"(?: (?:not )?all\b|.{0,40}\b(?:everything|(?:complete|full|entire) (?:set|list)|memories|export))"
     r"|let me know|would you like|if you(?:'d| would)? (?:like|want|need)|(?:i )?hope (?:this|that)"
     r"|i(?:'ve| have) (?:included|listed|exported|compiled)|imported from\b"
     r"|end of (?:\w+ )?(?:export|list|mem)"

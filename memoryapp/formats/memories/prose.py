@@ -44,6 +44,9 @@ def read_prose(text: str, name: str = "") -> Reading:
     if headings and not is_titled_list:
         return read_sections(text, headings, name)
     reading = read_list(lines, "text")
+    for entry in reading.entries:
+        if auto_memory.is_index(f"- {entry.text}"):
+            entry.doubt = auto_memory.INDEX_LINE
     reading.warnings += read_sections(text, [], name).warnings
     return reading
 

@@ -8,11 +8,13 @@ from .dates import Dated, read_date
 from .entries import Entry, Reading
 from .labels import category_of, is_section_name, kind_of
 from .lines import UNMARKED_LEVEL, Line, Shape, classify, heading_name
+from .remarks import find_remarks
 from .splitting import FENCE, closes
 
 _EVIDENCE = re.compile(r"[*_]*(?:Evidence|Date)[*_]*:", re.I)
 _EVIDENCE_DATE = re.compile(r"\bDate[*_]*:[*_\s]*\\?\[?([^\[\]\\]{1,40}?)\\?\]?\.?$", re.I)
 _MAIN_SECTIONS = {"instructions", "identity", "career", "projects", "preferences"}
+_UNFINISHED = (",", " a", " an", " the", " and", " or", " of", " by")
 _SENTENCE_ENDS = tuple('.!?。！？"”)')
 
 
@@ -97,7 +99,7 @@ class _ListReader:
         blocks = [len(list(run)) for is_text, run in groupby(lines, lambda line: line.is_plain) if is_text]
         self.in_paragraphs = not self.has_dates and blocks.count(1) * 2 > len(blocks)
         self._find_bare_headings()
-        self.remarks = self._find_remarks()
+        self.remarks = find_remarks(lines)
 
     def read(self) -> None:
         previous = Line("", Shape.BLANK)
@@ -138,41 +140,6 @@ class _ListReader:
             is_label = line.text.endswith(":") or (named and following.dated)
             if is_label and over_list and len(words) <= 5 and (numbered or not line.bullet):
                 line.shape, line.text = Shape.HEADING, heading_name(line.text)
-
-    def _find_remarks(self) -> set[int]:
-        """The positions of what the assistant said before and after its list."""
-        lines = self.lines
-        filled = [at for at, line in enumerate(lines) if line.shape in (Shape.TEXT, Shape.HEADING)]
-        if any(line.wrapped for line in lines):
-            outside = (at for at in filled if not lines[at].wrapped and lines[at].shape is Shape.TEXT)
-            return {at for at in outside if not lines[at].dated}
-        listed = [at for at in filled if not lines[at].is_plain]
-        if not listed:
-            return {at for at in filled[:1] + filled[-1:] if doubts.sounds_like_remark(lines[at].text)}
-        opens_with_heading = self.has_dates and lines[listed[0]].shape is Shape.HEADING
-        remarks = {
-            at
-            for at in filled
-            if at < listed[0]
-            and (
-                opens_with_heading
-                or lines[at].text.endswith(":")
-                or doubts.sounds_like_remark(lines[at].text)
-            )
-        }
-        last = max((at for at in listed if lines[at].dated), default=listed[-1])
-        over = False
-        for at in range(last + 1, len(lines)):
-            line = lines[at]
-            if line.shape is Shape.RULE:
-                over = over or self.has_dates
-            elif line.shape is Shape.HEADING:
-                over = over and not is_section_name(line.text) and line.level == UNMARKED_LEVEL
-            elif line.is_plain and not line.indent:
-                over = over or doubts.sounds_like_remark(line.text) or line.text.endswith("?")
-            if over and line.text:
-                remarks.add(at)
-        return remarks
 
     def _continues(self, first: Line, previous: Line, line: Line) -> bool:
         if line.dated or line.shape is Shape.RULE:
@@ -283,4 +250,4 @@ def _is_wrapped(previous: Line, line: Line) -> bool:
         return False
     # Someone who starts every line in lower case tells us nothing by it.
     goes_on = line.text[:2].islower() and (not previous.text.islower() or line.text.endswith("."))
-    return goes_on or previous.raw.endswith(",")
+    return goes_on or previous.raw.endswith(_UNFINISHED)

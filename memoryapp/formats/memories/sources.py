@@ -46,18 +46,17 @@ def read_bytes(data: bytes, name: str = "") -> Reading:
 
 def read_path(path: Path) -> Reading:
     if not path.is_dir():
-        return read_sources([Source(str(path.absolute()), partial(path.open, "rb"))])
+        return read_sources([_file_at(path.absolute())])
     return finish(_Reader().many(_files_under(path.resolve()), depth=0))
 
 
 def read_sources(sources: list[Source]) -> Reading:
     reader = _Reader()
     reading = reader.one(sources[0], depth=0) if len(sources) == 1 else reader.many(sources, depth=0)
-    if not reading.export and not reading.entries:
-        if reading.format == auto_memory.FORMAT and any("index" in item.reason for item in reading.skipped):
-            raise unreadable("This is only the index of a memory folder. Import the folder, or a zip of it.")
-        if not reading.skipped:
-            raise unreadable("It holds no memories: its list is empty.")
+    if not reading.entries and any(item.reason == auto_memory.INDEX_LINE for item in reading.skipped):
+        raise unreadable("This is only the index of a memory folder. Import the folder, or a zip of it.")
+    if not (reading.export or reading.entries or reading.skipped):
+        raise unreadable("It holds no memories: its list is empty.")
     return finish(reading)
 
 
@@ -182,12 +181,16 @@ def _combined(whole: Reading, parts: list[Reading]) -> Reading:
     return whole
 
 
+def _file_at(path: Path, size: int = 0) -> Source:
+    return Source(path.as_posix(), lambda: path.open("rb"), size)
+
+
 def _files_under(folder: Path) -> Iterator[Source]:
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name not in _CLUTTER]
         for path in (Path(parent, name) for name in names):
             if path.is_file():
-                yield Source(path.as_posix(), partial(path.open, "rb"), path.stat().st_size)
+                yield _file_at(path, path.stat().st_size)
 
 
 def _damaged(error: Exception) -> Refusal:

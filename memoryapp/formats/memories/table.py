@@ -39,7 +39,7 @@ def find_header(text: str) -> Header | None:
         for separator in _SEPARATORS:
             labels = [cell.strip() for cell in _cells(line, separator)]
             names = [field_name(re.split(r"[(（]", label)[0]) for label in labels]
-            text_column = next((name for name in TEXT_COLUMNS if name in names), "")
+            text_column = _text_column(names)
             is_terse = all(len(label.split()) <= 4 and not label.endswith(".") for label in labels)
             if text_column and is_terse:
                 found.append(Header(separator, number, labels, names, text_column))
@@ -96,6 +96,14 @@ def refuse_unknown_table(text: str) -> None:
                 f"This table has no text column: its first row is “{shorten(lines[0], 80)}”. "
                 "Add a header row, and call the column that holds the memories “text”."
             )
+
+
+def _text_column(names: list[str]) -> str:
+    if exact := next((name for name in TEXT_COLUMNS if name in names), ""):
+        return exact
+    # Such as "Memory content" or "Saved note", where other columns show that this is the header.
+    likely = [name for name in names if name.count("_") == 1 and name.partition("_")[2] in TEXT_COLUMNS]
+    return likely[0] if len(likely) == 1 and _KNOWN.intersection(names) else ""
 
 
 def _is_convincing(header: Header, text: str) -> bool:

@@ -109,7 +109,9 @@ class Restoration:
     def _find_absent(self) -> set[int]:
         held = list(self.memory.notes.values("id", "project", "text_key", "created_at", "deleted_at"))
         live = {note["id"]: note["text_key"] for note in held if not note["deleted_at"]}
-        places = {(note["project"], note["text_key"]) for note in held if not note["deleted_at"]}
+        places: set[tuple[UUID | None, str]] = {
+            (note["project"], note["text_key"]) for note in held if not note["deleted_at"]
+        }
         ever = {note["id"] for note in held}
         copies = {(note["created_at"], note["text_key"]) for note in held}
         absent = set()

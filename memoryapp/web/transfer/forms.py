@@ -22,12 +22,12 @@ class SourceForm(forms.Form):
             {"rows": 8, "placeholder": "## Preferences\n[2025-06-01] - Answer in short paragraphs."}
         ),
     )
-    files = forms.Field(label="Or choose files", required=False, widget=ManyFilesInput({"multiple": True}))
+    uploads = forms.Field(label="Or choose files", required=False, widget=ManyFilesInput({"multiple": True}))
 
     def read(self) -> tuple[Reading, str]:
         """What it holds, and what to call it."""
         text: str = self["text"].data or ""
-        uploads: list[UploadedFile[bytes]] = self["files"].data
+        uploads: list[UploadedFile[bytes]] = self["uploads"].data
         if text.strip() and uploads:
             raise Refusal(Code.INVALID, "There is both text and a file. Import one at a time.")
         if not text.strip() and not uploads:

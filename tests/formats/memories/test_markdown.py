@@ -107,6 +107,13 @@ def test_an_index_is_not_notes_but_a_flat_memory_file_is():
         read(index)
 
 
+def test_a_link_among_the_notes_of_a_memory_file_is_no_note():
+    assert texts_in("# Memory\n- [Kiln](kiln.md) - the kiln\n- Uses tabs\n- Is oak\n") == [
+        "Uses tabs",
+        "Is oak",
+    ]
+
+
 def test_an_index_of_plain_file_names_is_not_notes():
     index = "# Index\n- `kiln.md` - the kiln\n- loom.md: the loom\n"
     assert texts_in(zipped({"MEMORY.md": index, "kiln.md": topic("Kiln", "Fires at dawn.")})) == [

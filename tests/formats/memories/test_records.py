@@ -95,6 +95,21 @@ def test_open_webui_and_librechat():
     assert " ".join(note.text for note in notes) == librechat["memories"][0]["value"].strip()
 
 
+def test_a_bare_value_keeps_its_key():
+    assert texts_in({"memories": [{"key": "favourite_colour", "value": "teal"}]}) == [
+        "Favourite colour: teal"
+    ]
+
+
+def test_lists_beside_the_memories_are_read_or_named():
+    dump = {"memories": ["Has a cat"], "preferences": ["Be brief"], "apps": [{"id": 1}]}
+    assert [(note.kind, note.text) for note in notes_in(dump)] == [
+        ("fact", "Has a cat"),
+        ("preference", "Be brief"),
+    ]
+    assert read(dump).warnings == ["These parts of the JSON are not imported: apps."]
+
+
 def test_the_mcp_graph_keeps_each_entitys_name():
     graph = [
         {"type": "entity", "name": "Ada", "entityType": "person", "observations": ["Tunes reeds"]},
@@ -144,6 +159,7 @@ TABLE = 'Title,Text,Category,Date\nCat,"Has a cat, grey",Pets,2025-01-31\n,"Two\
         "# Exported: today\nNotes\n\n" + TABLE,
         TABLE.replace("Title,Text,Category,Date", " TITLE , text ,CATEGORY,Created At"),
         TABLE.replace("2025-01-31", "31/01/2025").replace("\n,", "\n\n,"),
+        TABLE.replace("Text", "Memory content"),
         f"```csv\n{TABLE}```",
         TABLE.encode("utf-16"),
     ],

@@ -143,7 +143,17 @@ def test_an_undated_entry_has_no_date(tag):
 
 @pytest.mark.parametrize(
     "written",
-    ["03/04/2025", "2025-03", "March 2025", "2024", "2025-03-XX", "~2024", "early 2025", "2025-02-30"],
+    [
+        "03/04/2025",
+        "2025-03",
+        "March 2025",
+        "2024",
+        "2025-03-XX",
+        "~2024",
+        "early 2025",
+        "2. Januar 2025",
+        "2025-02-30",
+    ],
 )
 def test_a_date_that_names_no_single_day_is_not_guessed(written):
     [note] = notes_in(f"[{written}] - Likes pears.")
@@ -199,6 +209,24 @@ def test_a_reply_with_no_dates_is_still_one_note_a_line():
 def test_remarks_around_the_list_are_not_memories(before, after, fence):
     text = f"{before}\n\n{fence}\n## Identity\n[unknown] - Has a cat.\n{fence}\n\n{after}\n"
     assert texts_in(text) == ["Has a cat."]
+
+
+@pytest.mark.parametrize("fence", ["", "```"])
+def test_banners_are_not_memories(fence):
+    text = (
+        f"{fence}\n=====\nUSER MEMORY EXPORT\nGenerated: 2026-03-02\n=====\n1. INSTRUCTIONS\n"
+        "[unknown] - Be brief.\n=====\nPart two of two.\n=====\n2. IDENTITY\n[unknown] - Has a cat.\n\n"
+        f"END OF EXPORT\n{fence}"
+    )
+    assert texts_in(text) == ["Be brief.", "Has a cat."]
+
+
+def test_talk_about_the_list_is_told_from_plain_lines_without_headings():
+    text = "I found two saved memories.\n\n[unknown] - Has a cat.\nThis is my first pet and all is well.\n\n"
+    assert texts_in(text + "Nothing else is stored.") == [
+        "Has a cat.",
+        "This is my first pet and all is well.",
+    ]
 
 
 def test_each_section_may_have_its_own_fence_and_the_last_may_be_cut_off():

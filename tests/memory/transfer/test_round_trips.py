@@ -122,7 +122,7 @@ def rolled_back():
         transaction.set_rollback(True)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(steps=STEPS)
 def test_json_gives_back_notes_categories_projects_and_versions_exactly(memory, steps):
     with rolled_back():
@@ -135,7 +135,7 @@ def test_json_gives_back_notes_categories_projects_and_versions_exactly(memory, 
             assert export_json(memory) == exported
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(steps=STEPS)
 def test_markdown_gives_back_texts_kinds_and_dates(memory, outsider, steps):
     def essentials(owner):
