@@ -182,7 +182,8 @@ class Recording:
     def _project(self) -> Project | None:
         memory = self.access.agent.memory
         if not self.headers.project:
-            return memory.projects.current().filter(pk=self.access.gateway.project_id).first()
+            chosen = self.access.gateway.project_id
+            return memory.projects.current().filter(pk=chosen).first() if chosen else None
         try:
             return find_project(memory=memory, path=self.headers.project)
         except Refusal:

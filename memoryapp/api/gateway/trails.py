@@ -5,7 +5,7 @@ that conversation. System prompts are left out, since clients rewrite them; and 
 the model has spoken, since many chats open with the same words.
 """
 
-from django.db.models import Max
+from django.db.models import Exists, OuterRef
 
 from memoryapp.formats.wire.blocks import Block, Kind, digest
 from memoryapp.models import Agent, Conversation
@@ -21,17 +21,15 @@ _MOST_LOOKED_UP = 200
 
 def follow(agent: Agent, blocks: list[Block]) -> Conversation | None:
     wanted = (_telling_ends(agent, blocks) + _histories(agent, blocks))[-_MOST_LOOKED_UP:]
-    rank = {value: number for number, value in enumerate(wanted)}
-    trails = Trail.objects.filter(digest__in=wanted, conversation__memory=agent.memory_id)
-    found = trails.annotate(newest=Max("conversation__trails__pk")).values_list(
-        "digest", "pk", "newest", "conversation"
-    )
-    # The longest shared history wins. Of two chats that are the same so far, one that has not moved on.
-    best = max(
-        ((rank[value], pk == newest, pk, conversation) for value, pk, newest, conversation in found),
-        default=None,
-    )
-    return Conversation.objects.filter(pk=best[-1]).first() if best else None
+    trails = Trail.objects.filter(conversation__memory=agent.memory_id)
+    known = set(trails.filter(digest__in=wanted).values_list("digest", flat=True))
+    longest = next((value for value in reversed(wanted) if value in known), None)
+    if longest is None:
+        return None
+    # Of two chats that are the same so far, take one that has not moved on.
+    moved_on = Exists(Trail.objects.filter(conversation=OuterRef("conversation"), pk__gt=OuterRef("pk")))
+    best = trails.filter(digest=longest).alias(moved_on=moved_on).order_by("moved_on", "-pk").first()
+    return best.conversation if best else None
 
 
 def leave(agent: Agent, conversation: Conversation, blocks: list[Block]) -> None:

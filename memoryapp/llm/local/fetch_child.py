@@ -10,7 +10,7 @@ import httpx2
 import huggingface_hub as hub
 from filelock import FileLock
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, OfflineModeIsEnabled
-from tqdm import tqdm
+from huggingface_hub.utils.tqdm import tqdm
 
 from .children import report, run_as_child
 from .sources import Source, source_named
@@ -80,7 +80,7 @@ def _download(repo: str, files: tuple[str, ...], folder: Path) -> None:
         )
     finished = 0
 
-    class Progress(tqdm):  # type: ignore[misc]
+    class Progress(tqdm):
         received, reported_at = 0, 0.0
 
         def update(self, n: Any = 1) -> None:

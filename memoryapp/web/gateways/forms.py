@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 
 from memoryapp.models.gateways import Gateway
+from memoryapp.models.providers import Api
 from memoryapp.web.model_setup.forms import PLAIN_TEXT, ServerFields
 
 
@@ -30,6 +31,8 @@ class GatewayForm(ServerFields):
         self.fields["url"].label = "Provider's address"
         self.fields["url"].widget.attrs["placeholder"] = "http://127.0.0.1:8000/v1"
         self.fields["window"].help_text = "Optional. With it, the inspector shows how full the context is."
+        if gateway.api == Api.ANTHROPIC:
+            del self.fields["adds_memory"]
         self.describe_key(
             is_stored=bool(gateway.sealed_key),
             otherwise="Optional. Without one, each client sends its own key or login, which is never stored.",

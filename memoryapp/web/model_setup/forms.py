@@ -40,7 +40,7 @@ class ModelForm(ServerFields):
     supports_tools = forms.BooleanField(
         label="It can call tools",
         required=False,
-        help_text="Without tools, only “Remember that…”, /remember and /forget change your notes.",
+        help_text="Without tools, it saves a note only when you say “Remember that…”.",
     )
     learns = forms.BooleanField(
         label="Use it to learn from finished chats",
@@ -58,7 +58,7 @@ class ModelForm(ServerFields):
             for name in ("url", "key", "forget_key", "model"):
                 del self.fields[name]
             return
-        window.help_text = "Leave this empty to use the size that the server reports. OpenAI reports none."
+        window.help_text = "Leave this empty to use the size that the server reports, if any."
         self.fields["url"].widget.attrs["placeholder"] = "http://127.0.0.1:8000/v1"
         needs_key = PRESETS.get(row.preset, PRESETS["other"]).needs_key
         kept = "It is stored encrypted, and never shown again."
@@ -76,7 +76,7 @@ class ModelForm(ServerFields):
             names = [typed, *names]
         prompt = [("", "Choose a model")] if len(names) > 1 else []
         self.fields["model"].widget = forms.Select(choices=prompt + [(name, name) for name in names])
-        self.fields["model"].help_text = ""
+        self["model"].help_text = ""
 
 
 class LocalModelForm(forms.Form):
