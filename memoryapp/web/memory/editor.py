@@ -125,8 +125,12 @@ def _editor(
     refusal: Refusal | None = None,
     has_conflict: bool = False,
 ) -> HttpResponse:
-    context = {"form": form, "note": note, "has_conflict": has_conflict, "limits": limits}
-    context |= _draft_context(form)
+    context = _draft_context(form) | {
+        "form": form,
+        "note": note,
+        "has_conflict": has_conflict,
+        "limits": limits,
+    }
     if refusal and refusal.code == Code.OVER_BUDGET:
         context["over_budget"] = refusal.message
     elif refusal:

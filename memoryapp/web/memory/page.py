@@ -1,6 +1,7 @@
 """The Memory page itself. Every change is followed by a fresh copy of it, patched into place."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, cast
 
 from django.conf import settings
 from django.core.paginator import Paginator
@@ -16,7 +17,7 @@ from memoryapp.errors import Refusal
 from memoryapp.memory.clearing import restorable_batches
 from memoryapp.memory.folder.choosing import folder_of
 from memoryapp.memory.listing import filtered_notes
-from memoryapp.models import Kind, Memory, Receipt, Send, Source
+from memoryapp.models import Kind, Memory, Note, Receipt, Send, Source
 from memoryapp.models.receipts import Why
 from memoryapp.recall.delivery import recall
 from memoryapp.recall.status import recall_status
@@ -88,7 +89,8 @@ def _listing(memory: Memory, place: Place, number: str | None) -> dict[str, Any]
         found = filtered_notes(memory=memory, wanted=place.note_filter)
     except Refusal as refusal:
         return {"page": nothing, "search_fault": refusal.message}
-    page = Paginator(found, NOTES_PER_PAGE).get_page(number)
+    # Counting and slicing are all that a paginator needs, though its stubs ask for a whole sequence.
+    page = Paginator(cast(Sequence[Note], found), NOTES_PER_PAGE).get_page(number)
     receipts = Receipt.objects.select_related("agent").defer("sent", "left_out", "retracted")
     prefetch_related_objects(list(page), "conversation", Prefetch("last_receipt", receipts))
     return {"page": page}
