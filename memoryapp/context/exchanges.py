@@ -14,7 +14,7 @@ from memoryapp.text import storable
 from .calls import THREADED, current_run, finish_call, previous_request, save_call
 from .merging import merge_records, record_compaction, seen
 from .ranges import unpack
-from .records import claim, current_system_prompt, record_from
+from .records import claim, current_system_prompt, is_worth_recording, record_from
 
 
 def begin_exchange(
@@ -84,7 +84,7 @@ def _added_blocks(call: ModelCall, cut: list[tuple[Block, list[Piece]]]) -> list
         is_new = not carried.issuperset([next(numbers) for _ in pieces])
         if block.kind in FROM_MODEL:
             after_new_reply = is_new
-        if (is_new or after_new_reply) and block.kind not in (Kind.SYSTEM_PROMPT, Kind.TOOL_DEFINITION):
+        if (is_new or after_new_reply) and block.kind != Kind.SYSTEM_PROMPT and is_worth_recording(block):
             added.append(block)
     return added
 

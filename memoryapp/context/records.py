@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.wire.blocks import Block, Kind, digest
+from memoryapp.formats.wire.injections import unwrapped
 from memoryapp.models import Agent, Conversation, Memory, ModelCall, Project, Record, Way
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import shorten, storable, storable_json, suggest_title
@@ -141,8 +142,16 @@ def memory_is_on(conversation: Conversation) -> bool:
 def fingerprint(record: Record) -> str:
     """Equal for the same record seen in two ways, which may spell a tool's arguments differently."""
     is_tool = record.kind in (Record.Kind.TOOL_CALL, Record.Kind.TOOL_RESULT)
-    identity = (is_tool and record.data.get("id")) or record.text.strip()
+    text = unwrapped(record.text) if record.kind == Record.Kind.INJECTION else record.text.strip()
+    identity = (is_tool and record.data.get("id")) or text
     return digest(str(record.conversation_id), record.kind, record.thread, str(identity))
+
+
+def is_worth_recording(block: Block) -> bool:
+    """Tool definitions and the wrapping around a hook's text count in a request, but are no events."""
+    if block.kind == Kind.INJECTION:
+        return bool(unwrapped(block.text))
+    return block.kind != Kind.TOOL_DEFINITION
 
 
 def record_from(block: Block, *, conversation: Conversation, thread: str) -> Record:

@@ -214,3 +214,13 @@ def test_a_log_without_reply_ids_finds_the_gateways_calls_by_their_size(memory, 
         exchange(session, [user("hi")], "ho", reported=size)
     add_log(memory, [Codex.meta(), Codex.count(100, 1), Codex.count(100, 2), Codex.count(100, 3)])
     assert [call.is_exact for call in session.calls.all()] == [True, True, False]
+
+
+def test_a_notice_that_the_log_wraps_and_the_request_does_not_is_one_record(memory, session):
+    notice = "Today's date is 1 March."
+    exchange(session, [user("hi"), {"role": "system", "content": notice}], "ho")
+    rendered = [{"content": f"<system-reminder>\n{notice}\n</system-reminder>"}]
+    add_log(
+        memory, [Claude.user("hi"), Claude.line("attachment", attachment={"type": "date"}, rendered=rendered)]
+    )
+    assert session.records.get(kind="injection").text == notice

@@ -165,3 +165,20 @@ def test_an_error_body_is_an_error(api):
     reader = ReplyReader(api)
     reader.feed(b'{"error": {"message": "Overloaded"}}')
     assert (reader.reply().end, reader.reply().error) == ("error", "Overloaded")
+
+
+def test_notices_joined_into_one_system_message_count_under_their_own_categories():
+    notices = ["# Environment\nLinux", "Available agent types: a", "The following skills are available: b"]
+    messages = [{"role": "user", "content": "hi"}, {"role": "system", "content": "\n\n".join(notices)}]
+    cut = pieces("anthropic", {"messages": messages})[1:]
+    assert [(piece.slice, piece.text) for piece in cut] == list(
+        zip(["system", "tools", "skills"], notices, strict=True)
+    )
+
+
+def test_an_underscore_marks_a_servers_tool_only_among_opencodes_tools():
+    def slices(*names):
+        return [piece.slice for piece in pieces("anthropic", {"tools": [{"name": name} for name in names]})]
+
+    assert slices("run_query", "memoryapp_remember") == ["tools", "mcp"]
+    assert slices("run_query", "apply_patch", "todowrite", "webfetch") == ["mcp", "tools", "tools", "tools"]

@@ -9,7 +9,7 @@ from memoryapp.context import findings
 from memoryapp.context.calls import THREADED
 from memoryapp.context.merging import compaction_marker, merge_records, seen, unseen
 from memoryapp.context.parts import store_parts
-from memoryapp.context.records import NAME_LENGTH, fingerprint, last_position, record_from
+from memoryapp.context.records import NAME_LENGTH, fingerprint, is_worth_recording, last_position, record_from
 from memoryapp.formats.loose import Json
 from memoryapp.formats.sessions.events import (
     Called,
@@ -116,7 +116,7 @@ class LogWriter:
             window.add("history", piece, number)
             if piece.kind == Kind.TOOL_RESULT and piece.tokens >= findings.SMALLEST_OVERSIZED:
                 window.large_results.append([number, piece.tokens])
-        if event.recorded:
+        if event.recorded and is_worth_recording(event.block):
             record = record_from(event.block, conversation=self.conversation, thread=event.thread)
             self._record(record)
             if kind in (Kind.ASSISTANT, Kind.TOOL_CALL):

@@ -3,7 +3,7 @@
 from memoryapp.formats.loose import Json, as_dict, as_list, as_text, to_text
 from memoryapp.formats.wire.blocks import Block, Kind
 from memoryapp.formats.wire.content import message_blocks, plain_text
-from memoryapp.formats.wire.injections import split_text
+from memoryapp.formats.wire.injections import injected, split_text
 
 from .events import Event, Said
 
@@ -16,26 +16,35 @@ _KNOWN = {
     "mcp_instructions_delta": ("MCP servers", "notice", "mcp", "addedBlocks"),
     "todo_reminder": ("To-do list", "snapshot", "messages", "content"),
     "task_reminder": ("Task list", "snapshot", "messages", "content"),
+    "environment": ("Environment", "snapshot", "system", "snapshot"),
 }
+# These repeat what the request's own line holds.
+_BOOKKEEPING = ("prompt_snapshot", "deferred_tools_record")
 
 
-def attachment_events(attachment: Json, thread: str) -> list[Event]:
+def attachment_events(entry: Json, thread: str) -> list[Event]:
+    attachment = as_dict(entry.get("attachment"))
+    # Newer versions log the text as it was sent; for older ones it is pieced together.
+    sent = "\n".join(plain_text(as_dict(each).get("content")) for each in as_list(entry.get("rendered")))
+    return [Said(block, thread) for block in _blocks(attachment, sent)]
+
+
+def _blocks(attachment: Json, sent: str) -> list[Block]:
     kind = as_text(attachment.get("type"))
-    if kind == "hook_additional_context":
-        blocks = split_text(plain_text(attachment.get("content")), Kind.INJECTION, _hook_name(attachment))
-    elif kind == "hook_success":
-        # Output that is JSON reaches the model as hook_additional_context, on a line of its own.
-        blocks = split_text(as_text(attachment.get("content")), Kind.INJECTION, _hook_name(attachment))
-    elif kind == "queued_command":
-        blocks = message_blocks("user", attachment.get("prompt"))
-    elif kind == "nested_memory":
-        blocks = [_instructions(attachment)]
-    else:
-        producer, form, slice, field = _KNOWN.get(kind, (_producer(kind), "notice", "messages", "content"))
-        rest = {key: value for key, value in attachment.items() if key != "type"}
-        text = plain_text(attachment.get(field)) or to_text(rest)
-        blocks = [Block(Kind.INJECTION, text, producer, slice=slice, form=form)]
-    return [Said(block, thread) for block in blocks]
+    if kind in _BOOKKEEPING:
+        return []
+    if kind in ("hook_additional_context", "hook_success"):
+        # A hook_success holds plain output only: JSON output gets a hook_additional_context line.
+        return split_text(
+            sent or plain_text(attachment.get("content")), Kind.INJECTION, _hook_name(attachment)
+        )
+    if kind == "queued_command":
+        return message_blocks("user", attachment.get("prompt"))
+    if kind == "nested_memory":
+        return [_instructions(attachment)]
+    producer, form, slice, field = _KNOWN.get(kind, (_producer(kind), "notice", "messages", "content"))
+    rest = {key: value for key, value in attachment.items() if key != "type"}
+    return [injected(sent or plain_text(attachment.get(field)) or to_text(rest), producer, form, slice)]
 
 
 def _producer(kind: str) -> str:

@@ -36,7 +36,11 @@ _BOOKKEEPING = {
     "agent-setting",
     "api-request",
     "api-request-blob",
+    "api-request-route",
+    "atis-latch",
     "attribution-snapshot",
+    "call-started",
+    "cost-state",
     "file-history-snapshot",
     "last-prompt",
     "mode",
@@ -45,6 +49,7 @@ _BOOKKEEPING = {
     "progress",
     "queue-operation",
     "tag",
+    "tools-used",
     "worktree-state",
 }
 _TITLES = {"ai-title": "aiTitle", "custom-title": "customTitle", "summary": "summary"}
@@ -94,7 +99,7 @@ class ClaudeCodeReader:
         if kind == "system":
             return _system(entry, thread)
         if kind == "attachment":
-            return attachment_events(as_dict(entry.get("attachment")), thread)
+            return attachment_events(entry, thread)
         if kind == "api-request-shape":
             return _request_shape(entry, thread)
         if kind in _TITLES:

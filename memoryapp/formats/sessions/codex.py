@@ -43,7 +43,10 @@ class CodexReader:
         first = next(entries, {})
         meta = first["payload"] if first.get("type") == "session_meta" else {}
         self.header = Header(
-            session_id=as_text(meta.get("id")),
+            # A sub-agent's own file also names the session that it works for.
+            session_id="/".join(
+                dict.fromkeys(filter(None, map(as_text, map(meta.get, ("session_id", "id")))))
+            ),
             folder=as_text(meta.get("cwd")),
             started_at=read_time(meta.get("timestamp")) or self.time_of(first),
         )

@@ -25,6 +25,9 @@ _ROLES = {
 }
 # Claude Code opens its system prompt with a line that changes on every request and is not cached.
 _BILLING_HEADER = "x-anthropic-billing-header"
+# OpenCode names a server's tools SERVER_TOOL, and only a few of its own have an underscore.
+_OPENCODE_SIGNS = {"todowrite", "webfetch"}
+_OPENCODE_OWN = {"apply_patch", "plan_enter", "plan_exit"}
 
 
 def message_blocks(role: Any, content: Any) -> list[Block]:
@@ -53,6 +56,8 @@ def _part_blocks(kind: Kind, producer: str, part: Any) -> list[Block]:
         return [
             opaque_block(Kind.REASONING, "Encrypted reasoning", fields.get("signature", fields.get("data")))
         ]
+    if part_type == "tool_addition":
+        return tool_definitions([fields.get("tool")])
     if part_type.endswith("tool_use"):
         return [tool_call(fields.get("name"), fields.get("id"), fields.get("input"))]
     if part_type.endswith("tool_result"):
@@ -100,18 +105,31 @@ def tool_result(call_id: Any, content: Any, is_error: bool = False) -> Block:
 
 def tool_definitions(tools: Any) -> list[Block]:
     """Deferred tools are left out: they are not in the window until the model asks for them."""
-    return [_tool_definition(tool) for tool in as_list(tools) if not as_dict(tool).get("defer_loading")]
+    loaded = [tool for tool in as_list(tools) if not as_dict(tool).get("defer_loading")]
+    names = [_tool_name(as_dict(tool)) for tool in loaded]
+    is_opencode = _OPENCODE_SIGNS.issubset(names)
+    return [
+        Block(
+            Kind.TOOL_DEFINITION,
+            to_text(without_cache_marker(tool)),
+            name=name,
+            slice=_tool_slice(name, as_text(as_dict(tool).get("type")), is_opencode),
+        )
+        for tool, name in zip(loaded, names, strict=True)
+    ]
 
 
-def _tool_definition(tool: Any) -> Block:
-    fields: Json = as_dict(tool)
-    names = (as_dict(fields.get("function")).get("name"), fields.get("name"), fields.get("server_label"))
-    name = next(filter(None, map(as_text, (*names, fields.get("type")))), "Unnamed tool")
-    if name.startswith("mcp__") or as_text(fields.get("type")).startswith("mcp"):
-        slice = "mcp"
-    else:
-        slice = "skills" if name.lower() == "skill" else "tools"
-    return Block(Kind.TOOL_DEFINITION, to_text(without_cache_marker(tool)), name=name, slice=slice)
+def _tool_name(tool: Json) -> str:
+    names = (as_dict(tool.get("function")).get("name"), *map(tool.get, ("name", "server_label", "type")))
+    return next(filter(None, map(as_text, names)), "Unnamed tool")
+
+
+def _tool_slice(name: str, tool_type: str, is_opencode: bool) -> str:
+    if name.startswith(("mcp__", "memoryapp_")) or tool_type.startswith("mcp"):
+        return "mcp"
+    if is_opencode and "_" in name and name not in _OPENCODE_OWN:
+        return "mcp"
+    return "skills" if name.lower() == "skill" else "tools"
 
 
 def without_cache_marker(value: Any) -> Any:

@@ -40,15 +40,26 @@ _TAGS = {
 # Clients start these on a line of their own, unlike a user who mentions one.
 _OPENING_TAG = re.compile(rf"^[ \t]*<({'|'.join(_TAGS)})>", re.MULTILINE)
 
-# Signs near the start of injected text that say more than its tag does.
+# Signs near the start of injected text that has no telling tag.
 _SIGNS = (
     ("skills are available", ("Skills", "catalog", "skills")),
     ("Base directory for this skill", ("Skill", "instructions", "skills")),
     ("# claudeMd", ("Project instructions", "instructions", "system")),
     ("# AGENTS.md instructions", ("Project instructions", "instructions", "system")),
+    ("deferred tools are now available", ("Deferred tools", "catalog", "tools")),
+    ("The following tools just became", ("Deferred tools", "catalog", "tools")),
+    ("Available agent types", ("Agents", "catalog", "tools")),
+    ("# Environment\n", ("Environment", "snapshot", "system")),
     ("# MCP Server Instructions", ("MCP servers", "notice", "mcp")),
 )
 _SIGN_REACH = 300
+# Claude Code joins its notices into one system message, in which only their first words tell them apart.
+_NEXT_NOTICE = re.compile(
+    r"\n\n(?=# Environment\n|# MCP Server Instructions|You are powered by the model|Available agent types"
+    r"|The following (?:deferred tools|skills|tools|MCP servers are) |Today's date is "
+    r"|\w+ hook additional context:)"
+)
+_WRAPPING = re.compile(r"</?system-reminder>|\b\w{1,40} hook additional context:")
 _INJECTED_OPENINGS = (
     "# AGENTS.md instructions for ",
     "Base directory for this skill: ",
@@ -64,6 +75,11 @@ def injected(text: str, producer: str = "Client", form: str = "notice", slice: s
     head = text[:_SIGN_REACH]
     producer, form, slice = next((found for sign, found in _SIGNS if sign in head), (producer, form, slice))
     return Block(Kind.INJECTION, text, name=producer, form=form, slice=slice)
+
+
+def unwrapped(text: str) -> str:
+    """Injected text without what a client puts around it, which differs between its log and its requests."""
+    return _WRAPPING.sub("", text).strip()
 
 
 def compaction_summary(text: str) -> Block:
@@ -83,10 +99,13 @@ def split_text(text: str, kind: Kind, producer: str = "Client") -> list[Block]:
                 blocks.append(Block(Kind.INJECTION, piece, name="Memory", form="notice", slice="memory"))
             elif not piece.strip():
                 continue
-            elif tag:
+            elif tag == "system-reminder":
                 blocks.append(injected(piece, *_TAGS[tag]))
+            elif tag:
+                name, form, slice = _TAGS[tag]
+                blocks.append(Block(Kind.INJECTION, piece, name=name, form=form, slice=slice))
             elif kind == Kind.INJECTION:
-                blocks.append(injected(piece, producer))
+                blocks += [injected(notice, producer) for notice in _NEXT_NOTICE.split(piece) if notice]
             else:
                 blocks.append(
                     Block(kind, piece, slice="system" if kind == Kind.SYSTEM_PROMPT else "messages")

@@ -34,7 +34,7 @@ class Heading:
         conversation = self.conversation
         agent = conversation.agent.name if conversation.agent and not self.is_chat else ""
         client = _CLIENTS.get(conversation.client) or agent or conversation.client
-        is_subagent = conversation.client == "claude-code" and "/" in conversation.external_id
+        is_subagent = conversation.client in _CLIENTS and "/" in conversation.external_id
         names = [
             f"{client} sub-agent" if is_subagent else "" if self.is_chat else client,
             conversation.get_source_display(),

@@ -1,0 +1,118 @@
+import pytest
+from playwright.sync_api import expect
+
+from memoryapp.context.records import conversation_for
+from tests.support.browser import assert_accessible
+from tests.support.logs import Claude, add_log, jsonl
+from tests.support.requests import assistant, exchange, record_call, system, user, words
+
+
+@pytest.fixture
+def conversation(site, memory):
+    conversation = conversation_for(memory=memory, external_id="session-1", source="gateway")
+    history = [system("Answer in Dutch.")]
+    for number in range(1, 4):
+        history.append(user(f"Question {number} {words(100 * number)}"))
+        exchange(conversation, history, "Ja.", reported=1_000 * number, window=8_000)
+        history.append(assistant("Ja."))
+    return conversation
+
+
+def selected(page):
+    return page.locator("#selected-heading")
+
+
+def test_the_chart_works_by_mouse_keyboard_and_table_without_a_reload(page, conversation):
+    page.goto(f"/inspector/{conversation.pk}/")
+    page.evaluate("window.stayed = true")
+    assert_accessible(page)
+
+    page.locator("#point-1").click()
+    expect(selected(page)).to_have_text("Selected: call 1")
+    page.keyboard.press("ArrowRight")
+    expect(selected(page)).to_have_text("Selected: call 2")
+    expect(page.locator("#point-2")).to_be_focused()
+    page.keyboard.press("End")
+    expect(selected(page)).to_have_text("Selected: call 3")
+
+    page.get_by_role("link", name="Table").click()
+    page.get_by_role("link", name="Call 2", exact=True).click()
+    expect(page.locator("#history tr[aria-current]")).to_contain_text("2,000")
+    page.get_by_role("link", name="Show this call’s composition").click()
+    expect(page.locator("#composition")).to_contain_text("2,000 of 8,000 tokens")
+    expect(page.locator("#composition-heading")).to_be_focused()
+    assert page.evaluate("window.stayed")
+
+    page.reload()
+    expect(selected(page)).to_have_text("Selected: call 2")
+
+
+def test_the_arrow_keys_cross_to_the_page_before(page, memory):
+    log = add_log(memory, [Claude.reply(f"r{number}", 100) for number in range(50)])
+    page.goto(f"/inspector/{log.conversation.pk}/?call=3")
+    page.locator("#point-3").press("ArrowLeft")
+    expect(page.locator("#point-2")).to_be_focused()
+
+
+def test_a_live_conversation_is_followed_without_closing_what_is_open(page, conversation):
+    page.goto(f"/inspector/{conversation.pk}/")
+    page.locator("#category-system").click()
+    page.locator("#items summary", has_text="Answer in Dutch").click()
+    expect(page.locator("#items pre")).to_have_text("Answer in Dutch.")
+
+    exchange(conversation, [system("Answer in Dutch."), user("More")], "Ja.", reported=4_000, window=8_000)
+    expect(selected(page)).to_have_text("Selected: call 4")
+    expect(page.locator("#items pre")).to_be_visible()
+    expect(page.locator("#items summary")).to_be_focused()
+
+
+def test_the_pages_fit_a_phone(phone, conversation):
+    for address in (
+        "",
+        f"{conversation.pk}/",
+        f"{conversation.pk}/?view=table",
+        f"{conversation.pk}/trajectory/",
+    ):
+        phone.goto(f"/inspector/{address}")
+        assert phone.evaluate("document.documentElement.scrollWidth") <= phone.viewport_size["width"], address
+    assert_accessible(phone)
+
+
+def test_a_folder_is_uploaded_and_a_conversation_downloaded_deleted_and_opened_again(page, tmp_path):
+    folder = tmp_path / "logs"
+    folder.mkdir()
+    (folder / "kiln.jsonl").write_bytes(jsonl([Claude.user("Fix the kiln"), Claude.reply("a", 1_234)]))
+    (folder / "settings.json").write_text("{}")
+    page.goto("/inspector/")
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Add a folder").click()
+    chooser.value.set_files(folder)
+    expect(page.locator("#uploads")).to_contain_text("1 log added, 1 file skipped")
+    expect(page.locator("#uploads")).to_contain_text("settings.json is not a session log")
+
+    page.get_by_role("link", name="Fix the kiln").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download session log").click()
+    download.value.save_as(tmp_path / "saved.jsonl")
+    page.get_by_role("button", name="Delete this conversation").click()
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    expect(page.get_by_text("Nothing has been recorded yet")).to_be_visible()
+
+    page.wait_for_load_state()
+    page.locator("#log-files").set_input_files(tmp_path / "saved.jsonl")
+    expect(page.locator("#conversations")).to_contain_text("1,234")
+    page.get_by_role("searchbox").fill("loom")
+    expect(page.locator("#conversations")).to_contain_text("No conversation matches")
+
+
+def test_the_chats_gauge_opens_a_popover_that_leads_to_the_inspector(page, memory, model_server):
+    model_server.connect(memory)
+    chat = memory.conversations.create(source="chat", title="Kiln")
+    record_call(chat, [user(words(500))], reported=600, window=1_000)
+    page.goto(f"/chat/{chat.pk}/")
+    page.get_by_role("button", name="Context used 60%").click()
+    popover = page.get_by_role("dialog", name="Context used")
+    expect(popover).to_contain_text("600 of 1,000 tokens")
+    expect(popover.get_by_role("button", name="Compact")).to_be_visible()
+    popover.get_by_role("link", name="Open in inspector").click()
+    expect(selected(page)).to_have_text("Selected: call 1")
