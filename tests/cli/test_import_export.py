@@ -38,7 +38,7 @@ def test_a_json_export_moves_to_a_new_home_byte_for_byte(app, tmp_path):
 
 @pytest.mark.parametrize(("source", "cause"), [("absent.txt", "no such file"), ("-", "empty")])
 def test_a_refusal_is_one_line_on_standard_error(app, source, cause):
-    done = app.run("import", source, "--json")
+    done = app.run("import", source)
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (1, "", 1)
     assert cause in done.stderr
 

@@ -10,12 +10,14 @@ from django.conf import settings
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memories.note_file import read_note_file
+from memoryapp.memory.changes import in_chunks
 from memoryapp.memory.folder.disk import Disk, folder_lock
 from memoryapp.memory.folder.fields import id_in
 from memoryapp.memory.folder.syncing import sync_folder
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.paths import clean_path
 from memoryapp.models import Memory
+from memoryapp.models.transactions import write_transaction
 from memoryapp.models.transfers import NotesFolder
 
 
@@ -48,18 +50,25 @@ def stop_using_folder(memory: Memory) -> None:
 
 
 def remove_erased(*, memory: Memory, note_ids: Collection[UUID]) -> None:
-    """Remove the notes' files, and copies of them. If the folder is away, they go when it is back."""
+    """Remove the notes' files, and copies of them. If the folder is away, they go when it is back.
+
+    This runs under SQLite's writer lock, which a pass may be waiting for, so it must not take the folder's.
+    """
     folder = folder_of(memory)
     if folder is None:
         return
     disk, erased = Disk(folder.path), set(note_ids)
-    with folder_lock():
-        linked = set(folder.files.values_list("name", flat=True))
-        for name, content in disk.scan()[0].items():
-            with suppress(Refusal, OSError):
-                if name not in linked and id_in(read_note_file(content)) in erased:
-                    disk.remove(name)
-        sync_folder(memory)
+    linked = dict(folder.files.values_list("name", "note"))
+    removed = []
+    for name, content in disk.scan()[0].items():
+        with suppress(Refusal, OSError):
+            if (linked.get(name) or id_in(read_note_file(content))) in erased:
+                disk.remove(name)
+                removed.append(name)
+    with write_transaction():
+        for names in in_chunks(removed):
+            folder.files.filter(name__in=names).delete()
+            folder.unreadable.filter(name__in=names).delete()
 
 
 def _make_ready(folder: Path) -> None:

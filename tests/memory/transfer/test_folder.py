@@ -2,6 +2,7 @@ import shutil
 from datetime import timedelta
 
 import pytest
+from filelock import FileLock
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,7 +10,15 @@ from memoryapp.errors import Code
 from memoryapp.formats.memories.note_file import FIELDS, read_note_file, write_note_file
 from memoryapp.memory.categories import add_category, edit_category
 from memoryapp.memory.erasing import erase_notes
-from memoryapp.memory.folder import choose_folder, folder_of, stop_using_folder, sync_folder, syncing
+from memoryapp.memory.folder import (
+    choose_folder,
+    folder_of,
+    remove_erased,
+    stop_using_folder,
+    sync_folder,
+    syncing,
+)
+from memoryapp.memory.folder.disk import folder_lock
 from memoryapp.memory.notes import delete_note, edit_note, restore_note
 from memoryapp.memory.preferences import change_settings
 from memoryapp.memory.projects import add_project
@@ -256,6 +265,21 @@ def test_erasing_removes_the_file_and_its_copies(
         erase_notes(memory=memory, notes=[delete_note(note=note, actor=USER).note])
     assert [path.name for path in folder.glob("*.md") if "Has a cat" in path.read_text()] == []
     assert live(memory) == ["Has a dog."]
+
+
+def test_erasing_does_not_wait_for_a_pass_that_may_be_waiting_for_it(memory, note, file):
+    with FileLock(folder_lock().lock_file):
+        remove_erased(memory=memory, note_ids=[note.pk])
+    assert not file.exists()
+
+
+def test_an_erased_notes_file_goes_when_its_folder_is_back(memory, note, folder, file):
+    away = folder.rename(folder.with_name("away"))
+    erase_notes(memory=memory, notes=[delete_note(note=note, actor=USER).note])
+    remove_erased(memory=memory, note_ids=[note.pk])
+    away.rename(folder)
+    sync_folder(memory)
+    assert (file.exists(), live(memory)) == (False, ["Has a dog."])
 
 
 def test_unfit_folders_and_team_mode_are_refused(memory, tmp_path, settings):
