@@ -285,3 +285,15 @@ def test_a_run_that_keeps_killing_its_worker_is_given_up(memory, talk):
     fall_silent()
     sweep()
     assert "interrupted 3 times" in memory.learning_runs.get().error
+
+
+@pytest.mark.real_model
+def test_the_tiny_model_keeps_to_the_schema_and_a_plain_statement_is_learned(memory, tiny_model):
+    tiny_model.connect(memory)
+    talk = Talk(memory)
+    talk.user("I hate long meetings.")
+    talk.answer("Understandable.")
+    run = learn(talk.conversation)
+
+    assert (run.state, run.passed_over) == ("done", 0)
+    assert "meetings" in memory.proposals.earliest("created_at").text

@@ -21,9 +21,9 @@ CHATS = {
             "Please stop using emojis, I can't stand them.", "Understood.", (r"(stop|no|n't|avoid).*emoji",)
         ),
         Chat("What goes with risotto? I'm vegetarian, by the way.", "Try a fennel salad.", ("vegetarian",)),
-        Chat("Call me Skipper.", "Will do, Skipper.", ("skipper",)),
+        Chat("Call me Skipper.", "Will do, Skipper.", ("(call|name|address|goes by).*skipper",)),
         Chat("Too long. I like my answers as short bullet points.", "Noted.", ("bullet",)),
-        Chat("I use pnpm, never npm. How do I add a package?", "Run pnpm add.", ("pnpm",)),
+        Chat("I use pnpm, never npm. How do I add a package?", "Run pnpm add.", ("pnpm(?! add)",)),
         Chat("Always show revenue in millions in my reports.", "I will.", ("millions",)),
         Chat("Ik wil afstanden altijd in kilometers.", "Prima.", ("kilomet",)),
         Chat("I prefer dark chart themes. And I write dates as ISO 8601.", "Got it.", ("dark", "iso")),
