@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 from uuid import UUID
 
+from django.db import connection
+
 from memoryapp.models import Conversation, NoteVersion
 from memoryapp.models.injections import Ledger
 from memoryapp.text import storable
@@ -71,10 +73,12 @@ def save_ledger(ledger: Ledger, injections: Sequence[Injection], *, message: str
 
 def _delivered_meanwhile(ledger: Ledger, ours: Sequence[Injection]) -> list[Injection]:
     """What a parallel request gave the same client. Were it lost, it could never be retracted."""
-    Conversation.objects.select_for_update(no_key=True).filter(pk=ledger.conversation_id).exists()
-    stored = open_ledger(ledger.conversation, replayed=False, thread=ledger.thread)
+    if connection.features.has_select_for_update:
+        Conversation.objects.select_for_update(no_key=True).filter(pk=ledger.conversation_id).exists()
+    same = Ledger.objects.filter(conversation=ledger.conversation_id, replayed=False, thread=ledger.thread)
+    stored = [Ledger(injections=rows) for rows in same.values_list("injections", flat=True)]
     known = {injection.note_id for injection in (*injections_of(ledger), *ours)}
-    return [injection for injection in injections_of(stored) if injection.note_id not in known]
+    return [each for other in stored for each in injections_of(other) if each.note_id not in known]
 
 
 def _reads_as(note: Entry, version: int) -> bool:

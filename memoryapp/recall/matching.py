@@ -19,18 +19,16 @@ _COMPARED_PASSAGES = 4
 
 def holding_every_word(index: NoteIndex, query: str, among: Flags) -> list[int]:
     """A word is held as typed, as part of a longer one, or with another ending."""
-    wordings = {slot: plain(index.entry(slot).wording) for slot in np.flatnonzero(among).tolist()}
+    wordings = index.plain_wordings()
+    found = among.copy()
     for word in set(plain(query).split()):
-        stems = terms_of(word)
-        inflected = (
-            set(index.keywords.holders(stems[0]).tolist()) if word.isalpha() and len(stems) == 1 else ()
-        )
-        wordings = {slot: text for slot, text in wordings.items() if word in text or slot in inflected}
-    found = np.zeros_like(among)
-    found[list(wordings)] = True
-    slots: list[int] = largest(
-        index.keywords.score(set(terms_of(query)), among).share, found, len(found)
-    ).tolist()
+        holds = np.zeros_like(among)
+        holds[[slot for slot in np.flatnonzero(found).tolist() if word in wordings[slot]]] = True
+        if word.isalpha() and len(stems := terms_of(word)) == 1:
+            holds[index.keywords.holders(stems[0])] = True
+        found &= holds
+    scores = index.keywords.score(set(terms_of(query)), among)
+    slots: list[int] = largest(scores.share, found, len(found)).tolist()
     return slots
 
 
@@ -52,7 +50,7 @@ def most_similar(
         index.embed_soonest_needed(shared, among)
         for passage in split_passages(text)[:_COMPARED_PASSAGES]:
             if reading := query_for(passage, embedder).reading:
-                cosines = index.vectors.cosines(reading.vector, among=among, head_start=shared / 4)
+                cosines = index.vectors.cosines(reading.vector, among=among, head_start=0.25 * shared)
                 likeness = np.maximum(likeness, index.vectors.by_slot(cosines))
     slots = largest(likeness, among & (likeness >= SIMILAR), limit).tolist()
     return [(slot, min(float(likeness[slot]), 1.0)) for slot in slots]

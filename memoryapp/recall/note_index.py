@@ -16,6 +16,7 @@ from .embedder import Embedder
 from .entries import Entry, entries_changed
 from .keywords import KeywordIndex
 from .passages import embed_note
+from .terms import plain
 from .vectors import VectorIndex
 from .vocabulary import speaks_of_self
 
@@ -56,6 +57,7 @@ class NoteIndex:
         self._revision = -1
         self._uncommitted: set[UUID] | None = None
         self._characters = 0
+        self._plain_wordings: list[str] = []
         self._numbers: dict[UUID | None, int] = {None: _NONE}
         self._held, self._live, self._enabled, self._always = (Column(np.bool_) for _ in range(4))
         self._personal = Column(np.bool_)
@@ -119,7 +121,7 @@ class NoteIndex:
             likeliest = largest(keyword_scores, waiting & among, 50).tolist()
             slots = list(dict.fromkeys([*slots[:-4:-1], *likeliest]))
             spent = np.cumsum([0, *(self._backlog[slot] for slot in slots)])
-            slots = slots[: max(np.count_nonzero(spent < URGENT_BACKLOG), 6)]
+            slots = slots[: max(int(np.count_nonzero(spent < URGENT_BACKLOG)), 6)]
         for slot in slots:
             self.vectors.add(slot, embed_note(self.vectors.embedder, self.entry(slot).wording))
             del self._backlog[slot]
@@ -128,6 +130,13 @@ class NoteIndex:
         entry = self.entries[slot]
         assert entry is not None
         return entry
+
+    def plain_wordings(self) -> list[str]:
+        """For the search box, by slot. Made on first use, as most processes never need them."""
+        fresh = [plain(entry.wording) if entry else "" for entry in self.entries[len(self._plain_wordings) :]]
+        self._plain_wordings += fresh
+        self._characters += sum(map(len, fresh))
+        return self._plain_wordings
 
     @property
     def held(self) -> Flags:
@@ -145,7 +154,8 @@ class NoteIndex:
 
     @property
     def searchable_anywhere(self) -> Flags:
-        return self.live & self._enabled.values & ~self._among(self._project, self._removed_projects)
+        enabled: Flags = self._enabled.values
+        return self.live & enabled & ~self._among(self._project, self._removed_projects)
 
     def scope(self, project_id: UUID | None) -> Scope:
         if project_id not in self._scopes:
@@ -195,6 +205,8 @@ class NoteIndex:
             self._held.values[slot] = self._live.values[slot] = False
             self.entries[slot] = None
             self._backlog.pop(slot, None)
+            if slot < len(self._plain_wordings):
+                self._plain_wordings[slot] = ""
             slot = None
             del self.slots[entry.id]
         if not entry.text:

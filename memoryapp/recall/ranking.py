@@ -137,7 +137,7 @@ def _by_keywords(query: Query, keywords: KeywordScores, among: Flags, notes: int
     if query.has_subject:
         best, floor = float((keywords.evidence * among).max(initial=0)), KEYWORD_BAR.floor_for(notes)
         relevant = relevant | (keywords.evidence >= (KEYWORD_BAR.beside(best) if best >= floor else floor))
-    values = keywords.share + keywords.identified + np.float32(_CAREFUL_TIER) * (keywords.share > 0)
+    values = np.where(keywords.share > 0, _CAREFUL_TIER + keywords.share + keywords.identified, 0)
     return Scores(values, keywords.evidence, relevant)
 
 

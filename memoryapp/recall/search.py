@@ -1,11 +1,12 @@
 """Finding notes: for agents, for the Memory page, and beside a proposal."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 from uuid import UUID
 
 from memoryapp.models import Memory, Note, Project
 
+from .entries import Entry
 from .index import current_index
 from .status import current_embedder
 
@@ -33,15 +34,18 @@ def search_notes(
 
     embedder = current_embedder()
     queries = queries_for(query, embedder)
+    project_id = project.pk if project else None
     with current_index(memory, embedder) as (index, _):
-        reach = index.searchable_anywhere if every_project else index.scope(project and project.pk).searchable
+        reach = index.searchable_anywhere if every_project else index.scope(project_id).searchable
         scores = score(index, queries, among=reach, limit=limit)
         slots = scores.best(reach & scores.relevant, limit)
         found = [(index.entry(slot).id, float(scores.evidence[slot])) for slot in slots]
     return _hits(memory, sorted(found, key=lambda pair: -pair[1]))
 
 
-def matching_ids(*, memory: Memory, query: str, deleted: bool = False) -> list[UUID]:
+def matching_ids(
+    *, memory: Memory, query: str, deleted: bool = False, keep: Callable[[Entry], bool] | None = None
+) -> list[UUID]:
     """Every note that matches a search box, on or off and in any scope, best first."""
     from .matching import close_in_meaning, holding_every_word
 
@@ -49,7 +53,7 @@ def matching_ids(*, memory: Memory, query: str, deleted: bool = False) -> list[U
     with current_index(memory, embedder) as (index, _):
         among = index.held & ~index.live if deleted else index.live
         slots = holding_every_word(index, query, among) or close_in_meaning(index, query, among, embedder)
-        return [index.entry(slot).id for slot in slots]
+        return [entry.id for entry in filter(keep, map(index.entry, slots))]
 
 
 def similar_notes(*, memory: Memory, text: str, include_deleted: bool = False, limit: int = 3) -> list[Hit]:

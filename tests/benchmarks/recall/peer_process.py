@@ -151,6 +151,8 @@ def main():
         request = json.loads(line)
         action = {"describe": describe, "load": load, "search": search}[request.pop("action")]
         print(json.dumps(action(**request)), file=replies, flush=True)
+    if "mem0" in stores:
+        stores["mem0"].memory.vector_store.client.close()
 
 
 main()
