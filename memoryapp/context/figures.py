@@ -54,6 +54,7 @@ class Summary:
     input_tokens: int | None
     cached_tokens: int | None
     output_tokens: int | None
+    reasoning_tokens: int | None
     peak: int | None
     # Calls for which the provider gave no prompt size.
     unreported: int
@@ -91,10 +92,11 @@ TOTALS = {
     "input": Sum("input_tokens"),
     "cached": Sum("cached_tokens"),
     "output": Sum("output_tokens"),
+    "reasoning": Sum("reasoning_tokens"),
     "peak": Max("input_tokens"),
     "unreported": Count("number", filter=Q(input_tokens=None)),
 }
-NO_CALLS = Summary(0, None, None, None, None, 0)
+NO_CALLS = Summary(0, None, None, None, None, None, 0)
 
 
 def summaries(calls: QuerySet[ModelCall]) -> dict[str, Summary]:
@@ -144,6 +146,7 @@ def call_report(calls: QuerySet[ModelCall], compactions: QuerySet[Compaction]) -
             "input_tokens": summary.input_tokens,
             "cached_tokens": summary.cached_tokens,
             "output_tokens": summary.output_tokens if summary.calls else 0,
+            "reasoning_tokens": summary.reasoning_tokens,
         }
 
     main = [row[1:] for row in rows if row[0] == ModelCall.Purpose.MAIN]

@@ -23,6 +23,8 @@ def as_text(value: Any) -> str:
 
 def as_count(value: Any) -> int | None:
     """A token count, or None for anything that cannot be one."""
+    if isinstance(value, str) and value.isdecimal() and len(value) <= len(str(LARGEST_COUNT)):
+        value = int(value)
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
     return int(value) if 0 <= value <= LARGEST_COUNT else None

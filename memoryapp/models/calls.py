@@ -81,6 +81,8 @@ class ModelCall(PublicModel):
     input_tokens = models.PositiveIntegerField(null=True, blank=True)
     cached_tokens = models.PositiveIntegerField(null=True, blank=True)
     output_tokens = models.PositiveIntegerField(null=True, blank=True)
+    # From logs only. Codex counts these in its output too, and OpenCode does not.
+    reasoning_tokens = models.PositiveIntegerField(null=True, blank=True)
 
     class Meta:
         ordering = ["number"]

@@ -19,6 +19,13 @@ def test_lines_that_share_an_id_are_one_call_with_the_highest_usage(memory):
     assert (report["calls"], report["occupancy"], report["output_tokens"]) == (1, [1_000], 340)
 
 
+def test_a_count_written_as_text_or_with_a_point_is_that_count(memory):
+    assert figures_of(memory, [Claude.reply("a", "1200"), Claude.reply("b", 1300.0)])["occupancy"] == [
+        1_200,
+        1_300,
+    ]
+
+
 def test_each_usage_field_takes_its_own_maximum(memory):
     first = Claude.reply("a", 50, usage={"cache_read_input_tokens": 0})
     second = Claude.reply("a", 0, usage={"cache_read_input_tokens": 900})
@@ -59,7 +66,8 @@ def test_synthetic_lines_nested_usage_and_microcompactions_count_for_nothing(mem
         Claude.line("system", subtype="microcompact_boundary", microcompactMetadata={"preTokens": 5}),
     ]
     report = figures_of(memory, log)
-    assert (report["occupancy"], report["compactions"], report["microcompactions"]) == ([430_000], [], 1)
+    assert (report["occupancy"], report["compactions"]) == ([430_000], [])
+    assert report["microcompactions"] == [{"after_call": 1}]
     assert report["context_window"] is None
 
 

@@ -23,7 +23,8 @@ def only(report, names):
 def test_a_log_gives_its_expected_figures(memory, name):
     report, expected = log_report(import_log(memory=memory, source=FOLDER / name)), EXPECTED[name]
     assert only(report, [*MAIN_FIGURES, "format"]) == only(expected, [*MAIN_FIGURES, "format"])
-    assert report["problems"] == []
+    assert report["reasoning_tokens"] == expected.get("reasoning_tokens")
+    assert (report["microcompactions"], report["problems"]) == (expected.get("microcompactions", []), [])
     for purpose, key in {"subagent": "sidechain", "replayed": "replayed_from_parent"}.items():
         if expected.get(key, {}).get("calls"):
             assert only(report["apart"][purpose], FIGURES) == expected[key]

@@ -12,7 +12,7 @@ from memoryapp.formats.sessions.events import Called
 from memoryapp.models import Conversation, Finding, ModelCall, Way
 from memoryapp.text import storable
 
-_FIGURES = {"input_tokens": "input", "cached_tokens": "cached", "output_tokens": "output"}
+_FIGURES = {f"{name}_tokens": name for name in ("input", "cached", "output", "reasoning")}
 
 
 class LoggedCalls:
@@ -90,7 +90,8 @@ class LoggedCalls:
             call.window = event.window or call.window
             if not call.is_exact:
                 call.purpose, call.thread = event.purpose, event.thread
-                call.input_tokens = call.cached_tokens = call.output_tokens = None
+                for field in _FIGURES:
+                    setattr(call, field, None)
         _take_figures(call, event)
         call.save()
         return True

@@ -28,7 +28,7 @@ TABLES: dict[str, tuple[type[Model], list[str]]] = {
         ModelCall,
         _fields(
             "number created_at run purpose thread response_id model end error receipt part_ranges estimates "
-            "is_exact summarises seen_by window input_tokens cached_tokens output_tokens"
+            "is_exact summarises seen_by window input_tokens cached_tokens output_tokens reasoning_tokens"
         ),
     ),
     "finding": (Finding, _fields("call__number part__number kind cause tokens")),

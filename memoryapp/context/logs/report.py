@@ -6,7 +6,7 @@ from memoryapp.context.figures import call_report, main_compactions
 from memoryapp.context.merging import seen
 from memoryapp.formats.sessions.claude_code import MICROCOMPACTION
 from memoryapp.formats.sessions.detecting import DOWNLOAD
-from memoryapp.models import Way
+from memoryapp.models import ModelCall, Way
 
 from .importing import Imported
 
@@ -17,10 +17,15 @@ def log_report(imported: Imported) -> dict[str, Any]:
     calls, compactions = conversation.calls.all(), main_compactions(conversation)
     if imported.format != DOWNLOAD:
         calls, compactions = seen(calls, Way.LOG), seen(compactions, Way.LOG)
+    main = calls.filter(purpose=ModelCall.Purpose.MAIN)
+    cleared = conversation.records.filter(producer=MICROCOMPACTION, thread="")
+    cleared_at = cleared.values_list("created_at", flat=True)
     return {
         "format": imported.format,
         **call_report(calls, compactions),
-        "microcompactions": conversation.records.filter(producer=MICROCOMPACTION, thread="").count(),
+        "microcompactions": [
+            {"after_call": main.filter(created_at__lte=time).count()} for time in cleared_at
+        ],
         "problems": imported.problems.first,
         "problem_count": imported.problems.count,
         "new_calls": imported.new_calls,

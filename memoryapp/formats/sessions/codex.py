@@ -135,7 +135,8 @@ class CodexReader:
         totals = digest(json.dumps(info.get("total_token_usage"), sort_keys=True))
         is_repeat, self.state["totals"] = totals == self.state.get("totals"), totals
         last = as_dict(info.get("last_token_usage"))
-        usage = Usage(*(as_count(last.get(f"{name}_tokens")) for name in ("input", "cached_input", "output")))
+        names = ("input", "cached_input", "output", "reasoning_output")
+        usage = Usage(*(as_count(last.get(f"{name}_tokens")) for name in names))
         if is_repeat or not usage.input:
             return []
         called = Called(

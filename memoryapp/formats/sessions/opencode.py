@@ -105,8 +105,9 @@ def _call(info: Json, part: Json) -> list[Event]:
         input=total(tokens.get("input"), cache.get("read"), cache.get("write")),
         cached=as_count(cache.get("read")),
         output=as_count(tokens.get("output")),
+        reasoning=as_count(tokens.get("reasoning")),
     )
-    if not total(usage.input, usage.output, tokens.get("reasoning")):
+    if not total(usage.input, usage.output, usage.reasoning):
         return []
     end = end_state(as_text(part.get("reason")))
     return [Called(usage, as_text(info.get("modelID")), end=end, summarises=info.get("summary") is True)]

@@ -44,6 +44,7 @@ class Usage:
     input: int | None = None
     cached: int | None = None
     output: int | None = None
+    reasoning: int | None = None
 
 
 @dataclass(slots=True)

@@ -37,7 +37,7 @@ _ICONS: dict[str, str] = {
 }
 _LISTED_ENTRY = re.compile(r"^(?:- (\S+?): (.*)|(?:- )?([\w:.-]+))$", re.MULTILINE)
 _NAMED_FILE = re.compile(r"^(?:Contents of (\S.*?)(?: \(.*\))?:|# (AGENTS\.md) instructions for (.+))$", re.M)
-_TAG_LINE = re.compile(r"</?[\w -]+>")
+_TAGS_AND_COLOURS = re.compile(r"</?[\w -]+>|\x1b\[[0-9;]*m")
 
 
 @dataclass
@@ -76,7 +76,7 @@ class Step:
             return counted(len(self.entries), "entry", "entries")
         if self.files:
             return shorten(", ".join(file["path"] for file in self.files), 160)
-        return shorten(_TAG_LINE.sub(" ", self.text[:600]), 160)
+        return shorten(_TAGS_AND_COLOURS.sub(" ", self.text[:600]), 160)
 
     @cached_property
     def files(self) -> list[Json]:

@@ -66,13 +66,14 @@ def part_text(request: PageRequest, conversation_id: UUID, number: int) -> HttpR
 def compaction(request: PageRequest, conversation_id: UUID, compaction_id: UUID) -> HttpResponse:
     conversation = find_conversation(request, conversation_id)
     found = get_object_or_404(conversation.compactions, pk=compaction_id)
-    later_calls = main_calls(conversation).filter(number__gt=found.after_call, summarises=False)
+    sizes = main_calls(conversation).filter(summarises=False).values_list("input_tokens", flat=True)
     shown = {
         "conversation": conversation,
         "heading": Heading(conversation),
         "compaction": found,
         "summary": found.summary[:SHOWN_LENGTH],
-        "next_size": later_calls.values_list("input_tokens", flat=True).first(),
+        "previous_size": sizes.filter(number__lte=found.after_call).last(),
+        "next_size": sizes.filter(number__gt=found.after_call).first(),
     }
     return render(request, "inspector/compaction.html", shown)
 
