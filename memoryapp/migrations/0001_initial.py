@@ -566,6 +566,7 @@ class Migration(migrations.Migration):
                 ("input_tokens", models.PositiveIntegerField(blank=True, null=True)),
                 ("cached_tokens", models.PositiveIntegerField(blank=True, null=True)),
                 ("output_tokens", models.PositiveIntegerField(blank=True, null=True)),
+                ("reasoning_tokens", models.PositiveIntegerField(blank=True, null=True)),
                 (
                     "conversation",
                     models.ForeignKey(
