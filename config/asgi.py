@@ -14,6 +14,7 @@ from memoryapp.web.body_limit import with_body_limit
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 django_application = with_body_limit(get_asgi_application())
 
+from memoryapp.api import short_cut  # noqa: E402 - needs the apps loaded
 from memoryapp.background.supervisor import Place, Supervisor  # noqa: E402 - needs the apps loaded
 
 # By first path segment. Each is imported on first use, as their libraries are slow to load.
@@ -31,7 +32,8 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
         return
     segment = scope["path"].removeprefix("/").partition("/")[0]
     if segment not in MOUNTS:
-        await django_application(scope, receive, send)
+        handler = short_cut.application if short_cut.applies_to(scope) else django_application
+        await handler(scope, receive, send)
         return
     if segment not in _mounted:
         _mounted[segment] = await asyncio.to_thread(import_module, MOUNTS[segment])
