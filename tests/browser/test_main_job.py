@@ -16,6 +16,8 @@ REPORTED_TOKENS = 1_234
 # A first call loads an SDK or the model, and the real model may ramble until its window is full.
 ANSWER_MS = 240_000
 
+pytestmark = pytest.mark.own_process
+
 
 @pytest.fixture(params=["openai", "anthropic", pytest.param("local", marks=pytest.mark.real_model)])
 def api_name(request):
@@ -120,5 +122,5 @@ def test_a_note_is_saved_approved_recalled_and_inspected(browser, app, api_name,
 
         open_section(page, "Memory")
         page.get_by_role("switch", name="Use Memory").click()
-        expect(page.get_by_text("Memory is off.")).to_be_visible()
+        expect(page.get_by_role("button", name="Switch on")).to_be_visible()
         assert not request_holds_the_note(ask_in_new_chat(page, "Zebrafish"))

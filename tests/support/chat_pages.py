@@ -1,10 +1,13 @@
 """Using the chat in a browser."""
 
+import re
 from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
 from tests.support.browser import watched_page
+
+NO_SERVER = re.compile("htmx:(sendError|afterRequest)")
 
 
 @contextmanager
@@ -13,6 +16,8 @@ def signed_in(browser, app):
     with watched_page(browser, base_url=app.url) as page:
         page.goto(app.printed_link)
         yield page
+        # htmx logs each request that finds the server away, as it is during a restart.
+        page.problems[:] = [problem for problem in page.problems if not NO_SERVER.search(problem)]
 
 
 def message_box(page):

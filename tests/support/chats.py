@@ -1,7 +1,5 @@
 """Drives the built-in chat through its services, running each turn in the test's own thread."""
 
-import pytest
-
 from memoryapp.chat import leases, turns
 from memoryapp.chat.runner import run_to_end
 from memoryapp.models.turns import Turn
@@ -57,10 +55,3 @@ class Chat:
 
     def texts(self, kind):
         return [record.text for record in self.records(kind=kind)]
-
-
-@pytest.fixture
-def chat(memory, model_server):
-    """A new chat with the scripted model."""
-    model_server.connect(memory)
-    return Chat(memory)

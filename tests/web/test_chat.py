@@ -39,6 +39,12 @@ def addresses(chat):
 
 
 @pytest.fixture
+def chat(memory, model_server):
+    model_server.connect(memory)
+    return Chat(memory)
+
+
+@pytest.fixture
 def compacted(chat):
     chat.say(RULE)
     chat.say("/compact")
