@@ -25,6 +25,7 @@ def read_prose(text: str, name: str = "") -> Reading:
         raise unreadable(
             "This is an HTML or XML file, not a known memory format. Copy its text and paste that."
         )
+    text = text.replace("\xa0", " ")  # Copied from a web page, where even indents are no-break spaces.
     lines = scan(text)
     has_dates = any(line.dated for line in lines)
     # A reply may open with a rule and a line such as "Exported: today", which is no frontmatter.

@@ -96,12 +96,14 @@ def _find_duplicates(plan: Plan, rows: Sequence[ImportRow]) -> None:
         number if group["target"] == NEW else plan.projects[number].pk if number in plan.projects else None
         for number, group in enumerate(plan.preview.groups)
     ]
-    taken: set[tuple[object, str]] = set(plan.preview.memory.notes.live().values_list("project", "text_key"))
+    held: set[tuple[object, str]] = set(plan.preview.memory.notes.live().values_list("project", "text_key"))
+    coming = set()
     for row in rows:
         place = (scopes[row.group], text_key(row.text))
-        (plan.duplicates if place in taken and row.ticked else plan.offered).append(row)
+        is_duplicate = place in held or (row.ticked and place in coming)
+        (plan.duplicates if is_duplicate else plan.offered).append(row)
         if row.ticked:
-            taken.add(place)
+            coming.add(place)
 
 
 def _share_budget(plan: Plan) -> None:

@@ -38,6 +38,10 @@ def test_a_document_is_split_by_heading_and_each_note_says_what_it_is_about():
     ]
 
 
+def test_no_break_spaces_from_a_web_page_make_no_difference():
+    assert notes_in(GUIDE.replace(" ", "\xa0")) == notes_in(GUIDE)
+
+
 def test_an_example_of_a_dated_list_in_a_fence_does_not_make_a_document_a_reply():
     text = "## Log format\nWrite it so:\n```\n[2025-01-05] - fired\n```\n## Glazes\nNo lead.\n"
     assert [note.title for note in notes_in(text)] == ["Log format", "Glazes"]

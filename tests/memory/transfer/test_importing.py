@@ -56,6 +56,15 @@ def test_repeats_differing_in_case_and_spacing_are_duplicates(memory):
     assert ([note["text"] for note in result["notes"]], result["duplicates"]) == (["Has a dog."], 2)
 
 
+def test_unticking_does_not_make_a_known_note_look_new(memory):
+    save(memory, "Has a cat.")
+    preview = preview_of(memory, "Has a cat.\nHas a dog.")
+    previews.tick_rows(preview=preview, ticked=False)
+    assert [row.text for row in plan_import(preview=preview, rows=preview.rows.all()).offered] == [
+        "Has a dog."
+    ]
+
+
 def test_an_import_takes_at_most_a_quarter_of_the_budget(memory):
     imported = import_into(memory, preferences(30, tokens=100))
     assert (meter(memory=memory).used, len(texts(memory, send="relevant"))) == (2_000, 10)
