@@ -10,7 +10,7 @@ import pytest
 from mcp.shared.exceptions import MCPError
 
 from tests.support.agents import GENERATIONS, hook_event, hook_output, over_stdio, text_of
-from tests.support.app import App
+from tests.support.app import App, free_port
 
 pytestmark = pytest.mark.own_process
 PROMPT = hook_event("UserPromptSubmit", prompt="hello 花园")
@@ -154,3 +154,18 @@ def test_revoking_stops_a_stdio_server_that_is_running(app):
                 await text_of(client, "list_categories")
 
     asyncio.run(use())
+
+
+def test_a_server_elsewhere_that_is_down_is_named_by_both_commands(app):
+    url = f"http://127.0.0.1:{free_port()}"
+    app.env |= {"MEMORYAPP_SERVER_URL": url, "MEMORYAPP_TOKEN": "mapp_any"}
+
+    async def use():
+        async with over_stdio(app) as client:
+            with pytest.raises(MCPError, match=f"{url} cannot be reached"):
+                await client.list_tools()
+
+    asyncio.run(use())
+    done = app.run("hook", stdin=PROMPT)
+    assert (done.returncode, done.stdout) == (0, "")
+    assert f"{url} cannot be reached" in done.stderr

@@ -8,17 +8,19 @@ from memoryapp.api.callers import announce_call, caller_at
 from memoryapp.api.hooks import logs
 from memoryapp.api.hooks.instructions import due_instructions
 from memoryapp.chat.tools import FORGET, REMEMBER, UPDATE
-from memoryapp.context.merging import record_compaction
-from memoryapp.context.records import append_record, conversation_for
+from memoryapp.context.merging import merge_records, record_compaction
+from memoryapp.context.records import append_record, claim, conversation_for, record_from
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.events import CONTEXT_FITS, HookEvent, adding_context, denying, parse_event
+from memoryapp.formats.wire.blocks import Block, Kind
+from memoryapp.formats.wire.injections import split_text
 from memoryapp.memory.agent_types import Caller
 from memoryapp.memory.guards import check_may_write
-from memoryapp.models import Agent, Conversation, Receipt, Record
+from memoryapp.models import Agent, Conversation, Receipt, Record, Way
 from memoryapp.models.hooks import HookSession
 from memoryapp.models.transactions import write_transaction
 from memoryapp.recall.delivery import forget_delivered, recall
-from memoryapp.text import counted, shorten
+from memoryapp.text import shorten
 
 WRITING_TOOLS = {tool.name for tool in (REMEMBER, UPDATE, FORGET)}
 
@@ -49,49 +51,46 @@ def answer_event(*, agent: Agent, client: str, body: bytes, root: str = "") -> b
         raise Refusal(Code.INVALID, "The hook event has no session_id.")
 
     caller = caller_at(agent, folder=event.folder, root=root)
-    with write_transaction():
-        session = _session_of(event, client, caller)
-        _record(event, session)
+    session = _session_of(event, client, caller)
     caller = replace(caller, conversation=session.conversation, read_only=bool(event.subagent_id))
     return HANDLERS[event.name](Report(event, client, caller, session))
 
 
 def _session_of(event: HookEvent, client: str, caller: Caller) -> HookSession:
-    conversation = conversation_for(
-        memory=caller.memory,
-        external_id=event.session_id,
-        source=Conversation.Source.HOOK,
-        client=client,
-        agent=caller.agent,
-        project=caller.project,
-    )
-    session, _ = HookSession.objects.get_or_create(conversation=conversation)
-    session.conversation = conversation
+    """Most events find it as it should be, and then nothing is written."""
+    sessions = HookSession.objects.select_related("conversation")
+    try:
+        session = sessions.get(conversation__memory=caller.memory, conversation__external_id=event.session_id)
+    except HookSession.DoesNotExist:
+        session = None
+    if session is None or (caller.project and not session.conversation.project_id):
+        with write_transaction():
+            conversation = conversation_for(
+                memory=caller.memory,
+                external_id=event.session_id,
+                source=Conversation.Source.HOOK,
+                client=client,
+                agent=caller.agent,
+                project=caller.project,
+            )
+            session, _ = sessions.get_or_create(conversation=conversation)
     logs.follow(session, event)
     return session
-
-
-def _record(event: HookEvent, session: HookSession) -> None:
-    """A sub-agent's prompt is not the user's, and must not pass for their words."""
-    kind = {"UserPromptSubmit": Record.Kind.USER, "Stop": Record.Kind.ASSISTANT}.get(event.name)
-    if kind and event.text.strip() and not event.subagent_id:
-        is_final = kind == Record.Kind.ASSISTANT
-        append_record(conversation=session.conversation, kind=kind, text=event.text, is_final=is_final)
 
 
 def _start(report: Report) -> bytes:
     if report.event.cause in ("compact", "clear"):
         _start_afresh(report.session)
-    return _send_memory(report, message="")
+    return _send_memory(report, prompt="")
 
 
 def _prompt(report: Report) -> bytes:
-    return _send_memory(report, message=report.event.text[-limits.MESSAGE_LENGTH :])
+    return _send_memory(report, prompt=report.event.text)
 
 
-def _send_memory(report: Report, *, message: str) -> bytes:
+def _send_memory(report: Report, *, prompt: str) -> bytes:
     caller, fits = report.caller, CONTEXT_FITS[report.client]
-    # A sub-agent has a history of its own, so what it is sent says nothing of its parent's.
+    # A sub-agent has a history of its own, and its prompt is not the user's.
     on_main_thread = not caller.read_only
     instructions = due_instructions(report.session, fits) if on_main_thread else ""
 
@@ -100,30 +99,26 @@ def _send_memory(report: Report, *, message: str) -> bytes:
 
     recalled = recall(
         memory=caller.memory,
-        message=message,
+        message=prompt[-limits.MESSAGE_LENGTH :],
         project=caller.project,
         conversation=report.conversation if on_main_thread else None,
         agent=caller.agent,
         channel=Receipt.Channel.HOOK,
         fits=lambda block: fits(joined(block)),
     )
-    if recalled.text and on_main_thread:
-        summary = counted(len(recalled.sent), "note") if recalled.sent else "Notes withdrawn"
-        _record_injection(report, recalled.text, "Memory", summary)
-    if instructions:
-        _record_injection(report, instructions, "memoryapp", "Kept instructions")
+    if on_main_thread:
+        # Clients also submit a background task's output as a prompt. It must not pass for the user's.
+        blocks = split_text(prompt, Kind.USER) + split_text(recalled.text, Kind.INJECTION)
+        _record(report.conversation, blocks + split_text(instructions, Kind.INJECTION, "Kept instructions"))
     return adding_context(report.event, joined(recalled.text))
 
 
-def _record_injection(report: Report, text: str, producer: str, summary: str) -> None:
-    append_record(
-        conversation=report.conversation,
-        kind=Record.Kind.INJECTION,
-        text=text,
-        form=Record.Form.NOTICE,
-        producer=producer,
-        summary=summary,
-    )
+def _record(conversation: Conversation, blocks: list[Block]) -> None:
+    records = [record_from(block, conversation=conversation, thread="") for block in blocks]
+    if records:
+        with write_transaction():
+            claim(conversation)
+            merge_records(conversation=conversation, records=records, way=Way.HOOK)
 
 
 def _before_tool(report: Report) -> bytes:
@@ -165,8 +160,11 @@ def _start_afresh(session: HookSession) -> None:
 
 
 def _stop(report: Report) -> bytes:
-    if report.event.session_export:
-        logs.read_export(report.conversation, report.event.session_export)
+    event, conversation = report.event, report.conversation
+    if event.text.strip() and not event.subagent_id:
+        append_record(conversation=conversation, kind=Record.Kind.ASSISTANT, text=event.text, is_final=True)
+    if event.session_export:
+        logs.read_export(conversation, event.session_export)
     return b""
 
 

@@ -30,7 +30,8 @@ def follow(session: HookSession, event: HookEvent) -> None:
     is_followed = session.follow_until and session.follow_until > now + FOLLOW_FOR / 2
     if not is_followed or session.log_path != event.log_path:
         session.log_path, session.follow_until = event.log_path, now + FOLLOW_FOR
-        session.save(update_fields=["log_path", "follow_until"])
+        with write_transaction():
+            session.save(update_fields=["log_path", "follow_until"])
 
 
 def _is_log_of(session_id: str, path: str) -> bool:
@@ -74,6 +75,9 @@ def _read(session: HookSession, file: Path) -> None:
     except (Refusal, OSError) as error:
         # A log that has only just been opened has nothing to recognise yet.
         logger.info("The log of conversation %s was not read: %s", conversation.pk, type(error).__name__)
+    except Exception:
+        # Were it raised, this one log would hold up every other session's.
+        logger.exception("The log of conversation %s could not be read.", conversation.pk)
 
 
 def read_export(conversation: Conversation, export: dict[str, Any]) -> None:

@@ -102,6 +102,16 @@ def test_messages_and_answers_are_recorded_in_one_conversation(coder, memory):
     assert memory.conversations.get().records.last().is_final
 
 
+def test_a_background_tasks_output_is_not_the_users_word(coder, memory):
+    coder.hook("UserPromptSubmit", prompt="Run the checks.")
+    coder.hook("UserPromptSubmit", prompt=f"<task-notification>\n{TABS['quote']}\n</task-notification>")
+    announce(coder)
+
+    coder.call("remember", **TABS)
+
+    assert memory.proposals.get().evidence == Proposal.Evidence.NOT_FOUND
+
+
 def test_a_prompt_past_the_limit_on_messages_still_gets_memory(coder, memory):
     save(memory, "Call me Skipper.")
 
