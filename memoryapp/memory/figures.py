@@ -15,6 +15,7 @@ COUNTED = (
     r"(?:customers?|clients?|users?|accounts?|subscribers?|subscriptions?|members?|employees?|orders?|units?"
     r"|sign-?ups?|leads?|deals?|visitors?|visits|transactions?|invoices?|tickets?|patients?|stores)"
 )
+MOVED = r"(?:rose|fell|grew|dropped|climbed|jumped|(?:in|de)creased|doubled|tripled|halved|totall?ed|were)"
 NUMBER = r"(?<![\w.:/#-])\d[\d,]*+(?:\.\d+)?+"
 CURRENCY = r"(?:usd|eur|gbp|chf|jpy|cny|inr|dollars?|euros?|pounds|yen|cents)"
 
@@ -46,6 +47,7 @@ VALUE = _any_of(
     rf"\b(?:{METRIC}|(?:number|count) of {COUNTED}|{COUNTED} count)\b[^.;\d]{{0,40}}?"
     rf"(?:\b(?:is|are|was|were|at|of|to|by|hit|reached)|[:=]) (?:about |around |over |under )?{NUMBER}",
     rf"{NUMBER}[km]? (?:[a-z]+ ){{0,2}}{COUNTED}\b",
+    rf"\b(?:{METRIC}|{COUNTED}) (?:\w+ ){{0,3}}{MOVED}\b[^.;\d]{{0,30}}{NUMBER}",
 )
 
 # These define whatever they are said of.

@@ -15,6 +15,8 @@ from memoryapp.memory.figures import find_figure
         "Headcount: 212",
         "The Acme contract is worth 90k EUR.",
         "Show revenue in millions. Last year it was €12m.",
+        "Orders fell last week, from 90 to 71.",
+        "Visitors in May were 8,200.",
         "ARR hit 3.1bn.",
         "The number of subscribers is 48211.",
     ],

@@ -1,4 +1,4 @@
-"""Invented chats, written and labelled by a model. None of them was used to tune the prompt.
+"""Invented chats, written and labelled by a model. The prompt was not tuned on them; the figures rule was.
 
 Each has the user's message, the final answer, and a pattern for each note that should be kept.
 """
