@@ -41,13 +41,12 @@ def test_connecting_a_server_with_a_wrong_key_first(page, memory, model_server):
 @pytest.mark.real_model
 def test_a_new_user_with_no_key_gets_a_real_answer_without_leaving_the_browser(tiny_model, page):
     page.goto("/chat/")
-    page.get_by_role("button", name="Download SmolLM2 135M").click()
-    message = page.get_by_role("textbox", name="Message")
-    expect(message).to_be_editable(timeout=DOWNLOAD_MS)
-    expect(page.get_by_text("Run a model on this computer")).to_have_count(0, timeout=DOWNLOAD_MS)
-    message.fill("What is the capital of France?")
-    message.press("Enter")
-    expect(page.get_by_role("main")).to_contain_text("Paris", timeout=DOWNLOAD_MS)
+    page.get_by_role("textbox", name="Message").fill("What is the capital of France?")
+    # The page reloads when the model is ready, and what was typed meanwhile is still there.
+    with page.expect_event("load", timeout=DOWNLOAD_MS):
+        page.get_by_role("button", name="Download SmolLM2 135M").click()
+    page.get_by_role("button", name="Send").click()
+    expect(page.get_by_role("main")).to_contain_text("Paris", timeout=120_000)
 
 
 def test_a_download_fails_is_retried_shows_progress_and_is_cancelled(hub, page):
