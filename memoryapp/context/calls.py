@@ -1,8 +1,10 @@
 """Recording model calls: the exact request when it leaves, the provider's figures when it ends."""
 
+from datetime import timedelta
 from typing import Any
 
 from django.db.models import Max
+from django.utils import timezone
 
 from memoryapp.formats.loose import as_count
 from memoryapp.formats.wire.pieces import Piece, cut_pieces
@@ -17,6 +19,7 @@ from .ranges import pack, unpack
 from .records import NAME_LENGTH, claim
 
 ERROR_LENGTH = 2_000
+LONGEST_CALL = timedelta(hours=1)
 # Calls that continue a history, and so can be compared with the call before.
 THREADED = (ModelCall.Purpose.MAIN, ModelCall.Purpose.SUBAGENT)
 
@@ -94,6 +97,16 @@ def finish_call(
         _claim_for(call)
         ModelCall.objects.filter(pk=call.pk).update(**figures)
         Finding.objects.bulk_create(findings.silent_cuts(call, previous_request(call)))
+
+
+def close_abandoned_calls() -> None:
+    """A process that was killed in the middle of a call could not say that it had ended."""
+    running = ModelCall.objects.filter(
+        end=ModelCall.End.RUNNING, created_at__lt=timezone.now() - LONGEST_CALL
+    )
+    if abandoned := list(running.values_list("pk", flat=True)[:1_000]):
+        with write_transaction():
+            running.filter(pk__in=abandoned).update(end=ModelCall.End.INTERRUPTED)
 
 
 def _claim_for(call: ModelCall) -> None:

@@ -5,6 +5,7 @@ import pytest
 from django.utils import timezone
 
 from memoryapp.background.jobs.retention import expire
+from memoryapp.context.calls import start_call
 from memoryapp.context.figures import context_report
 from memoryapp.context.parts import request_text
 from memoryapp.context.records import append_record
@@ -88,3 +89,11 @@ def test_old_receipts_go_except_each_notes_last(memory):
     memory.notes.filter(text="Call me Skipper").update(last_receipt=last)
     sweep()
     assert set(memory.receipts.all()) == {last, recent}
+
+
+def test_a_call_that_never_ended_is_marked_as_interrupted(chat):
+    start_call(conversation=chat, api="openai", body={})
+    age(chat)
+    start_call(conversation=chat, api="openai", body={})
+    sweep()
+    assert [call.end for call in chat.calls.all()] == ["interrupted", "running"]
