@@ -25,6 +25,7 @@ class LeftOut(NamedTuple):
 class Candidates:
     budget: int
     mode: Mode
+    memory_is_on: bool = True
     always: list[Entry] = field(default_factory=list)
     # Best first, and no more than the recall limit.
     relevant: list[Entry] = field(default_factory=list)
@@ -58,7 +59,7 @@ def find_candidates(
     with current_index(memory, embedder) as (index, state):
         if not state.enabled:
             counts = Counter({Why.MEMORY_OFF: int(index.live.sum())})
-            return Candidates(budget=state.budget, mode=mode, counts=counts)
+            return Candidates(budget=state.budget, mode=mode, memory_is_on=False, counts=counts)
 
         scope = index.scope(project_id)
         found = Candidates(state.budget, mode, always=scope.always, counts=scope.counts.copy())

@@ -72,7 +72,7 @@ def recall(
         with write_transaction():
             if ledger:
                 held = [Injection(note.id, note.version) for note in kept + selection.added]
-                save_ledger(ledger, postponed + held, message=message)
+                save_ledger(ledger, postponed + held, message=message if candidates.memory_is_on else "")
             recalled.receipt = file_receipt(
                 recalled,
                 memory=memory,

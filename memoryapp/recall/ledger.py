@@ -83,7 +83,7 @@ def place_memory(
     if not dry_run:
         with write_transaction():
             held = [Injection(note.id, note.version, anchor) for note, anchor in layout]
-            save_ledger(ledger, held, message=message)
+            save_ledger(ledger, held, message=message if candidates.memory_is_on else "")
             placed.receipt = file_receipt(
                 placed,
                 memory=conversation.memory,

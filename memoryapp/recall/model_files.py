@@ -39,7 +39,7 @@ def files_at_hand(name: str) -> ModelFiles | None:
 
 
 def download(name: str) -> ModelFiles | None:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.errors import EntryNotFoundError
 
     def fetch(file: str) -> Path | None:
@@ -49,6 +49,8 @@ def download(name: str) -> ModelFiles | None:
             # Raised for a missing file, and also for a refusal or no connection.
             return None
 
+    # With no connection this fails at once, where a download would retry for half a minute.
+    get_hf_file_metadata(hf_hub_url(name, TOKENIZER_FILE), timeout=constants.HF_HUB_ETAG_TIMEOUT)
     return _gather(fetch)
 
 

@@ -5,6 +5,7 @@ import threading
 import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
+from uuid import UUID
 
 from django.conf import settings
 from django.db.models import F
@@ -24,12 +25,15 @@ Mode = Literal["hybrid", "keyword"]
 _LOOK_AGAIN_SECONDS = 30
 # Part of the name that vectors are stored under. Raise it when passages.py stores something else.
 _STORED_FORM = 1
+# The next search embeds this many notes in passing, so they are nothing to tell the user about.
+UNNOTICED_BACKLOG = 10
 
 
 class RecallStatus(NamedTuple):
     mode: Mode
     # A sentence for the user, or "" when there is nothing to tell.
     notice: str
+    # The progress of indexing, while the notice is about that.
     notes: int = 0
     embedded: int = 0
 
@@ -40,6 +44,8 @@ class _Model:
     embedder: "Embedder | None" = None
     problem: str = ""
     looked_at: float = float("-inf")
+    # For each memory, a revision at which every note had its vector.
+    complete_at: dict[UUID, int] = field(default_factory=dict)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     @property
@@ -71,7 +77,7 @@ def fetch_embedder() -> "Embedder | None":
         logger.info("The download of %s failed: %s", model.name, error)
         files = None
     if files is None:
-        _report(model, "could not be downloaded (no connection, or no ONNX model of that name)")
+        model.problem = "could not be downloaded (no connection, or no ONNX model of that name)"
     else:
         with model.lock:
             _load(model)
@@ -84,15 +90,27 @@ def recall_mode() -> Mode:
     return "hybrid" if (model.embedder if model.lock.locked() else current_embedder()) else "keyword"
 
 
+def keyword_notice() -> str:
+    """Why recall is by keyword, where it is."""
+    model = _chosen()
+    why = "is switched off" if model.is_off else f"{model.name} {model.problem or 'has not arrived yet'}"
+    return f"Recall is by keyword only: the embedding model {why}."
+
+
 def recall_status(memory: Memory) -> RecallStatus:
     model = _chosen()
     if (embedder := current_embedder()) is None:
-        why = "is switched off" if model.is_off else f"{model.name} {model.problem or 'has not arrived yet'}"
-        return RecallStatus("keyword", f"Recall is by keyword only: the embedding model {why}.")
+        return RecallStatus("keyword", keyword_notice())
+    changed = lacking_vectors(embedder).filter(
+        memory=memory, revision__gt=model.complete_at.get(memory.pk, -1)
+    )
+    if not (waiting := changed.count()):
+        model.complete_at[memory.pk] = memory.revision
+    if waiting <= UNNOTICED_BACKLOG:
+        return RecallStatus("hybrid", "")
     notes = memory.notes.filter(erased_at=None).count()
-    waiting = lacking_vectors(embedder).filter(memory=memory).count()
     notice = f"Indexing by meaning: {notes - waiting:,} of {notes:,} notes done. Keywords find the rest."
-    return RecallStatus("hybrid", notice if waiting else "", notes, notes - waiting)
+    return RecallStatus("hybrid", notice, notes, notes - waiting)
 
 
 def lacking_vectors(embedder: "Embedder") -> NoteQuerySet:
@@ -114,12 +132,6 @@ def _load(model: _Model) -> None:
             name = f"{model.name}:{files.model.name}:{files.model.stat().st_size}:{_STORED_FORM}"
             model.embedder = Embedder(name, **files._asdict())
         elif model_files.is_folder(model.name):
-            _report(model, f"is not a folder with {model_files.TOKENIZER_FILE} and model.onnx in it")
+            model.problem = f"is not a folder with {model_files.TOKENIZER_FILE} and model.onnx in it"
     except Exception as error:  # onnxruntime and tokenizers raise plain Exceptions.
-        _report(model, f"could not be loaded ({shorten(str(error), 200)})")
-
-
-def _report(model: _Model, problem: str) -> None:
-    if problem != model.problem:
-        logger.warning("Recall is by keyword only: the embedding model %s %s.", model.name, problem)
-    model.problem = problem
+        model.problem = f"could not be loaded ({shorten(str(error), 200)})"

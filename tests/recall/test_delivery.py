@@ -181,6 +181,12 @@ def test_a_note_delivered_by_a_parallel_request_is_still_retracted(memory, conve
     assert len(recall(message="hello", **ask).retracted) == 2
 
 
+def test_what_is_said_while_memory_is_off_is_not_kept_for_follow_ups(memory, conversation):
+    change_settings(memory=memory, enabled=False)
+    recall(memory=memory, message="Tell me about the ferry", conversation=conversation)
+    assert conversation.ledgers.get().recent_messages == []
+
+
 def test_an_over_long_message_is_refused_with_the_limit(memory):
     with refused(Code.TOO_LONG, "200,000"):
         recall(memory=memory, message="x" * (limits.MESSAGE_LENGTH + 1))

@@ -8,7 +8,7 @@ from memoryapp.models.vectors import NoteVector
 from memoryapp.recall.backlog import embed_backlog
 from memoryapp.recall.model_files import files_at_hand
 from memoryapp.recall.status import fetch_embedder, recall_status
-from tests.support.app import App
+from tests.support.app import App, free_port
 from tests.support.embedder import MODEL
 from tests.support.recall_sets import fill, sent_for
 from tests.support.site import wait_until
@@ -63,22 +63,25 @@ def test_a_damaged_model_is_named_and_keywords_go_on(memory, settings, tmp_path)
 
 @pytest.mark.real_model
 def test_another_model_embeds_every_note_again_with_progress(memory, embedder, settings, tmp_path):
-    embed_backlog(memory=fill(memory, [FERRY, "Indent with tabs"]), embedder=embedder)
+    embed_backlog(
+        memory=fill(memory, [FERRY, *(f"Indent by {width}" for width in range(11))]), embedder=embedder
+    )
     assert sent_for(memory, BOAT) == [FERRY]
     files = files_at_hand(MODEL)
     (tmp_path / "model.onnx").symlink_to(files.model)
     (tmp_path / "tokenizer.json").symlink_to(files.tokenizer)
     settings.EMBEDDING_MODEL = str(tmp_path)
 
-    assert "0 of 2 notes" in recall_status(memory).notice
+    assert "0 of 12 notes" in recall_status(memory).notice
     assert sent_for(memory, BOAT) == [FERRY]
     progress = []
     embed_backlog(
         memory=memory, embedder=fetch_embedder(), on_progress=lambda *counts: progress.append(counts)
     )
-    assert progress == [(2, 2)]
+    assert progress == [(12, 12)]
+    assert recall_status(memory).notice == ""
     assert (
-        NoteVector.objects.filter(model__startswith=str(tmp_path)).count() == NoteVector.objects.count() == 2
+        NoteVector.objects.filter(model__startswith=str(tmp_path)).count() == NoteVector.objects.count() == 12
     )
 
 
@@ -117,3 +120,15 @@ def test_the_command_needs_no_server(tmp_path, embedder):
         assert f">{FERRY}</note>" in app.cli("recall", BOAT)
         nothing = app.run("recall", "Explain recursion")
         assert (nothing.stdout, nothing.stderr) == ("", "No note applies to this message.\n")
+
+
+@pytest.mark.own_process
+def test_with_no_connection_the_command_goes_by_keyword_and_says_so_once(tmp_path):
+    with App(tmp_path, EMBEDDING_MODEL=None) as app:
+        app.env |= {"HF_HOME": str(tmp_path / "hub"), "HF_ENDPOINT": f"http://127.0.0.1:{free_port()}"}
+        app.cli("import", "-", stdin=f"- {FERRY}\n")
+        done = app.run("recall", "ferry")
+    assert FERRY in done.stdout
+    (notice,) = done.stderr.splitlines()
+    assert "by keyword only" in notice
+    assert "could not be downloaded" in notice

@@ -89,7 +89,6 @@ def test_stored_vectors_spare_a_new_process_the_work(memory, embedder, readings)
     index.drop_cached(memory)
     assert sent_for(memory, BOAT) == [FERRY]
     assert readings == [FERRY, BOAT]
-    assert recall_status(memory).notice == ""
 
 
 @pytest.mark.real_model

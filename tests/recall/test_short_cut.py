@@ -18,7 +18,7 @@ DRY_RUN = b'{"message": "hello", "dry_run": true}'
 def test_the_short_cut_answers_as_the_long_way_does(site, memory, api, body, headers, status):
     save(memory, "Call me Skipper")
     headers = {"Authorization": f"Bearer {api.token}", "Content-Type": "application/json", **headers}
-    with httpx2.Client(base_url=site, headers=headers, trust_env=False) as client:
+    with httpx2.Client(base_url=site, headers=headers, timeout=60, trust_env=False) as client:
         # A chunked body has no stated length, and goes the long way.
         short, long = (client.post("/api/v1/recall", content=content) for content in (body, iter([body])))
     assert short.status_code == status

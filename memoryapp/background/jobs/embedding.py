@@ -1,6 +1,8 @@
 """Fetches the embedding model, and embeds notes as they are saved."""
 
+import logging
 import threading
+from functools import cache
 from uuid import UUID
 
 from django.conf import settings
@@ -8,14 +10,22 @@ from django.conf import settings
 from memoryapp.background.supervisor import Job, Place
 from memoryapp.models import Memory
 from memoryapp.recall.search import warm_up
-from memoryapp.recall.status import current_embedder, fetch_embedder
+from memoryapp.recall.status import current_embedder, fetch_embedder, keyword_notice
+
+logger = logging.getLogger(__name__)
 
 # The revision up to which this process has embedded each memory, for each model.
 _embedded_through: dict[tuple[str, UUID], int] = {}
 
 
 def fetch_model(stop: threading.Event) -> None:
-    fetch_embedder()
+    if fetch_embedder() is None and settings.EMBEDDING_MODEL.lower() != "off":
+        _warn_once(keyword_notice())
+
+
+@cache
+def _warn_once(notice: str) -> None:
+    logger.warning("%s", notice)
 
 
 def warm_index(stop: threading.Event) -> None:
