@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -29,7 +30,13 @@ _mounted: dict[str, ModuleType] = {}
 async def application(scope: Any, receive: Any, send: Any) -> None:
     if scope["type"] == "lifespan":
         await _lifespan(receive, send)
-        return
+    else:
+        # At shutdown uvicorn cancels open streams, and would log each as a fault.
+        with suppress(asyncio.CancelledError):
+            await _route(scope, receive, send)
+
+
+async def _route(scope: Any, receive: Any, send: Any) -> None:
     segment = scope["path"].removeprefix("/").partition("/")[0]
     if segment not in MOUNTS:
         handler = short_cut.application if short_cut.applies_to(scope) else django_application

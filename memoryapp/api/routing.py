@@ -10,7 +10,7 @@ def rest_urls_middleware(
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if request.path_info.startswith("/api/"):
-            request.urlconf = "memoryapp.api.rest.urls"  # type: ignore[attr-defined]
+            request.urlconf = "memoryapp.api.rest.urls"
         return get_response(request)
 
     return middleware

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import connection, transaction
-from django.db.models import CharField, JSONField, Model, Q, QuerySet, TextField
+from django.db.models import JSONField, Model, Q, QuerySet, TextField
 from django.utils import timezone
 
 from memoryapp.context.parts import retired_digest
@@ -17,26 +17,26 @@ from memoryapp.memory.folder import remove_erased
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.scrubbing import Scrubber
 from memoryapp.models import (
-    Agent,
     Category,
     Memory,
     Note,
     NoteVersion,
     Part,
-    Project,
     Proposal,
     Receipt,
     Record,
 )
+from memoryapp.models.injections import Ledger
 from memoryapp.models.ownership import rows_by_table
 from memoryapp.models.transactions import sole_writer, write_transaction
-from memoryapp.models.transfers import NoteFile, NotesFolder
+from memoryapp.models.transfers import NoteFile
 from memoryapp.models.vectors import NoteVector
 from memoryapp.recall.index import drop_cached
 
-# Other notes and the user's own names for things are not copies; receipts hold no text.
-LEFT_ALONE = (Agent, Category, Note, NoteFile, NotesFolder, NoteVersion, Project, Receipt)
-IDENTIFIERS = {"external_id", "idempotency_key", "key", "path", "response_id", "sealed_key", "thread", "url"}
+# Other notes and categories are not copies, a file's name is needed to remove it, and the rest hold ids.
+LEFT_ALONE = (Category, Ledger, Note, NoteFile, NoteVersion, Receipt)
+# The short columns that hold wording. The others are names and identifiers, which must keep working.
+CAPTIONS = ("label", "summary", "title")
 CHAT_MESSAGES = (Record.Kind.USER, Record.Kind.ASSISTANT)
 CHECKPOINT_TRIES = 20
 
@@ -52,7 +52,9 @@ def erase_notes(*, memory: Memory, notes: Iterable[Note]) -> int:
     with locked(memory):
         touch(memory)
         erased = [note_id for chunk in in_chunks(ids) for note_id in _empty_notes(memory, chunk)]
-        transaction.on_commit(lambda: _clean_up_files(memory, erased))
+        # These are the ends of messages, so a copy in them may lack the opening that we search by.
+        Ledger.objects.filter(conversation__memory=memory).update(recent_messages=[])
+    transaction.on_commit(lambda: _clean_up_files(memory, erased))
     return len(erased)
 
 
@@ -99,8 +101,7 @@ def _text_columns(model: type[Model]) -> list[str]:
     return [
         field.name
         for field in model._meta.concrete_fields
-        if isinstance(field, CharField | TextField | JSONField) and not field.choices
-        if field.name not in IDENTIFIERS
+        if isinstance(field, TextField | JSONField) or field.name in CAPTIONS
     ]
 
 

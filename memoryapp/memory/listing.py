@@ -6,9 +6,9 @@ from enum import Enum
 from uuid import UUID
 
 from memoryapp import limits
-from memoryapp.memory.changes import in_chunks
 from memoryapp.memory.validation import within
 from memoryapp.models import Category, Memory, Note, NoteQuerySet, Project
+from memoryapp.recall.entries import Entry
 from memoryapp.recall.search import matching_ids
 from memoryapp.text import is_blank, one_line
 
@@ -38,12 +38,7 @@ class RankedNotes:
 
     def __init__(self, notes: NoteQuerySet, ranked_ids: Sequence[UUID]) -> None:
         self._notes = notes
-        kept = {
-            note_id
-            for ids in in_chunks(ranked_ids)
-            for note_id in notes.filter(pk__in=ids).order_by().values_list("pk", flat=True)
-        }
-        self._ids = [note_id for note_id in ranked_ids if note_id in kept]
+        self._ids = ranked_ids
 
     def __len__(self) -> int:
         return len(self._ids)
@@ -72,14 +67,22 @@ def filtered_notes(*, memory: Memory, wanted: NoteFilter) -> NoteQuerySet | Rank
         notes = notes.filter(kind=wanted.kind)
     if wanted.source:
         notes = notes.filter(source=wanted.source)
-    return searched(memory=memory, notes=notes, query=wanted.query, deleted=wanted.deleted)
-
-
-def searched(
-    *, memory: Memory, notes: NoteQuerySet, query: str, deleted: bool = False
-) -> NoteQuerySet | RankedNotes:
     notes = notes.select_related("project", "category")
-    if is_blank(query):
-        return notes
-    query = within(one_line(query), limits.SEARCH_LENGTH, field="search")
-    return RankedNotes(notes, matching_ids(memory=memory, query=query, deleted=deleted))
+    return notes if is_blank(wanted.query) else RankedNotes(notes, _ranked_ids(memory, notes, wanted))
+
+
+def _ranked_ids(memory: Memory, notes: NoteQuerySet, wanted: NoteFilter) -> list[UUID]:
+    def is_in_place(entry: Entry) -> bool:
+        return _allows(wanted.project, entry.project_id) and _allows(wanted.category, entry.category_id)
+
+    query = within(one_line(wanted.query), limits.SEARCH_LENGTH, field="search")
+    ranked = matching_ids(memory=memory, query=query, deleted=wanted.deleted, keep=is_in_place)
+    if not (wanted.kind or wanted.source or wanted.only_searchable):
+        return ranked
+    # The index does not hold these fields.
+    kept = set(notes.order_by().values_list("pk", flat=True))
+    return [note_id for note_id in ranked if note_id in kept]
+
+
+def _allows(wanted: Project | Category | Unfiltered | None, row_id: UUID | None) -> bool:
+    return wanted is ANY or row_id == (wanted.pk if wanted else None)

@@ -109,7 +109,8 @@ class Note(PublicModel, NoteState):
         indexes = [
             models.Index(fields=["memory", "revision"], name="note_by_revision"),
             models.Index(fields=["memory", "text_key"], name="note_by_text"),
-            models.Index(fields=["memory", "deleted_at", "project", "category"], name="note_counts"),
+            # deleted_at comes last: further forward, SQLite would prefer this index for every query.
+            models.Index(fields=["memory", "project", "category", "deleted_at"], name="note_counts"),
             models.Index(
                 fields=["memory", "project", "-created_at", "-id"],
                 condition=Q(deleted_at=None),

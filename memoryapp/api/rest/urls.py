@@ -55,7 +55,7 @@ def _outside_the_session(view: Callable[..., HttpResponse]) -> Callable[..., Htt
 
 _patterns, _app_name, _namespace = api.urls
 for _pattern in _patterns:
-    _pattern.callback = _outside_the_session(_pattern.callback)  # type: ignore[union-attr]
+    _pattern.callback = _outside_the_session(_pattern.callback)
 
 urlpatterns = [path("api/v1/", (_patterns, _app_name, _namespace))]
 
