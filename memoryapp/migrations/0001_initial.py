@@ -2107,7 +2107,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="note",
-            index=models.Index(fields=["memory", "deleted_at", "project", "category"], name="note_counts"),
+            index=models.Index(fields=["memory", "project", "category", "deleted_at"], name="note_counts"),
         ),
         migrations.AddIndex(
             model_name="note",
