@@ -138,6 +138,13 @@ def _before_tool(report: Report) -> bytes:
     return b""
 
 
+def _before_compaction(report: Report) -> bytes:
+    """Sent for OpenCode, which waits for a plugin before it compacts, and not after."""
+    if not report.event.subagent_id:
+        _start_afresh(report.session)
+    return b""
+
+
 def _after_compaction(report: Report) -> bytes:
     event = report.event
     record_compaction(
@@ -146,8 +153,8 @@ def _after_compaction(report: Report) -> bytes:
         automatic={"auto": True, "manual": False}.get(event.cause),
         thread=event.subagent_id,
     )
-    # Claude Code has already run SessionStart for this compaction, and been sent memory there.
-    if report.client != "claude-code" and not event.subagent_id:
+    # The others have started afresh already: Claude Code at SessionStart, and OpenCode at PreCompact.
+    if report.client == "codex" and not event.subagent_id:
         _start_afresh(report.session)
     return b""
 
@@ -161,10 +168,10 @@ def _start_afresh(session: HookSession) -> None:
 
 def _stop(report: Report) -> bytes:
     event, conversation = report.event, report.conversation
-    if event.text.strip() and not event.subagent_id:
-        append_record(conversation=conversation, kind=Record.Kind.ASSISTANT, text=event.text, is_final=True)
     if event.session_export:
         logs.read_export(conversation, event.session_export)
+    if event.text.strip() and not event.subagent_id:
+        append_record(conversation=conversation, kind=Record.Kind.ASSISTANT, text=event.text, is_final=True)
     return b""
 
 
@@ -172,6 +179,7 @@ HANDLERS: dict[str, Callable[[Report], bytes]] = {
     "SessionStart": _start,
     "UserPromptSubmit": _prompt,
     "PreToolUse": _before_tool,
+    "PreCompact": _before_compaction,
     "PostCompact": _after_compaction,
     "Stop": _stop,
 }

@@ -92,9 +92,12 @@ export const Memoryapp = async ({ client, directory }) => {
       if (answer.permissionDecision === "deny") throw new Error(answer.permissionDecisionReason);
     },
 
+    "experimental.session.compacting": async ({ sessionID }) => {
+      await report(sessionID, "PreCompact", {});
+    },
+
     event: async ({ event: { type, properties } }) => {
       if (type === "session.idle") track(reportAnswer(properties.sessionID));
-      if (type === "session.compacted") track(report(properties.sessionID, "PostCompact", {}));
     },
 
     dispose: async () => {

@@ -157,7 +157,7 @@ def test_a_sub_agent_reads_without_speaking_for_the_user_or_the_main_thread(code
         ("claude-code", ["SessionStart", "PostCompact"]),
         ("claude-code", ["PostCompact", "SessionStart"]),
         ("codex", ["PostCompact", "SessionStart"]),
-        ("opencode", ["PostCompact"]),
+        ("opencode", ["PreCompact", "PostCompact"]),
     ],
 )
 def test_memory_and_kept_instructions_are_sent_once_more_after_a_compaction(coder, memory, client, events):
@@ -167,7 +167,7 @@ def test_memory_and_kept_instructions_are_sent_once_more_after_a_compaction(code
     choose(conversation=conversation, key=text_key("Never push to main."), kept=True)
     assert coder.context(client=client, prompt="go on") == ""
 
-    causes = {"SessionStart": {"source": "compact"}, "PostCompact": {"trigger": "auto"}}
+    causes = {"SessionStart": {"source": "compact"}, "PreCompact": {}, "PostCompact": {"trigger": "auto"}}
     sent = "".join(coder.context(event, client=client, **causes[event]) for event in events)
     sent += coder.context(client=client, prompt="go on") + coder.context(client=client, prompt="and on")
 
