@@ -60,7 +60,9 @@ def brief(turn: Turn, model: ActiveModel, in_context: Sequence[Record]) -> None:
     conversation = turn.conversation
     said = {record.producer: record for record in in_context if record.kind == Record.Kind.INJECTION}
     today = f"Today is {timezone.localdate():%A, %d %B %Y} ({timezone.get_current_timezone_name()})."
-    if "Clock" not in said or said["Clock"].summary != today:
+    # A model that is only for trying things out repeats the date instead of answering.
+    is_tiny = not model.supports_tools and not model.learns
+    if not is_tiny and ("Clock" not in said or said["Clock"].summary != today):
         inject(conversation, Form.NOTICE, "Clock", today, today)
     if model.supports_tools and tools.REMEMBER in tools.tools_for(conversation.memory):
         _offer_categories(conversation, said.get("Categories"))

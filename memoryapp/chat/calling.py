@@ -19,7 +19,7 @@ def call_model(
     purpose: ModelCall.Purpose,
     system: Sequence[str],
     messages: Sequence[Message],
-    max_tokens: int,
+    max_tokens: int | None,
     tools: Sequence[ToolSpec] = (),
     receipt: Receipt | None = None,
 ) -> tuple[Reply, ModelCall]:

@@ -77,9 +77,12 @@ def entries_of(
     for turn in split_into_turns(records):
         # What we add comes before the user's words, so that those are the last thing the model reads.
         entries += (Entry(Message("user", record.text)) for record in turn if record.kind == Kind.INJECTION)
+        steps = list(_steps(turn))
+        if steps and steps[0][0].data.get("typed"):
+            entries += _step_entries(steps.pop(0), notes, with_tools=False)
         if turn[0].kind == Kind.USER:
             entries.append(Entry(Message("user", turn[0].text), anchor=str(turn[0].position)))
-        for step in _steps(turn):
+        for step in steps:
             entries += _step_entries(step, notes, with_tools)
     return entries
 
@@ -137,7 +140,8 @@ def _step_entries(
             is_error = result is None or bool(result.data.get("is_error"))
             message = Message("tool", said, tool_call_id=call.data["id"], is_error=is_error)
         else:
-            message = Message("user", prompts.tagged("notice", said))
+            about = "the user's next message" if call.data.get("typed") else f"your {call.data['name']} call"
+            message = Message("user", prompts.tagged("notice", f"What came of {about}: {said}"))
         yield Entry(message, anchor=str(call.position))
 
 

@@ -7,7 +7,7 @@ from memoryapp.text import CHARACTERS_PER_TOKEN, estimate_tokens
 COMPACT_AT = 0.85
 # With less room than this for an answer, a request does not fit.
 SHORTEST_ANSWER = 128
-LONGEST_ANSWER = 8_192
+LONG_ANSWER = 8_192
 RECENT_TURNS = 2
 # Stands in for a window that nobody knows, where a size has to be chosen.
 MODEST_WINDOW = 16_000
@@ -18,11 +18,13 @@ def fits(size: int, window: int) -> bool:
     return size + SHORTEST_ANSWER <= window
 
 
-def answer_room(size: int, window: int | None) -> int:
-    """Leaves a margin, because some servers refuse a request whose prompt and answer could overflow."""
-    if window is None:
-        return LONGEST_ANSWER // 2
-    return max(SHORTEST_ANSWER, min(LONGEST_ANSWER, (window - size) * 2 // 3))
+def answer_room(size: int, window: int | None) -> int | None:
+    """A limit only where room is short: some servers refuse a request whose answer could overflow.
+
+    Otherwise the provider's own applies, since a model may refuse a limit that is higher than its own.
+    """
+    room = LONG_ANSWER if window is None else (window - size) * 2 // 3
+    return None if room >= LONG_ANSWER else max(SHORTEST_ANSWER, room)
 
 
 def summary_room(window: int) -> int:

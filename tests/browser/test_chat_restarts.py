@@ -40,15 +40,17 @@ def test_a_waiting_turn_survives_a_reload_and_a_restart(browser, app, model_serv
 
 def test_another_process_resumes_the_turn(browser, app, model_server):
     model_server.script(remembers(TEA), "Noted for good.")
-    with signed_in(browser, app) as page, App(app.folder) as other:
+    with App(app.folder) as other, signed_in(browser, app) as page:
         page.goto("/chat/")
         send(page, f"Remember that {TEA}")
         expect(page.get_by_placeholder("Decide above")).to_be_visible()
+        address = page.url
+        page.goto("about:blank")
         app.kill()
         other.env = app.env
         other.start()
 
-        page.goto(page.url.replace(app.url, other.url))
+        page.goto(address.replace(app.url, other.url))
         [proposal] = other.api.get("/proposals").json()["items"]
         other.api.post(f"/proposals/{proposal['id']}/allow").raise_for_status()
 

@@ -177,18 +177,19 @@ def test_a_second_overflow_ends_the_turn(chat, model_server):
     assert "largest part" in turn.remark
 
 
-def test_fixed_content_that_fills_the_window_is_named_without_a_try(memory, model_server, tmp_path):
+def test_fixed_content_that_fills_the_window_is_named_after_at_most_one_try(memory, model_server, tmp_path):
     model_server.connect(memory, window=4_000)
     (tmp_path / "AGENTS.md").write_text("rule " * 1_590)
     save(memory, "note " * 700)
     add_category(memory=memory, name="Glazes", guidance="glaze " * 160)
     chat = Chat(memory, add_project(memory=memory, name="Kiln", path=str(tmp_path)))
 
-    for _ in range(2):
+    # The first message has nothing before it to compact.
+    for tries in (0, 1):
         turn = chat.say("Hi")
         assert turn.state == "failed"
         assert "project instructions" in turn.remark
-    assert model_server.requests == []
+        assert len(summaries(model_server)) == len(model_server.requests) <= tries
 
 
 def test_a_message_too_large_for_the_window_does_not_block_the_next(memory, model_server):

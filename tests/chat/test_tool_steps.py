@@ -188,6 +188,13 @@ def test_for_a_model_without_tools_a_plain_request_is_proposed_as_typed(memory, 
     assert memory.proposals.count() == 1
     assert model_server.requests[0].tool_names == []
     assert "Saved to memory" in model_server.requests[0].text
+    assert model_server.requests[0].body["messages"][-1]["content"].endswith(f"Remember that {TEA}")
+
+
+def test_a_model_that_is_only_for_trying_gets_the_message_alone(memory, model_server):
+    model_server.connect(memory, supports_tools=False, learns=False)
+    Chat(memory).say("hello")
+    assert model_server.requests[0].body["messages"][1:] == [{"role": "user", "content": "hello"}]
 
 
 def test_a_server_that_refuses_tools_is_asked_again_without_them(chat, model_server):

@@ -5,6 +5,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from memoryapp.chat import turns
+from memoryapp.chat.tools import run_tool
 from memoryapp.memory.projects import add_project
 from memoryapp.models import Conversation, Memory
 from memoryapp.text import text_key
@@ -122,6 +123,19 @@ def test_a_command_that_does_nothing_says_why(chat, owner_client):
     page = page_of(owner_client, chat)
     assert "No note matches" in page
     assert "Memory is off" in page.partition('id="items"')[2]
+
+
+@pytest.mark.parametrize(("saves", "shown"), [("ask", "Allow once"), ("auto", "<strong>Saved to memory")])
+def test_what_a_tool_did_as_its_turn_was_stopped_still_shows(chat, owner_client, monkeypatch, saves, shown):
+    def run_then_stop(**arguments):
+        outcome = run_tool(**arguments)
+        turns.stop(conversation=chat.conversation)
+        return outcome
+
+    Memory.objects.update(saves=saves)
+    monkeypatch.setattr("memoryapp.chat.tool_runs.run_tool", run_then_stop)
+    assert chat.say("/remember I like tea").state == "stopped"
+    assert page_of(owner_client, chat).count(shown) == 1
 
 
 def test_a_long_chat_is_paged_and_costs_no_more_queries(chat, owner_client):

@@ -7,11 +7,10 @@ from functools import cached_property
 from itertools import groupby, pairwise
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from memoryapp.chat.tools import SEARCH
 from memoryapp.memory.agent_types import Status
-from memoryapp.memory.proposals import asked_proposals
 from memoryapp.models import Compaction, Conversation, Record
 from memoryapp.models.turns import ToolRun, Turn
 
@@ -60,7 +59,7 @@ class Timeline:
             *self._tool_runs(),
             *self._compactions(since),
             *self._endings(since),
-            *self._learned(since),
+            *self._without_a_call(since),
         ]
         items.sort(key=lambda item: item.at)
         # Twenty calls refused for one reason read as one line.
@@ -143,13 +142,15 @@ class Timeline:
             if turn and turn.ended_at and not was_retried and (turn.remark or turn.state != Turn.State.DONE):
                 yield Item("ending", f"turn-{turn.pk}", turn.ended_at, turn)
 
-    def _learned(self, since: datetime) -> Iterator[Item]:
-        about = {"conversation": self.conversation, "learned": True, "created_at__gte": since}
-        for proposal in asked_proposals(self.conversation.memory).filter(**about):
-            yield Item("proposal", f"learned-{proposal.pk}", proposal.created_at, proposal)
-        for proposal in (
-            self.conversation.proposals.filter(**about, automatic=True)
-            .exclude(change=None)
-            .select_related("change")
-        ):
-            yield Item("change", f"learned-{proposal.pk}", proposal.created_at, proposal.change)
+    def _without_a_call(self, since: datetime) -> Iterator[Item]:
+        """What learning found, and what a tool did just as its turn was stopped."""
+        runs = ToolRun.objects.filter(turn__conversation=self.conversation)
+        shown = runs.filter(Q(proposal=OuterRef("pk")) | Q(change=OuterRef("change")))
+        proposals = self.conversation.proposals.filter(~Exists(shown), created_at__gte=since)
+        if self.turn and self.is_at_work:
+            proposals = proposals.filter(Q(learned=True) | Q(created_at__lt=self.turn.created_at))
+        for proposal in proposals.select_related("change"):
+            if not proposal.automatic:
+                yield Item("proposal", f"apart-{proposal.pk}", proposal.created_at, proposal)
+            elif proposal.change:
+                yield Item("change", f"apart-{proposal.pk}", proposal.created_at, proposal.change)
