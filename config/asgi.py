@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import threading
 from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
@@ -25,6 +26,7 @@ MOUNTS = {
     "gateway": "memoryapp.api.gateway.asgi",
 }
 _mounted: dict[str, ModuleType] = {}
+_answered = threading.Event()
 
 
 async def application(scope: Any, receive: Any, send: Any) -> None:
@@ -34,6 +36,7 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
         # At shutdown uvicorn cancels open streams, and would log each as a fault.
         with suppress(asyncio.CancelledError):
             await _route(scope, receive, send)
+        _answered.set()
 
 
 async def _route(scope: Any, receive: Any, send: Any) -> None:
@@ -49,8 +52,9 @@ async def _route(scope: Any, receive: Any, send: Any) -> None:
 
 async def _lifespan(receive: Any, send: Any) -> None:
     await receive()
-    supervisor = Supervisor.for_places(*(Place if settings.RUN_WORKER else [Place.WEB]))
-    supervisor.start()
+    _answered.clear()
+    supervisor = Supervisor(*(Place if settings.RUN_WORKER else [Place.WEB]))
+    supervisor.start(after=_answered)
     await send({"type": "lifespan.startup.complete"})
     await receive()
     for module in _mounted.values():

@@ -4,9 +4,10 @@ import logging
 import pkgutil
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
+from functools import partial
 from importlib import import_module
 
 from django.db import connections
@@ -17,6 +18,7 @@ logger = logging.getLogger(__name__)
 
 FIRST_RETRY_SECONDS = 1.0
 LONGEST_RETRY_SECONDS = 30.0
+HEAD_START_SECONDS = 1.0
 STOP_SECONDS = 5.0
 
 
@@ -42,20 +44,14 @@ def all_jobs() -> list[Job]:
 
 
 class Supervisor:
-    def __init__(self, chosen: Collection[Job]) -> None:
+    def __init__(self, *places: Place) -> None:
         self.stopping = threading.Event()
-        self._threads = [
-            threading.Thread(target=self._keep_running, args=[job], name=job.name, daemon=True)
-            for job in chosen
-        ]
+        self._places = places
+        self._threads: list[threading.Thread] = []
 
-    @classmethod
-    def for_places(cls, *places: Place) -> "Supervisor":
-        return cls([job for job in all_jobs() if job.place in places])
-
-    def start(self) -> None:
-        for thread in self._threads:
-            thread.start()
+    def start(self, after: threading.Event | None = None) -> None:
+        """Jobs load slow libraries, so a server lets its first request go ahead of them."""
+        self._spawn("supervisor", lambda: self._start_jobs(after))
 
     def stop(self) -> None:
         """Work that outlasts the wait is cut off; every job can pick up where it was."""
@@ -63,6 +59,18 @@ class Supervisor:
         deadline = time.monotonic() + STOP_SECONDS
         for thread in self._threads:
             thread.join(max(deadline - time.monotonic(), 0))
+
+    def _start_jobs(self, after: threading.Event | None) -> None:
+        if after:
+            after.wait(HEAD_START_SECONDS)
+        for job in all_jobs():
+            if job.place in self._places:
+                self._spawn(job.name, partial(self._keep_running, job))
+
+    def _spawn(self, name: str, work: Callable[[], None]) -> None:
+        thread = threading.Thread(target=work, name=name, daemon=True)
+        thread.start()
+        self._threads.append(thread)
 
     def _keep_running(self, job: Job) -> None:
         retry = FIRST_RETRY_SECONDS

@@ -16,18 +16,22 @@ POSTGRESQL_LOCK_ID = 0x6D656D6F
 def migrate() -> None:
     with _one_process_at_a_time():
         executor = MigrationExecutor(connection)
-        loader = executor.loader
-        if {key for key in loader.applied_migrations if key[0] == "memoryapp"} - set(loader.disk_migrations):
-            raise Refusal(
-                Code.UNAVAILABLE, "This database was last used by a newer memoryapp. Upgrade to open it."
-            )
-        if not executor.migration_plan(loader.graph.leaf_nodes()):
+        if not _is_behind(executor):
             return
-        if connection.vendor == "sqlite" and loader.applied_migrations:
+        if connection.vendor == "sqlite" and executor.loader.applied_migrations:
             from memoryapp.cli.backups import back_up_automatically
 
             back_up_automatically("migration")
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+
+
+def _is_behind(executor: MigrationExecutor) -> bool:
+    loader = executor.loader
+    if {key for key in loader.applied_migrations if key[0] == "memoryapp"} - set(loader.disk_migrations):
+        raise Refusal(
+            Code.UNAVAILABLE, "This database was last used by a newer memoryapp. Upgrade to open it."
+        )
+    return bool(executor.migration_plan(loader.graph.leaf_nodes()))
 
 
 @contextmanager

@@ -1,12 +1,14 @@
 """Serving the app with uvicorn."""
 
 import errno
+import gc
 import os
 import signal
 import socket
 import sys
 import threading
 from contextlib import closing, suppress
+from importlib import import_module
 
 import click
 import uvicorn
@@ -53,7 +55,16 @@ def serve(*, host: str, port: int, open_browser: bool, with_worker: bool) -> Non
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
             ws="none",
         )
+        _load(config)
         uvicorn.Server(config).run(sockets=[listener])
+
+
+def _load(config: uvicorn.Config) -> None:
+    config.load()
+    import_module(settings.ROOT_URLCONF)
+    # What is loaded stays for good, so the collector need never look at it again.
+    gc.freeze()
+    gc.enable()
 
 
 def _check_settings() -> None:

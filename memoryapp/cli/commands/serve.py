@@ -1,3 +1,5 @@
+import gc
+
 import click
 
 from memoryapp.addresses import DEFAULT_PORT
@@ -17,6 +19,8 @@ from memoryapp.cli.support import set_up
 @click.option("--no-worker", is_flag=True, help="Leave background work to `memoryapp worker`.")
 def command(host: str, port: int, no_browser: bool, no_worker: bool) -> None:
     """Start the server, and print a sign-in link."""
+    # Loading makes next to no garbage, and looking for it slows the start. `serve` turns this on again.
+    gc.disable()
     set_up()
     from memoryapp.cli.server import serve
 

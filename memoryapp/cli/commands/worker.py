@@ -18,7 +18,7 @@ def command() -> None:
     stopped = threading.Event()
     for stop_signal in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop_signal, lambda *_: stopped.set())
-    supervisor = Supervisor.for_places(Place.WORKER)
+    supervisor = Supervisor(Place.WORKER)
     supervisor.start()
     click.echo("The worker is running. Stop it with Ctrl+C.")
     while not stopped.wait(1):
