@@ -1,6 +1,11 @@
+from io import BytesIO
+
 import httpx2
 import pytest
+from django.core.handlers.asgi import ASGIRequest
+from django.urls import reverse
 
+from memoryapp.api import short_cut
 from tests.support.notes import save
 
 DRY_RUN = b'{"message": "hello", "dry_run": true}'
@@ -24,3 +29,10 @@ def test_the_short_cut_answers_as_the_long_way_does(site, memory, api, body, hea
     assert short.status_code == status
     assert short.headers.keys() == long.headers.keys()
     assert (long.status_code, long.content) == (status, short.content)
+
+
+def test_the_thread_can_make_links_to_pages_afterwards(memory):
+    inbox = reverse("inbox")
+    scope = {"method": "POST", "path": "/api/v1/recall", "headers": [(b"host", b"localhost")]}
+    assert short_cut._respond(ASGIRequest(scope, BytesIO())).status_code == 401
+    assert reverse("inbox") == inbox
