@@ -122,4 +122,7 @@ def _answer_from_home_folder(client: str, token: str, event: bytes) -> bytes:
     from memoryapp.accounts.tokens import authenticate
     from memoryapp.api.hooks.handling import answer_event
 
-    return answer_event(agent=authenticate(token), client=client, body=event)
+    answer = answer_event(agent=authenticate(token), client=client, body=event)
+    if answer.afterwards:
+        answer.afterwards()
+    return answer.output

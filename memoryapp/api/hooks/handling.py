@@ -39,14 +39,21 @@ class Report:
         return self.session.conversation
 
 
-def answer_event(*, agent: Agent, client: str, body: bytes, root: str = "") -> bytes:
-    """What the hook prints, which is often nothing."""
+@dataclass(frozen=True)
+class Answer:
+    # What the hook prints, which is often nothing.
+    output: bytes = b""
+    # Work that the user's turn need not wait for. It must be done before the session's next event.
+    afterwards: Callable[[], None] | None = None
+
+
+def answer_event(*, agent: Agent, client: str, body: bytes, root: str = "") -> Answer:
     if client not in CONTEXT_FITS:
         known = ", ".join(CONTEXT_FITS)
         raise Refusal(Code.NOT_FOUND, f"There are no hooks for “{shorten(client, 40)}”, only for {known}.")
     event = parse_event(body)
     if event.name not in HANDLERS:
-        return b""
+        return Answer()
     if not event.session_id:
         raise Refusal(Code.INVALID, "The hook event has no session_id.")
 
@@ -78,17 +85,17 @@ def _session_of(event: HookEvent, client: str, caller: Caller) -> HookSession:
     return session
 
 
-def _start(report: Report) -> bytes:
+def _start(report: Report) -> Answer:
     if report.event.cause in ("compact", "clear"):
         _start_afresh(report.session)
     return _send_memory(report, prompt="")
 
 
-def _prompt(report: Report) -> bytes:
+def _prompt(report: Report) -> Answer:
     return _send_memory(report, prompt=report.event.text)
 
 
-def _send_memory(report: Report, *, prompt: str) -> bytes:
+def _send_memory(report: Report, *, prompt: str) -> Answer:
     caller, fits = report.caller, CONTEXT_FITS[report.client]
     # A sub-agent has a history of its own, and its prompt is not the user's.
     on_main_thread = not caller.read_only
@@ -106,11 +113,13 @@ def _send_memory(report: Report, *, prompt: str) -> bytes:
         channel=Receipt.Channel.HOOK,
         fits=lambda block: fits(joined(block)),
     )
-    if on_main_thread:
-        # Clients also submit a background task's output as a prompt. It must not pass for the user's.
-        blocks = split_text(prompt, Kind.USER) + split_text(recalled.text, Kind.INJECTION)
-        _record(report.conversation, blocks + split_text(instructions, Kind.INJECTION, "Kept instructions"))
-    return adding_context(report.event, joined(recalled.text))
+    output = adding_context(report.event, joined(recalled.text))
+    if not on_main_thread:
+        return Answer(output)
+    # Clients also submit a background task's output as a prompt. It must not pass for the user's.
+    blocks = split_text(prompt, Kind.USER) + split_text(recalled.text, Kind.INJECTION)
+    blocks += split_text(instructions, Kind.INJECTION, "Kept instructions")
+    return Answer(output, afterwards=lambda: _record(report.conversation, blocks))
 
 
 def _record(conversation: Conversation, blocks: list[Block]) -> None:
@@ -121,13 +130,13 @@ def _record(conversation: Conversation, blocks: list[Block]) -> None:
             merge_records(conversation=conversation, records=records, way=Way.HOOK)
 
 
-def _before_tool(report: Report) -> bytes:
+def _before_tool(report: Report) -> Answer:
     event = report.event
     if event.tool in WRITING_TOOLS:
         try:
             check_may_write(report.caller)
         except Refusal as refusal:
-            return denying(event, refusal.message)
+            return Answer(denying(event, refusal.message))
     if event.tool:
         announce_call(
             caller=report.caller,
@@ -135,17 +144,17 @@ def _before_tool(report: Report) -> bytes:
             arguments=event.tool_arguments,
             tool_use_id=event.tool_use_id,
         )
-    return b""
+    return Answer()
 
 
-def _before_compaction(report: Report) -> bytes:
+def _before_compaction(report: Report) -> Answer:
     """Sent for OpenCode, which waits for a plugin before it compacts, and not after."""
     if not report.event.subagent_id:
         _start_afresh(report.session)
-    return b""
+    return Answer()
 
 
-def _after_compaction(report: Report) -> bytes:
+def _after_compaction(report: Report) -> Answer:
     event = report.event
     record_compaction(
         conversation=report.conversation,
@@ -156,7 +165,7 @@ def _after_compaction(report: Report) -> bytes:
     # The others have started afresh already: Claude Code at SessionStart, and OpenCode at PreCompact.
     if report.client == "codex" and not event.subagent_id:
         _start_afresh(report.session)
-    return b""
+    return Answer()
 
 
 def _start_afresh(session: HookSession) -> None:
@@ -166,16 +175,16 @@ def _start_afresh(session: HookSession) -> None:
         session.save(update_fields=["instructions_sent"])
 
 
-def _stop(report: Report) -> bytes:
+def _stop(report: Report) -> Answer:
     event, conversation = report.event, report.conversation
     if event.session_export:
         logs.read_export(conversation, event.session_export)
     if event.text.strip() and not event.subagent_id:
         append_record(conversation=conversation, kind=Record.Kind.ASSISTANT, text=event.text, is_final=True)
-    return b""
+    return Answer()
 
 
-HANDLERS: dict[str, Callable[[Report], bytes]] = {
+HANDLERS: dict[str, Callable[[Report], Answer]] = {
     "SessionStart": _start,
     "UserPromptSubmit": _prompt,
     "PreToolUse": _before_tool,
