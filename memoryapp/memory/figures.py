@@ -20,8 +20,9 @@ NUMBER = r"(?<![\w.:/#-])\d[\d,]*+(?:\.\d+)?+"
 CURRENCY = r"(?:usd|eur|gbp|chf|jpy|cny|inr|dollars?|euros?|pounds|yen|cents)"
 
 
-def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.IGNORECASE)
+def _any_of(*patterns: str) -> str:
+    """Left for `re` to compile on first use, which keeps it out of start-up."""
+    return "(?i)" + "|".join(patterns)
 
 
 # Numbers that say how to show or do something, or when, and so report nothing.
@@ -32,12 +33,16 @@ NOT_DATA = _any_of(
     r"\bin (?:[$€£¥] ?)?1?,?000s\b",
     rf"{NUMBER}[ -](?:decimals?|d\.?p\b|digits?|significant|places?|spaces?|columns?|characters?|words?"
     r"|lines?|px|pt|seconds?|minutes?|hours?|days?|weeks?|months?|quarters?|years?|[ap]m\b)",
-    r"\b(?:top|bottom|first|last|latest|at most|up to|version|python|port|page|step|week) \d[\d.]*",
+    r"\b(?:top|bottom|first|last|latest|at most|up to|version|port|page|step|week|due (?:at|by)) \d[\d.]*",
+    r"\b(?:python|node|java|django|react|postgres(?:ql)?|oauth|http|tls|windows|ubuntu|ios|android) \d[\d.]*",
+    r"\b(?:frame|learning|sampl\w+|refresh|baud|bit) rate\b|\brate[ -]limit",
+    rf"{NUMBER} \w+ (?:per|to a|on each) (?:page|screen|row|batch|request)\b",
     r"\b(?:in|for|since|from|until|of|fy|q[1-4]|h[12]|year) (?:19|20)\d\d\b(?![,.]\d| " + COUNTED + ")",
     r"\b(?:compared?\b[^.\d]{0,40} (?:to|with)|against|versus) (?:19|20)\d\d\b",
     r"\b\d{4}-\d\d-\d\d\b|\b\d\d?:\d\d\b|\b\d+(?:st|nd|rd|th)\b",
     r"\b\d\d? (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b",
-    rf"{NUMBER} ?% (?:\w+ )?(?:coverage|zoom|width|height|opacity|confidence)",
+    rf"{NUMBER} ?% (?:\w+ )?(?:coverage|zoom|width|height|opacity|confidence|font|train|test\b)",
+    r"\b100 ?% (?:sure|certain|remote|cotton|offline)\b",
     r"\b(?:coverage|zoom|width|height|opacity)\b[^.\d]{0,20}\d+ ?%",
 )
 VALUE = _any_of(
@@ -48,6 +53,8 @@ VALUE = _any_of(
     rf"(?:\b(?:is|are|was|were|at|of|to|by|hit|reached)|[:=]) (?:about |around |over |under )?{NUMBER}",
     rf"{NUMBER}[km]? (?:[a-z]+ ){{0,2}}{COUNTED}\b",
     rf"\b(?:{METRIC}|{COUNTED}) (?:\w+ ){{0,3}}{MOVED}\b[^.;\d]{{0,30}}{NUMBER}",
+    rf"\b{METRIC} {NUMBER}[kmb]\b|\b(?:sold|earned|billed|invoiced) {NUMBER}",
+    rf"\b(?:hundred|thousand|million|billion) {CURRENCY}\b",
 )
 
 # These define whatever they are said of.
@@ -63,6 +70,8 @@ MAY_DEFINE = _any_of(
     r"\b(?:is|are) (?:one|ones|those|any|anyone|someone|an? \w+|\w+s) (?:who|that|with|whose)\b",
     r"\b(?:divided by|minus|multiplied by|is the (?:sum|share|ratio|number|percentage) of)\b",
     rf"\b{METRIC} (?:= |equals |is when |(?:ex|in)cludes )",
+    rf"\b{METRIC} is [\w ]{{1,40}} (?:less|plus|times|/) (?!than\b)\w",
+    r"\b(?:is|are) (?:active|inactive|churned|lost|won|qualified|retained) (?:if|when|once|after)\b",
 )
 # "The user" is how agents name the person that they work for.
 BUSINESS_TERM = _any_of(rf"\b(?:{METRIC}|{COUNTED}|fiscal|cohorts?)\b(?<!the user)(?<!^user)")
@@ -72,8 +81,10 @@ SENTENCE_END = re.compile(r"(?<=[.!?;])\s+(?=[A-Z])|\n")
 def find_figure(text: str) -> str | None:
     """What the text holds that the figures rule keeps out, in words for a refusal."""
     for sentence in SENTENCE_END.split(text):
-        if DEFINES.search(sentence) or (MAY_DEFINE.search(sentence) and BUSINESS_TERM.search(sentence)):
+        if re.search(DEFINES, sentence) or (
+            re.search(MAY_DEFINE, sentence) and re.search(BUSINESS_TERM, sentence)
+        ):
             return "the definition of a business term or metric"
-        if VALUE.search(NOT_DATA.sub("_", sentence)):
+        if re.search(VALUE, re.sub(NOT_DATA, "_", sentence)):
             return "a value from data"
     return None

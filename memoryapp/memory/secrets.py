@@ -42,22 +42,40 @@ KEY_SHAPES = {
 }
 
 # A value that follows its own name, as in "the password is hunter2" or "API_KEY=...".
-_LINK = r"""(?:\ (?:for|to|of|on)\ (?:\S{1,40}\ ){0,3}?\S{1,40}?)?["']?\s*(?:[:=]|\bis\b:?)\s*["'`“‘]?"""
+_OWNER = r"(?:\ (?:for|to|of|on)\ (?:\S{1,40}\ ){0,5}?\S{1,40}?)?"
+_IS = r"(?:[:=：是]|['’]s\b|\b(?:is|ist|est|es|was)\b:?(?:\ (?:now|(?:set|changed)\ to)\b)?)"
+_LINK = rf"""{_OWNER}["']?\s*{_IS}\s*["'`“‘]?"""
+# With only a space between them, the value must mix letters and digits.
+_LINK_OR_SPACE = rf"(?:{_LINK}|\ (?=[^\s=]*\d)(?=[^\s=]*[a-z]))"
 _VALUE = r"""(?P<value>[^\s"'`”’]{%d,})"""
+_PASSWORD = r"(?:pass(?:word|wort|wd|phrase|code)|_pass\b|\bpwd(?==)|mot de passe|contraseña|密码)"
+_KEY = r"(?:api|access|secret|private)[ _-]?key"
+# Such as color-primary-500 or prod/payments/stripe-v2: what a key is called, not the key.
+_NOT_A_NAME = r"(?![a-z]+(?:[-/](?:[a-z]+\d?|\d{1,4})){2,}[.,;)]?(?!\S))"
 NAMED_VALUES = {
     re.compile(pattern, re.IGNORECASE): name
     for pattern, name in {
         r"://[^\s/:@]{0,100}:(?P<value>[^\s/@]{3,})@": "a password in an address",
-        r"(?:password|passwd|passphrase|passcode)" + _LINK + _VALUE % 6: "a password",
-        r"(?:(?:api|access|secret|private)[ _-]?key|secret|token)" + _LINK + _VALUE % 16: "a key or token",
-        r"\bbearer " + _VALUE % 20: "a key or token",
+        _PASSWORD + _LINK_OR_SPACE + _VALUE % 6: "a password",
+        rf"\bpin(?: code| number)?{_LINK}(?P<value>\d{{4,8}})\b": "a PIN",
+        rf"(?:{_KEY}{_LINK_OR_SPACE}|(?:secret|token){_LINK}){_NOT_A_NAME}" + _VALUE % 16: "a key or token",
+        r"\b(?:bearer|authorization: basic) " + _VALUE % 20: "a key or token",
     }.items()
 }
+
 # What stands in for a secret, or says where one is kept: a variable, a path, an address, a mask.
 STAND_IN = re.compile(
-    r"[$<{%\[(/~.*…].*|\w+://.*|[A-Z]+(?:_[A-Z0-9]+)+|[\w.]+[(\[].*|(?i:x+|pass(?:word)?|secret)"
+    r"[<{%\[(/~.*…].*|\$(?:[{(].*|[A-Z_\d]+|[a-z_]+|env:.*)|\w+://.*|(?:\w+\.)*[A-Z]+(?:_[A-Z0-9]+)+"
+    r"|[\w.]+[(\[].*|(?i:x+|pass(?:word)?|secret)"
     r"|(?i:\d+[-+]?(?:char\w*|digits?|bits?|bytes?)|1password|argon2\S*|pbkdf2\S*|sha-?\d+\S*|base64\S*)"
 )
+# Words that say something about a password, as in "the password is required".
+DESCRIPTION = re.compile(
+    r"\w+(?:ed|en|ing|ble|ive|[ao]ry|al|[ae]nt|ic|ly|less|where|self)"
+    r"|unknown|unset|strong|secure|insecure|unique|random|private|complex|simple|correct|incorrect|invalid",
+    re.IGNORECASE,
+)
+CARD_NUMBER = re.compile(r"\bcard\b\D{0,30}([2-6](?:[ -]?\d){14,15})\b", re.IGNORECASE)
 
 
 def find_secret(text: str) -> str | None:
@@ -71,17 +89,25 @@ def find_secret(text: str) -> str | None:
     for pattern, name in NAMED_VALUES.items():
         if any(_could_be_secret(match) for match in pattern.finditer(text)):
             return name
-    return None
+    return "a card number" if any(map(_passes_luhn, CARD_NUMBER.findall(text))) else None
 
 
 def _could_be_secret(match: re.Match[str]) -> bool:
-    value = match["value"].rstrip(".,;)")
+    value = match["value"].rstrip(".,;)!")
     lead = match.string[match.start() : match.start("value")]
     if STAND_IN.fullmatch(value):
         return False
-    # In prose, "the password is required" has the shape of a password given, so ask for more than a word.
+    # In prose, "the password is required" has the shape of a password given, so a bare word needs more signs.
     is_set_apart = lead.startswith("://") or lead.endswith(("=", '"', "'", "“", "‘"))
-    return is_set_apart or bool(re.search(r"[\d!@#$%^&*]", value))
+    if is_set_apart or re.search(r"[\d!@#$%^&*]", value):
+        return True
+    is_last_word = match[0].endswith((".", "!")) or match.string[match.end() : match.end() + 1] in ("", "\n")
+    return is_last_word and value.isascii() and value.isalpha() and not DESCRIPTION.fullmatch(value)
+
+
+def _passes_luhn(number: str) -> bool:
+    digits = [int(digit) for digit in reversed(number) if digit.isdecimal()]
+    return (sum(digits[::2]) + sum(sum(divmod(digit * 2, 10)) for digit in digits[1::2])) % 10 == 0
 
 
 @cache

@@ -18,6 +18,9 @@ from memoryapp.memory.figures import find_figure
         "Orders fell last week, from 90 to 71.",
         "Visitors in May were 8,200.",
         "ARR hit 3.1bn.",
+        "Q3 revenue 4.2M",
+        "Revenue was five million dollars.",
+        "We sold 1200 widgets in March.",
         "The number of subscribers is 48211.",
     ],
 )
@@ -37,6 +40,10 @@ def test_a_value_from_data_is_kept_out(text):
         "A trial counts as churned after a month.",
         "Active user means a user who logged in this week.",
         "Revenue excludes VAT.",
+        "Net revenue is gross revenue less refunds.",
+        "Conversion rate is signups / visitors.",
+        "A customer is active when they have ordered in the last 30 days.",
+        "A customer is churned if they have not paid for 60 days.",
     ],
 )
 def test_a_business_definition_is_kept_out(text):
@@ -67,6 +74,16 @@ def test_a_business_definition_is_kept_out(text):
         "The user is a nurse who works nights.",
         "The user means well-formed XML when they say markup.",
         "The user has 2 children.",
+        "I am 100% sure that I prefer tea.",
+        "Prefer a 50% smaller font in footnotes.",
+        "Split the data 80% train and 20% test.",
+        "The rate limit is 100 requests a minute.",
+        "Set the frame rate to 60.",
+        "Set the learning rate to 0.001.",
+        "Always show 5 orders per page.",
+        "Use OAuth 2 clients for sign-in.",
+        "Use Postgres 16 for user accounts.",
+        "Sales reports are due at 9 on Monday.",
     ],
 )
 def test_formats_and_ways_of_working_pass(text):
