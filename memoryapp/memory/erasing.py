@@ -18,6 +18,7 @@ from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.scrubbing import Scrubber
 from memoryapp.models import (
     Category,
+    Conversation,
     Memory,
     Note,
     NoteVersion,
@@ -25,6 +26,7 @@ from memoryapp.models import (
     Proposal,
     Receipt,
     Record,
+    StoredReply,
 )
 from memoryapp.models.injections import Ledger
 from memoryapp.models.ownership import rows_by_table
@@ -121,12 +123,22 @@ def _scrub_rows(rows: QuerySet[Any], columns: list[str], scrubber: Scrubber) -> 
                         row._meta.get_field(column).max_length,
                     )
                     setattr(row, column, value[:longest] if longest else value)
-                # These are hashes of the old text, which would confirm a guess at it.
-                if isinstance(row, Part):
-                    row.digest = retired_digest()
-                elif isinstance(row, Record):
-                    row.fingerprint = ""
-                row.save(update_fields=columns)
+                row.save(update_fields=[*columns, *_retire_hashes(row)])
+
+
+def _retire_hashes(row: Model) -> list[str]:
+    """A hash of the old text would confirm a guess at it. Gives the columns that changed.
+
+    An outside session keeps its hashes. Its client holds the text anyway and may send it again, and
+    they are what makes that match the erased row instead of being stored anew.
+    """
+    if isinstance(row, StoredReply):
+        row.request_digest = ""
+        return ["request_digest"]
+    if isinstance(row, Part) and row.conversation.source == Conversation.Source.CHAT:
+        row.digest = retired_digest()
+        return ["digest"]
+    return []
 
 
 def _empty_notes(memory: Memory, wanted: Sequence[UUID]) -> list[UUID]:

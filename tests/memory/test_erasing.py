@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from memoryapp.context.calls import start_call
 from memoryapp.context.parts import request_text
 from memoryapp.context.records import append_record
+from memoryapp.formats.memory_block import render
 from memoryapp.memory import agent_writes
 from memoryapp.memory.agent_types import Caller
 from memoryapp.memory.categories import add_category
@@ -14,6 +15,7 @@ from memoryapp.memory.erasing import erase_all, erase_notes
 from memoryapp.memory.notes import delete_note, edit_note
 from memoryapp.memory.proposals import allow_proposal
 from memoryapp.memory.scrubbing import Scrubber
+from memoryapp.models import StoredReply
 from memoryapp.models.ownership import rows_by_table
 from memoryapp.recall.delivery import recall
 from tests.support.notes import USER, save
@@ -126,3 +128,35 @@ def test_a_copy_is_found_however_it_was_quoted(text, depth, ascii_only):
         copy = json.dumps(copy, ensure_ascii=ascii_only)
 
     assert "quokka" not in Scrubber([text]).scrub({"parts": [f"before {copy} after"]})["parts"][0]
+
+
+def record_request_with(note, conversation):
+    messages = [{"role": "system", "content": render([note])}, {"role": "user", "content": "Hello"}]
+    return start_call(conversation=conversation, api="openai", body={"model": "m", "messages": messages})
+
+
+def test_no_hash_is_left_that_would_confirm_a_guess(memory, api):
+    api.post("/notes", {"text": SECOND}, **{"Idempotency-Key": "add"})
+    note, chat = memory.notes.get(), memory.conversations.create(source="chat")
+    record_request_with(note, chat)
+    hashes = [
+        note.text_key,
+        chat.parts.get(text__contains="quokka").digest,
+        StoredReply.objects.get().request_digest,
+    ]
+    delete_note(note=note, actor=USER)
+
+    erase_notes(memory=memory, notes=[note])
+
+    assert [found for found in hashes if found in everything_stored(memory)] == []
+
+
+def test_a_client_that_sends_its_history_again_does_not_bring_the_text_back(memory):
+    note, session = save(memory, SECOND), memory.conversations.create(source="gateway")
+    record_request_with(note, session)
+    delete_note(note=note, actor=USER)
+    erase_notes(memory=memory, notes=[note])
+
+    record_request_with(note, session)
+
+    assert "quokka" not in everything_stored(memory)
