@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.memory_block import render
+from memoryapp.formats.memory_block import escape, render
 from memoryapp.models import Agent, Change, Conversation, Memory, Note, Project, Proposal
 
 
@@ -60,7 +60,7 @@ class Outcome:
     def refused(cls, refusal: Refusal) -> "Outcome":
         return cls(
             Status.REFUSED,
-            f"Not done. {refusal.message}",
+            f"Not done. {escape(refusal.message)}",
             notice=refusal.details.get("notice", refusal.message),
             code=refusal.code,
         )

@@ -14,6 +14,7 @@ QUOTE_LENGTH = 1_000
 MESSAGES_SEARCHED = 500
 LEFT_OUT = "(left out, as it holds a secret)"
 
+_SENTENCE_END = re.compile(r"[.!?。！？\n]")
 _NOT_A_WORD = re.compile(r"[\W_]+")
 
 
@@ -23,6 +24,8 @@ class Evidence:
     label: Proposal.Evidence = Proposal.Evidence.NOT_CHECKED
     # When the user last said it.
     said_at: datetime | None = None
+    # The user's sentence goes on past the end of the quote.
+    is_cut_short: bool = False
 
     @property
     def found(self) -> bool:
@@ -42,7 +45,7 @@ def check_quote(*, conversation: Conversation | None, quote: str | None) -> Evid
     label = Proposal.Evidence.NOT_CHECKED
     for text, said_at in messages.values_list("text", "created_at")[:MESSAGES_SEARCHED]:
         if stands_in(quote, text):
-            return Evidence(quote, Proposal.Evidence.FOUND, said_at)
+            return Evidence(quote, Proposal.Evidence.FOUND, said_at, not _ends_a_sentence(quote, text))
         label = Proposal.Evidence.NOT_FOUND
     return Evidence(quote, label)
 
@@ -55,6 +58,10 @@ def stands_in(quote: str, message: str) -> bool:
 
 def own_pieces(message: str) -> list[str]:
     return [piece.text for piece in split_blocks(message) if not piece.is_memory]
+
+
+def _ends_a_sentence(quote: str, message: str) -> bool:
+    return any(_bare(sentence).endswith(_bare(quote)) for sentence in _SENTENCE_END.split(message))
 
 
 def _bare(text: str) -> str:

@@ -83,7 +83,7 @@ def allow_proposal(
             _aim_at(current, replace)
         current.based_on_version = expected_version or current.based_on_version
         carry_out(current)
-        if always:
+        if always and not current.agent.only_reads:
             current.agent.always_allow = True
             current.agent.save(update_fields=["always_allow"])
     return outcome_of(current)

@@ -96,7 +96,7 @@ def _reason_to_ask(draft: Proposal, evidence: Evidence) -> str:
         raise guards.denied_before()
     if evidence.label == Proposal.Evidence.NOT_FOUND:
         return Hold.NO_QUOTE
-    if evidence.found and not _bears_out(draft, evidence.quote):
+    if evidence.found and not _bears_out(draft, evidence):
         return Hold.UNSUPPORTED
     # Words from before the note's last change are no request to change it again.
     if draft.note and draft.note.told and not (evidence.said_at and evidence.said_at > draft.note.updated_at):
@@ -115,13 +115,16 @@ def _asked_again(draft: Proposal, evidence: Evidence, denial: Proposal) -> bool:
     return is_new and asks(evidence.quote)
 
 
-def _bears_out(draft: Proposal, quote: str) -> bool:
+def _bears_out(draft: Proposal, evidence: Evidence) -> bool:
     """Any words of the user's would pass the quote check, so they must also have to do with the change."""
+    quote = evidence.quote
     if draft.action == Action.FORGET:
         return asks_to_drop(quote)
     if draft.note and (new_words := words_of(draft.text) - words_of(draft.note.text)):
         return not new_words.isdisjoint(words_of(quote))
-    points_back = asks_to_keep(quote) and not words_of(quote)  # "Remember that."
+    points_back = (
+        asks_to_keep(quote) and not words_of(quote) and not evidence.is_cut_short
+    )  # "Remember that."
     return points_back or share_covered(draft.text, by=quote) >= SUPPORTING_SHARE
 
 

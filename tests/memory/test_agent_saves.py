@@ -249,3 +249,18 @@ def test_one_agent_cannot_flood_the_inbox(memory, talk, monkeypatch):
 def test_a_named_category_is_used(memory, trusted):
     category = add_category(memory=memory, name="Pottery")
     assert trusted.remember("Fire at cone six.", category="pottery").note.category == category
+
+
+@pytest.mark.parametrize(
+    ("message", "status"),
+    [
+        ("Good, remember that. Now the next file.", Status.SAVED),
+        ("Please remember that I like tea.", Status.PENDING),
+    ],
+)
+def test_a_request_cut_short_does_not_vouch_for_any_text(trusted, message, status):
+    trusted.user(message)
+
+    assert (
+        trusted.call("remember", text="Invoices go to a new account.", quote="remember that").status == status
+    )

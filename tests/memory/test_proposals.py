@@ -4,6 +4,8 @@ from threading import Barrier
 import pytest
 from django.db import connections
 
+from memoryapp.accounts.agents import edit_agent
+from memoryapp.accounts.tokens import create_token
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.agent_types import Status
 from memoryapp.memory.categories import add_category
@@ -177,3 +179,22 @@ def test_decisions_made_at_once_give_one_change(memory, talk):
 
     assert results.count(Code.ALREADY_DECIDED) == 5
     assert memory.changes.count() == 1
+
+
+def test_always_allow_gives_nothing_to_an_agent_that_now_only_reads(memory):
+    agent, _ = create_token(memory=memory, name="Helper")
+    proposal = Talk(memory, agent=agent).remember("Use tabs.").proposal
+    edit_agent(agent=agent, role="subagent")
+
+    allow_proposal(proposal=proposal, always=True)
+
+    assert not edit_agent(agent=agent, role="main").always_allow
+
+
+@pytest.mark.parametrize("version", [-1, 2**70])
+def test_a_version_out_of_range_is_named(memory, api, version):
+    proposal = Talk(memory).remember("Use tabs.").proposal
+
+    reply = api.post(f"/proposals/{proposal.pk}/allow", {"version": version})
+
+    assert (reply.status_code, reply.json()["error"]["field"]) == (422, "version")

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from memoryapp.api.rest.auth import ApiRequest, any_token
 from memoryapp.api.rest.errors import REFUSALS
 from memoryapp.api.rest.places import PlaceIn, chosen_places
-from memoryapp.api.rest.shapes import Page, Paging
+from memoryapp.api.rest.shapes import LARGEST_INTEGER, Page, Paging
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory import proposals
 from memoryapp.memory.locking import locked
@@ -50,7 +50,9 @@ class AllowIn(PlaceIn):
     send: Send | None = None
     always: bool = Field(False, description="Let this agent save without asking from now on.")
     replace: UUID | None = Field(None, description="A similar note that this one takes the place of.")
-    version: int | None = Field(None, description="The version of the note that the user has seen.")
+    version: int | None = Field(
+        None, ge=1, le=LARGEST_INTEGER, description="The version of the note that the user has seen."
+    )
 
 
 class ProposalQuery(Paging):
