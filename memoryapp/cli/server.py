@@ -56,7 +56,7 @@ def serve(*, host: str, port: int, open_browser: bool, with_worker: bool) -> Non
             ws="none",
         )
         _load(config)
-        uvicorn.Server(config).run(sockets=[listener])
+        _Server(config).run(sockets=[listener])
 
 
 def _load(config: uvicorn.Config) -> None:
@@ -65,6 +65,14 @@ def _load(config: uvicorn.Config) -> None:
     # What is loaded stays for good, so the collector need never look at it again.
     gc.freeze()
     gc.enable()
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        from memoryapp.web.chat.stream import shutting_down
+
+        shutting_down.set()
+        await super().shutdown(sockets)
 
 
 def _check_settings() -> None:
