@@ -122,9 +122,8 @@ def _bears_out(draft: Proposal, evidence: Evidence) -> bool:
         return asks_to_drop(quote)
     if draft.note and (new_words := words_of(draft.text) - words_of(draft.note.text)):
         return not new_words.isdisjoint(words_of(quote))
-    points_back = (
-        asks_to_keep(quote) and not words_of(quote) and not evidence.is_cut_short
-    )  # "Remember that."
+    # "Remember that." vouches for any text; the first two words of "Remember that I..." do not.
+    points_back = asks_to_keep(quote) and not words_of(quote) and not evidence.is_cut_short
     return points_back or share_covered(draft.text, by=quote) >= SUPPORTING_SHARE
 
 
