@@ -8,11 +8,10 @@ from typing import Any
 from django.utils import timezone
 
 from memoryapp.errors import Refusal
-from memoryapp.memory.agent_types import Caller
+from memoryapp.memory.agents.agent_types import Caller
 from memoryapp.memory.paths import clean_path, git_root
 from memoryapp.memory.projects import find_project
-from memoryapp.models import Agent
-from memoryapp.models.hooks import AnnouncedCall
+from memoryapp.models import Agent, AnnouncedCall
 from memoryapp.models.transactions import write_transaction
 
 # Long enough for a user to answer the client's own permission prompt.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from memoryapp.memory.wording import THIS_PROJECT, names_project
+from memoryapp.memory.agents.wording import THIS_PROJECT, names_project
 from memoryapp.models import Kind
 from memoryapp.text import tidy
 

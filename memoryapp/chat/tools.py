@@ -7,12 +7,12 @@ from typing import Any
 from memoryapp.errors import Code, Refusal
 from memoryapp.limits import MESSAGE_LENGTH
 from memoryapp.llm.types import ToolSpec
-from memoryapp.memory import agent_reads, agent_writes
-from memoryapp.memory.agent_types import Caller, Outcome
-from memoryapp.memory.agent_writes import SCOPES, AgentFields
+from memoryapp.memory.agents import agent_reads, agent_writes
+from memoryapp.memory.agents.agent_types import Caller, Outcome
+from memoryapp.memory.agents.agent_writes import SCOPES, AgentFields
+from memoryapp.memory.agents.guards import check_may_write
+from memoryapp.memory.agents.proposing import earlier_outcome
 from memoryapp.memory.categories import category_named
-from memoryapp.memory.guards import check_may_write
-from memoryapp.memory.proposing import earlier_outcome
 from memoryapp.memory.validation import within
 from memoryapp.models import Kind, Memory, Saves, Send
 from memoryapp.text import shorten, storable

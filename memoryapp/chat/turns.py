@@ -5,13 +5,12 @@ from typing import Any
 from django.db.models import Max, QuerySet
 
 from memoryapp import limits
-from memoryapp.chat import leases
+from memoryapp.chat.running import leases
 from memoryapp.context.records import append_record
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.locking import touch
-from memoryapp.models import Conversation, Memory, Project, Record
+from memoryapp.models import Conversation, Memory, Project, Record, Turn
 from memoryapp.models.transactions import write_transaction
-from memoryapp.models.turns import Turn
 from memoryapp.text import is_blank, one_line, shorten, suggest_title, tidy
 
 TITLE_LENGTH = 200

@@ -6,17 +6,16 @@ from typing import Any
 from django.db.models import Max
 from django.utils import timezone
 
+from memoryapp.context import findings
+from memoryapp.context.parts import number_repeats, store_parts
+from memoryapp.context.ranges import pack, unpack
+from memoryapp.context.records import NAME_LENGTH, claim
 from memoryapp.formats.loose import as_count
 from memoryapp.formats.wire.pieces import Piece, cut_pieces
 from memoryapp.formats.wire.requests import read_request
 from memoryapp.models import Conversation, Finding, ModelCall, Receipt, Record, Slice
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import storable
-
-from . import findings
-from .parts import number_repeats, store_parts
-from .ranges import pack, unpack
-from .records import NAME_LENGTH, claim
 
 ERROR_LENGTH = 2_000
 LONGEST_CALL = timedelta(hours=1)

@@ -2,6 +2,10 @@
 
 from typing import Any
 
+from memoryapp.context.calls import THREADED, current_run, finish_call, previous_request, save_call
+from memoryapp.context.merging import merge_records, record_compaction, seen
+from memoryapp.context.ranges import unpack
+from memoryapp.context.records import claim, current_system_prompt, is_worth_recording, record_from
 from memoryapp.formats.loose import as_dict, as_text
 from memoryapp.formats.wire.blocks import FROM_MODEL, Block, Kind, Reply
 from memoryapp.formats.wire.injections import SUMMARY_PRODUCER
@@ -10,11 +14,6 @@ from memoryapp.formats.wire.requests import read_request
 from memoryapp.models import Conversation, ModelCall, Receipt, Way
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import storable
-
-from .calls import THREADED, current_run, finish_call, previous_request, save_call
-from .merging import merge_records, record_compaction, seen
-from .ranges import unpack
-from .records import claim, current_system_prompt, is_worth_recording, record_from
 
 
 def begin_exchange(

@@ -2,11 +2,10 @@
 
 from datetime import datetime, timedelta
 
+from memoryapp.context.parts import parts_in
+from memoryapp.context.ranges import pack, unpack
 from memoryapp.formats.wire.blocks import Kind
 from memoryapp.models import Compaction, Finding, ModelCall
-
-from .parts import parts_in
-from .ranges import pack, unpack
 
 OVERSIZED_TOKENS = 10_000
 OVERSIZED_SHARE_OF_WINDOW = 0.1

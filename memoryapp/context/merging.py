@@ -5,11 +5,10 @@ from typing import Any, TypeVar
 
 from django.db.models import F, Max, QuerySet
 
+from memoryapp.context.records import claim, fingerprint, last_position, memory_is_on, name_after
 from memoryapp.models import Compaction, Conversation, ModelCall, Record, Way
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import storable
-
-from .records import claim, fingerprint, last_position, memory_is_on, name_after
 
 _LOOKUP_SIZE = 500
 

@@ -8,11 +8,10 @@ from operator import or_
 
 from django.db.models import Max, Q, QuerySet
 
+from memoryapp.context.ranges import Ranges, pack, unpack
 from memoryapp.formats.wire.blocks import digest
 from memoryapp.formats.wire.pieces import Piece
 from memoryapp.models import Conversation, ModelCall, Part
-
-from .ranges import Ranges, pack, unpack
 
 _LOOKUP_SIZE = 500
 # SQLite refuses a condition with more than a thousand terms.

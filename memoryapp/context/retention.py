@@ -5,12 +5,11 @@ from datetime import datetime, timedelta
 from django.db.models import F, Q
 from django.utils import timezone
 
+from memoryapp.context.parts import parts_in
+from memoryapp.context.ranges import pack, unpack
+from memoryapp.context.records import claim
 from memoryapp.models import Conversation, Memory, Record
 from memoryapp.models.transactions import write_transaction
-
-from .parts import parts_in
-from .ranges import pack, unpack
-from .records import claim
 
 _BATCH = 500
 

@@ -7,12 +7,11 @@ from collections.abc import Generator
 from dataclasses import dataclass, replace
 
 from memoryapp.formats.loose import as_dict, as_list
+from memoryapp.llm.assembly import MessagesAssembler
+from memoryapp.llm.client import ModelClient, Request
+from memoryapp.llm.endpoint import Endpoint
+from memoryapp.llm.types import Event, Json, Message
 from memoryapp.text import storable_json
-
-from .assembly import MessagesAssembler
-from .client import ModelClient, Request
-from .endpoint import Endpoint
-from .types import Event, Json, Message
 
 # The API insists on a limit.
 DEFAULT_MAX_TOKENS = 8_192
@@ -26,7 +25,7 @@ class AnthropicClient(ModelClient):
     def send(self, request: Request) -> Generator[Event, None, None]:
         import anthropic
 
-        from . import failures, transport
+        from memoryapp.llm import failures, transport
 
         body, context_digest = self._body(request)
         assembler = MessagesAssembler()

@@ -6,9 +6,8 @@ from abc import ABC, abstractmethod
 from typing import Any, Literal
 
 from memoryapp.formats.loose import as_count, as_dict, as_list, as_text
+from memoryapp.llm.types import Json, ReasoningDelta, Reply, TextDelta, ToolCall, Usage
 from memoryapp.text import storable, storable_json
-
-from .types import Json, ReasoningDelta, Reply, TextDelta, ToolCall, Usage
 
 Delta = TextDelta | ReasoningDelta
 _ENDS: dict[str, Literal["max_tokens", "refused"]] = {

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 
-from .types import Event, Json, Message, Reply, RequestListener, ToolSpec
+from memoryapp.llm.types import Event, Json, Message, Reply, RequestListener, ToolSpec
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,10 @@ from typing import Any
 import httpx2
 
 from memoryapp.formats.loose import as_count, as_dict, as_list, as_text
+from memoryapp.llm import failures, transport
+from memoryapp.llm.endpoint import Endpoint
+from memoryapp.llm.types import ErrorKind, Json, ModelError, Traits
 from memoryapp.text import one_line
-
-from . import failures, transport
-from .endpoint import Endpoint
-from .types import ErrorKind, Json, ModelError, Traits
 
 _LIST_SECONDS = 15
 _PROBE_SECONDS = 3

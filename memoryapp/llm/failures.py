@@ -9,10 +9,9 @@ from typing import Any
 
 import httpx2
 
+from memoryapp.llm.endpoint import Endpoint
+from memoryapp.llm.types import ErrorKind, ModelError
 from memoryapp.text import shorten
-
-from .endpoint import Endpoint
-from .types import ErrorKind, ModelError
 
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|request_too_large|prompt is too long|maximum context length"

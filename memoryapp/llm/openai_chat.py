@@ -4,12 +4,11 @@ from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 
 from memoryapp.formats.loose import as_dict
+from memoryapp.llm.assembly import ChatCompletionsAssembler
+from memoryapp.llm.client import ModelClient, Request
+from memoryapp.llm.endpoint import Endpoint
+from memoryapp.llm.types import Event, Json, Message
 from memoryapp.text import storable_json
-
-from .assembly import ChatCompletionsAssembler
-from .client import ModelClient, Request
-from .endpoint import Endpoint
-from .types import Event, Json, Message
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class OpenAIClient(ModelClient):
     def send(self, request: Request) -> Generator[Event, None, None]:
         import openai
 
-        from . import failures, transport
+        from memoryapp.llm import failures, transport
 
         assembler = ChatCompletionsAssembler()
         with (

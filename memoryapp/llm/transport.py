@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from .endpoint import Endpoint
-from .types import RequestListener
+from memoryapp.llm.endpoint import Endpoint
+from memoryapp.llm.types import RequestListener
 
 # A large prompt on a CPU can take minutes to give its first token.
 TIMEOUT = httpx2.Timeout(600, connect=10)

@@ -10,11 +10,20 @@ from django.utils import timezone
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.budget import WAY_OUT, guarding_budget
-from memoryapp.memory.locking import locked as locked
-from memoryapp.memory.locking import touch as touch
+from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.validation import clean_fields
-from memoryapp.models import Agent, Batch, Change, Conversation, Memory, Note, NoteVersion, Origin, Source
-from memoryapp.models.notes import NoteState
+from memoryapp.models import (
+    Agent,
+    Batch,
+    Change,
+    Conversation,
+    Memory,
+    Note,
+    NoteState,
+    NoteVersion,
+    Origin,
+    Source,
+)
 from memoryapp.text import estimate_tokens, text_key
 
 T = TypeVar("T")

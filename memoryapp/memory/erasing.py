@@ -19,8 +19,11 @@ from memoryapp.memory.scrubbing import Scrubber
 from memoryapp.models import (
     Category,
     Conversation,
+    Ledger,
     Memory,
     Note,
+    NoteFile,
+    NoteVector,
     NoteVersion,
     Part,
     Proposal,
@@ -28,11 +31,8 @@ from memoryapp.models import (
     Record,
     StoredReply,
 )
-from memoryapp.models.injections import Ledger
 from memoryapp.models.ownership import rows_by_table
 from memoryapp.models.transactions import sole_writer, write_transaction
-from memoryapp.models.transfers import NoteFile
-from memoryapp.models.vectors import NoteVector
 from memoryapp.recall.index import drop_cached
 
 # Other notes and categories are not copies, a file's name is needed to remove it, and the rest hold ids.

@@ -1,44 +1,92 @@
 """Tables and constraints. The rules that change them live in the packages above."""
 
-from . import gateways as gateways
-from . import hooks as hooks
-from . import injections as injections
-from . import learning as learning
-from . import providers as providers
-from . import transfers as transfers
-from . import turns as turns
-from . import vectors as vectors
-from .accounts import Identity as Identity
-from .accounts import Invitation as Invitation
-from .accounts import Membership as Membership
-from .accounts import PasswordAttempt as PasswordAttempt
-from .accounts import SignInLink as SignInLink
-from .accounts import Tenant as Tenant
-from .accounts import User as User
-from .agents import Agent as Agent
-from .agents import Role as Role
-from .agents import StoredReply as StoredReply
-from .calls import Finding as Finding
-from .calls import ModelCall as ModelCall
-from .calls import Part as Part
-from .calls import Slice as Slice
-from .changes import Batch as Batch
-from .changes import Change as Change
-from .conversations import Compaction as Compaction
-from .conversations import Conversation as Conversation
-from .conversations import Record as Record
-from .conversations import SessionLog as SessionLog
-from .conversations import Way as Way
-from .memories import Category as Category
-from .memories import Memory as Memory
-from .memories import Project as Project
-from .memories import Saves as Saves
-from .notes import Kind as Kind
-from .notes import Note as Note
-from .notes import NoteQuerySet as NoteQuerySet
-from .notes import NoteVersion as NoteVersion
-from .notes import Origin as Origin
-from .notes import Send as Send
-from .notes import Source as Source
-from .proposals import Proposal as Proposal
-from .receipts import Receipt as Receipt
+from memoryapp.models.accounts import (
+    Identity,
+    Invitation,
+    Membership,
+    PasswordAttempt,
+    SignInLink,
+    Tenant,
+    User,
+)
+from memoryapp.models.agents import Agent, Role, StoredReply
+from memoryapp.models.calls import Finding, ModelCall, Part, Slice
+from memoryapp.models.changes import Batch, Change
+from memoryapp.models.conversations import Compaction, Conversation, Record, SessionLog, Way
+from memoryapp.models.gateways import Gateway, Trail
+from memoryapp.models.hooks import AnnouncedCall, HookSession
+from memoryapp.models.injections import Ledger
+from memoryapp.models.learning import LearningRun
+from memoryapp.models.memories import Category, Memory, Project, Saves
+from memoryapp.models.notes import Kind, Note, NoteQuerySet, NoteState, NoteVersion, Origin, Send, Source
+from memoryapp.models.proposals import Proposal
+from memoryapp.models.providers import Api, Download, ModelConnection
+from memoryapp.models.receipts import Receipt, Why
+from memoryapp.models.transfers import (
+    FinishedImport,
+    ImportPreview,
+    ImportRow,
+    NoteFile,
+    NotesFolder,
+    UnreadableFile,
+)
+from memoryapp.models.turns import InstructionChoice, ToolRun, Turn
+from memoryapp.models.vectors import NoteVector
+
+__all__ = [
+    "Agent",
+    "AnnouncedCall",
+    "Api",
+    "Batch",
+    "Category",
+    "Change",
+    "Compaction",
+    "Conversation",
+    "Download",
+    "Finding",
+    "FinishedImport",
+    "Gateway",
+    "HookSession",
+    "Identity",
+    "ImportPreview",
+    "ImportRow",
+    "InstructionChoice",
+    "Invitation",
+    "Kind",
+    "LearningRun",
+    "Ledger",
+    "Membership",
+    "Memory",
+    "ModelCall",
+    "ModelConnection",
+    "Note",
+    "NoteFile",
+    "NoteQuerySet",
+    "NoteState",
+    "NoteVector",
+    "NoteVersion",
+    "NotesFolder",
+    "Origin",
+    "Part",
+    "PasswordAttempt",
+    "Project",
+    "Proposal",
+    "Receipt",
+    "Record",
+    "Role",
+    "Saves",
+    "Send",
+    "SessionLog",
+    "SignInLink",
+    "Slice",
+    "Source",
+    "StoredReply",
+    "Tenant",
+    "ToolRun",
+    "Trail",
+    "Turn",
+    "UnreadableFile",
+    "User",
+    "Way",
+    "Why",
+]

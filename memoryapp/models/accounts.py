@@ -2,7 +2,7 @@ from django.contrib.auth.models import AbstractUser
 from django.db import models
 from django.utils import timezone
 
-from .base import PublicModel
+from memoryapp.models.base import PublicModel
 
 
 class User(PublicModel, AbstractUser):

@@ -3,9 +3,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from memoryapp import limits
-
-from .base import PublicModel
-from .memories import Memory
+from memoryapp.models.base import PublicModel
+from memoryapp.models.memories import Memory
 
 
 class Role(models.TextChoices):

@@ -1,7 +1,7 @@
 from django.db import models
 
-from .base import PublicModel
-from .conversations import Conversation
+from memoryapp.models.base import PublicModel
+from memoryapp.models.conversations import Conversation
 
 
 class Slice(models.TextChoices):

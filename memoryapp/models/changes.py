@@ -1,10 +1,9 @@
 from django.db import models
 
 from memoryapp import limits
-
-from .base import PublicModel
-from .memories import Memory
-from .notes import Note, NoteVersion
+from memoryapp.models.base import PublicModel
+from memoryapp.models.memories import Memory
+from memoryapp.models.notes import Note, NoteVersion
 
 
 class Batch(PublicModel):

@@ -4,9 +4,9 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from .agents import Agent
-from .base import PublicModel
-from .memories import Memory, Project
+from memoryapp.models.agents import Agent
+from memoryapp.models.base import PublicModel
+from memoryapp.models.memories import Memory, Project
 
 
 class Way(IntFlag):

@@ -1,9 +1,9 @@
 from django.db import models
 
-from .base import PublicModel
-from .conversations import Conversation
-from .memories import Memory, Project
-from .providers import URL_LENGTH, Api
+from memoryapp.models.base import PublicModel
+from memoryapp.models.conversations import Conversation
+from memoryapp.models.memories import Memory, Project
+from memoryapp.models.providers import URL_LENGTH, Api
 
 NAME_LENGTH = 40
 

@@ -2,9 +2,8 @@ from django.db import models
 from django.utils import timezone
 
 from memoryapp import limits
-
-from .agents import Agent
-from .conversations import Conversation
+from memoryapp.models.agents import Agent
+from memoryapp.models.conversations import Conversation
 
 
 class HookSession(models.Model):

@@ -1,6 +1,6 @@
 from django.db import models
 
-from .conversations import Conversation
+from memoryapp.models.conversations import Conversation
 
 
 class Ledger(models.Model):

@@ -2,9 +2,9 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from .base import PublicModel
-from .conversations import Conversation
-from .memories import Memory
+from memoryapp.models.base import PublicModel
+from memoryapp.models.conversations import Conversation
+from memoryapp.models.memories import Memory
 
 
 class LearningRun(PublicModel):

@@ -2,9 +2,8 @@ from django.db import models
 from django.db.models import Q
 
 from memoryapp import limits
-
-from .accounts import Tenant, User
-from .base import PublicModel
+from memoryapp.models.accounts import Tenant, User
+from memoryapp.models.base import PublicModel
 
 
 class Saves(models.TextChoices):

@@ -3,9 +3,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from memoryapp import limits
-
-from .base import PublicModel
-from .memories import Category, Memory, Project
+from memoryapp.models.base import PublicModel
+from memoryapp.models.memories import Category, Memory, Project
 
 
 class Kind(models.TextChoices):

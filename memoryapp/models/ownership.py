@@ -5,7 +5,7 @@ from typing import Any
 from django.apps import apps
 from django.db.models import ForeignKey, Model, QuerySet
 
-from .memories import Memory
+from memoryapp.models.memories import Memory
 
 
 def rows_by_table(memory: Memory) -> dict[type[Model], QuerySet[Any]]:

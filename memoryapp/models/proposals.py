@@ -2,12 +2,11 @@ from django.db import models
 from django.db.models import Q
 
 from memoryapp import limits
-
-from .agents import Agent
-from .base import PublicModel
-from .changes import Change
-from .memories import Category, Memory, Project
-from .notes import Kind, Note, Send
+from memoryapp.models.agents import Agent
+from memoryapp.models.base import PublicModel
+from memoryapp.models.changes import Change
+from memoryapp.models.memories import Category, Memory, Project
+from memoryapp.models.notes import Kind, Note, Send
 
 
 class Proposal(PublicModel):

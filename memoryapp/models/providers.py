@@ -2,8 +2,8 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from .accounts import Tenant
-from .base import PublicModel
+from memoryapp.models.accounts import Tenant
+from memoryapp.models.base import PublicModel
 
 URL_LENGTH = 500
 MODEL_NAME_LENGTH = 255

@@ -1,9 +1,9 @@
 from django.db import models
 
-from .agents import Agent
-from .base import PublicModel
-from .conversations import Conversation
-from .memories import Memory, Project
+from memoryapp.models.agents import Agent
+from memoryapp.models.base import PublicModel
+from memoryapp.models.conversations import Conversation
+from memoryapp.models.memories import Memory, Project
 
 
 class Why(models.TextChoices):

@@ -1,11 +1,10 @@
 from django.db import models
 
 from memoryapp import limits
-
-from .base import PublicModel
-from .changes import Batch
-from .memories import Memory
-from .notes import Kind, Note
+from memoryapp.models.base import PublicModel
+from memoryapp.models.changes import Batch
+from memoryapp.models.memories import Memory
+from memoryapp.models.notes import Kind, Note
 
 
 class ImportPreview(PublicModel):

@@ -1,11 +1,11 @@
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
 
-from .base import PublicModel
-from .changes import Change
-from .conversations import Conversation, Record
-from .notes import Note
-from .proposals import Proposal
+from memoryapp.models.base import PublicModel
+from memoryapp.models.changes import Change
+from memoryapp.models.conversations import Conversation, Record
+from memoryapp.models.notes import Note
+from memoryapp.models.proposals import Proposal
 
 UNFINISHED = ["queued", "running", "waiting"]
 

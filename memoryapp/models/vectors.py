@@ -1,7 +1,7 @@
 from django.db import models
 
-from .memories import Memory
-from .notes import Note
+from memoryapp.models.memories import Memory
+from memoryapp.models.notes import Note
 
 
 class NoteVector(models.Model):

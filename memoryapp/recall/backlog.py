@@ -4,14 +4,12 @@ import threading
 from collections.abc import Callable
 from uuid import UUID
 
-from memoryapp.models import Memory, Note
+from memoryapp.models import Memory, Note, NoteVector
 from memoryapp.models.transactions import write_transaction
-from memoryapp.models.vectors import NoteVector
-
-from .embedder import Embedder
-from .entries import Entry
-from .passages import embed_note
-from .status import lacking_vectors
+from memoryapp.recall.embedder import Embedder
+from memoryapp.recall.entries import Entry
+from memoryapp.recall.passages import embed_note
+from memoryapp.recall.status import lacking_vectors
 
 _NOTES_PER_STEP = 100
 

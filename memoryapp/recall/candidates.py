@@ -6,12 +6,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from uuid import UUID
 
-from memoryapp.models import Memory, Project
-from memoryapp.models.receipts import Why
-
-from .entries import Entry
-from .index import current_index
-from .status import Mode, current_embedder
+from memoryapp.models import Memory, Project, Why
+from memoryapp.recall.entries import Entry
+from memoryapp.recall.index import current_index
+from memoryapp.recall.status import Mode, current_embedder
 
 NEAREST_MISSES = 10
 
@@ -49,8 +47,8 @@ def find_candidates(
     earlier: str = "",
     in_context: Collection[UUID] = (),
 ) -> Candidates:
-    from .queries import queries_for
-    from .ranking import score
+    from memoryapp.recall.queries import queries_for
+    from memoryapp.recall.ranking import score
 
     embedder = current_embedder()
     mode: Mode = "hybrid" if embedder else "keyword"

@@ -8,15 +8,20 @@ from typing import Any
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats import memory_block
-from memoryapp.models import Agent, Conversation, Memory, Project, Receipt
-from memoryapp.models.receipts import Why
+from memoryapp.models import Agent, Conversation, Memory, Project, Receipt, Why
 from memoryapp.models.transactions import write_transaction
-
-from .candidates import LeftOut, find_candidates
-from .entries import Entry
-from .injections import Injection, injections_of, message_before, open_ledger, save_ledger, split_withdrawn
-from .receipts import Account, draw_up, file_receipt
-from .selection import Selection, select
+from memoryapp.recall.candidates import LeftOut, find_candidates
+from memoryapp.recall.entries import Entry
+from memoryapp.recall.injections import (
+    Injection,
+    injections_of,
+    message_before,
+    open_ledger,
+    save_ledger,
+    split_withdrawn,
+)
+from memoryapp.recall.receipts import Account, draw_up, file_receipt
+from memoryapp.recall.selection import Selection, select
 
 
 @dataclass

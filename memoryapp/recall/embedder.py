@@ -11,10 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
+from memoryapp.recall.columns import Floats
+from memoryapp.recall.vocabulary import ENGLISH_STOP_WORDS
 from memoryapp.text import storable
-
-from .columns import Floats
-from .vocabulary import ENGLISH_STOP_WORDS
 
 _MOST_TOKENS = 256
 _UNRELATED = [

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 from uuid import UUID
 
 from memoryapp.models import Memory
-
-from .entries import MemoryState, current_state
+from memoryapp.recall.entries import MemoryState, current_state
 
 if TYPE_CHECKING:
-    from .embedder import Embedder
-    from .note_index import NoteIndex
+    from memoryapp.recall.embedder import Embedder
+    from memoryapp.recall.note_index import NoteIndex
 
 # The index in use stays, however large; the others go, least recently used first.
 CACHE_BYTES = 400 * 1024 * 1024
@@ -26,7 +25,7 @@ _cache_lock = threading.Lock()
 @contextmanager
 def current_index(memory: Memory, embedder: "Embedder | None") -> "Iterator[tuple[NoteIndex, MemoryState]]":
     """The index, up to date and held by this thread alone. Never write to the database inside."""
-    from .note_index import NoteIndex
+    from memoryapp.recall.note_index import NoteIndex
 
     with _cache_lock:
         if memory.pk not in _cache:

@@ -6,11 +6,9 @@ from uuid import UUID
 
 from django.db import connection
 
-from memoryapp.models import Conversation, NoteVersion
-from memoryapp.models.injections import Ledger
+from memoryapp.models import Conversation, Ledger, NoteVersion
+from memoryapp.recall.entries import Entry
 from memoryapp.text import storable
-
-from .entries import Entry
 
 _REMEMBERED_CHARACTERS = 300
 
@@ -53,7 +51,7 @@ def split_withdrawn(
 
 def save_ledger(ledger: Ledger, injections: Sequence[Injection], *, message: str) -> None:
     """Call it inside a write transaction."""
-    from .queries import has_subject
+    from memoryapp.recall.queries import has_subject
 
     if not ledger.replayed:
         injections = [*injections, *_delivered_meanwhile(ledger, injections)]

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .columns import Column, Flags, Floats, Slots
-from .terms import is_identifier, is_single_ideograph, terms_of
-from .vocabulary import WEAK_TERMS
+from memoryapp.recall.columns import Column, Flags, Floats, Slots
+from memoryapp.recall.terms import is_identifier, is_single_ideograph, terms_of
+from memoryapp.recall.vocabulary import WEAK_TERMS
 
 SATURATION = 1.2
 LENGTH_WEIGHT = 0.2

@@ -11,12 +11,18 @@ from uuid import UUID
 from memoryapp.formats import memory_block
 from memoryapp.models import Agent, Conversation, Memory, Project, Receipt, Send
 from memoryapp.models.transactions import write_transaction
-
-from .candidates import find_candidates
-from .entries import Entry
-from .injections import Injection, injections_of, message_before, open_ledger, save_ledger, split_withdrawn
-from .receipts import Account, draw_up, file_receipt
-from .selection import select
+from memoryapp.recall.candidates import find_candidates
+from memoryapp.recall.entries import Entry
+from memoryapp.recall.injections import (
+    Injection,
+    injections_of,
+    message_before,
+    open_ledger,
+    save_ledger,
+    split_withdrawn,
+)
+from memoryapp.recall.receipts import Account, draw_up, file_receipt
+from memoryapp.recall.selection import select
 
 _OPENING = ""
 

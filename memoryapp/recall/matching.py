@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from .columns import Flags, largest
-from .embedder import Embedder
-from .note_index import NoteIndex
-from .passages import split_passages
-from .queries import queries_for, query_for
-from .ranking import score
-from .terms import plain, terms_of
+from memoryapp.recall.columns import Flags, largest
+from memoryapp.recall.embedder import Embedder
+from memoryapp.recall.note_index import NoteIndex
+from memoryapp.recall.passages import split_passages
+from memoryapp.recall.queries import queries_for, query_for
+from memoryapp.recall.ranking import score
+from memoryapp.recall.terms import plain, terms_of
 
 # Paraphrases and contradictions score from about 0.5, and unrelated notes up to about 0.45.
 SIMILAR = 0.47

@@ -7,18 +7,15 @@ from uuid import UUID
 import numpy as np
 from django.db import connection
 
-from memoryapp.models import Category, Memory, Project, Send
-from memoryapp.models.receipts import Why
-from memoryapp.models.vectors import NoteVector
-
-from .columns import Column, Flags, Floats, largest
-from .embedder import Embedder
-from .entries import Entry, entries_changed
-from .keywords import KeywordIndex
-from .passages import embed_note
-from .terms import plain
-from .vectors import VectorIndex
-from .vocabulary import speaks_of_self
+from memoryapp.models import Category, Memory, NoteVector, Project, Send, Why
+from memoryapp.recall.columns import Column, Flags, Floats, largest
+from memoryapp.recall.embedder import Embedder
+from memoryapp.recall.entries import Entry, entries_changed
+from memoryapp.recall.keywords import KeywordIndex
+from memoryapp.recall.passages import embed_note
+from memoryapp.recall.terms import plain
+from memoryapp.recall.vectors import VectorIndex
+from memoryapp.recall.vocabulary import speaks_of_self
 
 _NONE = 0
 _BYTES_PER_ENTRY = 700

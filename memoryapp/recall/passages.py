@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .columns import Floats
-from .embedder import Embedder
+from memoryapp.recall.columns import Floats
+from memoryapp.recall.embedder import Embedder
 
 PASSAGE_LENGTH = 300
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")

@@ -3,10 +3,16 @@
 import re
 from dataclasses import dataclass
 
-from .embedder import Embedder, Reading
-from .passages import sentences_of
-from .terms import identifiers_in, terms_of
-from .vocabulary import WEAK_TERMS, asks_about_self, is_english, speaks_of_self, split_by_script
+from memoryapp.recall.embedder import Embedder, Reading
+from memoryapp.recall.passages import sentences_of
+from memoryapp.recall.terms import identifiers_in, terms_of
+from memoryapp.recall.vocabulary import (
+    WEAK_TERMS,
+    asks_about_self,
+    is_english,
+    speaks_of_self,
+    split_by_script,
+)
 
 _SHORT_MESSAGE = 240
 _PART_LENGTH = 300

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .columns import Flags, Floats, Slots, largest
-from .keywords import KeywordScores
-from .note_index import NoteIndex
-from .queries import Query
-from .vectors import VectorIndex
+from memoryapp.recall.columns import Flags, Floats, Slots, largest
+from memoryapp.recall.keywords import KeywordScores
+from memoryapp.recall.note_index import NoteIndex
+from memoryapp.recall.queries import Query
+from memoryapp.recall.vectors import VectorIndex
 
 # Rank. These were fitted on four of the five stores in each public set.
 QUICK_KEYWORDS = 0.4

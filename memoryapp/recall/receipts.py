@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from memoryapp.models import Note, Receipt
-from memoryapp.models.receipts import Why
-
-from .candidates import NEAREST_MISSES, Candidates, LeftOut
-from .entries import Entry
-from .injections import Injection
-from .selection import Selection, why_sent
+from memoryapp.models import Note, Receipt, Why
+from memoryapp.recall.candidates import NEAREST_MISSES, Candidates, LeftOut
+from memoryapp.recall.entries import Entry
+from memoryapp.recall.injections import Injection
+from memoryapp.recall.selection import Selection, why_sent
 
 # Notes that were due to go but did not fit are named ahead of the nearest misses.
 _NAMED_CROWDED_OUT = 40

@@ -5,10 +5,9 @@ from typing import NamedTuple
 from uuid import UUID
 
 from memoryapp.models import Memory, Note, Project
-
-from .entries import Entry
-from .index import current_index
-from .status import current_embedder
+from memoryapp.recall.entries import Entry
+from memoryapp.recall.index import current_index
+from memoryapp.recall.status import current_embedder
 
 
 class Hit(NamedTuple):
@@ -29,8 +28,8 @@ def search_notes(
 
     The caller decides what Memory being off means, since forgetting works even then.
     """
-    from .queries import queries_for
-    from .ranking import score
+    from memoryapp.recall.queries import queries_for
+    from memoryapp.recall.ranking import score
 
     embedder = current_embedder()
     queries = queries_for(query, embedder)
@@ -47,7 +46,7 @@ def matching_ids(
     *, memory: Memory, query: str, deleted: bool = False, keep: Callable[[Entry], bool] | None = None
 ) -> list[UUID]:
     """Every note that matches a search box, on or off and in any scope, best first."""
-    from .matching import close_in_meaning, holding_every_word
+    from memoryapp.recall.matching import close_in_meaning, holding_every_word
 
     embedder = current_embedder()
     with current_index(memory, embedder) as (index, _):
@@ -58,7 +57,7 @@ def matching_ids(
 
 def similar_notes(*, memory: Memory, text: str, include_deleted: bool = False, limit: int = 3) -> list[Hit]:
     """Notes in any scope that may say the same as the text, or the opposite. 1 is the same wording."""
-    from .matching import most_similar
+    from memoryapp.recall.matching import most_similar
 
     embedder = current_embedder()
     with current_index(memory, embedder) as (index, _):

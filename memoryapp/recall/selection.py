@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from memoryapp.formats import memory_block
-from memoryapp.models import Send
-from memoryapp.models.receipts import Why
+from memoryapp.models import Send, Why
+from memoryapp.recall.candidates import Candidates, LeftOut
+from memoryapp.recall.entries import Entry
 from memoryapp.text import estimate_tokens
-
-from .candidates import Candidates, LeftOut
-from .entries import Entry
 
 _BLOCK_TOKENS = estimate_tokens(f"{memory_block.OPEN}\n{memory_block.PREAMBLE}\n{memory_block.CLOSE}")
 _TAG_TOKENS = estimate_tokens('<note id="00000000" date="2000-01-01"></note>\n')

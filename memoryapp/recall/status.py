@@ -11,12 +11,11 @@ from django.conf import settings
 from django.db.models import F
 
 from memoryapp.models import Memory, Note, NoteQuerySet
+from memoryapp.recall import model_files
 from memoryapp.text import shorten
 
-from . import model_files
-
 if TYPE_CHECKING:
-    from .embedder import Embedder
+    from memoryapp.recall.embedder import Embedder
 
 logger = logging.getLogger(__name__)
 
@@ -127,7 +126,7 @@ def _load(model: _Model) -> None:
     model.looked_at = time.monotonic()
     try:
         if files := model_files.files_at_hand(model.name):
-            from .embedder import Embedder
+            from memoryapp.recall.embedder import Embedder
 
             name = f"{model.name}:{files.model.name}:{files.model.stat().st_size}:{_STORED_FORM}"
             model.embedder = Embedder(name, **files._asdict())

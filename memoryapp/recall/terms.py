@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import Stemmer
 
-from .vocabulary import CHINESE_STOP_CHARACTERS, ENGLISH_STOP_WORDS
+from memoryapp.recall.vocabulary import CHINESE_STOP_CHARACTERS, ENGLISH_STOP_WORDS
 
 # Scripts written without spaces, or with particles joined on: Thai, Lao, kana, ideographs and Hangul.
 _UNSPACED = (

@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from .columns import Column, Flags, Floats, Slots
-from .embedder import Embedder, Reading, unit
-from .passages import unpack_passages
+from memoryapp.recall.columns import Column, Flags, Floats, Slots
+from memoryapp.recall.embedder import Embedder, Reading, unit
+from memoryapp.recall.passages import unpack_passages
 
 # The store's mean is taken as if it also held this many unrelated notes, so a handful has little of it.
 _MEAN_PRIOR = 30

@@ -4,7 +4,7 @@ from django import template
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
-from memoryapp.memory.proposals import get_proposal
+from memoryapp.memory.agents.proposals import get_proposal
 from memoryapp.models import Change, Conversation, Note, Proposal
 from memoryapp.web.activity.cards import Card, for_cards
 from memoryapp.web.inbox.forms import Places

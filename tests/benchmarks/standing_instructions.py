@@ -2,7 +2,7 @@
 
 import json
 
-from memoryapp.chat.standing import find_instructions, worth_keeping
+from memoryapp.chat.compacting.standing import find_instructions, worth_keeping
 from tests.support.data import PUBLIC_DATA
 
 # Model-written and model-labelled. The patterns for instructions were not fitted to them.

@@ -3,7 +3,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from memoryapp.memory.proposals import deny_proposal, waiting_proposals
+from memoryapp.memory.agents.proposals import deny_proposal, waiting_proposals
 from memoryapp.models import Memory
 from tests.support.browser import assert_accessible
 from tests.support.chat_pages import choose_from_menu, message_box, say, send, thread, wait_for_end

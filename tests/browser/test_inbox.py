@@ -1,10 +1,10 @@
 import pytest
 from playwright.sync_api import expect
 
+from memoryapp.memory.agents.proposals import waiting_proposals
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.notes import edit_note
 from memoryapp.memory.projects import add_project
-from memoryapp.memory.proposals import waiting_proposals
 from tests.support.browser import assert_accessible
 from tests.support.notes import USER, save
 from tests.support.talk import Talk, configure, texts

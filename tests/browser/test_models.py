@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from memoryapp.chat.connections import active_model
+from memoryapp.chat.setup.connections import active_model
 from tests.support.browser import assert_accessible
 from tests.support.hub import hub as hub
 

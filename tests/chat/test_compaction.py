@@ -1,7 +1,7 @@
 import pytest
 
 from memoryapp.chat import turns
-from memoryapp.chat.compaction_check import check_compaction, choose, kept_instructions
+from memoryapp.chat.compacting.compaction_check import check_compaction, choose, kept_instructions
 from memoryapp.context.figures import current_usage
 from memoryapp.context.merging import record_compaction
 from memoryapp.context.parts import request_text
@@ -74,7 +74,7 @@ def test_ten_instructions_outlive_three_compactions(memory, model_server, api):
 @pytest.mark.real_model
 def test_ten_instructions_outlive_three_compactions_by_the_tiny_model(memory, tiny_model, monkeypatch):
     # Its rambling answers would only make the test slow.
-    monkeypatch.setattr("memoryapp.chat.sizes.answer_room", lambda *_: 12)
+    monkeypatch.setattr("memoryapp.chat.requests.sizes.answer_room", lambda *_: 12)
     tiny_model.connect(memory, window=1_280)
     instructions_through_three_compactions(Chat(memory), 400)
 

@@ -4,11 +4,11 @@ import pytest
 from django.db import connections
 
 from memoryapp.chat.learning.questions import NOTES_PER_PASSAGE
+from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal, waiting_proposals
 from memoryapp.memory.categories import add_category, edit_category, profile_category
 from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note, edit_note
 from memoryapp.memory.projects import add_project
-from memoryapp.memory.proposals import allow_proposal, deny_proposal, waiting_proposals
 from memoryapp.models import Proposal, Record
 from tests.support.learning import found, learn, reply
 from tests.support.notes import USER, save

@@ -10,8 +10,7 @@ from memoryapp.chat.learning import reading, runs
 from memoryapp.chat.learning.runs import learn_now, sweep
 from memoryapp.errors import Code
 from memoryapp.memory.projects import add_project, remove_project
-from memoryapp.models import Conversation, Memory, Role
-from memoryapp.models.learning import LearningRun
+from memoryapp.models import Conversation, LearningRun, Memory, Role
 from tests.support.learning import found, learn, let_pass, reply, work
 from tests.support.model_server import WRONG_KEY, Answer
 from tests.support.refusals import refused

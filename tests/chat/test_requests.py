@@ -6,13 +6,13 @@ from itertools import pairwise
 import pytest
 
 from memoryapp.chat import turns
-from memoryapp.chat.project_files import read_instructions
+from memoryapp.chat.requests.project_files import read_instructions
 from memoryapp.formats.memory_block import split_blocks
+from memoryapp.memory.agents.proposals import allow_proposal, waiting_proposals
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note, edit_note
 from memoryapp.memory.projects import add_project
-from memoryapp.memory.proposals import allow_proposal, waiting_proposals
 from memoryapp.memory.undo import undo_change
 from memoryapp.models import Memory
 from tests.support.chats import Chat, remembers

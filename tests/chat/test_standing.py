@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memoryapp.chat import sizes
-from memoryapp.chat.standing import find_instructions, worth_keeping
+from memoryapp.chat.compacting.standing import find_instructions, worth_keeping
+from memoryapp.chat.requests import sizes
 from memoryapp.text import estimate_tokens, one_line
 
 

@@ -1,9 +1,9 @@
 import pytest
 
 from memoryapp.chat import turns
-from memoryapp.chat.answering import STEPS_PER_TURN
-from memoryapp.chat.tool_runs import CALLS_PER_TURN
-from memoryapp.memory.proposals import allow_proposal, deny_proposal, waiting_proposals
+from memoryapp.chat.running.answering import STEPS_PER_TURN
+from memoryapp.chat.running.tool_runs import CALLS_PER_TURN
+from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal, waiting_proposals
 from memoryapp.memory.undo import undo_change
 from memoryapp.models import Memory
 from tests.support.chats import Chat, remembers

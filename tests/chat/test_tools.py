@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from memoryapp.chat.tools import TOOLS, instructions_for, run_tool, tools_for
 from memoryapp.errors import Code
 from memoryapp.formats.memory_block import short_id
-from memoryapp.memory.agent_types import Status
+from memoryapp.memory.agents.agent_types import Status
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.notes import delete_note
 from memoryapp.memory.projects import add_project

@@ -4,11 +4,11 @@ import pytest
 from django.utils import timezone
 
 from memoryapp import limits
-from memoryapp.chat import leases, turns
-from memoryapp.chat.runner import run_to_end
+from memoryapp.chat import turns
+from memoryapp.chat.running import leases
+from memoryapp.chat.running.runner import run_to_end
 from memoryapp.errors import Code
-from memoryapp.models import Conversation
-from memoryapp.models.turns import Turn
+from memoryapp.models import Conversation, Turn
 from tests.support.app import free_port
 from tests.support.chats import Chat
 from tests.support.model_server import WRONG_KEY, Answer, Failure
@@ -171,7 +171,7 @@ def test_a_turn_whose_chat_was_deleted_ends_quietly(chat, model_server, caplog):
 
 
 def test_a_fault_of_our_own_ends_the_turn(chat, monkeypatch):
-    monkeypatch.setattr("memoryapp.chat.answering.draft_request", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("memoryapp.chat.running.answering.draft_request", lambda *_, **__: 1 / 0)
     turn = chat.say("Hello")
     assert turn.state == "failed"
     assert "log" in turn.remark

@@ -4,9 +4,8 @@ import openai
 import pytest
 
 from memoryapp.accounts.tokens import create_token
-from memoryapp.chat.gateways import save_gateway
-from memoryapp.models import ModelCall
-from memoryapp.models.gateways import Gateway
+from memoryapp.chat.setup.gateways import save_gateway
+from memoryapp.models import Gateway, ModelCall
 from tests.support.site import wait_until
 
 PATHS = {"openai": "chat/completions", "responses": "responses", "anthropic": "messages"}

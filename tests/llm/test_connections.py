@@ -10,15 +10,15 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memoryapp.chat import model_setup
-from memoryapp.chat.connections import active_model, learn_from
-from memoryapp.chat.downloads import run_next_download
-from memoryapp.chat.model_checks import check_model_settings
-from memoryapp.chat.providers import clean_url, may_call
+from memoryapp.chat.setup import model_setup
+from memoryapp.chat.setup.connections import active_model, learn_from
+from memoryapp.chat.setup.downloads import run_next_download
+from memoryapp.chat.setup.model_checks import check_model_settings
+from memoryapp.chat.setup.providers import clean_url, may_call
 from memoryapp.errors import Refusal
 from memoryapp.llm.local.sources import TINY, models_folder
 from memoryapp.llm.types import ErrorKind, Message, ModelError
-from memoryapp.models.providers import Download
+from memoryapp.models import Download
 from tests.support.model_server import NO_TOOLS, OVERFLOW
 from tests.support.site import wait_until
 

@@ -3,13 +3,13 @@ from dataclasses import replace
 import pytest
 
 from memoryapp.errors import Code
-from memoryapp.memory import proposing
-from memoryapp.memory.agent_types import Caller, Status
-from memoryapp.memory.agent_writes import remember
+from memoryapp.memory.agents import proposing
+from memoryapp.memory.agents.agent_types import Caller, Status
+from memoryapp.memory.agents.agent_writes import remember
+from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal, waiting_proposals
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.notes import delete_note
 from memoryapp.memory.projects import add_project
-from memoryapp.memory.proposals import allow_proposal, deny_proposal, waiting_proposals
 from memoryapp.models import Proposal, Record, Role
 from tests.support.notes import USER, save, text_of
 from tests.support.talk import Talk, configure, texts

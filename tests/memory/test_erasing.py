@@ -8,12 +8,12 @@ from memoryapp.context.calls import start_call
 from memoryapp.context.parts import request_text
 from memoryapp.context.records import append_record
 from memoryapp.formats.memory_block import render
-from memoryapp.memory import agent_writes
-from memoryapp.memory.agent_types import Caller
+from memoryapp.memory.agents import agent_writes
+from memoryapp.memory.agents.agent_types import Caller
+from memoryapp.memory.agents.proposals import allow_proposal
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.erasing import erase_all, erase_notes
 from memoryapp.memory.notes import delete_note, edit_note
-from memoryapp.memory.proposals import allow_proposal
 from memoryapp.memory.scrubbing import Scrubber
 from memoryapp.models import StoredReply
 from memoryapp.models.ownership import rows_by_table

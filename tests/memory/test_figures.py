@@ -1,6 +1,6 @@
 import pytest
 
-from memoryapp.memory.figures import find_figure
+from memoryapp.memory.agents.figures import find_figure
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,12 @@ from django.db import connections
 from memoryapp.accounts.agents import edit_agent
 from memoryapp.accounts.tokens import create_token
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.agent_types import Status
+from memoryapp.memory.agents.agent_types import Status
+from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal, get_proposal, outcome_of
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note, edit_note
 from memoryapp.memory.projects import add_project, remove_project
-from memoryapp.memory.proposals import allow_proposal, deny_proposal, get_proposal, outcome_of
 from memoryapp.memory.undo import undo_change
 from memoryapp.models import Proposal
 from tests.support.notes import USER, save

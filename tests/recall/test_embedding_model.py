@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from memoryapp.models.vectors import NoteVector
+from memoryapp.models import NoteVector
 from memoryapp.recall.backlog import embed_backlog
 from memoryapp.recall.model_files import files_at_hand
 from memoryapp.recall.status import fetch_embedder, recall_status

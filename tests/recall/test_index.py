@@ -5,8 +5,7 @@ from django.db import connection, transaction
 
 from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note, edit_note
-from memoryapp.models import Memory
-from memoryapp.models.vectors import NoteVector
+from memoryapp.models import Memory, NoteVector
 from memoryapp.recall import backlog, index
 from memoryapp.recall.backlog import embed_backlog
 from memoryapp.recall.status import recall_status

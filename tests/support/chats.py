@@ -1,8 +1,9 @@
 """Drives the built-in chat through its services, running each turn in the test's own thread."""
 
-from memoryapp.chat import leases, turns
-from memoryapp.chat.runner import run_to_end
-from memoryapp.models.turns import Turn
+from memoryapp.chat import turns
+from memoryapp.chat.running import leases
+from memoryapp.chat.running.runner import run_to_end
+from memoryapp.models import Turn
 from tests.support.model_server import Answer
 
 

@@ -10,8 +10,8 @@ from django.urls.converters import IntConverter, UUIDConverter
 from memoryapp.accounts.tokens import create_token
 from memoryapp.chat.turns import request_compaction
 from memoryapp.formats.memories.sources import read_bytes
-from memoryapp.memory import agent_writes
-from memoryapp.memory.agent_types import Caller
+from memoryapp.memory.agents import agent_writes
+from memoryapp.memory.agents.agent_types import Caller
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.clearing import delete_category
 from memoryapp.memory.importing.previews import store_preview

@@ -133,7 +133,7 @@ def test_what_a_tool_did_as_its_turn_was_stopped_still_shows(chat, owner_client,
         return outcome
 
     Memory.objects.update(saves=saves)
-    monkeypatch.setattr("memoryapp.chat.tool_runs.run_tool", run_then_stop)
+    monkeypatch.setattr("memoryapp.chat.running.tool_runs.run_tool", run_then_stop)
     assert chat.say("/remember I like tea").state == "stopped"
     assert page_of(owner_client, chat).count(shown) == 1
 

@@ -8,12 +8,12 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from memoryapp.accounts.tokens import create_token
-from memoryapp.memory.agent_types import Caller
-from memoryapp.memory.agent_writes import remember, update
+from memoryapp.memory.agents.agent_types import Caller
+from memoryapp.memory.agents.agent_writes import remember, update
+from memoryapp.memory.agents.proposals import deny_proposal, waiting_proposals
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.notes import edit_note
 from memoryapp.memory.projects import add_project, remove_project
-from memoryapp.memory.proposals import deny_proposal, waiting_proposals
 from tests.support.notes import USER, save
 from tests.support.talk import Talk, configure, texts
 

@@ -3,11 +3,9 @@ from django.test import Client
 from django.urls import reverse
 
 from memoryapp.accounts.people import add_member
-from memoryapp.chat.connections import active_model
+from memoryapp.chat.setup.connections import active_model
 from memoryapp.llm.local.sources import TINY
-from memoryapp.models import Tenant, User
-from memoryapp.models.gateways import Gateway
-from memoryapp.models.providers import ModelConnection
+from memoryapp.models import Gateway, ModelConnection, Tenant, User
 from memoryapp.sealing import unseal
 from tests.support.model_server import ModelServer
 

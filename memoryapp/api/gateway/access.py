@@ -8,11 +8,10 @@ from django.db import connection
 from memoryapp.accounts.people import open_memories
 from memoryapp.accounts.tokens import LAST_SEEN_STEP, PREFIX, authenticate, digest
 from memoryapp.api.plain_asgi import Headers
-from memoryapp.chat.providers import require_allowed
+from memoryapp.chat.setup.providers import require_allowed
 from memoryapp.errors import Code, Refusal
 from memoryapp.llm.endpoint import Endpoint
-from memoryapp.models import Agent
-from memoryapp.models.gateways import Gateway
+from memoryapp.models import Agent, Gateway
 from memoryapp.sealing import unseal
 
 

@@ -4,13 +4,12 @@ from collections import Counter
 from typing import Any
 
 from memoryapp import limits
+from memoryapp.api.gateway.access import Access
 from memoryapp.formats.loose import Json, as_dict
 from memoryapp.formats.wire.blocks import digest
 from memoryapp.formats.wire.content import plain_text
 from memoryapp.models import Conversation, Receipt
 from memoryapp.recall.ledger import place_memory
-
-from .access import Access
 
 
 def add_memory(

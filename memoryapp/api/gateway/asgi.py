@@ -6,16 +6,15 @@ from contextlib import aclosing
 import httpx2
 from django.db import DatabaseError
 
+from memoryapp.api.gateway import upstream
+from memoryapp.api.gateway.access import Access, admit, token_in
+from memoryapp.api.gateway.recording import Outcome, Recording
+from memoryapp.api.gateway.routes import Route, error_body, route_of
 from memoryapp.api.plain_asgi import Headers, Message, Receive, Send, in_thread, read_body, respond
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.wire.replies import KEPT_BYTES
 from memoryapp.llm.failures import network_failure
 from memoryapp.llm.types import ErrorKind
-
-from . import upstream
-from .access import Access, admit, token_in
-from .recording import Outcome, Recording
-from .routes import Route, error_body, route_of
 
 BODY_LIMIT = 32 * 1024 * 1024
 # Storing a request takes the interpreter's time, so it waits for the first byte of the reply, or this long.

@@ -13,6 +13,11 @@ from typing import Any
 from django.db import connection
 from django.utils import timezone
 
+from memoryapp.api.gateway import trails
+from memoryapp.api.gateway.access import Access
+from memoryapp.api.gateway.adding import add_memory
+from memoryapp.api.gateway.sessions import Session, session_of
+from memoryapp.api.gateway.upstream import KEY_HEADERS
 from memoryapp.api.plain_asgi import Headers
 from memoryapp.context.calls import THREADED
 from memoryapp.context.exchanges import begin_exchange, end_exchange
@@ -23,17 +28,10 @@ from memoryapp.formats.wire.blocks import Block
 from memoryapp.formats.wire.replies import KEPT_BYTES, ReplyReader
 from memoryapp.formats.wire.requests import read_request
 from memoryapp.memory.projects import find_project
-from memoryapp.models import Conversation, ModelCall, Project, Receipt
-from memoryapp.models.gateways import Gateway
+from memoryapp.models import Conversation, Gateway, ModelCall, Project, Receipt
 from memoryapp.models.transactions import write_transaction
 from memoryapp.recall.ledger import start_afresh
 from memoryapp.text import storable
-
-from . import trails
-from .access import Access
-from .adding import add_memory
-from .sessions import Session, session_of
-from .upstream import KEY_HEADERS
 
 logger = logging.getLogger(__name__)
 

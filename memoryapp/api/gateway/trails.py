@@ -8,8 +8,7 @@ the model has spoken, since many chats open with the same words.
 from django.db.models import Exists, OuterRef
 
 from memoryapp.formats.wire.blocks import Block, Kind, digest
-from memoryapp.models import Agent, Conversation
-from memoryapp.models.gateways import Trail
+from memoryapp.models import Agent, Conversation, Trail
 from memoryapp.models.transactions import write_transaction
 
 _FROM_MODEL = (Kind.ASSISTANT, Kind.TOOL_CALL)

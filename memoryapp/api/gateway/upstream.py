@@ -6,11 +6,10 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 import httpx2
 
 from memoryapp.accounts.tokens import PREFIX
+from memoryapp.api.gateway.routes import Route
 from memoryapp.api.plain_asgi import Message
 from memoryapp.llm.endpoint import Endpoint
 from memoryapp.llm.transport import TIMEOUT, is_loopback, tls_context
-
-from .routes import Route
 
 RawHeaders = list[tuple[bytes, bytes]]
 

@@ -14,10 +14,9 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.events import CONTEXT_FITS, HookEvent, adding_context, denying, parse_event
 from memoryapp.formats.wire.blocks import Block, Kind
 from memoryapp.formats.wire.injections import split_text
-from memoryapp.memory.agent_types import Caller
-from memoryapp.memory.guards import check_may_write
-from memoryapp.models import Agent, Conversation, Receipt, Record, Way
-from memoryapp.models.hooks import HookSession
+from memoryapp.memory.agents.agent_types import Caller
+from memoryapp.memory.agents.guards import check_may_write
+from memoryapp.models import Agent, Conversation, HookSession, Receipt, Record, Way
 from memoryapp.models.transactions import write_transaction
 from memoryapp.recall.delivery import forget_delivered, recall
 from memoryapp.text import shorten

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from memoryapp.chat.compaction_check import kept_instructions
+from memoryapp.chat.compacting.compaction_check import kept_instructions
 from memoryapp.formats.memory_block import escape
-from memoryapp.models.hooks import HookSession
+from memoryapp.models import HookSession
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import text_key
 

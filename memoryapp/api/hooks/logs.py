@@ -14,8 +14,7 @@ from memoryapp import limits
 from memoryapp.context.logs import import_log
 from memoryapp.errors import Refusal
 from memoryapp.formats.clients.events import HookEvent
-from memoryapp.models import Conversation
-from memoryapp.models.hooks import HookSession
+from memoryapp.models import Conversation, HookSession
 from memoryapp.models.transactions import write_transaction
 
 logger = logging.getLogger(__name__)

@@ -10,11 +10,10 @@ from memoryapp.chat.tools import TOOLS, run_tool
 from memoryapp.context.records import conversation_for
 from memoryapp.errors import Code, Refusal
 from memoryapp.llm.types import ToolSpec
-from memoryapp.memory.agent_types import Caller, Outcome, Status
-from memoryapp.memory.guards import check_memory_on
-from memoryapp.memory.proposals import asked_proposals, outcome_of, proposal_url
-from memoryapp.models import Agent, Conversation, Note, Receipt
-from memoryapp.models.receipts import Why
+from memoryapp.memory.agents.agent_types import Caller, Outcome, Status
+from memoryapp.memory.agents.guards import check_memory_on
+from memoryapp.memory.agents.proposals import asked_proposals, outcome_of, proposal_url
+from memoryapp.models import Agent, Conversation, Note, Receipt, Why
 from memoryapp.models.transactions import write_transaction
 from memoryapp.recall.delivery import recall
 from memoryapp.recall.entries import Entry

@@ -20,9 +20,9 @@ from memoryapp.api.rest.places import chosen_places, known_project
 from memoryapp.api.rest.proposals import Proposed
 from memoryapp.api.rest.shapes import Page, Paging
 from memoryapp.memory import notes
+from memoryapp.memory.agents.guards import check_memory_on
 from memoryapp.memory.categories import find_category, get_category
 from memoryapp.memory.erasing import erase_notes
-from memoryapp.memory.guards import check_memory_on
 from memoryapp.memory.listing import ANY, NoteFilter, filtered_notes
 from memoryapp.memory.locking import locked
 

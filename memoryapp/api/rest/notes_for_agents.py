@@ -10,9 +10,9 @@ from memoryapp.api.rest.note_shapes import NoteFieldsIn, NoteIn, NotePatch, show
 from memoryapp.api.rest.places import chosen_places
 from memoryapp.api.rest.proposals import Proposed, show_proposal
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory import agent_writes
-from memoryapp.memory.agent_types import Caller, Outcome
-from memoryapp.memory.guards import check_may_write
+from memoryapp.memory.agents import agent_writes
+from memoryapp.memory.agents.agent_types import Caller, Outcome
+from memoryapp.memory.agents.guards import check_may_write
 from memoryapp.models import Note
 
 

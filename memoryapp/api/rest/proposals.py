@@ -11,7 +11,7 @@ from memoryapp.api.rest.errors import REFUSALS
 from memoryapp.api.rest.places import PlaceIn, chosen_places
 from memoryapp.api.rest.shapes import LARGEST_INTEGER, Page, Paging
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory import proposals
+from memoryapp.memory.agents import proposals
 from memoryapp.memory.locking import locked
 from memoryapp.memory.notes import get_note
 from memoryapp.models import Kind, Proposal, Send

@@ -9,7 +9,7 @@ from django.conf import settings
 from memoryapp.background.supervisor import Job, Place
 from memoryapp.memory.folder import sync_folder
 from memoryapp.memory.importing.previews import expire_previews
-from memoryapp.models.transfers import NotesFolder
+from memoryapp.models import NotesFolder
 
 TICK_MILLISECONDS = 500
 # Network drives and some containers report no changes, so the folder is also read this often.

@@ -6,10 +6,10 @@ from django.conf import settings
 from django.db.models import Sum
 from django.utils import timezone
 
-from memoryapp.chat.connections import ActiveModel, active_model
+from memoryapp.chat.setup.connections import ActiveModel, active_model
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.agent_types import Caller
-from memoryapp.memory.guards import check_may_write, check_saves_on
+from memoryapp.memory.agents.agent_types import Caller
+from memoryapp.memory.agents.guards import check_may_write, check_saves_on
 from memoryapp.models import Conversation, Memory
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from django.db.models import Q
 
-from memoryapp.memory.evidence import own_pieces
+from memoryapp.memory.agents.evidence import own_pieces
 from memoryapp.models import Conversation, Record
 from memoryapp.text import estimate_tokens, one_line, text_key
 

@@ -13,19 +13,18 @@ from django.db import DatabaseError, connections
 from django.db.models import F
 from django.utils import timezone
 
-from memoryapp.chat.connections import ActiveModel
 from memoryapp.chat.learning import questions
 from memoryapp.chat.learning.conditions import check_daily_cap, check_may_learn, learner_for
 from memoryapp.chat.learning.passages import Passage, next_passage
 from memoryapp.chat.learning.vetting import Vetted, keep, vet
+from memoryapp.chat.setup.connections import ActiveModel
 from memoryapp.context.calls import finish_call, start_call
 from memoryapp.errors import Code, Refusal
 from memoryapp.llm.types import Json, ModelError
-from memoryapp.memory.agent_types import Outcome, Status
+from memoryapp.memory.agents.agent_types import Outcome, Status
 from memoryapp.memory.categories import live_categories
-from memoryapp.memory.changes import locked, touch
-from memoryapp.models import Conversation, ModelCall
-from memoryapp.models.learning import LearningRun
+from memoryapp.memory.locking import locked, touch
+from memoryapp.models import Conversation, LearningRun, ModelCall
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import estimate_tokens, storable
 

@@ -15,9 +15,8 @@ from memoryapp.chat.learning.conditions import check_daily_cap, check_may_learn
 from memoryapp.chat.learning.passages import READABLE, has_unread
 from memoryapp.chat.learning.reading import carry_out_run
 from memoryapp.errors import Refusal
-from memoryapp.memory.changes import locked, touch
-from memoryapp.models import Conversation, ModelCall, Record, Saves
-from memoryapp.models.learning import LearningRun
+from memoryapp.memory.locking import locked, touch
+from memoryapp.models import Conversation, LearningRun, ModelCall, Record, Saves
 
 # A run whose worker has been silent this long is given to another.
 LEASE = timedelta(seconds=30)

@@ -7,14 +7,14 @@ from memoryapp import limits
 from memoryapp.chat.learning.passages import Passage
 from memoryapp.chat.learning.questions import Candidate
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.agent_types import Caller, Outcome
-from memoryapp.memory.agent_writes import AgentFields, draft_change, draft_note
+from memoryapp.memory.agents.agent_types import Caller, Outcome
+from memoryapp.memory.agents.agent_writes import AgentFields, draft_change, draft_note
+from memoryapp.memory.agents.evidence import Evidence, stands_in
+from memoryapp.memory.agents.figures import find_figure
+from memoryapp.memory.agents.proposing import submit
+from memoryapp.memory.agents.secrets import find_secret
+from memoryapp.memory.agents.wording import adds_nothing, names_project, share_covered
 from memoryapp.memory.categories import find_category
-from memoryapp.memory.evidence import Evidence, stands_in
-from memoryapp.memory.figures import find_figure
-from memoryapp.memory.proposing import submit
-from memoryapp.memory.secrets import find_secret
-from memoryapp.memory.wording import adds_nothing, names_project, share_covered
 from memoryapp.models import Kind, Memory, Note, Origin, Proposal, Send
 from memoryapp.recall.search import similar_notes
 from memoryapp.text import is_blank, text_key

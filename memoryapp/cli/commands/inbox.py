@@ -16,7 +16,7 @@ PREVIEW_LENGTH = 200
 @with_memory
 def command(memory: "Memory", as_json: bool) -> None:
     """List the proposals that wait for your decision, with their links."""
-    from memoryapp.memory.proposals import proposal_url, waiting_proposals
+    from memoryapp.memory.agents.proposals import proposal_url, waiting_proposals
 
     proposals = list(waiting_proposals(memory))
     if as_json:

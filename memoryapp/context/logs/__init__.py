@@ -1,4 +1,4 @@
 """Session logs, into the inspector and out of it."""
 
-from .importing import Imported as Imported
-from .importing import import_log as import_log
+from memoryapp.context.logs.importing import Imported as Imported
+from memoryapp.context.logs.importing import import_log as import_log

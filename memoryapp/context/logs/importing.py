@@ -11,6 +11,10 @@ from typing import IO
 from django.db.models import F
 from django.utils import timezone
 
+from memoryapp.context.logs.calls import renumber_by_time
+from memoryapp.context.logs.problems import Problems
+from memoryapp.context.logs.restoring import restore_download
+from memoryapp.context.logs.writing import LogWriter, Step, prepare
 from memoryapp.context.merging import seen
 from memoryapp.context.records import NAME_LENGTH, claim, conversation_for
 from memoryapp.errors import Code, Refusal
@@ -22,11 +26,6 @@ from memoryapp.formats.wire.blocks import digest
 from memoryapp.models import Conversation, Memory, SessionLog, Way
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import storable, storable_json
-
-from .calls import renumber_by_time
-from .problems import Problems
-from .restoring import restore_download
-from .writing import LogWriter, Step, prepare
 
 # A batch is one transaction: short enough that other writers hardly wait.
 BATCH_LENGTH = 2_000_000

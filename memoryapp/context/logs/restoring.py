@@ -7,6 +7,8 @@ from uuid import UUID, uuid5
 from django.core.exceptions import ValidationError
 from django.db.models import Model
 
+from memoryapp.context.logs.download import TABLES, VERSION, column_name
+from memoryapp.context.logs.problems import Problems
 from memoryapp.context.records import NAME_LENGTH, claim, conversation_for, fingerprint, session_key
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.loose import LARGEST_COUNT, Json, as_count, as_dict, as_text
@@ -25,9 +27,6 @@ from memoryapp.models import (
 )
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import shorten, storable_json
-
-from .download import TABLES, VERSION, column_name
-from .problems import Problems
 
 _BATCH_ROWS = 500
 _BATCH_LENGTH = 2_000_000

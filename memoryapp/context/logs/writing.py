@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from memoryapp.context import findings
 from memoryapp.context.calls import THREADED
+from memoryapp.context.logs.calls import LoggedCalls
+from memoryapp.context.logs.windows import Window
 from memoryapp.context.merging import compaction_marker, merge_records, seen, unseen
 from memoryapp.context.parts import store_parts
 from memoryapp.context.records import NAME_LENGTH, fingerprint, is_worth_recording, last_position, record_from
@@ -25,9 +27,6 @@ from memoryapp.formats.wire.blocks import FROM_MODEL, Kind, digest
 from memoryapp.formats.wire.pieces import Piece, cut_pieces
 from memoryapp.models import Compaction, Conversation, Finding, Record, Way
 from memoryapp.text import shorten, storable
-
-from .calls import LoggedCalls
-from .windows import Window
 
 _TICK = timedelta(microseconds=1)
 

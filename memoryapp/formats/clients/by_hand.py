@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .files import as_new_file
-from .merging import SERVER_NAME, Setting
+from memoryapp.formats.clients.files import as_new_file
+from memoryapp.formats.clients.merging import SERVER_NAME, Setting
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from memoryapp.errors import Code, Refusal
-
-from .files import ClientFile, OwnFile, SharedFile, is_mergeable
-from .merging import SERVER_NAME, Document, Setting, look_up
+from memoryapp.formats.clients.files import ClientFile, OwnFile, SharedFile, is_mergeable
+from memoryapp.formats.clients.merging import SERVER_NAME, Document, Setting, look_up
 
 TOKEN_HEADER = "X-Memoryapp-Token"
 HOOK_SECONDS = 20

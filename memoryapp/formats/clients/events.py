@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.clients.merging import SERVER_NAME
 from memoryapp.text import storable, storable_json
-
-from .merging import SERVER_NAME
 
 # OpenCode's plugin sends the whole session with each answer.
 EVENT_BYTES = 32 * 1024 * 1024

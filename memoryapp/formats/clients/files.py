@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memoryapp.errors import Code, Refusal
-
-from .merging import Addition, Document, Setting, WrongShape, add, holds, take_out
+from memoryapp.formats.clients.merging import Addition, Document, Setting, WrongShape, add, holds, take_out
 
 
 @dataclass(frozen=True)

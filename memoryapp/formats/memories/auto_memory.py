@@ -4,10 +4,10 @@ import re
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from .dates import read_date
-from .entries import Entry, Reading
-from .frontmatter import read_fields
-from .labels import category_of, kind_of
+from memoryapp.formats.memories.dates import read_date
+from memoryapp.formats.memories.entries import Entry, Reading
+from memoryapp.formats.memories.frontmatter import read_fields
+from memoryapp.formats.memories.labels import category_of, kind_of
 
 FORMAT = "claude-code"
 INDEX_LINE = "An index line: the note is in the file that it links to."

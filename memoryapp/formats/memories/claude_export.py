@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from memoryapp.errors import Code, Refusal
-
-from .dates import read_date
-from .entries import Reading, unreadable
-from .prose import read_prose
-from .records import DATE_FIELDS, as_text, first_of
-from .reply import read_list, scan
+from memoryapp.formats.memories.dates import read_date
+from memoryapp.formats.memories.entries import Reading, unreadable
+from memoryapp.formats.memories.prose import read_prose
+from memoryapp.formats.memories.records import DATE_FIELDS, as_text, first_of
+from memoryapp.formats.memories.reply import read_list, scan
 
 FORMAT = "claude-export"
 _KEYS = {"conversations_memory", "project_memories", "memory_files"}

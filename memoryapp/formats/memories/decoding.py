@@ -3,7 +3,7 @@
 import json
 import re
 
-from .entries import unreadable
+from memoryapp.formats.memories.entries import unreadable
 
 SIGNATURES = {
     b"%PDF-": "a PDF",

@@ -3,15 +3,14 @@
 import re
 from typing import Any
 
+from memoryapp.formats.memories import claude_export, graph, records, table
+from memoryapp.formats.memories.decoding import decode, refuse_binary
+from memoryapp.formats.memories.entries import Reading, too_large, unreadable
+from memoryapp.formats.memories.json_text import load_values, looks_like_json
+from memoryapp.formats.memories.labels import field_name, kind_of
+from memoryapp.formats.memories.own_markdown import is_own_markdown, read_own_markdown
+from memoryapp.formats.memories.prose import read_prose
 from memoryapp.text import shorten
-
-from . import claude_export, graph, records, table
-from .decoding import decode, refuse_binary
-from .entries import Reading, too_large, unreadable
-from .json_text import load_values, looks_like_json
-from .labels import field_name, kind_of
-from .own_markdown import is_own_markdown, read_own_markdown
-from .prose import read_prose
 
 MAX_LINES = 500_000
 _FENCED = re.compile(r"(?P<before>(?:[^#`\n].*\n|\n){0,6})```\w* *\n(?P<inside>(?s:.*?))(?:\n```|\Z)")
@@ -53,7 +52,7 @@ def _read_json(text: str) -> Reading:
     reading = Reading("json")
     values = load_values(text, reading)
     if len(values) == 1 and isinstance(values[0], dict) and values[0].get("format") == "memoryapp":
-        from .own_json import FORMAT, read_export
+        from memoryapp.formats.memories.own_json import FORMAT, read_export
 
         return Reading(FORMAT, export=read_export(values[0]))
     found = [record for value in values for record in _records_in(value, reading)]

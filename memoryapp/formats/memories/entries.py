@@ -8,7 +8,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.text import shorten
 
 if TYPE_CHECKING:
-    from .own_json import Export
+    from memoryapp.formats.memories.own_json import Export
 
 MEGABYTE = 1024 * 1024
 FILE_BYTES = 64 * MEGABYTE

@@ -5,10 +5,9 @@ import unicodedata
 from dataclasses import replace
 
 from memoryapp import limits
+from memoryapp.formats.memories.entries import Entry, Reading
+from memoryapp.formats.memories.splitting import split_text
 from memoryapp.text import is_blank, one_line, shorten, suggest_title, tidy
-
-from .entries import Entry, Reading
-from .splitting import split_text
 
 _LITTER = re.compile(r"\x1b\[[\d;]*m|[\x00\ufeff]")
 

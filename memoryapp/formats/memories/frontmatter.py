@@ -4,7 +4,7 @@ import re
 
 import yaml
 
-from .entries import unreadable
+from memoryapp.formats.memories.entries import unreadable
 
 _OPENING = re.compile(r"\s*---[ \t]*\n(?=(?:#.*\n|[ \t]*\n)*[\w\"'][\w \"'-]{0,60}:(?:\s|$))")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.M)

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from .dates import read_date
-from .entries import Entry, Reading
-from .labels import kind_of
-from .records import DATE_FIELDS, TEXT_FIELDS, as_text, first_of, has_text, named
+from memoryapp.formats.memories.dates import read_date
+from memoryapp.formats.memories.entries import Entry, Reading
+from memoryapp.formats.memories.labels import kind_of
+from memoryapp.formats.memories.records import DATE_FIELDS, TEXT_FIELDS, as_text, first_of, has_text, named
 
 FORMAT = "mcp-memory"
 

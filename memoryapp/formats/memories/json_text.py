@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from .entries import Reading, too_large, unreadable
+from memoryapp.formats.memories.entries import Reading, too_large, unreadable
 
 MAX_DEPTH = 64
 _OPENING = re.compile(r'\s*(?:\{\s*(?:["}\']|$)|\[\s*(?:\{|\[\s*[\[{"]|\]\s*$|"|$|[-\d.,\s]+\]\s*$))')

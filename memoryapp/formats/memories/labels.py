@@ -2,7 +2,7 @@
 
 import re
 
-from .entries import PROFILE
+from memoryapp.formats.memories.entries import PROFILE
 
 _WORD = re.compile(r"[^\W\d_]+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from .dates import Dated, as_date
-from .labels import is_section_name
+from memoryapp.formats.memories.dates import Dated, as_date
+from memoryapp.formats.memories.labels import is_section_name
 
 _BULLET = re.compile(r"(?:[-*+–—]\s+|[-*](?=\[)|[•·◦▪‣●]\s*|(?P<number>\(?\d{1,5}[.)])(?:\s+|(?=\[)))")
 _BRACKETS = re.compile(r"([*_`]{0,2})\\?[\[(【［]([^\[\]()【】［］\\]{1,48})\\?[\])】］](?!\()\1")

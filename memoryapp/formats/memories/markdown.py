@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
-from .doubts import REMARK, sounds_like_remark
-from .entries import Entry, Reading
-from .labels import category_of, kind_of
+from memoryapp.formats.memories.doubts import REMARK, sounds_like_remark
+from memoryapp.formats.memories.entries import Entry, Reading
+from memoryapp.formats.memories.labels import category_of, kind_of
 
 ALREADY_READ = (
     "Coding agents already read CLAUDE.md and AGENTS.md. If you keep the file, they get these notes twice."

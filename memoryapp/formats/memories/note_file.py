@@ -5,13 +5,12 @@ from collections.abc import Mapping
 
 import yaml
 
+from memoryapp.formats.memories.dates import read_date
+from memoryapp.formats.memories.decoding import decode, refuse_binary
+from memoryapp.formats.memories.entries import unreadable
+from memoryapp.formats.memories.frontmatter import read_fields, split_frontmatter
+from memoryapp.formats.memories.labels import kind_of
 from memoryapp.text import shorten, tidy
-
-from .dates import read_date
-from .decoding import decode, refuse_binary
-from .entries import unreadable
-from .frontmatter import read_fields, split_frontmatter
-from .labels import kind_of
 
 FILE_BYTES = 64 * 1024
 FIELDS = ("id", "title", "kind", "send", "enabled", "project", "category", "date")

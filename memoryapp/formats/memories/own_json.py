@@ -7,9 +7,8 @@ from uuid import UUID
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, ValidationError, model_validator
 
 from memoryapp import limits
+from memoryapp.formats.memories.entries import MAX_ENTRIES, too_many_entries, unreadable
 from memoryapp.text import is_blank, storable_json
-
-from .entries import MAX_ENTRIES, too_many_entries, unreadable
 
 FORMAT = "memoryapp"
 VERSION = 1

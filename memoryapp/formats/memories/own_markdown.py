@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from itertools import groupby
 
-from .entries import KINDS, Entry, Reading
-from .lines import Shape, classify
+from memoryapp.formats.memories.entries import KINDS, Entry, Reading
+from memoryapp.formats.memories.lines import Shape, classify
 
 FORMAT = "memoryapp-markdown"
 _TITLE = "# Memories exported from memoryapp"

@@ -2,13 +2,13 @@
 
 import re
 
-from . import auto_memory
-from .entries import Reading, unreadable
-from .frontmatter import split_frontmatter
-from .labels import is_section_name
-from .lines import Shape
-from .markdown import find_headings, read_sections
-from .reply import is_reply, read_list, scan
+from memoryapp.formats.memories import auto_memory
+from memoryapp.formats.memories.entries import Reading, unreadable
+from memoryapp.formats.memories.frontmatter import split_frontmatter
+from memoryapp.formats.memories.labels import is_section_name
+from memoryapp.formats.memories.lines import Shape
+from memoryapp.formats.memories.markdown import find_headings, read_sections
+from memoryapp.formats.memories.reply import is_reply, read_list, scan
 
 _MARKUP = re.compile(r"\s*<(?:!doctype|html|\?xml|svg|head|body)\b", re.I)
 _CODE = re.compile(

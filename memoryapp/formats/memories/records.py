@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from .dates import read_date
-from .entries import Entry, Reading
-from .labels import category_of, field_name, kind_of
+from memoryapp.formats.memories.dates import read_date
+from memoryapp.formats.memories.entries import Entry, Reading
+from memoryapp.formats.memories.labels import category_of, field_name, kind_of
 
 # Each list is in order of preference.
 TEXT_FIELDS = (

@@ -2,9 +2,9 @@
 
 import re
 
-from .doubts import sounds_like_remark
-from .labels import is_section_name
-from .lines import UNMARKED_LEVEL, Line, Shape
+from memoryapp.formats.memories.doubts import sounds_like_remark
+from memoryapp.formats.memories.labels import is_section_name
+from memoryapp.formats.memories.lines import UNMARKED_LEVEL, Line, Shape
 
 _ABOUT_THE_LIST = re.compile(
     r"\b(?:memories|(?:my|saved|stored|persistent) memory|memory (?:export|dump)|(?:is|are|have) stored"

@@ -3,13 +3,13 @@
 import re
 from itertools import groupby
 
-from . import doubts
-from .dates import Dated, read_date
-from .entries import Entry, Reading
-from .labels import category_of, is_section_name, kind_of
-from .lines import UNMARKED_LEVEL, Line, Shape, classify, heading_name
-from .remarks import find_remarks
-from .splitting import FENCE, closes
+from memoryapp.formats.memories import doubts
+from memoryapp.formats.memories.dates import Dated, read_date
+from memoryapp.formats.memories.entries import Entry, Reading
+from memoryapp.formats.memories.labels import category_of, is_section_name, kind_of
+from memoryapp.formats.memories.lines import UNMARKED_LEVEL, Line, Shape, classify, heading_name
+from memoryapp.formats.memories.remarks import find_remarks
+from memoryapp.formats.memories.splitting import FENCE, closes
 
 _EVIDENCE = re.compile(r"[*_]*(?:Evidence|Date)[*_]*:", re.I)
 _EVIDENCE_DATE = re.compile(r"\bDate[*_]*:[*_\s]*\\?\[?([^\[\]\\]{1,40}?)\\?\]?\.?$", re.I)

@@ -15,12 +15,11 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.memories import auto_memory
+from memoryapp.formats.memories.detection import read_file
+from memoryapp.formats.memories.entries import FILE_BYTES, MEGABYTE, Reading, too_large, unreadable
+from memoryapp.formats.memories.finishing import finish
 from memoryapp.text import fold, shorten
-
-from . import auto_memory
-from .detection import read_file
-from .entries import FILE_BYTES, MEGABYTE, Reading, too_large, unreadable
-from .finishing import finish
 
 ARCHIVE_BYTES = 1024 * MEGABYTE
 UNPACKED_BYTES = 256 * MEGABYTE

@@ -6,11 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from memoryapp.formats.memories.entries import FILE_BYTES, Reading, unreadable
+from memoryapp.formats.memories.labels import field_name
+from memoryapp.formats.memories.records import (
+    DATE_FIELDS,
+    OTHER_FIELDS,
+    TEXT_COLUMNS,
+    TITLE_FIELDS,
+    add_record,
+)
 from memoryapp.text import shorten
-
-from .entries import FILE_BYTES, Reading, unreadable
-from .labels import field_name
-from .records import DATE_FIELDS, OTHER_FIELDS, TEXT_COLUMNS, TITLE_FIELDS, add_record
 
 _SEPARATORS = ",;\t"
 _HEADER_WITHIN = 20

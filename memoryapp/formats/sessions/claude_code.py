@@ -5,13 +5,8 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from memoryapp.formats.loose import Json, as_count, as_dict, as_text, to_text
-from memoryapp.formats.wire import anthropic
-from memoryapp.formats.wire.blocks import Block, Kind, end_state
-from memoryapp.formats.wire.content import message_blocks, plain_text, system_prompt, tool_definitions
-from memoryapp.formats.wire.injections import compaction_summary, injected
-
-from .claude_attachments import attachment_events
-from .events import (
+from memoryapp.formats.sessions.claude_attachments import attachment_events
+from memoryapp.formats.sessions.events import (
     Called,
     Compacted,
     Equipped,
@@ -26,6 +21,10 @@ from .events import (
     unknown,
     unknown_type,
 )
+from memoryapp.formats.wire import anthropic
+from memoryapp.formats.wire.blocks import Block, Kind, end_state
+from memoryapp.formats.wire.content import message_blocks, plain_text, system_prompt, tool_definitions
+from memoryapp.formats.wire.injections import compaction_summary, injected
 
 MICROCOMPACTION = "Microcompaction"
 

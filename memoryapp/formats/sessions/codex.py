@@ -7,12 +7,7 @@ from datetime import datetime
 from uuid import UUID
 
 from memoryapp.formats.loose import Json, as_count, as_dict, as_list, as_text
-from memoryapp.formats.wire.blocks import Block, Kind, Usage, digest
-from memoryapp.formats.wire.content import system_prompt
-from memoryapp.formats.wire.injections import compaction_summary, injected
-from memoryapp.formats.wire.responses import item_blocks
-
-from .events import (
+from memoryapp.formats.sessions.events import (
     Called,
     Compacted,
     Equipped,
@@ -27,6 +22,10 @@ from .events import (
     read_time,
     unknown_type,
 )
+from memoryapp.formats.wire.blocks import Block, Kind, Usage, digest
+from memoryapp.formats.wire.content import system_prompt
+from memoryapp.formats.wire.injections import compaction_summary, injected
+from memoryapp.formats.wire.responses import item_blocks
 
 _TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 # The client's own records, which reach no model or repeat what other lines say.

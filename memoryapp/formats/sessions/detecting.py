@@ -9,10 +9,15 @@ from typing import IO
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.loose import Json
-
-from . import claude_code, codex, opencode
-from .entries import SESSION_ENTRY, Entry, as_text_file, document_entries, line_entries
-from .events import Reader
+from memoryapp.formats.sessions import claude_code, codex, opencode
+from memoryapp.formats.sessions.entries import (
+    SESSION_ENTRY,
+    Entry,
+    as_text_file,
+    document_entries,
+    line_entries,
+)
+from memoryapp.formats.sessions.events import Reader
 
 LOG_BYTES = 1024**3
 DOWNLOAD = "memoryapp"

@@ -4,11 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from memoryapp.formats.loose import Json, as_count, as_dict, as_text, to_text, total
-from memoryapp.formats.wire.blocks import Block, Kind, Usage, end_state, opaque_block
-from memoryapp.formats.wire.content import tool_call, tool_result
-from memoryapp.formats.wire.injections import compaction_summary, injected, split_text
-
-from .events import (
+from memoryapp.formats.sessions.events import (
     Called,
     Compacted,
     Event,
@@ -20,6 +16,9 @@ from .events import (
     unknown,
     unknown_type,
 )
+from memoryapp.formats.wire.blocks import Block, Kind, Usage, end_state, opaque_block
+from memoryapp.formats.wire.content import tool_call, tool_result
+from memoryapp.formats.wire.injections import compaction_summary, injected, split_text
 
 # The client's own records, which reach no model.
 _BOOKKEEPING = ("step-start", "snapshot", "patch", "agent")

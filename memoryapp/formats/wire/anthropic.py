@@ -6,9 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from memoryapp.formats.loose import Json, as_count, as_dict, as_list, as_text, total
-
-from .blocks import Block, Reply, Usage, unknown_block
-from .content import error_message, message_blocks, system_prompt, tool_definitions
+from memoryapp.formats.wire.blocks import Block, Reply, Usage, unknown_block
+from memoryapp.formats.wire.content import error_message, message_blocks, system_prompt, tool_definitions
 
 INPUT_FIELDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 

@@ -4,9 +4,15 @@ from collections import defaultdict
 from typing import Any
 
 from memoryapp.formats.loose import Json, as_count, as_dict, as_list, as_text
-
-from .blocks import Block, Kind, Reply, Usage, unknown_block
-from .content import error_message, message_blocks, system_prompt, tool_call, tool_definitions, tool_result
+from memoryapp.formats.wire.blocks import Block, Kind, Reply, Usage, unknown_block
+from memoryapp.formats.wire.content import (
+    error_message,
+    message_blocks,
+    system_prompt,
+    tool_call,
+    tool_definitions,
+    tool_result,
+)
 
 _TEXT_FIELDS = ("content", "refusal", "reasoning_content", "reasoning")
 

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from memoryapp.formats.memory_block import split_blocks
-
-from .blocks import Block, Kind
+from memoryapp.formats.wire.blocks import Block, Kind
 
 SUMMARY_PRODUCER = "Compaction summary"
 

@@ -4,10 +4,9 @@ import re
 from typing import NamedTuple
 
 from memoryapp.formats.memory_block import split_blocks
+from memoryapp.formats.wire.blocks import Block, Kind, digest
+from memoryapp.formats.wire.injections import split_text
 from memoryapp.text import estimate_tokens, storable
-
-from .blocks import Block, Kind, digest
-from .injections import split_text
 
 NOTE = "note"
 _NOTE_ELEMENT = re.compile(r'^<note id="([0-9a-f]{8})"[^>\n]*>[^<]*+(?:<(?!/?note\b)[^<]*+)*+</note>\n', re.M)

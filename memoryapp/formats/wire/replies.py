@@ -5,9 +5,8 @@ import re
 from typing import Any
 
 from memoryapp.formats.loose import Json
-
-from . import anthropic, completions, responses
-from .blocks import Reply
+from memoryapp.formats.wire import anthropic, completions, responses
+from memoryapp.formats.wire.blocks import Reply
 
 KEPT_BYTES = 64 * 1024 * 1024
 

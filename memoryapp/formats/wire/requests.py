@@ -4,9 +4,8 @@ import json
 from typing import Any
 
 from memoryapp.formats.loose import to_text
-
-from . import anthropic, completions, responses
-from .blocks import Block, Kind, unknown_block
+from memoryapp.formats.wire import anthropic, completions, responses
+from memoryapp.formats.wire.blocks import Block, Kind, unknown_block
 
 _READERS = {
     "openai": completions.read_request,

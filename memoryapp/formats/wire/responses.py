@@ -3,9 +3,8 @@
 from typing import Any
 
 from memoryapp.formats.loose import Json, as_count, as_dict, as_list, as_text
-
-from .blocks import Block, Kind, Reply, Usage, opaque_block, unknown_block
-from .content import (
+from memoryapp.formats.wire.blocks import Block, Kind, Reply, Usage, opaque_block, unknown_block
+from memoryapp.formats.wire.content import (
     error_message,
     message_blocks,
     plain_text,
@@ -14,7 +13,7 @@ from .content import (
     tool_definitions,
     tool_result,
 )
-from .injections import SUMMARY_PRODUCER
+from memoryapp.formats.wire.injections import SUMMARY_PRODUCER
 
 
 def read_request(body: Json) -> list[Block]:

@@ -12,8 +12,8 @@ from filelock import FileLock
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, OfflineModeIsEnabled
 from huggingface_hub.utils.tqdm import tqdm
 
-from .children import report, run_as_child
-from .sources import Source, source_named
+from memoryapp.llm.local.children import report, run_as_child
+from memoryapp.llm.local.sources import Source, source_named
 
 _CONVERTIBLE = re.compile(r"HuggingFaceTB/SmolLM2-[\w.]+-Instruct")
 _PUBLISHED_FILES = ("config.json", "tokenizer_config.json", "tokenizer.json", "model.safetensors")
@@ -54,7 +54,7 @@ def _build(source: Source, workshop: Path) -> Path:
         _download(source.repo, (file,), workshop)
         return workshop / file
 
-    from .conversion import convert
+    from memoryapp.llm.local.conversion import convert
 
     _download(source.repo, _PUBLISHED_FILES, workshop)
     report(state="converting")

@@ -5,9 +5,8 @@ import mmap
 import struct
 from pathlib import Path
 
+from memoryapp.llm.local.sources import DEFAULT_WINDOW, Source, catalogue_entry
 from memoryapp.llm.types import Traits
-
-from .sources import DEFAULT_WINDOW, Source, catalogue_entry
 
 _HEADER_BYTES = 64 * 1024 * 1024
 _UINT32, _STRING = 4, 8

@@ -11,11 +11,10 @@ from dataclasses import dataclass
 
 from memoryapp.llm.client import ModelClient, Request
 from memoryapp.llm.endpoint import Endpoint
+from memoryapp.llm.local.children import Child
+from memoryapp.llm.local.sources import Source, catalogue_entry, source_named, title_of
 from memoryapp.llm.openai_chat import OpenAIClient
 from memoryapp.llm.types import ErrorKind, Event, Json, ModelError
-
-from .children import Child
-from .sources import Source, catalogue_entry, source_named, title_of
 
 _Key = tuple[Source, int]
 _lock = threading.Lock()

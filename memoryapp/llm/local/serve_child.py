@@ -5,7 +5,7 @@ import threading
 
 import xllamacpp  # type: ignore[import-untyped]
 
-from .children import report, run_as_child
+from memoryapp.llm.local.children import report, run_as_child
 
 _PROMPT_CACHE_MIB = 512
 

@@ -16,9 +16,8 @@ from memoryapp.memory.folder.fields import id_in
 from memoryapp.memory.folder.syncing import sync_folder
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.paths import clean_path
-from memoryapp.models import Memory
+from memoryapp.models import Memory, NotesFolder
 from memoryapp.models.transactions import write_transaction
-from memoryapp.models.transfers import NotesFolder
 
 
 def folder_of(memory: Memory) -> NotesFolder | None:

@@ -17,9 +17,8 @@ from memoryapp.memory.folder.disk import MARKER, Disk, digest, folder_lock
 from memoryapp.memory.folder.fields import field_digests, id_in, note_digest, note_fields, values_of
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.notes import NewNote, add_notes, default_send, delete_notes, edit_note, restore_note
-from memoryapp.models import Memory, Note, Origin
+from memoryapp.models import Memory, Note, NoteFile, NotesFolder, Origin, UnreadableFile
 from memoryapp.models.transactions import write_transaction
-from memoryapp.models.transfers import NoteFile, NotesFolder, UnreadableFile
 from memoryapp.text import storable
 
 # Many editors save by moving the old file away first, so a file is not removed until it stays away.

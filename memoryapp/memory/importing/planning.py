@@ -12,8 +12,7 @@ from memoryapp.memory.categories import live_categories
 from memoryapp.memory.importing.scopes import GLOBAL, NEW
 from memoryapp.memory.notes import default_send
 from memoryapp.memory.projects import current_projects
-from memoryapp.models import Project, Send
-from memoryapp.models.transfers import ImportPreview, ImportRow
+from memoryapp.models import ImportPreview, ImportRow, Project, Send
 from memoryapp.text import counted, estimate_tokens, fold, shorten, text_key
 
 # An import takes at most this share of the budget.

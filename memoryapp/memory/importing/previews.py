@@ -12,14 +12,13 @@ from memoryapp.formats.memories.dates import DateOrder, settle
 from memoryapp.formats.memories.entries import MAX_ENTRIES, Entry, Reading, too_many_entries
 from memoryapp.formats.memories.finishing import fit
 from memoryapp.formats.memories.splitting import paragraphs
+from memoryapp.memory.agents.secrets import find_secret
 from memoryapp.memory.importing.scopes import GLOBAL, NEW, group_at, suggested_group
 from memoryapp.memory.locking import locked
 from memoryapp.memory.projects import current_projects
-from memoryapp.memory.secrets import find_secret
 from memoryapp.memory.validation import clean_choice, clean_text, clean_title
-from memoryapp.models import Kind, Memory
+from memoryapp.models import ImportPreview, ImportRow, Kind, Memory
 from memoryapp.models.transactions import write_transaction
-from memoryapp.models.transfers import ImportPreview, ImportRow
 from memoryapp.text import is_blank, shorten
 
 LIFETIME = timedelta(hours=24)

@@ -22,8 +22,7 @@ from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.paths import clean_path
 from memoryapp.memory.preferences import change_settings, current_settings, flattened, name_of
 from memoryapp.memory.validation import clean_fields
-from memoryapp.models import Batch, Category, Change, Note, NoteVersion, Project
-from memoryapp.models.transfers import ImportPreview
+from memoryapp.models import Batch, Category, Change, ImportPreview, Note, NoteVersion, Project
 from memoryapp.text import counted, estimate_tokens, fold, one_line, text_key
 
 WAY_OUT = "Raise the budget in Settings, or leave some Every-message notes out, then import again."

@@ -17,8 +17,7 @@ from memoryapp.memory.locking import locked
 from memoryapp.memory.notes import NewNote, add_notes
 from memoryapp.memory.projects import current_projects, remove_project
 from memoryapp.memory.undo import BatchUndone, undo_batch
-from memoryapp.models import Batch, Memory, Origin
-from memoryapp.models.transfers import FinishedImport, ImportPreview, ImportRow
+from memoryapp.models import Batch, FinishedImport, ImportPreview, ImportRow, Memory, Origin
 from memoryapp.text import counted, fold
 
 

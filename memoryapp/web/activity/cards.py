@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from memoryapp.memory.undo import with_undo_state
-from memoryapp.models import Change, Proposal
-from memoryapp.models.notes import NoteState
+from memoryapp.models import Change, NoteState, Proposal
 from memoryapp.text import suggest_title
 
 ICONS = {"added": "bookmark", "updated": "edit", "deleted": "trash", "restored": "undo"}

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from . import views
+from memoryapp.web.activity import views
 
 urlpatterns = [
     path("", views.activity, name="activity"),

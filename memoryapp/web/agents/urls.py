@@ -1,6 +1,6 @@
 from django.urls import path
 
-from . import views
+from memoryapp.web.agents import views
 
 urlpatterns = [
     path("", views.agents, name="agents"),

@@ -7,8 +7,7 @@ from django.shortcuts import get_object_or_404
 
 from memoryapp.chat.turns import chats_of
 from memoryapp.errors import Code, Refusal
-from memoryapp.models import Conversation
-from memoryapp.models.turns import Turn
+from memoryapp.models import Conversation, Turn
 from memoryapp.web.access import PageRequest
 
 Row = TypeVar("Row", bound=Model)

@@ -11,13 +11,13 @@ from django.views.decorators.http import require_http_methods, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
 from memoryapp import limits
-from memoryapp.chat import runner, turns
+from memoryapp.chat import turns
+from memoryapp.chat.running import runner
 from memoryapp.models import Conversation, Record
 from memoryapp.text import one_line
 from memoryapp.web.access import PageRequest
+from memoryapp.web.chat.lookups import get_chat
 from memoryapp.web.responses import done, shows_refusals
-
-from .lookups import get_chat
 
 PAGE_SIZE = 50
 CHOICES = 20

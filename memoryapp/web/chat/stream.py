@@ -12,9 +12,8 @@ from django.http import StreamingHttpResponse
 from django.views.decorators.http import require_GET
 
 from memoryapp.web.access import PageRequest
-
-from .lookups import get_turn
-from .watching import Watcher
+from memoryapp.web.chat.lookups import get_turn
+from memoryapp.web.chat.watching import Watcher
 
 # Proxies close a stream that stays silent.
 PING_SECONDS = 15

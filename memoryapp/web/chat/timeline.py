@@ -10,9 +10,8 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q
 
 from memoryapp.chat.tools import SEARCH
-from memoryapp.memory.agent_types import Status
-from memoryapp.models import Compaction, Conversation, Record
-from memoryapp.models.turns import ToolRun, Turn
+from memoryapp.memory.agents.agent_types import Status
+from memoryapp.models import Compaction, Conversation, Record, ToolRun, Turn
 
 MESSAGES_A_PAGE = 30
 

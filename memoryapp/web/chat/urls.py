@@ -1,6 +1,6 @@
 from django.urls import path
 
-from . import compactions, manage, stream, views
+from memoryapp.web.chat import compactions, manage, stream, views
 
 urlpatterns = [
     path("", views.new_chat, name="chat"),

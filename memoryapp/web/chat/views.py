@@ -8,14 +8,14 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
 
-from memoryapp.chat import runner, turns
-from memoryapp.chat.connections import active_connection, active_model
+from memoryapp.chat import turns
+from memoryapp.chat.running import runner
+from memoryapp.chat.setup.connections import active_connection, active_model
 from memoryapp.models import Conversation
 from memoryapp.web.access import PageRequest
+from memoryapp.web.chat.lookups import get_chat, get_turn, picked
+from memoryapp.web.chat.timeline import Timeline
 from memoryapp.web.responses import shows_refusals
-
-from .lookups import get_chat, get_turn, picked
-from .timeline import Timeline
 
 RECENT_CHATS = 5
 

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from django.db import DatabaseError, connection
 
-from memoryapp.models.turns import Turn
+from memoryapp.models import Turn
 from memoryapp.web.markdown import render_markdown
 
 logger = logging.getLogger(__name__)

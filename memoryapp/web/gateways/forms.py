@@ -2,8 +2,7 @@ from typing import Any
 
 from django import forms
 
-from memoryapp.models.gateways import Gateway
-from memoryapp.models.providers import Api
+from memoryapp.models import Api, Gateway
 from memoryapp.web.model_setup.forms import PLAIN_TEXT, ServerFields
 
 

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from . import views
+from memoryapp.web.gateways import views
 
 urlpatterns = [
     path("", views.page, name="gateways"),

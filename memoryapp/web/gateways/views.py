@@ -6,14 +6,13 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from memoryapp.addresses import absolute_url
-from memoryapp.chat.gateways import remove_gateway, save_gateway
-from memoryapp.chat.providers import PRESETS, callable_presets
+from memoryapp.chat.setup.gateways import remove_gateway, save_gateway
+from memoryapp.chat.setup.providers import PRESETS, callable_presets
 from memoryapp.errors import Refusal
-from memoryapp.models.gateways import Gateway
+from memoryapp.models import Gateway
 from memoryapp.web.access import PageRequest
+from memoryapp.web.gateways.forms import GatewayForm
 from memoryapp.web.responses import add_refusal, done
-
-from .forms import GatewayForm
 
 
 @require_GET

@@ -6,9 +6,9 @@ from django import forms
 from django.http import QueryDict
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.memory.agents.proposals import Edits
 from memoryapp.memory.categories import live_categories
 from memoryapp.memory.projects import current_projects
-from memoryapp.memory.proposals import Edits
 from memoryapp.models import Category, Memory, Project, Proposal
 
 NEW_PROJECT = "new"

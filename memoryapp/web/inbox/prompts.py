@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memoryapp import limits
-from memoryapp.memory.proposals import catch_up
+from memoryapp.memory.agents.proposals import catch_up
 from memoryapp.models import Note, Proposal
 from memoryapp.recall.search import similar_notes
 from memoryapp.text import suggest_title

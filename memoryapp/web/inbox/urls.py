@@ -1,6 +1,6 @@
 from django.urls import path
 
-from . import learning, views
+from memoryapp.web.inbox import learning, views
 
 urlpatterns = [
     path("", views.inbox, name="inbox"),

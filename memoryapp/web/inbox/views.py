@@ -7,10 +7,15 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.agent_types import Outcome
+from memoryapp.memory.agents.agent_types import Outcome
+from memoryapp.memory.agents.proposals import (
+    allow_proposal,
+    asked_proposals,
+    deny_proposal,
+    waiting_proposals,
+)
+from memoryapp.memory.agents.secrets import find_secret
 from memoryapp.memory.notes import get_note
-from memoryapp.memory.proposals import allow_proposal, asked_proposals, deny_proposal, waiting_proposals
-from memoryapp.memory.secrets import find_secret
 from memoryapp.models import Proposal, Send
 from memoryapp.templatetags.approvals import proposal_card
 from memoryapp.text import counted

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from memoryapp.context.figures import Usage
 from memoryapp.models import Compaction, Slice
-
-from .composition import OVERHEAD, colour
+from memoryapp.web.inspector.composition import OVERHEAD, colour
 
 HEIGHT = 312
 TOP = 68

@@ -10,10 +10,9 @@ from memoryapp.context.figures import Usage, usage_of
 from memoryapp.context.parts import parts_in
 from memoryapp.context.ranges import pack, unpack
 from memoryapp.models import Compaction, Conversation, ModelCall, Receipt, Slice
+from memoryapp.web.inspector.chart import Bar, Chart
+from memoryapp.web.inspector.composition import LABELS, Item, items_for
 from memoryapp.web.receipts.lines import ReceiptLines
-
-from .chart import Bar, Chart
-from .composition import LABELS, Item, items_for
 
 CALLS_PER_PAGE = 48
 CHANGED_ITEMS_SHOWN = 5

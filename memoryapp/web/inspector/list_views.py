@@ -23,9 +23,8 @@ from memoryapp.memory.session_logs import add_session_log
 from memoryapp.models import Compaction, Conversation, ModelCall, SessionLog
 from memoryapp.text import counted, one_line
 from memoryapp.web.access import PageRequest
-
-from .heading import Heading
-from .views import find_conversation
+from memoryapp.web.inspector.heading import Heading
+from memoryapp.web.inspector.views import find_conversation
 
 PER_PAGE = 30
 SOURCES = {"chat": "Chats", "gateway": "Gateway", "hook": "Hooks", "log": "Logs"}

@@ -10,10 +10,9 @@ from django.http import QueryDict
 from memoryapp.context import figures
 from memoryapp.formats.loose import LARGEST_COUNT
 from memoryapp.models import Compaction, Conversation, ModelCall, Receipt
-
-from .advice import CALLS_BEFORE_UNUSED, Advice, advice_for, unused_tools
-from .composition import Composition
-from .history import History
+from memoryapp.web.inspector.advice import CALLS_BEFORE_UNUSED, Advice, advice_for, unused_tools
+from memoryapp.web.inspector.composition import Composition
+from memoryapp.web.inspector.history import History
 
 FINDINGS_SHOWN = 5
 MOST_FINDINGS_SHOWN = 200

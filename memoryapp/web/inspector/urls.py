@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from . import list_views, views
+from memoryapp.web.inspector import list_views, views
 
 conversation_patterns = [
     path("", views.context, name="inspector-detail"),

@@ -16,10 +16,9 @@ from memoryapp.context.figures import main_calls
 from memoryapp.context.logs.download import download_lines
 from memoryapp.models import Conversation
 from memoryapp.web.access import PageRequest
-
-from .heading import Heading
-from .overview import Overview
-from .trajectory import SHOWN_LENGTH, Trajectory
+from memoryapp.web.inspector.heading import Heading
+from memoryapp.web.inspector.overview import Overview
+from memoryapp.web.inspector.trajectory import SHOWN_LENGTH, Trajectory
 
 VERSION_HEADER = "X-Shown-Version"
 

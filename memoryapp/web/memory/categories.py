@@ -12,11 +12,10 @@ from memoryapp.memory.categories import add_category, edit_category, has_room_fo
 from memoryapp.memory.changes import Actor
 from memoryapp.memory.clearing import delete_category
 from memoryapp.web.access import PageRequest
+from memoryapp.web.memory.confirming import is_confirmed
+from memoryapp.web.memory.forms import CategoryForm
+from memoryapp.web.memory.lookups import category_or_404
 from memoryapp.web.responses import add_refusal, done, shows_refusals
-
-from .confirming import is_confirmed
-from .forms import CategoryForm
-from .lookups import category_or_404
 
 
 @require_http_methods(["GET", "POST"])

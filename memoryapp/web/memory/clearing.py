@@ -14,10 +14,9 @@ from memoryapp.memory.undo import undo_batch
 from memoryapp.models import Batch
 from memoryapp.text import counted
 from memoryapp.web.access import PageRequest
+from memoryapp.web.memory.confirming import is_confirmed
+from memoryapp.web.memory.lookups import project_or_404
 from memoryapp.web.responses import done, shows_refusals
-
-from .confirming import is_confirmed
-from .lookups import project_or_404
 
 
 @require_http_methods(["GET", "POST"])

@@ -9,18 +9,17 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
+from memoryapp.memory.agents.secrets import find_secret
 from memoryapp.memory.changes import Actor
 from memoryapp.memory.notes import add_note, edit_note
-from memoryapp.memory.secrets import find_secret
 from memoryapp.memory.validation import clean_text, clean_title
 from memoryapp.models import Note, Send
 from memoryapp.text import estimate_tokens, suggest_title
 from memoryapp.web.access import PageRequest
+from memoryapp.web.memory.forms import NoteForm
+from memoryapp.web.memory.lookups import note_or_404
+from memoryapp.web.memory.place import Place
 from memoryapp.web.responses import add_refusal, done
-
-from .forms import NoteForm
-from .lookups import note_or_404
-from .place import Place
 
 EDITABLE = ("text", "title", "project", "category", "kind", "send", "enabled")
 

@@ -9,11 +9,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from memoryapp.models.notes import NoteState
+from memoryapp.models import NoteState
 from memoryapp.web.access import PageRequest
-
-from .lookups import note_or_404
-from .place import place_of
+from memoryapp.web.memory.lookups import note_or_404
+from memoryapp.web.memory.place import place_of
 
 VERSIONS_PER_PAGE = 25
 

@@ -16,9 +16,8 @@ from memoryapp.memory.notes import delete_note, edit_note, restore_note
 from memoryapp.models import Send
 from memoryapp.models.transactions import write_transaction
 from memoryapp.web.access import PageRequest
+from memoryapp.web.memory.lookups import note_or_404
 from memoryapp.web.responses import done, shows_refusals
-
-from .lookups import note_or_404
 
 
 @require_POST

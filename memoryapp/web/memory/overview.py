@@ -8,18 +8,16 @@ from uuid import UUID
 
 from django.db.models import Count
 
-from memoryapp.chat.connections import active_model
+from memoryapp.chat.setup.connections import active_model
 from memoryapp.formats.clients.events import CONTEXT_CAP, CONTEXT_FITS
 from memoryapp.memory.budget import Meter, meter
 from memoryapp.memory.categories import live_categories
-from memoryapp.models import Category, Memory, Project
-from memoryapp.models.receipts import Why
+from memoryapp.models import Category, Memory, Project, Why
 from memoryapp.recall.delivery import recall
 from memoryapp.recall.ledger import crowded_out_of
 from memoryapp.recall.selection import room_in
 from memoryapp.text import counted
-
-from .place import Place, Section, place_of
+from memoryapp.web.memory.place import Place, Section, place_of
 
 
 class Counts(NamedTuple):

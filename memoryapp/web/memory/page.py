@@ -12,21 +12,19 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import replace_url
 
-from memoryapp.chat.connections import active_model
+from memoryapp.chat.setup.connections import active_model
 from memoryapp.errors import Refusal
 from memoryapp.memory.clearing import restorable_batches
 from memoryapp.memory.folder.choosing import folder_of
 from memoryapp.memory.listing import filtered_notes
-from memoryapp.models import Kind, Memory, Note, Receipt, Send, Source
-from memoryapp.models.receipts import Why
+from memoryapp.models import Kind, Memory, Note, Receipt, Send, Source, Why
 from memoryapp.recall.delivery import recall
 from memoryapp.recall.status import recall_status
 from memoryapp.text import counted, storable
 from memoryapp.web.access import PageRequest
+from memoryapp.web.memory.overview import Overview
+from memoryapp.web.memory.place import Place
 from memoryapp.web.responses import announce, shows_refusals
-
-from .overview import Overview
-from .place import Place
 
 NOTES_PER_PAGE = 20
 BATCHES_SHOWN = 10

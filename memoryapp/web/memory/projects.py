@@ -9,11 +9,10 @@ from django.views.decorators.http import require_http_methods, require_POST
 from memoryapp.errors import Refusal
 from memoryapp.memory.projects import add_project, edit_project, remove_project, restore_project
 from memoryapp.web.access import PageRequest
+from memoryapp.web.memory.forms import ProjectForm
+from memoryapp.web.memory.lookups import project_or_404
+from memoryapp.web.memory.place import place_of
 from memoryapp.web.responses import add_refusal, done, shows_refusals
-
-from .forms import ProjectForm
-from .lookups import project_or_404
-from .place import place_of
 
 
 @require_http_methods(["GET", "POST"])

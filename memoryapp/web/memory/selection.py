@@ -16,11 +16,10 @@ from memoryapp.memory.notes import delete_notes, edit_notes
 from memoryapp.models import Note
 from memoryapp.text import counted
 from memoryapp.web.access import PageRequest
+from memoryapp.web.memory.confirming import is_confirmed
+from memoryapp.web.memory.forms import MoveForm
+from memoryapp.web.memory.place import Place
 from memoryapp.web.responses import done, shows_refusals
-
-from .confirming import is_confirmed
-from .forms import MoveForm
-from .place import Place
 
 
 @require_POST

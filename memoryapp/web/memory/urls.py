@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from . import categories, clearing, editor, history, notes, page, projects, selection
+from memoryapp.web.memory import categories, clearing, editor, history, notes, page, projects, selection
 
 note_patterns = [
     path("edit/", editor.edit, name="note-edit"),

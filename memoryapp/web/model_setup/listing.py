@@ -6,13 +6,12 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 
-from memoryapp.chat.connections import active_connection, name_of, window_of
-from memoryapp.chat.fixed_model import fixed_connection
-from memoryapp.chat.model_setup import may_set_models
-from memoryapp.chat.providers import HUB_URL, PRESETS, callable_presets, may_call
+from memoryapp.chat.setup.connections import active_connection, name_of, window_of
+from memoryapp.chat.setup.fixed_model import fixed_connection
+from memoryapp.chat.setup.model_setup import may_set_models
+from memoryapp.chat.setup.providers import HUB_URL, PRESETS, callable_presets, may_call
 from memoryapp.llm.local.sources import CATALOGUE, source_named
-from memoryapp.models import Memory
-from memoryapp.models.providers import Api, Download, ModelConnection
+from memoryapp.models import Api, Download, Memory, ModelConnection
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from . import views
+from memoryapp.web.model_setup import views
 
 urlpatterns = [
     path("", views.page, name="models"),

@@ -5,16 +5,15 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
-from memoryapp.chat import model_setup
-from memoryapp.chat.connections import active_connection, discover_traits, name_of
-from memoryapp.chat.providers import PRESETS
+from memoryapp.chat.setup import model_setup
+from memoryapp.chat.setup.connections import active_connection, discover_traits, name_of
+from memoryapp.chat.setup.providers import PRESETS
 from memoryapp.errors import Code, Refusal
-from memoryapp.models.providers import Api, ModelConnection
+from memoryapp.models import Api, ModelConnection
 from memoryapp.web.access import PageRequest
+from memoryapp.web.model_setup.forms import LocalModelForm, ModelForm
+from memoryapp.web.model_setup.listing import listing
 from memoryapp.web.responses import add_refusal, done, shows_refusals
-
-from .forms import LocalModelForm, ModelForm
-from .listing import listing
 
 
 @require_GET

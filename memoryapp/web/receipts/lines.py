@@ -9,8 +9,7 @@ from django.db.models import F
 
 from memoryapp.formats.loose import Json
 from memoryapp.memory.changes import in_chunks
-from memoryapp.models import Note, NoteVersion, Receipt
-from memoryapp.models.receipts import Why
+from memoryapp.models import Note, NoteVersion, Receipt, Why
 from memoryapp.text import counted
 
 _NAMED_BRIEFLY = 2

@@ -1,5 +1,5 @@
 from django.urls import path
 
-from . import views
+from memoryapp.web.receipts import views
 
 urlpatterns = [path("<uuid:receipt_id>/", views.receipt, name="receipt")]

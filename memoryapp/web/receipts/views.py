@@ -5,8 +5,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_GET
 
 from memoryapp.web.access import PageRequest
-
-from .lines import ReceiptLines
+from memoryapp.web.receipts.lines import ReceiptLines
 
 
 @require_GET

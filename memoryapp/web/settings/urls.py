@@ -1,6 +1,6 @@
 from django.urls import path
 
-from . import views
+from memoryapp.web.settings import views
 
 urlpatterns = [
     path("", views.page, name="settings"),

@@ -7,8 +7,7 @@ from memoryapp.memory.preferences import change_settings, current_settings
 from memoryapp.recall.status import recall_status
 from memoryapp.web.access import PageRequest
 from memoryapp.web.responses import done, shows_refusals
-
-from .forms import SettingsForm
+from memoryapp.web.settings.forms import SettingsForm
 
 
 @require_safe

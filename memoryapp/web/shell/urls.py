@@ -1,6 +1,6 @@
 from django.urls import path
 
-from . import views
+from memoryapp.web.shell import views
 
 urlpatterns = [
     path("", views.home, name="home"),

@@ -19,7 +19,7 @@ from memoryapp.memory.importing import previews
 from memoryapp.memory.importing.planning import Plan, plan_import
 from memoryapp.memory.importing.saving import save_stored_import
 from memoryapp.memory.projects import current_projects
-from memoryapp.models.transfers import ImportPreview, ImportRow
+from memoryapp.models import ImportPreview, ImportRow
 from memoryapp.text import counted
 from memoryapp.web.access import PageRequest
 from memoryapp.web.responses import add_refusal, announce, close_dialog, shows_refusals

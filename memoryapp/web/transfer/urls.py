@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from . import exports, folder, imports, previews
+from memoryapp.web.transfer import exports, folder, imports, previews
 
 preview_patterns = [
     path("", previews.show, name="import-preview"),

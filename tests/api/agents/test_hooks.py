@@ -5,14 +5,13 @@ import pytest
 from django.utils import timezone
 
 from memoryapp.api.hooks.logs import read_followed_logs
-from memoryapp.chat.compaction_check import choose
+from memoryapp.chat.compacting.compaction_check import choose
 from memoryapp.formats.clients.events import CONTEXT_CAP, EVENT_BYTES
 from memoryapp.formats.memory_block import short_id
+from memoryapp.memory.agents.proposals import allow_proposal
 from memoryapp.memory.notes import delete_note
 from memoryapp.memory.projects import add_project
-from memoryapp.memory.proposals import allow_proposal
-from memoryapp.models import Memory, Proposal, Record, Send
-from memoryapp.models.hooks import HookSession
+from memoryapp.models import HookSession, Memory, Proposal, Record, Send
 from memoryapp.text import text_key
 from tests.support.agents import hook_event
 from tests.support.notes import USER, save

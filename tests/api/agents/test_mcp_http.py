@@ -8,8 +8,8 @@ from mcp.shared.exceptions import MCPError
 
 from memoryapp.accounts.tokens import revoke
 from memoryapp.api.mcp.asgi import BODY_BYTES
+from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal
 from memoryapp.memory.projects import add_project
-from memoryapp.memory.proposals import allow_proposal, deny_proposal
 from memoryapp.models import Memory, Receipt, Role, Saves, Send
 from tests.support.agents import GENERATIONS, over_http, proposal_id, text_of
 from tests.support.notes import save

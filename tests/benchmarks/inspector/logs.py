@@ -5,10 +5,9 @@ import os
 import tempfile
 from pathlib import Path
 
+from tests.benchmarks.inspector.texts import prose
 from tests.support.app import App
 from tests.support.logs import Claude
-
-from .texts import prose
 
 TARGET_MB = 300
 SIZES_MB = [25, 50, 100]

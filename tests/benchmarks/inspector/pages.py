@@ -6,9 +6,8 @@ import time
 from django.test import Client
 
 from memoryapp.accounts.people import owner_memory
+from tests.benchmarks.inspector.logs import claude_lines
 from tests.support.logs import add_log, jsonl
-
-from .logs import claude_lines
 
 TARGET = 3
 ROUNDS = 25

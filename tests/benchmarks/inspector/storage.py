@@ -6,9 +6,8 @@ from django.db import connection
 
 from memoryapp.accounts.people import owner_memory
 from memoryapp.context.records import conversation_for
+from tests.benchmarks.inspector.texts import prose
 from tests.support.requests import assistant, exchange, system, tool, user
-
-from .texts import prose
 
 CALLS = 500
 TARGET = 3

@@ -29,8 +29,7 @@ def main():
 
         from memoryapp.llm.local import runtime
         from memoryapp.llm.local.sources import source_named
-
-        from .scoring import report
+        from tests.benchmarks.learning.scoring import report
 
         call_command("migrate", verbosity=0)
         if settings.MODEL_API == "local":

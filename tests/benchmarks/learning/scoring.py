@@ -3,10 +3,9 @@ from collections import Counter
 
 from memoryapp.accounts.people import add_member, owner_memory
 from memoryapp.models import Record, User
+from tests.benchmarks.learning.chats import CHATS
 from tests.support.learning import learn
 from tests.support.talk import Talk, configure
-
-from .chats import CHATS
 
 
 def score(kept, wanted):

@@ -27,11 +27,10 @@ def main():
     from django.core.management import call_command
 
     from memoryapp.recall.status import fetch_embedder
+    from tests.benchmarks.recall import quality, speed
+    from tests.benchmarks.recall.peers import running_peers
     from tests.support.data import PUBLIC_DATA
     from tests.support.embedder import MODEL
-
-    from . import quality, speed
-    from .peers import running_peers
 
     settings.EMBEDDING_MODEL = MODEL
     if not (PUBLIC_DATA / "recall").is_dir():

@@ -4,10 +4,9 @@ import random
 
 from django.test import override_settings
 
+from tests.benchmarks.recall.peers import MODEL_FILES, PRODUCTS
+from tests.benchmarks.recall.stores import public_set
 from tests.support.recall_sets import measure, our_search
-
-from .peers import MODEL_FILES, PRODUCTS
-from .stores import public_set
 
 
 def report(peers):

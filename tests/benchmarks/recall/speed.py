@@ -17,16 +17,15 @@ from django.conf import settings
 from django.db import connection
 
 from memoryapp.accounts.tokens import create_token
-from memoryapp.models.vectors import NoteVector
+from memoryapp.models import NoteVector
 from memoryapp.recall.backlog import embed_backlog
 from memoryapp.recall.entries import entries_changed
 from memoryapp.recall.index import drop_cached
 from memoryapp.recall.status import current_embedder
+from tests.benchmarks.recall.peers import MODEL_FILES
+from tests.benchmarks.recall.stores import many_notes, some_messages
 from tests.support.app import App
 from tests.support.recall_sets import empty_memory, fill, sent_for
-
-from .peers import MODEL_FILES
-from .stores import many_notes, some_messages
 
 ROUNDS, MESSAGES_PER_ROUND = 6, 10
 OURS = "memoryapp"

@@ -12,7 +12,7 @@ from memoryapp.memory.importing import previews, saving
 from memoryapp.memory.importing.planning import plan_import, report
 from memoryapp.memory.notes import delete_note, edit_note
 from memoryapp.memory.projects import add_project, current_projects, remove_project
-from memoryapp.models.transfers import ImportRow
+from memoryapp.models import ImportRow
 from tests.support.imports import REPLY, import_into, read, topic, zipped
 from tests.support.notes import USER, save, text_of
 from tests.support.refusals import refused

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from django.conf import settings
 
+from memoryapp.chat.setup.fixed_model import fixed_connection
+from memoryapp.chat.setup.providers import HUB_URL, WINDOW_TOKENS, require_allowed
 from memoryapp.errors import Code, Refusal
 from memoryapp.llm.anthropic_messages import AnthropicClient
 from memoryapp.llm.client import ModelClient, Request
@@ -15,13 +17,9 @@ from memoryapp.llm.local.runtime import LocalClient
 from memoryapp.llm.local.sources import DEFAULT_WINDOW, catalogue_entry, source_named, title_of
 from memoryapp.llm.openai_chat import OpenAIClient
 from memoryapp.llm.types import ErrorKind, Event, ModelError, Reply, Traits
-from memoryapp.models import Memory
-from memoryapp.models.providers import Api, ModelConnection
+from memoryapp.models import Api, Memory, ModelConnection
 from memoryapp.models.transactions import write_transaction
 from memoryapp.sealing import unseal
-
-from .fixed_model import fixed_connection
-from .providers import HUB_URL, WINDOW_TOKENS, require_allowed
 
 # The (url, model) pairs whose window this process has asked about since they first answered.
 _asked: set[tuple[str, str]] = set()

@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 
 from django.db.models import F, OuterRef, Subquery
 
-from memoryapp.chat.history import records_in_context
-from memoryapp.chat.standing import worth_keeping
+from memoryapp.chat.compacting.standing import worth_keeping
+from memoryapp.chat.requests.history import records_in_context
 from memoryapp.context.figures import main_calls, main_compactions
 from memoryapp.context.parts import request_text
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.wording import share_covered
-from memoryapp.models import Change, Compaction, Conversation, Record, Send
+from memoryapp.memory.agents.wording import share_covered
+from memoryapp.models import Change, Compaction, Conversation, Record, Send, ToolRun
 from memoryapp.models.transactions import write_transaction
-from memoryapp.models.turns import ToolRun
 from memoryapp.text import estimate_tokens, fold, text_key
 
 # What is carried over may take a fifth of the window, and no more than this.

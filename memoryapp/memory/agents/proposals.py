@@ -14,9 +14,10 @@ from django.utils import timezone
 from memoryapp.addresses import absolute_url
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memory_block import short_id
-from memoryapp.memory.agent_types import Outcome, Status
-from memoryapp.memory.changes import Actor, Result, locked, touch
-from memoryapp.memory.guards import check_no_figures, check_saves_on
+from memoryapp.memory.agents.agent_types import Outcome, Status
+from memoryapp.memory.agents.guards import check_no_figures, check_saves_on
+from memoryapp.memory.changes import Actor, Result
+from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.notes import add_note, delete_note, edit_note
 from memoryapp.memory.projects import project_for_path
 from memoryapp.memory.validation import clean_text

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from memoryapp.chat.sizes import cut_to
+from memoryapp.chat.requests.sizes import cut_to
 from memoryapp.models import Conversation, Record
 from memoryapp.text import CJK, estimate_tokens, fold
 

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 from django.conf import settings
 
+from memoryapp.chat.setup.providers import PRESETS, clean_key, clean_url, clean_window
 from memoryapp.errors import Code, Refusal
 from memoryapp.llm.local.sources import TINY, source_named
 from memoryapp.llm.types import ModelError
-from memoryapp.models.providers import Api, ModelConnection
+from memoryapp.models import Api, ModelConnection
 from memoryapp.sealing import seal
-
-from .providers import PRESETS, clean_key, clean_url, clean_window
 
 _VARIABLES = {"url": "MEMORYAPP_MODEL_URL", "key": "MEMORYAPP_MODEL_KEY", "window": "MEMORYAPP_MODEL_WINDOW"}
 

@@ -2,12 +2,11 @@
 
 import re
 
+from memoryapp.chat.setup.providers import clean_url, clean_window, key_to_store, require_allowed
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.locking import locked, touch
-from memoryapp.models import Project
-from memoryapp.models.gateways import NAME_LENGTH, Gateway
-
-from .providers import clean_url, clean_window, key_to_store, require_allowed
+from memoryapp.models import Gateway, Project
+from memoryapp.models.gateways import NAME_LENGTH
 
 MOST_GATEWAYS = 20
 _NAME = re.compile(rf"[a-z0-9][a-z0-9-]{{0,{NAME_LENGTH - 1}}}")

@@ -5,8 +5,8 @@ from contextlib import closing
 
 from django.db import connection
 
-from memoryapp.chat.connections import ActiveModel
-from memoryapp.chat.leases import Lease, LeaseLost
+from memoryapp.chat.running.leases import Lease, LeaseLost
+from memoryapp.chat.setup.connections import ActiveModel
 from memoryapp.context.calls import finish_call, start_call
 from memoryapp.llm.types import ErrorKind, Json, Message, ModelError, Reply, TextDelta, ToolSpec
 from memoryapp.models import ModelCall, Receipt

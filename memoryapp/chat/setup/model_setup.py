@@ -6,19 +6,18 @@ from uuid import UUID
 
 from django.conf import settings
 
+from memoryapp.chat.setup.connections import client_for, discover_traits, endpoint_of, require_local_allowed
+from memoryapp.chat.setup.fixed_model import fixed_connection
+from memoryapp.chat.setup.providers import Preset, clean_url, clean_window, key_to_store, require_allowed
 from memoryapp.errors import Code, Refusal
 from memoryapp.llm.local import runtime
 from memoryapp.llm.local.sources import source_named
 from memoryapp.llm.types import ErrorKind, Message, ModelError, Traits
 from memoryapp.memory.locking import touch
 from memoryapp.memory.validation import required_line
-from memoryapp.models import Memory, Tenant
-from memoryapp.models.providers import MODEL_NAME_LENGTH, Api, Download, ModelConnection
+from memoryapp.models import Api, Download, Memory, ModelConnection, Tenant
+from memoryapp.models.providers import MODEL_NAME_LENGTH
 from memoryapp.models.transactions import write_transaction
-
-from .connections import client_for, discover_traits, endpoint_of, require_local_allowed
-from .fixed_model import fixed_connection
-from .providers import Preset, clean_url, clean_window, key_to_store, require_allowed
 
 MOST_MODELS = 20
 _TEST_TOKENS = 16

@@ -6,16 +6,15 @@ from collections.abc import Sequence
 
 from django.db.models import Count
 
-from memoryapp.chat import prompts
 from memoryapp.chat.commands import Command
-from memoryapp.chat.leases import Lease
+from memoryapp.chat.requests import prompts
+from memoryapp.chat.running.leases import Lease
 from memoryapp.chat.tools import run_tool
 from memoryapp.context.records import append_record
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.agent_types import Caller, Outcome, Status
-from memoryapp.memory.proposals import outcome_of
-from memoryapp.models import Record
-from memoryapp.models.turns import ToolRun, Turn
+from memoryapp.memory.agents.agent_types import Caller, Outcome, Status
+from memoryapp.memory.agents.proposals import outcome_of
+from memoryapp.models import Record, ToolRun, Turn
 
 CALLS_PER_TURN = 24
 _TOO_MANY = f"One answer can make at most {CALLS_PER_TURN} tool calls. The rest were not run."

@@ -10,16 +10,15 @@ from typing import Any
 from django.db.models import Q
 from django.utils import timezone
 
+from memoryapp.chat.setup.connections import describe_local, discover_traits, require_local_allowed, window_of
+from memoryapp.chat.setup.fixed_model import fixed_connection
+from memoryapp.chat.setup.model_setup import activate
 from memoryapp.errors import Refusal
 from memoryapp.llm.local import runtime
 from memoryapp.llm.local.sources import DEFAULT_WINDOW, source_named
 from memoryapp.llm.types import ErrorKind, ModelError
-from memoryapp.models.providers import Api, Download
+from memoryapp.models import Api, Download
 from memoryapp.models.transactions import write_transaction
-
-from .connections import describe_local, discover_traits, require_local_allowed, window_of
-from .fixed_model import fixed_connection
-from .model_setup import activate
 
 # A download that has been silent for this long lost its process. Loading is silent, and can be slow.
 ABANDONED_AFTER = timedelta(seconds=20)

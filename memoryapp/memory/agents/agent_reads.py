@@ -9,11 +9,11 @@ from django.db.models import QuerySet
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memory_block import escape, short_id
-from memoryapp.memory.agent_types import Caller, Outcome, Status
+from memoryapp.memory.agents.agent_types import Caller, Outcome, Status
+from memoryapp.memory.agents.guards import check_memory_on
+from memoryapp.memory.agents.wording import share_covered
 from memoryapp.memory.categories import live_categories
-from memoryapp.memory.guards import check_memory_on
 from memoryapp.memory.validation import required_line
-from memoryapp.memory.wording import share_covered
 from memoryapp.models import Note
 from memoryapp.recall.search import search_notes, similar_notes
 from memoryapp.text import counted, fold, one_line, shorten

@@ -4,16 +4,16 @@ from typing import Any, TypedDict, Unpack
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory import guards
-from memoryapp.memory.agent_reads import notes_described, search
-from memoryapp.memory.agent_types import Caller, Outcome, Status
-from memoryapp.memory.evidence import check_quote
+from memoryapp.memory.agents import guards
+from memoryapp.memory.agents.agent_reads import notes_described, search
+from memoryapp.memory.agents.agent_types import Caller, Outcome, Status
+from memoryapp.memory.agents.evidence import check_quote
+from memoryapp.memory.agents.proposals import SAVED_FIELDS
+from memoryapp.memory.agents.proposing import earlier_outcome, submit
+from memoryapp.memory.agents.wording import asks_to_keep
 from memoryapp.memory.notes import default_send
 from memoryapp.memory.paths import clean_path
-from memoryapp.memory.proposals import SAVED_FIELDS
-from memoryapp.memory.proposing import earlier_outcome, submit
 from memoryapp.memory.validation import clean_fields, clean_text, required_line
-from memoryapp.memory.wording import asks_to_keep
 from memoryapp.models import Category, Kind, Note, Project, Proposal
 from memoryapp.text import is_blank, shorten, suggest_title
 

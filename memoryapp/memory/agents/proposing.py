@@ -7,13 +7,13 @@ from django.utils import timezone
 
 from memoryapp import limits
 from memoryapp.errors import Code
-from memoryapp.memory import guards
-from memoryapp.memory.agent_types import Caller, Outcome
-from memoryapp.memory.changes import locked, touch
-from memoryapp.memory.evidence import Evidence
-from memoryapp.memory.proposals import carry_out, new_wording, outcome_of, rehearse, unchanged
+from memoryapp.memory.agents import guards
+from memoryapp.memory.agents.agent_types import Caller, Outcome
+from memoryapp.memory.agents.evidence import Evidence
+from memoryapp.memory.agents.proposals import carry_out, new_wording, outcome_of, rehearse, unchanged
+from memoryapp.memory.agents.wording import asks_to_drop, asks_to_keep, share_covered, words_of
+from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.validation import within
-from memoryapp.memory.wording import asks_to_drop, asks_to_keep, share_covered, words_of
 from memoryapp.models import Note, Proposal, Saves
 from memoryapp.text import storable, text_key
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from memoryapp.chat import drafts, history, prompts, sizes
-from memoryapp.chat.briefing import inject
-from memoryapp.chat.compaction_check import kept_instructions
-from memoryapp.chat.connections import ActiveModel
-from memoryapp.chat.drafts import Draft
-from memoryapp.chat.leases import Lease
-from memoryapp.chat.summaries import summarise
+from memoryapp.chat.compacting.compaction_check import kept_instructions
+from memoryapp.chat.compacting.summaries import summarise
+from memoryapp.chat.requests import drafts, history, prompts, sizes
+from memoryapp.chat.requests.briefing import inject
+from memoryapp.chat.requests.drafts import Draft
+from memoryapp.chat.running.leases import Lease
+from memoryapp.chat.setup.connections import ActiveModel
 from memoryapp.context.calls import last_call_number
 from memoryapp.context.figures import main_calls
 from memoryapp.context.records import append_record

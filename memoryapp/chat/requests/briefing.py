@@ -5,16 +5,16 @@ from typing import Any
 
 from django.utils import timezone
 
-from memoryapp.chat import prompts, tools
-from memoryapp.chat.connections import ActiveModel
-from memoryapp.chat.earlier import excerpt_of
-from memoryapp.chat.project_files import InstructionFile
+from memoryapp.chat import tools
+from memoryapp.chat.requests import prompts
+from memoryapp.chat.requests.earlier import excerpt_of
+from memoryapp.chat.requests.project_files import InstructionFile
+from memoryapp.chat.setup.connections import ActiveModel
 from memoryapp.context.records import append_record, record_system_prompt
 from memoryapp.formats.memory_block import escape, short_id
+from memoryapp.memory.agents.proposals import outcome_of
 from memoryapp.memory.categories import live_categories
-from memoryapp.memory.proposals import outcome_of
-from memoryapp.models import Conversation, Record
-from memoryapp.models.turns import ToolRun, Turn
+from memoryapp.models import Conversation, Record, ToolRun, Turn
 from memoryapp.recall.ledger import Placed
 from memoryapp.text import counted, one_line
 

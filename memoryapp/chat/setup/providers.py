@@ -8,7 +8,8 @@ from django.conf import settings
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.validation import within
-from memoryapp.models.providers import URL_LENGTH, Api
+from memoryapp.models import Api
+from memoryapp.models.providers import URL_LENGTH
 from memoryapp.sealing import seal
 
 KEY_LENGTH = 4_096

@@ -3,9 +3,9 @@
 import json
 from dataclasses import asdict, dataclass
 
-from memoryapp.chat import history, prompts
-from memoryapp.chat.compaction_check import kept_instructions
-from memoryapp.chat.connections import ActiveModel
+from memoryapp.chat.compacting.compaction_check import kept_instructions
+from memoryapp.chat.requests import history, prompts
+from memoryapp.chat.setup.connections import ActiveModel
 from memoryapp.chat.tools import tools_for
 from memoryapp.formats.memory_block import escape
 from memoryapp.llm.types import Message, ToolSpec

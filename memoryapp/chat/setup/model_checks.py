@@ -3,9 +3,8 @@ from typing import Any
 from django.conf import settings
 from django.core.checks import CheckMessage, Error
 
+from memoryapp.chat.setup.fixed_model import fixed_connection
 from memoryapp.errors import Refusal
-
-from .fixed_model import fixed_connection
 
 
 def check_model_settings(app_configs: Any, **kwargs: Any) -> list[CheckMessage]:

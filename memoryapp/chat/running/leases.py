@@ -15,12 +15,11 @@ from typing import Any
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from memoryapp.chat import prompts
+from memoryapp.chat.requests import prompts
 from memoryapp.context.calls import finish_call
 from memoryapp.context.records import append_record
-from memoryapp.models import Compaction, Conversation, ModelCall, Record
+from memoryapp.models import Compaction, Conversation, ModelCall, Record, Turn
 from memoryapp.models.transactions import write_transaction
-from memoryapp.models.turns import Turn
 
 LEASE = timedelta(seconds=20)
 INTERRUPTED = "The server stopped before this was finished."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from memoryapp.formats.memory_block import split_blocks
-from memoryapp.memory.secrets import find_secret
+from memoryapp.memory.agents.secrets import find_secret
 from memoryapp.models import Conversation, Proposal, Record
 from memoryapp.text import CJK, fold, shorten
 

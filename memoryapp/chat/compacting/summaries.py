@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from memoryapp.chat import prompts, sizes
-from memoryapp.chat.calling import call_model
-from memoryapp.chat.connections import ActiveModel
-from memoryapp.chat.leases import Lease
+from memoryapp.chat.requests import prompts, sizes
+from memoryapp.chat.running.calling import call_model
+from memoryapp.chat.running.leases import Lease
+from memoryapp.chat.setup.connections import ActiveModel
 from memoryapp.llm.types import ErrorKind, Message, ModelError
 from memoryapp.models import ModelCall, Record
 

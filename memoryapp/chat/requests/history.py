@@ -10,7 +10,7 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from memoryapp.chat import prompts
+from memoryapp.chat.requests import prompts
 from memoryapp.context.figures import main_compactions
 from memoryapp.formats import memory_block
 from memoryapp.llm.types import Message, ToolCall

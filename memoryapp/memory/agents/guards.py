@@ -1,9 +1,9 @@
 """What stops an agent. Each refusal gives it the cause and its next step; `notice` says it to the user."""
 
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.agent_types import Caller
-from memoryapp.memory.figures import find_figure
-from memoryapp.memory.secrets import find_secret
+from memoryapp.memory.agents.agent_types import Caller
+from memoryapp.memory.agents.figures import find_figure
+from memoryapp.memory.agents.secrets import find_secret
 from memoryapp.models import Memory, Saves
 
 HAND_IT_OVER = "Tell the user so, and give them the text, so that they can add it on the Memory page."

@@ -6,11 +6,11 @@ import time
 
 from django.db import connections
 
-from memoryapp.chat import leases
-from memoryapp.chat.answering import run_turn
-from memoryapp.chat.leases import Lease, LeaseLost
+from memoryapp.chat.running import leases
+from memoryapp.chat.running.answering import run_turn
+from memoryapp.chat.running.leases import Lease, LeaseLost
+from memoryapp.models import Turn
 from memoryapp.models.transactions import write_transaction
-from memoryapp.models.turns import Turn
 
 logger = logging.getLogger(__name__)
 

@@ -3,19 +3,20 @@
 from dataclasses import replace
 from typing import Any
 
-from memoryapp.chat import briefing, compaction, history, sizes, tool_runs
-from memoryapp.chat.calling import call_model
 from memoryapp.chat.commands import parse_command
-from memoryapp.chat.connections import ActiveModel, active_model, learn_from
-from memoryapp.chat.drafts import Draft, draft_request
-from memoryapp.chat.leases import Lease
-from memoryapp.chat.project_files import read_instructions
+from memoryapp.chat.compacting import compaction
+from memoryapp.chat.requests import briefing, history, sizes
+from memoryapp.chat.requests.drafts import Draft, draft_request
+from memoryapp.chat.requests.project_files import read_instructions
+from memoryapp.chat.running import tool_runs
+from memoryapp.chat.running.calling import call_model
+from memoryapp.chat.running.leases import Lease
+from memoryapp.chat.setup.connections import ActiveModel, active_model, learn_from
 from memoryapp.context.records import append_record
 from memoryapp.errors import Code, Refusal
 from memoryapp.llm.types import ErrorKind, ModelError, Reply
 from memoryapp.memory.categories import live_categories
-from memoryapp.models import ModelCall, Record
-from memoryapp.models.turns import Turn
+from memoryapp.models import ModelCall, Record, Turn
 
 STEPS_PER_TURN = 10
 CALLS_PER_REPLY = 100

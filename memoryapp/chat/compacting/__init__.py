@@ -1,0 +1,1 @@
+"""Summarising older turns, and keeping the user's standing instructions through it."""

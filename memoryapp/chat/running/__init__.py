@@ -1,0 +1,1 @@
+"""Running a turn: its lease, its model calls and its tool calls."""

@@ -1,0 +1,1 @@
+"""Which models and gateways there are, and which model is in use."""

@@ -1,0 +1,1 @@
+"""What agents may do with notes: the guards, the evidence, and proposals."""
