@@ -42,6 +42,9 @@ CAPTIONS = ("label", "summary", "title")
 CHAT_MESSAGES = (Record.Kind.USER, Record.Kind.ASSISTANT)
 CHECKPOINT_TRIES = 20
 
+# A text, then its title and any quote.
+Wording = tuple[str, ...]
+
 
 def erase_notes(*, memory: Memory, notes: Iterable[Note]) -> int:
     """Erase notes that are in Recently deleted, and say how many that was."""
@@ -50,7 +53,7 @@ def erase_notes(*, memory: Memory, notes: Iterable[Note]) -> int:
         if live := memory.notes.live().filter(pk__in=chunk).first():
             raise Refusal(Code.CONFLICT, f"“{live.title}” is not in Recently deleted. Delete it first.")
     # Copies go first: if this is cut short, the note is still there to erase again.
-    _scrub_copies(memory, _texts_of(memory, ids))
+    _scrub_copies(memory, _wording_of(memory, ids))
     with locked(memory):
         touch(memory)
         erased = [note_id for chunk in in_chunks(ids) for note_id in _empty_notes(memory, chunk)]
@@ -63,7 +66,7 @@ def erase_notes(*, memory: Memory, notes: Iterable[Note]) -> int:
 def erase_all(*, memory: Memory, actor: Actor) -> int:
     """Clear all, for good: every note, custom category and proposal."""
     clear_all(memory=memory, actor=actor)
-    _scrub_copies(memory, _proposed_texts(memory.proposals.all()))
+    _scrub_copies(memory, _proposed_wording(memory.proposals.all()))
     with locked(memory):
         _empty_proposals(memory.proposals.all())
         memory.categories.exclude(deleted_at=None).delete()
@@ -77,23 +80,25 @@ def _proposals_about(memory: Memory, ids: Sequence[UUID]) -> QuerySet[Proposal]:
     return memory.proposals.filter(Q(note__in=ids) | Q(change__note__in=ids) | Q(text_key__in=keys))
 
 
-def _proposed_texts(proposals: QuerySet[Proposal]) -> set[str]:
-    return {text for row in proposals.values_list("title", "text", "quote") for text in row}
+def _proposed_wording(proposals: QuerySet[Proposal]) -> list[Wording]:
+    return list(proposals.values_list("text", "title", "quote"))
 
 
-def _texts_of(memory: Memory, ids: Sequence[UUID]) -> set[str]:
-    texts: set[str] = set()
+def _wording_of(memory: Memory, ids: Sequence[UUID]) -> list[Wording]:
+    wording: list[Wording] = []
     for chunk in in_chunks(ids):
-        versions = NoteVersion.objects.filter(note__memory=memory, note__in=chunk)
-        texts.update(text for row in versions.values_list("title", "text") for text in row)
-        texts.update(_proposed_texts(_proposals_about(memory, chunk)))
-    return texts
+        wording += NoteVersion.objects.filter(note__memory=memory, note__in=chunk).values_list(
+            "text", "title"
+        )
+        wording += _proposed_wording(_proposals_about(memory, chunk))
+    return wording
 
 
-def _scrub_copies(memory: Memory, texts: set[str]) -> None:
+def _scrub_copies(memory: Memory, wording: list[Wording]) -> None:
+    texts, captions = {row[0] for row in wording}, {caption for row in wording for caption in row[1:]}
     if not any(texts):
         return
-    scrubber = Scrubber(texts)
+    scrubber = Scrubber(texts, captions=captions)
     for model, rows in rows_by_table(memory).items():
         if model not in LEFT_ALONE and (columns := _text_columns(model)):
             _scrub_rows(rows.exclude(kind__in=CHAT_MESSAGES) if model is Record else rows, columns, scrubber)

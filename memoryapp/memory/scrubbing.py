@@ -14,19 +14,22 @@ ERASED = "[erased]"
 OPENING_LENGTH = 24
 # A shorter text, such as "test", is a copy only where it stands alone; elsewhere it is just a word.
 DISTINCTIVE_TOKENS = 3
+# The same for titles and quotes, which are often everyday words such as "PostgreSQL" or "yes please".
+DISTINCTIVE_CAPTION_TOKENS = 6
 OPENS, CLOSES = '>"“\n', '<"”\\\n'
 # Values that give a record its shape, whatever a note happens to say.
 STRUCTURAL_KEYS = {"id", "kind", "role", "send", "status", "type"}
 
 
 class Scrubber:
-    def __init__(self, texts: Iterable[str]) -> None:
+    def __init__(self, texts: Iterable[str], *, captions: Iterable[str] = ()) -> None:
         from ahocorasick_rs import AhoCorasick, Implementation
 
         by_opening = defaultdict(set)
-        for text in filter(None, texts):
-            for spelling in _spellings(text):
-                by_opening[spelling[:OPENING_LENGTH]].add(spelling)
+        for group, least in ((texts, DISTINCTIVE_TOKENS), (captions, DISTINCTIVE_CAPTION_TOKENS)):
+            for text in filter(None, group):
+                for spelling in _spellings(text):
+                    by_opening[spelling[:OPENING_LENGTH]].add((spelling, estimate_tokens(spelling) >= least))
         self._spellings = list(by_opening.values())
         self._finder = AhoCorasick(by_opening, implementation=Implementation.ContiguousNFA)
 
@@ -47,8 +50,8 @@ class Scrubber:
         copies = sorted(
             (start, end)
             for index, start, _ in self._finder.find_matches_as_indexes(text, overlapping=True)
-            for spelling in self._spellings[index]
-            if (end := _end_of_copy(text, start, spelling))
+            for spelling, is_distinctive in self._spellings[index]
+            if (end := _end_of_copy(text, start, spelling, is_distinctive))
         )
         pieces, position = [], 0
         for start, end in copies:
@@ -70,10 +73,10 @@ def _spellings(text: str) -> set[str]:
     return spellings
 
 
-def _end_of_copy(text: str, start: int, spelling: str) -> int | None:
+def _end_of_copy(text: str, start: int, spelling: str, is_distinctive: bool) -> int | None:
     end = start + len(spelling)
     if not text.startswith(spelling, start):
         end = start + len(commonprefix([text[start:end], spelling]))  # noqa: RUF071 - these are not paths
         return end if text[end : end + 1] in ("", "…") else None
     stands_alone = text[max(start - 1, 0) : start] in OPENS and text[end : end + 1] in CLOSES
-    return end if stands_alone or estimate_tokens(spelling) >= DISTINCTIVE_TOKENS else None
+    return end if stands_alone or is_distinctive else None

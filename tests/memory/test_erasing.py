@@ -20,6 +20,7 @@ from memoryapp.models.ownership import rows_by_table
 from memoryapp.recall.delivery import recall
 from tests.support.notes import USER, save
 from tests.support.refusals import refused
+from tests.support.talk import Talk
 
 FIRST = 'The "quokka" ferry\nleaves from pier nine, näher am Markt'
 SECOND = "The quokka ferry now leaves from pier two"
@@ -160,3 +161,17 @@ def test_a_client_that_sends_its_history_again_does_not_bring_the_text_back(memo
     record_request_with(note, session)
 
     assert "quokka" not in everything_stored(memory)
+
+
+def test_a_short_title_is_not_blotted_out_of_other_wording(memory):
+    talk = Talk(memory)
+    note = save(memory, SECOND, title="PostgreSQL")
+    waiting = talk.remember("Loom runs on PostgreSQL 16.").proposal
+    call = talk.record("tool_call", json.dumps({"title": note.title}))
+    delete_note(note=note, actor=USER)
+
+    erase_notes(memory=memory, notes=[note])
+
+    call.refresh_from_db()
+    assert call.text == '{"title": "[erased]"}'
+    assert allow_proposal(proposal=waiting).note.text == "Loom runs on PostgreSQL 16."
