@@ -156,3 +156,21 @@ def test_a_title_in_a_refusal_cannot_forge_a_block(memory):
 
     assert outcome.code == "duplicate"
     assert "<saved-memory>" not in outcome.for_model
+
+
+@pytest.mark.parametrize(
+    ("message", "quote", "status"),
+    [
+        ("Forget where I travel from.", "Forget where I travel from.", Status.DELETED),
+        ("I no longer take the ferry.", "I no longer take the ferry.", Status.DELETED),
+        ("Delete that.", "Delete that.", Status.DELETED),
+        ("Delete the build folder.", "Delete the build folder.", Status.PENDING),
+        ("Stop the server.", "Stop", Status.PENDING),
+    ],
+)
+def test_a_request_about_something_else_does_not_forget_a_note(memory, message, quote, status):
+    configure(memory, saves="auto")
+    note, talk = save(memory, "My ferry leaves from pier nine."), Talk(memory)
+    talk.user(message)
+
+    assert talk.call("forget", id=str(note.pk), quote=quote).status == status

@@ -11,7 +11,13 @@ from memoryapp.memory.agents import guards
 from memoryapp.memory.agents.agent_types import Caller, Outcome
 from memoryapp.memory.agents.evidence import Evidence
 from memoryapp.memory.agents.proposals import carry_out, new_wording, outcome_of, rehearse, unchanged
-from memoryapp.memory.agents.wording import asks_to_drop, asks_to_keep, share_covered, words_of
+from memoryapp.memory.agents.wording import (
+    asks_to_drop,
+    asks_to_keep,
+    share_covered,
+    subject_to_drop,
+    words_of,
+)
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.validation import within
 from memoryapp.models import Note, Proposal, Saves
@@ -119,12 +125,20 @@ def _bears_out(draft: Proposal, evidence: Evidence) -> bool:
     """Any words of the user's would pass the quote check, so they must also have to do with the change."""
     quote = evidence.quote
     if draft.action == Action.FORGET:
-        return asks_to_drop(quote)
+        return asks_to_drop(quote) and _may_mean_the_note(draft, evidence)
     if draft.note and (new_words := words_of(draft.text) - words_of(draft.note.text)):
         return not new_words.isdisjoint(words_of(quote))
     # "Remember that." vouches for any text; the first two words of "Remember that I..." do not.
     points_back = asks_to_keep(quote) and not words_of(quote) and not evidence.is_cut_short
     return points_back or share_covered(draft.text, by=quote) >= SUPPORTING_SHARE
+
+
+def _may_mean_the_note(draft: Proposal, evidence: Evidence) -> bool:
+    """A bare "Delete that." may; "Delete the build folder." must share a word with the note."""
+    subject = subject_to_drop(evidence.quote)
+    if subject is None:
+        return True
+    return bool(subject & words_of(f"{draft.title} {draft.text}")) if subject else not evidence.is_cut_short
 
 
 def _deleted_since(draft: Proposal, said_at: datetime | None) -> bool:

@@ -14,11 +14,16 @@ _ASKS_TO_KEEP = re.compile(
     r"|merke?|onthoud|souviens|retiens|recuerda|ricorda|lembre|запомни)\b|记住|記住|覚えて|기억",
     re.IGNORECASE,
 )
-_ASKS_TO_DROP = re.compile(
-    r"\b(?:(?<!n't )(?<!n’t )(?<!not )(?<!never )forget|delete|remove|erase|drop|scrap|no longer|stop"
-    r"|any ?more|vergiss|vergeet|oublie|olvida|dimentica|esqueça|забудь)\b|忘记|忘掉|删除|忘れて|잊어",
+_ASKS_TO_FORGET = re.compile(
+    r"\b(?:(?<!n't )(?<!n’t )(?<!not )(?<!never )forget"
+    r"|vergiss|vergeet|oublie|olvida|dimentica|esqueça|забудь)\b|忘记|忘掉|忘れて|잊어",
     re.IGNORECASE,
 )
+# These are said of files and servers as often as of notes.
+_ENDS_SOMETHING = re.compile(
+    r"\b(?:delete|remove|erase|drop|scrap|no longer|stop|any ?more)\b|删除", re.IGNORECASE
+)
+_NAMES_MEMORY = re.compile(r"\b(?:notes?|memory|memories|remember\w*|preferences?)\b|记忆", re.IGNORECASE)
 THIS_PROJECT = r"(?:in|for) this (?:project|repo|repository)"
 
 
@@ -42,7 +47,14 @@ def asks_to_keep(quote: str) -> bool:
 
 
 def asks_to_drop(quote: str) -> bool:
-    return _ASKS_TO_DROP.search(quote) is not None
+    return bool(_ASKS_TO_FORGET.search(quote) or _ENDS_SOMETHING.search(quote))
+
+
+def subject_to_drop(quote: str) -> frozenset[str] | None:
+    """The words for what a request would drop. None where it is plainly about memory."""
+    if _ASKS_TO_FORGET.search(quote) or _NAMES_MEMORY.search(quote):
+        return None
+    return words_of(_ENDS_SOMETHING.sub(" ", quote))
 
 
 def names_project(text: str) -> bool:
