@@ -9,6 +9,7 @@ from memoryapp.chat.running import leases
 from memoryapp.context.records import append_record
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.locking import touch
+from memoryapp.memory.validation import within
 from memoryapp.models import Conversation, Memory, Project, Record, Turn
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import is_blank, one_line, shorten, suggest_title, tidy
@@ -108,14 +109,11 @@ def _checked_message(text: str) -> str:
     text = tidy(text)
     if is_blank(text):
         raise Refusal(Code.INVALID, "Type a message first.", field="text")
-    if len(text) > limits.MESSAGE_LENGTH:
-        message = f"This message has {len(text):,} characters, and the limit is {limits.MESSAGE_LENGTH:,}."
-        raise Refusal(Code.TOO_LONG, f"{message} Send it in parts.", field="text")
-    return text
+    return within(text, limits.MESSAGE_LENGTH, field="text", advice="Send it in parts.")
 
 
 def _new_chat(memory: Memory, project: Project | None, title: str) -> Conversation:
-    agent = memory.agents.get(is_builtin=True)
+    agent = memory.builtin_agent
     return memory.conversations.create(
         source=Conversation.Source.CHAT, agent=agent, project=project, title=title
     )

@@ -12,6 +12,7 @@ from memoryapp.models import Memory, Project, Send
 
 NEARLY_FULL = 0.85
 WAY_OUT = "Shorten it, or save it as When relevant."
+MAKE_ROOM = "Make room first: shorten or switch off some notes, or send them When relevant."
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.budget import WAY_OUT, guarding_budget
+from memoryapp.memory.categories import live_categories
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.validation import clean_fields
 from memoryapp.models import (
@@ -116,8 +117,8 @@ class _Draft:
             for note in memory.notes.live().filter(text_key__in=chunk)
         }
         self.open_places = {
-            "project_id": {None, *memory.projects.filter(removed_at=None).values_list("pk", flat=True)},
-            "category_id": {None, *memory.categories.filter(deleted_at=None).values_list("pk", flat=True)},
+            "project_id": {None, *memory.projects.current().values_list("pk", flat=True)},
+            "category_id": {None, *live_categories(memory).values_list("pk", flat=True)},
         }
 
     def apply(self, edit: Edit, fields: dict[str, Any]) -> Result:

@@ -9,13 +9,12 @@ from uuid import UUID
 from django.utils import timezone
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.memory.budget import MAKE_ROOM
 from memoryapp.memory.categories import revived
 from memoryapp.memory.changes import Actor, Edit, Result, apply_changes
 from memoryapp.memory.locking import locked
 from memoryapp.models import Batch, Category, Kind, Memory, Note, NoteVersion, Origin, Project, Send
 from memoryapp.text import is_blank, suggest_title
-
-MAKE_ROOM = "Make room first: shorten or switch off another note, or send it When relevant."
 
 
 class NoteFields(TypedDict, total=False):

@@ -5,7 +5,7 @@ from typing import Any
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.budget import guarding_budget
+from memoryapp.memory.budget import MAKE_ROOM, guarding_budget
 from memoryapp.memory.categories import profile_category
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.validation import clean_choice
@@ -28,7 +28,6 @@ RANGES = {
     "recall_limit": limits.RECALL_LIMIT,
     "retention_days": limits.RETENTION_DAYS,
 }
-MAKE_ROOM = "Shorten or switch off some notes first, or send them When relevant."
 
 
 def current_settings(memory: Memory) -> dict[str, Any]:

@@ -7,18 +7,16 @@ from django.utils import timezone
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.budget import guarding_budget
+from memoryapp.memory.budget import MAKE_ROOM, guarding_budget
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.paths import clean_path, depth_below, git_root, in_main_checkout
 from memoryapp.memory.validation import required_line
 from memoryapp.models import Memory, Project
 from memoryapp.text import fold, is_blank
 
-MAKE_ROOM = "Shorten or switch off some notes, or send them When relevant."
-
 
 def current_projects(memory: Memory) -> QuerySet[Project]:
-    return memory.projects.filter(removed_at=None)
+    return memory.projects.current()
 
 
 def get_project(*, memory: Memory, project_id: UUID) -> Project:

@@ -8,11 +8,12 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.memory.budget import MAKE_ROOM
 from memoryapp.memory.categories import revived
 from memoryapp.memory.changes import Actor, Edit, Result, apply_changes
 from memoryapp.memory.clearing import revive_categories_of
 from memoryapp.memory.locking import locked, touch
-from memoryapp.memory.notes import MAKE_ROOM, fields_to_return_to
+from memoryapp.memory.notes import fields_to_return_to
 from memoryapp.models import Batch, Change, Memory, Origin
 
 CONTENT_FIELDS = ("title", "text", "kind", "send", "enabled", "project_id", "category_id")

@@ -1,9 +1,14 @@
+from typing import TYPE_CHECKING
+
 from django.db import models
 from django.db.models import Q
 
 from memoryapp import limits
 from memoryapp.models.accounts import Tenant, User
 from memoryapp.models.base import PublicModel
+
+if TYPE_CHECKING:
+    from memoryapp.models.agents import Agent
 
 
 class Saves(models.TextChoices):
@@ -34,6 +39,10 @@ class Memory(PublicModel):
         constraints = [models.UniqueConstraint(fields=["user", "tenant"], name="one_memory_per_tenant")]
 
     @property
+    def builtin_agent(self) -> "Agent":
+        return self.agents.get(is_builtin=True)
+
+    @property
     def figures_rule_applies(self) -> bool:
         return self.keep_figures_out or self.tenant.enforce_figures_rule
 
@@ -62,11 +71,6 @@ class Project(PublicModel):
         ]
 
 
-class CategoryQuerySet(models.QuerySet["Category"]):
-    def live(self) -> "CategoryQuerySet":
-        return self.filter(deleted_at=None)
-
-
 class Category(PublicModel):
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="categories")
     name = models.CharField(max_length=limits.CATEGORY_NAME_LENGTH)
@@ -78,8 +82,6 @@ class Category(PublicModel):
     is_profile = models.BooleanField(default=False)
     deleted_at = models.DateTimeField(null=True, blank=True)
     deleted_in = models.ForeignKey("Batch", models.SET_NULL, null=True, blank=True, related_name="categories")
-
-    objects = CategoryQuerySet.as_manager()
 
     class Meta:
         verbose_name_plural = "categories"

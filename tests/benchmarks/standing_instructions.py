@@ -2,7 +2,7 @@
 
 import json
 
-from memoryapp.chat.compacting.standing import find_instructions, worth_keeping
+from memoryapp.chat.compacting.standing import worth_keeping
 from tests.support.data import PUBLIC_DATA
 
 # Model-written and model-labelled. The patterns for instructions were not fitted to them.
@@ -40,7 +40,7 @@ Sources go at the bottom, as a numbered list.""".splitlines()
 
 
 def report(name, texts):
-    recognised = sum(bool(find_instructions(text)) for text in texts)
+    recognised = sum(any(sentence.is_instruction for sentence in worth_keeping(text)) for text in texts)
     carried = sum(any(worth_keeping(text)) for text in texts)
     print(f"{name}: of {len(texts)}, {recognised} recognised as instructions and {carried} carried over")
 

@@ -2,9 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memoryapp.chat.compacting.standing import find_instructions, worth_keeping
+from memoryapp.chat.compacting.standing import worth_keeping
 from memoryapp.chat.requests import sizes
 from memoryapp.text import estimate_tokens, one_line
+
+
+def find_instructions(message):
+    return [sentence.text for sentence in worth_keeping(message) if sentence.is_instruction]
 
 
 @pytest.mark.parametrize(

@@ -83,17 +83,17 @@ _OTHER_LANGUAGES = (
     r"|以后|今后|从现在|总是|始终|永远|不要|必须|务必|今後|これから|必ず|常に|ないで|항상|앞으로|절대"
 )
 
-_LASTING = re.compile(rf"\b{_FROM_NOW_ON}\b|{_OTHER_LANGUAGES}", re.IGNORECASE)
-_DIRECTIVE = re.compile(
-    rf"""\b{_OBLIGATION}\b|\b(?:{_TASTE})\b|{_LEAD_IN}{_MANNER} |{_LEAD_IN}{_WORK} .{{0,60}}\b{_HOW}\b"""
+# The long patterns stay strings, which `re` compiles on first use instead of at start-up.
+_LASTING = rf"(?i)\b{_FROM_NOW_ON}\b|{_OTHER_LANGUAGES}"
+_DIRECTIVE = (
+    rf"""(?i)\b{_OBLIGATION}\b|\b(?:{_TASTE})\b|{_LEAD_IN}{_MANNER} |{_LEAD_IN}{_WORK} .{{0,60}}\b{_HOW}\b"""
     r"|^(?:when|if|before|after|once|where|for (?:any|all|every|each))\b"
     r".*\b(?:you|your|I ask|I say|tell me)\b"
-    r"|^(?:rule|important|note|reminder|constraint|requirement)\b[^:]{0,20}:|, (?:please|not \w[^,]*)\W*$",
-    re.IGNORECASE,
+    r"|^(?:rule|important|note|reminder|constraint|requirement)\b[^:]{0,20}:|, (?:please|not \w[^,]*)\W*$"
 )
-_POLITE_REQUEST = re.compile(
-    rf"\b(?:can|could|would|will) you (?:please |mind )?(?:{_MANNER}(?:ing)?|always|never|only|make sure)\b",
-    re.IGNORECASE,
+_POLITE_REQUEST = (
+    r"(?i)\b(?:can|could|would|will) you (?:please |mind )?"
+    rf"(?:{_MANNER}(?:ing)?|always|never|only|make sure)\b"
 )
 _LIST_OF_RULES = re.compile(
     r"\b(?:rules?|instructions|guidelines|conventions|preferences|constraints|style)\b.*:$", re.IGNORECASE
@@ -103,7 +103,7 @@ _ONE_OFF = _any_of(
     check; summari[sz]e; translate; describe; continue; go on; try; run; update; change; remove; delete;
     rewrite; help; forget; what; how; why; thanks; thank you; hello; hi; here (?:is|are); here's"""
 )
-_PASSING = re.compile(rf"(?:{_OPENER},? ){{0,3}}{_ONE_OFF}\b", re.IGNORECASE)
+_PASSING = rf"(?i)(?:{_OPENER},? ){{0,3}}{_ONE_OFF}\b"
 _BULLET = re.compile(r"\s*(?:[-*•]|\d{1,3}[.)])\s+")
 # Code, and what an agent's client wraps in tags, are not the user's own words.
 _NOT_PROSE = re.compile(
@@ -118,10 +118,6 @@ class Sentence(NamedTuple):
     is_instruction: bool
 
 
-def find_instructions(message: str) -> list[str]:
-    return [sentence.text for sentence in worth_keeping(message) if sentence.is_instruction]
-
-
 def worth_keeping(message: str) -> Iterator[Sentence]:
     """The standing instructions in a message and, if it is short, its statements: word for word, in order."""
     in_list_of_rules = False
@@ -134,7 +130,7 @@ def worth_keeping(message: str) -> Iterator[Sentence]:
             yield from (Sentence(text, True) for text in _sentences(prose))
             continue
         in_list_of_rules = len(prose) <= LONGEST_INSTRUCTION and bool(
-            _LIST_OF_RULES.search(prose) or (prose.endswith(":") and _LASTING.search(prose))
+            _LIST_OF_RULES.search(prose) or (prose.endswith(":") and re.search(_LASTING, prose))
         )
         for text in () if in_list_of_rules else _sentences(prose):
             if _is_standing(text):
@@ -153,13 +149,13 @@ def _sentences(line: str) -> Iterator[str]:
 def _is_standing(sentence: str) -> bool:
     plain = sentence.replace("’", "'")
     if plain.endswith(("?", "？")):
-        asks_for_good = _LASTING.search(plain) and re.search(
+        asks_for_good = re.search(_LASTING, plain) and re.search(
             r"\b(?:can|could|would|will) (?:you|we)\b", plain, re.I
         )
-        return bool(asks_for_good or _POLITE_REQUEST.search(plain))
-    return bool(_LASTING.search(plain) or _DIRECTIVE.search(plain))
+        return bool(asks_for_good or re.search(_POLITE_REQUEST, plain))
+    return bool(re.search(_LASTING, plain) or re.search(_DIRECTIVE, plain))
 
 
 def _is_statement(sentence: str) -> bool:
     is_question = sentence.endswith(("?", "？"))
-    return not is_question and estimate_tokens(sentence) > 3 and not _PASSING.match(sentence)
+    return not is_question and estimate_tokens(sentence) > 3 and not re.match(_PASSING, sentence)

@@ -17,7 +17,7 @@ def learner_for(conversation: Conversation) -> Caller:
     """What is learned goes under the name of the chat's agent."""
     agent = conversation.agent
     if agent is None or agent.is_owner:
-        agent = conversation.memory.agents.get(is_builtin=True)
+        agent = conversation.memory.builtin_agent
     agent.memory = conversation.memory
     return Caller(agent, conversation, conversation.project)
 

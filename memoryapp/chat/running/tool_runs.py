@@ -35,7 +35,7 @@ def run_command(lease: Lease, command: Command) -> None:
 
 def run_calls(lease: Lease, calls: Sequence[Record]) -> None:
     turn, conversation = lease.turn, lease.conversation
-    agent = conversation.memory.agents.get(is_builtin=True)
+    agent = conversation.memory.builtin_agent
     caller = Caller(agent, conversation, conversation.project)
     for number, call in enumerate(calls, start=turn.tool_runs.count() + 1):
         if number > CALLS_PER_TURN:

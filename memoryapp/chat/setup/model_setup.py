@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.conf import settings
 
+from memoryapp.accounts.tenants import is_admin
 from memoryapp.chat.setup.connections import client_for, discover_traits, endpoint_of, require_local_allowed
 from memoryapp.chat.setup.fixed_model import fixed_connection
 from memoryapp.chat.setup.providers import Preset, clean_url, clean_window, key_to_store, require_allowed
@@ -32,10 +33,7 @@ class Trial:
 
 
 def may_set_models(memory: Memory) -> bool:
-    return (
-        not settings.TEAM_MODE
-        or memory.tenant.memberships.filter(user=memory.user_id, is_admin=True).exists()
-    )
+    return not settings.TEAM_MODE or is_admin(user=memory.user, tenant=memory.tenant)
 
 
 def require_admin(memory: Memory) -> None:
