@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 from uuid import UUID
 
+from django.db import connection
+
 from memoryapp.models import Note, Receipt, Why
 from memoryapp.recall.candidates import NEAREST_MISSES, Candidates, LeftOut
 from memoryapp.recall.entries import Entry
@@ -110,5 +112,9 @@ def file_receipt(account: Account, **where: Any) -> Receipt:
     ids = [sent.note.id for sent in account.sent]
     for start in range(0, len(ids), _IDS_PER_UPDATE):
         notes = Note.objects.filter(pk__in=ids[start : start + _IDS_PER_UPDATE])
+        if connection.features.has_select_for_update_skip_locked:
+            # Waiting for a note that is being changed could deadlock. It only misses this one stamp.
+            free = notes.select_for_update(no_key=True, skip_locked=True)
+            notes = Note.objects.filter(pk__in=free.values("pk"))
         notes.update(last_sent_at=receipt.created_at, last_receipt=receipt)
     return receipt
