@@ -1,5 +1,6 @@
 """The tags and filters that every page shares."""
 
+import re
 from datetime import datetime
 from pathlib import Path, PurePath
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from django import template
 from django.conf import settings
 from django.forms import BoundField
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from memoryapp.text import counted
@@ -70,3 +71,10 @@ def home_path(path: str) -> str:
     if settings.TEAM_MODE or not PurePath(path).is_relative_to(Path.home()):
         return path
     return str("~" / PurePath(path).relative_to(Path.home()))
+
+
+@register.filter
+def wrapping_path(path: str) -> SafeString:
+    """A path for a narrow column, which wraps between its folders and not inside a name."""
+    parts = re.split(r"(?<=[/\\])", str(home_path(path)))
+    return format_html('<span class="mono">{}</span>', format_html_join("", "{}<wbr>", zip(parts)))

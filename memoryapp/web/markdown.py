@@ -1,12 +1,9 @@
 """Markdown from a model, as HTML that can run nothing and fetch nothing."""
 
-import bleach
-from django.utils.safestring import SafeString, mark_safe
-from markdown_it import MarkdownIt
+from collections.abc import Callable
+from functools import cache
 
-# With the image rule off, an image is left as a link, which loads nothing until it is followed.
-_PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True})
-_PARSER.enable(["table", "strikethrough"]).disable("image")
+from django.utils.safestring import SafeString, mark_safe
 
 _TAGS = {
     *("p", "br", "hr", "blockquote", "pre", "code", "a", "em", "strong", "s"),
@@ -17,8 +14,22 @@ _ATTRIBUTES = {"a": ["href", "title"], "ol": ["start"]}
 _PROTOCOLS = {"http", "https", "mailto"}
 
 
+@cache
+def _converter() -> Callable[[str], str]:
+    # Imported on first use, to keep start-up quick.
+    import bleach
+    from markdown_it import MarkdownIt
+
+    # With the image rule off, an image is left as a link, which loads nothing until it is followed.
+    parser = MarkdownIt("commonmark", {"html": False, "breaks": True})
+    parser.enable(["table", "strikethrough"]).disable("image")
+    return lambda text: bleach.clean(
+        parser.render(text), tags=_TAGS, attributes=_ATTRIBUTES, protocols=_PROTOCOLS
+    )
+
+
 def render_markdown(text: str) -> SafeString:
-    html = bleach.clean(_PARSER.render(text), tags=_TAGS, attributes=_ATTRIBUTES, protocols=_PROTOCOLS)
+    html = _converter()(text)
     # After cleaning, "<" only ever opens one of the tags above.
     html = html.replace("<a ", '<a target="_blank" rel="noopener noreferrer nofollow" ')
     # These scroll sideways, so the keyboard has to reach them.

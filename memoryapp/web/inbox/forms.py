@@ -69,7 +69,8 @@ class ProposalForm(forms.Form):
             self.projects[str(proposal.project_id)] = proposal.project
             scopes.append((str(proposal.project_id), f"{proposal.project.name} (removed)"))
         self._offer("scope", scopes)
-        self._offer("category", [("", "None"), *((key, row.name) for key, row in self.categories.items())])
+        categories = [(key, category.name) for key, category in self.categories.items()]
+        self._offer("category", [("", "No category"), *categories])
 
     def _offer(self, name: str, choices: list[tuple[str, str]]) -> None:
         field = self.fields[name]
