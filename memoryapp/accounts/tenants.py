@@ -37,7 +37,7 @@ def create_tenant(*, name: str, slug: str = "") -> Tenant:
 
 
 def edit_tenant(*, tenant: Tenant, name: str | None = None, enforce_figures_rule: bool | None = None) -> None:
-    with _locked(tenant):
+    with locked_tenant(tenant):
         if name is not None:
             tenant.name = required_line(name, NAME_LENGTH, field="name")
         if enforce_figures_rule is not None:
@@ -47,7 +47,7 @@ def edit_tenant(*, tenant: Tenant, name: str | None = None, enforce_figures_rule
 
 
 def set_admin(*, membership: Membership, admin: bool) -> None:
-    with _locked(membership.tenant):
+    with locked_tenant(membership.tenant):
         if not admin:
             _check_not_last_admin(membership)
         Membership.objects.filter(pk=membership.pk).update(is_admin=admin)
@@ -56,7 +56,7 @@ def set_admin(*, membership: Membership, admin: bool) -> None:
 def remove_member(*, membership: Membership) -> None:
     """Their tokens end for good. Their memory stays, closed to everyone, in case they come back."""
     tenant = membership.tenant
-    with _locked(tenant):
+    with locked_tenant(tenant):
         _check_not_last_admin(membership)
         tokens = Agent.objects.filter(memory__tenant=tenant, memory__user=membership.user, is_builtin=False)
         tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
@@ -64,7 +64,8 @@ def remove_member(*, membership: Membership) -> None:
 
 
 @contextmanager
-def _locked(tenant: Tenant) -> Iterator[None]:
+def locked_tenant(tenant: Tenant) -> Iterator[None]:
+    """A transaction that holds the tenant's row. Take it before any of its models or memories."""
     with write_transaction():
         tenant.refresh_from_db(from_queryset=Tenant.objects.select_for_update(no_key=True))
         yield

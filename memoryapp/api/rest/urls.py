@@ -55,6 +55,7 @@ def _outside_the_session(view: Callable[..., HttpResponse]) -> Callable[..., Htt
 
 _patterns, _app_name, _namespace = api.urls
 for _pattern in _patterns:
+    assert _pattern.callback
     _pattern.callback = _outside_the_session(_pattern.callback)
 
 urlpatterns = [path("api/v1/", (_patterns, _app_name, _namespace))]

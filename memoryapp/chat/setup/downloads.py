@@ -10,6 +10,7 @@ from typing import Any
 from django.db.models import Q
 from django.utils import timezone
 
+from memoryapp.accounts.tenants import locked_tenant
 from memoryapp.chat.setup.connections import describe_local, discover_traits, require_local_allowed, window_of
 from memoryapp.chat.setup.fixed_model import fixed_connection
 from memoryapp.chat.setup.model_setup import activate
@@ -61,7 +62,7 @@ def _prepare(download: Download, stop: threading.Event) -> None:
     if not _report(download, state=Download.State.LOADING):
         return
     describe_local(row)
-    with runtime.running(row.model, window_of(row) or DEFAULT_WINDOW, stop), write_transaction():
+    with runtime.running(row.model, window_of(row) or DEFAULT_WINDOW, stop), locked_tenant(row.tenant):
         if Download.objects.filter(pk=download.pk, attempt=download.attempt).delete()[0]:
             row.save(update_fields=["discovered_window", "supports_tools", "learns"])
             activate(row)

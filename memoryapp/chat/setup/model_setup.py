@@ -2,11 +2,10 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
-from uuid import UUID
 
 from django.conf import settings
 
-from memoryapp.accounts.tenants import is_admin
+from memoryapp.accounts.tenants import is_admin, locked_tenant
 from memoryapp.chat.setup.connections import client_for, discover_traits, endpoint_of, require_local_allowed
 from memoryapp.chat.setup.fixed_model import fixed_connection
 from memoryapp.chat.setup.providers import Preset, clean_url, clean_window, key_to_store, require_allowed
@@ -16,7 +15,7 @@ from memoryapp.llm.local.sources import source_named
 from memoryapp.llm.types import ErrorKind, Message, ModelError, Traits
 from memoryapp.memory.locking import touch
 from memoryapp.memory.validation import required_line
-from memoryapp.models import Api, Download, Memory, ModelConnection, Tenant
+from memoryapp.models import Api, Download, Memory, ModelConnection
 from memoryapp.models.providers import MODEL_NAME_LENGTH
 from memoryapp.models.transactions import write_transaction
 
@@ -63,7 +62,7 @@ def save_model(
     require_admin(memory)
     row.model = required_line(row.model, MODEL_NAME_LENGTH, field="model")
     row.window, row.supports_tools, row.learns = clean_window(window), supports_tools, learns
-    with write_transaction():
+    with locked_tenant(memory.tenant):
         if row._state.adding:
             _add(row)
             activate(row)
@@ -86,8 +85,7 @@ def add_local_model(*, memory: Memory, name: str) -> ModelConnection:
         raise Refusal(Code.INVALID, error.message, field="model") from None
     if not source.repo and not source.is_here:
         raise Refusal(Code.INVALID, f"There is no file at {source.path}. Check the path.", field="model")
-    with write_transaction():
-        _lock(memory.tenant_id)
+    with locked_tenant(memory.tenant):
         row = memory.tenant.model_connections.filter(api=Api.LOCAL, model=source.name).first()
         if row and not hasattr(row, "download"):
             raise Refusal(Code.DUPLICATE, "That model is in your list already.", field="model")
@@ -107,8 +105,7 @@ def use_model(*, memory: Memory, row: ModelConnection) -> None:
 
 
 def activate(row: ModelConnection) -> None:
-    with write_transaction():
-        _lock(row.tenant_id)
+    with locked_tenant(row.tenant):
         ModelConnection.objects.filter(tenant_id=row.tenant_id).update(is_active=False)
         ModelConnection.objects.filter(pk=row.pk).update(is_active=True)
 
@@ -146,10 +143,6 @@ def try_connection(*, memory: Memory, row: ModelConnection) -> Trial:
     except ModelError as error:
         result.error = error.message
     return result
-
-
-def _lock(tenant_id: UUID) -> None:
-    list(Tenant.objects.select_for_update(no_key=True).filter(pk=tenant_id).values_list("pk"))
 
 
 def _add(row: ModelConnection) -> ModelConnection:
