@@ -5,6 +5,7 @@ from typing import Any
 
 from memoryapp.formats.memories import claude_export, graph, records, table
 from memoryapp.formats.memories.decoding import decode, refuse_binary
+from memoryapp.formats.memories.drawn_table import read_drawn_table
 from memoryapp.formats.memories.entries import Reading, too_large, unreadable
 from memoryapp.formats.memories.json_text import load_values, looks_like_json
 from memoryapp.formats.memories.labels import field_name, kind_of
@@ -36,6 +37,8 @@ def read_file(data: bytes, name: str = "") -> Reading:
     if fenced and len(after) < 500 and "#" not in after and (reading := _read_data(fenced["inside"])):
         for remark in filter(str.strip, (fenced["before"], after)):
             reading.skip(remark, "A remark outside the code fence.")
+        return reading
+    if reading := read_drawn_table(text):
         return reading
     table.refuse_unknown_table(text)
     return read_prose(text, name)

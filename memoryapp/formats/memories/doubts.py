@@ -14,6 +14,7 @@ Put the whole list in one code block."""
 PLACEHOLDER = "A placeholder: it only says that nothing is stored."
 ECHO = "It repeats the export request."
 REMARK = "A remark around the list, not a memory."
+CONTROL = "A button or label of the page that this was copied from."
 
 _THING = (
     r"(?:details?|information|info|memor(?:y|ies)|entr(?:y|ies)|instructions?|preferences?|projects?|facts?"
@@ -42,13 +43,15 @@ _ECHO = re.compile(
     r"|(?:please )?(?:export|list) (?:all|every|my)\b.{0,40}\bmemor(?:y|ies)"
     r"|.{0,20}moving to another service.{0,40}export"
     r"|format each (?:entry|line) as:? \[|\[?(?:entry|memory) content(?: here)?\]?$"
+    r"|\[date\b[^\]]*\] \S (?:entry|memory) content|preserve my words verbatim where possible"
 )
 _REMARK = re.compile(
     r"(?:sure|certainly|of course|okay|ok|absolutely|got it|understood)\s*[,.!:—–-]"
     r"|here(?:'s| is| are| you go)|below (?:is|are)|the (?:following|above|list above)"
     r"|(?:that|this|these|those)(?:'s| is| are| was| covers| represents| concludes| completes)"
     r"(?: (?:not )?all\b|.{0,40}\b(?:everything|(?:complete|full|entire) (?:set|list)|memories|export))"
-    r"|let me know|would you like|if you(?:'d| would)? (?:like|want|need)|(?:i )?hope (?:this|that)"
+    r"|let me know(?! (?:before|after|when|whenever)\b)|would you like|(?:i )?hope (?:this|that)"
+    r"|if you(?:'d| would)? (?:like|want|need)(?!.*, (?:use|ask|prefer|always|never)\b)"
     r"|i(?:'ve| have) (?:included|listed|exported|compiled)|imported from\b"
     r"|end of (?:\w+ )?(?:export|list|mem)"
     r"|(?:export|list) (?:is )?complete|complete(?:ness| set)\b"

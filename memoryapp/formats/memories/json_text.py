@@ -1,5 +1,6 @@
 """JSON and JSON Lines, read so that a damaged line costs that line alone."""
 
+import ast
 import json
 import re
 from typing import Any
@@ -8,6 +9,8 @@ from memoryapp.formats.memories.entries import Reading, too_large, unreadable
 
 MAX_DEPTH = 64
 _OPENING = re.compile(r'\s*(?:\{\s*(?:["}\']|$)|\[\s*(?:\{|\[\s*[\[{"]|\]\s*$|"|$|[-\d.,\s]+\]\s*$))')
+_PYTHON_OPENING = re.compile(r"\s*(?:\[\s*)?\{\s*'")
+_MAX_PYTHON_CHARACTERS = 1_000_000
 _COMMENTS = re.compile(r"\A(?:\s*//.*\n)+")
 _SPACE = re.compile(r"\s*")
 _DECODER = json.JSONDecoder(strict=False)
@@ -26,7 +29,7 @@ def load_values(text: str, reading: Reading) -> list[Any]:
     try:
         values = _values_in(text)
     except json.JSONDecodeError as error:
-        values = _line_by_line(text, reading)
+        values = _python_values(text) or _line_by_line(text, reading)
         if not values:
             raise unreadable(
                 f"The JSON is {_fault(error)} at line {error.lineno}. {_advice(error)}"
@@ -52,8 +55,20 @@ def _values_in(text: str) -> list[Any]:
     return values
 
 
+def _python_values(text: str) -> list[Any]:
+    """What `print()` shows of a Python client's reply, such as mem0's. Only literals are read."""
+    if len(text) > _MAX_PYTHON_CHARACTERS or not _PYTHON_OPENING.match(text):
+        return []
+    try:
+        return [json.loads(json.dumps(ast.literal_eval(text.strip())))]
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        return []
+
+
 def _line_by_line(text: str, reading: Reading) -> list[Any]:
     lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    if _is_list_of_lines([line for _, line in lines]):
+        lines = lines[1:-1]
     first = lines[0][1]
     is_cut_record = len(lines) > 1 and lines[1][1].startswith("{") and not first.endswith("[")
     if first.startswith("[") or first.endswith("[") or (first == "{" and not is_cut_record):
@@ -65,6 +80,12 @@ def _line_by_line(text: str, reading: Reading) -> list[Any]:
         except json.JSONDecodeError as error:
             reading.skip(line, f"Line {number} is not valid JSON: it is {_fault(error)}.")
     return values if any(isinstance(value, dict) for value in values) else []
+
+
+def _is_list_of_lines(lines: list[str]) -> bool:
+    """True for an array that is written with one record on each line."""
+    records = lines[1:-1]
+    return (lines[0], lines[-1]) == ("[", "]") and bool(records) and all(line[:2] == '{"' for line in records)
 
 
 def _is_cut_off(error: json.JSONDecodeError) -> bool:

@@ -19,7 +19,7 @@ _RULE = re.compile(r"[-=_*~#+─━═—–•·. ]{3,}")
 _MARKED_HEADINGS = [
     re.compile(pattern)
     for pattern in (
-        r"(?:\d+[.)]\s*)?(?:\*\*|__)(?P<name>[^*]+?)(?<![.!?])(?:\*\*|__):?",
+        r"(?:\d+[.)]\s*)?(?:\*\*|__)(?P<name>[^*]+?)(?<![.!?])(?:\*\*|__)(?: \(\d+(?: \w+)?\))?:?",
         r"[*_](?P<name>[^*_ ][^*_]*?)(?<![.!?])[*_]:?",
         r"(?:\d+[.)]\s*)?[\[【](?P<name>[^\[\]]+)[\]】]:?",
         r"[-=*~─━═]{2,}\s*(?P<name>[^-=*~─━═].*?)\s*[-=~─━═]{2,}|\*{3}\s*(?P<starred>[^*]+?)\s*\*{3}",
@@ -54,6 +54,10 @@ class Line:
     @property
     def is_plain(self) -> bool:
         return self.shape is Shape.TEXT and self.dated is None and not self.bullet
+
+    @property
+    def is_numbered(self) -> bool:
+        return self.bullet[:1].isdigit()
 
 
 def classify(raw: str) -> Line:

@@ -8,6 +8,7 @@ from memoryapp.formats.memories.frontmatter import split_frontmatter
 from memoryapp.formats.memories.labels import is_section_name
 from memoryapp.formats.memories.lines import Shape
 from memoryapp.formats.memories.markdown import find_headings, read_sections
+from memoryapp.formats.memories.pasting import restore_line_breaks
 from memoryapp.formats.memories.reply import is_reply, read_list, scan
 
 _MARKUP = re.compile(r"\s*<(?:!doctype|html|\?xml|svg|head|body)\b", re.I)
@@ -26,6 +27,7 @@ def read_prose(text: str, name: str = "") -> Reading:
             "This is an HTML or XML file, not a known memory format. Copy its text and paste that."
         )
     text = text.replace("\xa0", " ")  # Copied from a web page, where even indents are no-break spaces.
+    text = restore_line_breaks(text)
     lines = scan(text)
     has_dates = any(line.dated for line in lines)
     # A reply may open with a rule and a line such as "Exported: today", which is no frontmatter.

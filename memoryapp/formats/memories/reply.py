@@ -8,8 +8,10 @@ from memoryapp.formats.memories.dates import Dated, read_date
 from memoryapp.formats.memories.entries import Entry, Reading
 from memoryapp.formats.memories.labels import category_of, is_section_name, kind_of
 from memoryapp.formats.memories.lines import UNMARKED_LEVEL, Line, Shape, classify, heading_name
+from memoryapp.formats.memories.pasting import find_controls
 from memoryapp.formats.memories.remarks import find_remarks
 from memoryapp.formats.memories.splitting import FENCE, closes
+from memoryapp.text import fold, suggest_title
 
 _EVIDENCE = re.compile(r"[*_]*(?:Evidence|Date)[*_]*:", re.I)
 _EVIDENCE_DATE = re.compile(r"\bDate[*_]*:[*_\s]*\\?\[?([^\[\]\\]{1,40}?)\\?\]?\.?$", re.I)
@@ -98,6 +100,7 @@ class _ListReader:
         self.has_dates = any(line.dated for line in lines)
         blocks = [len(list(run)) for is_text, run in groupby(lines, lambda line: line.is_plain) if is_text]
         self.in_paragraphs = not self.has_dates and blocks.count(1) * 2 > len(blocks)
+        self.controls = find_controls(lines)
         self._find_bare_headings()
         self.remarks = find_remarks(lines)
 
@@ -106,9 +109,10 @@ class _ListReader:
         for at, line in enumerate(self.lines):
             if line.shape is Shape.BLANK:
                 pass
-            elif at in self.remarks:
+            elif at in self.controls or at in self.remarks:
                 self._close()
-                self.reading.add(Entry(line.raw.strip(), doubt=doubts.REMARK))
+                doubt = doubts.CONTROL if at in self.controls else doubts.REMARK
+                self.reading.add(Entry(line.raw.strip(), doubt=doubt))
             elif self.first and line.shape is Shape.TEXT and not line.dated and _EVIDENCE.match(line.text):
                 self._take_evidence(self.first, line)
             elif self.first and self._continues(self.first, previous, line):
@@ -130,12 +134,14 @@ class _ListReader:
         for at, line in enumerate(self.lines):
             if line.shape is not Shape.TEXT or line.dated or len(line.text) > 60 or line.indent:
                 continue
+            if at in self.controls:
+                continue
             following, words = self._after(at), line.text.split()
             if not following or line.text.endswith(_SENTENCE_ENDS) or doubts.sounds_like_remark(line.text):
                 continue
             stands_apart = at == 0 or self.lines[at - 1].shape in (Shape.BLANK, Shape.RULE)
             named = line.text.isupper() or (stands_apart and (line.text.istitle() or len(words) == 1))
-            numbered = line.bullet[:1].isdigit() and not following.bullet[:1].isdigit()
+            numbered = line.is_numbered and not following.is_numbered
             over_list = following.dated or (following.bullet and not following.indent)
             is_label = line.text.endswith(":") or (named and following.dated)
             if is_label and over_list and len(words) <= 5 and (numbered or not line.bullet):
@@ -150,6 +156,8 @@ class _ListReader:
             return False
         if FENCE.match(line.raw.partition("\n")[0]):
             return True
+        if line.bullet and self.parts[0].endswith(":") and first.is_numbered and first.dated:
+            return not line.is_numbered
         if previous.shape is Shape.BLANK:
             return False
         if line.bullet:
@@ -214,14 +222,18 @@ class _ListReader:
             return
         names = [heading.text for heading in reversed(self.headings)]
         doubt = doubts.doubt_about(text)
+        title = ""
         # Under "Allergies:", the line "nuts" means nothing without its heading.
-        if names and first.dated is None and not doubt and self._heading_is_subject():
-            text = f"{names[0]}: {text}"
+        if names and not doubt and self._heading_is_subject():
+            if first.dated is None:
+                text = f"{names[0]}: {text}"
+            elif fold(names[0]) not in fold(text):
+                title = suggest_title(f"{names[0]}: {text}")
         day, unclear = first.dated or Dated()
         kind = next(filter(None, map(kind_of, names)), "fact")
         category = next(filter(None, map(category_of, names)), "")
         self.reading.add(
-            Entry(text, kind=kind, date=day, unclear_date=unclear, category=category, doubt=doubt)
+            Entry(text, title, kind=kind, date=day, unclear_date=unclear, category=category, doubt=doubt)
         )
 
     def _heading_is_subject(self) -> bool:
