@@ -57,7 +57,7 @@ function suggestTitle() {
 }
 
 document.addEventListener("htmx:afterSwap", ({ target, detail: { requestConfig } }) => {
-  if (target.id === "draft") suggestTitle();
+  if (target.id === "draft" || target.id === "dialog") suggestTitle();
   if (target.id === "trial-receipt" && requestConfig.triggeringEvent.type === "submit") {
     announce([...target.querySelectorAll("h3")].map((heading) => heading.textContent.trim()).join(", "));
   }

@@ -146,7 +146,6 @@ def test_a_chat_is_continued_referred_to_renamed_and_deleted(page, model_server)
     say(page, "The regatta is in June")
     model_server.script("Goal: a regatta")
     choose_from_menu(page, "chat", "Continue in a new chat")
-    page.get_by_text("Continued from").click()
     expect(page.get_by_text("Goal: a regatta")).to_be_visible()
     wait_for_end(page)
 
@@ -185,3 +184,13 @@ def test_without_a_model_the_page_offers_the_choices(open_page):
     page.goto("/chat/")
     for choice in ("Anthropic", "Ollama", "SmolLM2"):
         expect(page.get_by_text(choice).first).to_be_visible()
+
+
+def test_a_toast_leaves_the_composer_in_view_on_a_phone(page, phone):
+    say(page, "Hello")
+    phone.goto(page.url)
+
+    choose_from_menu(phone, "chat", "Learn now")
+
+    toast = phone.locator("#toasts .toast").bounding_box()
+    assert toast["y"] + toast["height"] <= phone.locator("#composer-frame").bounding_box()["y"]

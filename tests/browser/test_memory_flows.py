@@ -76,7 +76,7 @@ def test_a_project_and_a_category_are_made_filled_and_tried(open_page, memory, s
 
         view.page.get_by_role("textbox", name="Try a message").fill("Which cone for tenmoku?")
         view.press("Show receipt")
-        expect(view.page.locator("#trial")).to_contain_text("0 would be sent")
+        expect(view.page.locator("#trial")).to_contain_text("Nothing would be sent")
         assert_accessible(view.page)
         view.press("Switch Auto-recall on")
         expect(view.page.locator("#trial")).to_contain_text("1 would be sent")

@@ -3,9 +3,9 @@ from playwright.sync_api import expect
 
 from memoryapp.accounts.people import add_member
 from memoryapp.accounts.tenants import create_tenant
-from tests.support.browser import assert_accessible
+from tests.support.browser import PHONE, assert_accessible
 from tests.support.notes import save
-from tests.support.team import PASSWORD, signed_in
+from tests.support.team import PASSWORD, join, signed_in
 
 
 def test_a_stranger_is_told_how_to_get_a_link(open_page):
@@ -61,3 +61,36 @@ def test_the_account_menu_switches_tenant_and_other_tabs_follow(open_page, membe
     for tab in (page, other_tab):
         expect(tab.get_by_role("main")).to_contain_text("Sales note")
         expect(tab.get_by_role("main")).not_to_contain_text("Research note")
+
+
+def test_a_phone_shows_which_tenant_it_is_in(open_page, member):
+    add_member(user=member.user, tenant=create_tenant(name="Sales and " + "operations " * 9))
+    phone = open_page(signed_in(member), **PHONE)
+    phone.goto("/memory/")
+    expect(phone.locator("#memory-header")).to_contain_text("Research")
+    more = phone.get_by_role("button", name="More", exact=True)
+    chat_colour = phone.get_by_role("link", name="Chat").evaluate("link => getComputedStyle(link).color")
+    expect(more).to_have_css("color", chat_colour)
+
+    more.click()
+    phone.get_by_role("button", name="Research member@").click()
+    phone.get_by_role("menuitem", name="Sales").click()
+
+    expect(phone.locator("#toasts")).to_contain_text("You are now in Sales")
+    expect(phone.locator("#memory-header").get_by_text("Sales")).to_be_visible()
+    assert phone.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
+
+
+def test_an_admin_can_leave_only_once_there_is_another(open_page, tenant, admin):
+    join(tenant, "second@example.test")
+    page = open_page(signed_in(admin))
+    page.goto("/settings/team/")
+    own_row = page.get_by_role("listitem").filter(has_text="admin@example.test")
+    expect(own_row).to_contain_text("make someone else an admin")
+    expect(own_row.get_by_role("button")).to_have_count(0)
+
+    page.get_by_role("button", name="Make admin").click()
+    own_row.get_by_role("button", name="Leave").click()
+    page.get_by_role("dialog").get_by_role("button", name="Leave").click()
+
+    expect(page.get_by_text("You are not in a tenant")).to_be_visible()

@@ -3,6 +3,7 @@
 from uuid import UUID
 
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth import login, logout
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
@@ -75,5 +76,7 @@ def sign_out(request: HttpRequest) -> HttpResponse:
 @team_only
 @require_POST
 def switch_tenant(request: PageRequest, tenant_id: UUID) -> HttpResponse:
-    switch_to(request, get_object_or_404(memories_of(request.user), tenant=tenant_id))
+    memory = get_object_or_404(memories_of(request.user), tenant=tenant_id)
+    switch_to(request, memory)
+    messages.success(request, f"You are now in {memory.tenant.name}.")
     return redirect("/")

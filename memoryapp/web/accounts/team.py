@@ -28,6 +28,7 @@ def team(request: PageRequest) -> HttpResponse:
         "tenant": tenant,
         "is_admin": is_admin,
         "memberships": tenant.memberships.select_related("user").order_by("user__username"),
+        "is_only_admin": is_admin and tenant.memberships.filter(is_admin=True).count() == 1,
         "invitations": invitations.open_invitations().filter(tenant=tenant) if is_admin else [],
         "can_connect_sso": settings.OIDC_ISSUER and not request.user.identities.exists(),
     }

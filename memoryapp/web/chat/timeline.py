@@ -123,10 +123,11 @@ class Timeline:
                 is_search = run.call.data["name"] == SEARCH.name
                 words = f"Searched memory. {run.notice}" if is_search else "Read your categories."
                 yield Item("notice", name, at, ("search", words))
+            elif run.status == Status.REFUSED:
+                # The model may go on to claim otherwise.
+                yield Item("notice", name, at, ("alert", f"Nothing was changed. {run.notice}"))
             elif run.notice:
-                yield Item(
-                    "notice", name, at, ("alert" if run.status == Status.REFUSED else "info", run.notice)
-                )
+                yield Item("notice", name, at, ("info", run.notice))
 
     def _compactions(self, since: datetime) -> Iterator[Item]:
         for compaction in self.conversation.compactions.filter(created_at__gte=since).defer("summary"):

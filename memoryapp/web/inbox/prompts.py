@@ -35,7 +35,7 @@ class Prompt:
     @property
     def request(self) -> str:
         if self.proposal.learned:
-            return "learned this from a chat. Nothing changes until you allow it."
+            return "found this worth keeping. Nothing changes until you allow it."
         return REQUESTS[Proposal.Action(self.proposal.action)]
 
     @property

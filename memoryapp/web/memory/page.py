@@ -44,6 +44,7 @@ def page(request: PageRequest) -> HttpResponse:
         "database_file": _database_file(),
         "folder": folder_of(request.memory),
         "history_of": request.GET.get("history"),
+        "is_team": settings.TEAM_MODE,
     }
     if not request.htmx:
         return render(request, "memory/page.html", context)

@@ -5,10 +5,12 @@ import { clearErrors, showError } from "./feedback.js";
 const SLOW_MILLISECONDS = 300;
 const REASONS = {
   0: "The server could not be reached. Check that memoryapp is running.",
-  403: "That was not allowed. If this page has been open for long, reload it.",
+  403: "Nothing was changed. If you signed in again or switched tenant, copy what you typed and reload the page.",
   404: "That is no longer there. It may have been deleted in another tab.",
   413: "That is too large to send.",
 };
+// The same request would fail in the same way.
+const FINAL = new Set([403, 404]);
 const slowRequests = new Set();
 const shownFailures = new WeakMap();
 
@@ -49,7 +51,7 @@ function showFailure({ detail: { elt, xhr, target, requestConfig } }) {
   // A form is read again, so that Retry sends what it holds by then.
   const values = elt.matches("form") && !requestConfig.triggeringEvent?.submitter?.name ? undefined : formData;
   const retry = () => htmx.ajax(verb, path, { source: elt, target, values });
-  const error = showError(reason, { source: elt, retry: xhr.status === 404 ? undefined : retry });
+  const error = showError(reason, { source: elt, retry: FINAL.has(xhr.status) ? undefined : retry });
   shownFailures.set(elt, error);
 }
 
