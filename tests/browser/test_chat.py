@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from memoryapp.memory.agents.proposals import deny_proposal, waiting_proposals
+from memoryapp.memory.projects import add_project
 from memoryapp.models import Memory
 from tests.support.browser import assert_accessible
 from tests.support.chat_pages import choose_from_menu, message_box, say, send, thread, wait_for_end
@@ -194,3 +195,15 @@ def test_a_toast_leaves_the_composer_in_view_on_a_phone(page, phone):
 
     toast = phone.locator("#toasts .toast").bounding_box()
     assert toast["y"] + toast["height"] <= phone.locator("#composer-frame").bounding_box()["y"]
+
+
+def test_a_chat_starts_in_a_project_from_the_memory_page(page, memory):
+    project = add_project(memory=memory, name="Regatta")
+    page.goto(f"/memory/?project={project.pk}")
+
+    page.get_by_role("button", name="Project actions").click()
+    page.get_by_role("menuitem", name="New chat in this project").click()
+    page.wait_for_url("**/chat/**")
+    say(page, "Hello")
+
+    assert memory.conversations.get().project == project

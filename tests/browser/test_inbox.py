@@ -181,3 +181,13 @@ def test_activity_follows_agents_and_points_a_refused_undo_to_history(memory, ta
     page.get_by_label("Changes by").select_option(label="All agents")
     expect(updated).to_have_count(0)
     assert texts(memory) == ["Use tabs."]
+
+
+def test_a_long_note_scrolls_inside_its_card_in_activity(page, memory):
+    save(memory, "Keep the raw data read-only. " * 130)
+    page.goto("/activity/")
+
+    card = page.get_by_role("article", name="Saved to memory")
+
+    assert card.bounding_box()["height"] < page.viewport_size["height"] / 3
+    assert_accessible(page)

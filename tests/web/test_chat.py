@@ -122,7 +122,7 @@ def test_a_command_that_does_nothing_says_why(chat, owner_client):
     chat.say("/remember I like tea")
     page = page_of(owner_client, chat)
     assert "No note matches" in page
-    assert "Memory is off" in page.partition('id="items"')[2]
+    assert "Nothing was changed. Memory is off" in page.partition('id="items"')[2]
 
 
 @pytest.mark.parametrize(("saves", "shown"), [("ask", "Allow once"), ("auto", "<strong>Saved to memory")])

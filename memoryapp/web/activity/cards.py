@@ -8,6 +8,8 @@ from memoryapp.memory.undo import with_undo_state
 from memoryapp.models import Change, NoteState, Proposal
 from memoryapp.text import suggest_title
 
+LONG_TEXT_CHARACTERS = 600
+LONG_TEXT_LINES = 8
 ICONS = {"added": "bookmark", "updated": "edit", "deleted": "trash", "restored": "undo"}
 ONCE_UNDONE = {
     "added": "No longer remembered",
@@ -58,6 +60,12 @@ class Card:
     def old_text(self) -> str:
         before = self.change.before
         return before.text if before and before.text != self.change.after.text else ""
+
+    @property
+    def is_long(self) -> bool:
+        """Such a text scrolls inside its card, so that one note cannot fill the page."""
+        text = self.old_text + self.change.after.text
+        return len(text) > LONG_TEXT_CHARACTERS or text.count("\n") > LONG_TEXT_LINES
 
     @property
     def other_changes(self) -> list[str]:

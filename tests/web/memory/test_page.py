@@ -243,6 +243,16 @@ def test_try_a_message_shows_a_receipt_and_leaves_no_trace(pages, memory, kiln, 
     assert not memory.notes.exclude(last_sent_at=None).exists()
 
 
+def test_try_a_message_claims_no_matching_while_memory_is_off(pages, memory):
+    save(memory, "Call me Skipper")
+    change_settings(memory=memory, enabled=False)
+
+    text = pages.post("try-message", message="skipper").text
+
+    assert "Nothing would be sent" in text
+    assert "keyword" not in text
+
+
 def test_try_a_message_refuses_an_over_long_message(pages):
     assert "the limit is 200,000" in pages.post("try-message", message="x" * 200_001).refusal
 
