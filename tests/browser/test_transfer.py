@@ -115,3 +115,41 @@ def test_the_folder_tab_shows_unreadable_files_and_a_missing_folder_as_they_happ
     button(page.get_by_role("dialog"), "Stop using it").click()
     expect(button(page, "Use this folder")).to_be_visible()
     assert len(list(folder.glob("*.md"))) == 1
+
+
+def test_a_chosen_folder_keeps_its_projects_apart_and_leaves_logs_behind(page, memory, tmp_path):
+    for slug, text in (("-a-shop-api", "Ships on Fridays."), ("-b-blog-api", "Ships on Mondays.")):
+        (tmp_path / slug / "memory").mkdir(parents=True)
+        (tmp_path / slug / "memory" / "shipping.md").write_text(topic("Shipping", text))
+    (tmp_path / "-a-shop-api" / "session.jsonl").write_text("{}")
+    page.goto("/memory/import/")
+
+    with page.expect_file_chooser() as chooser:
+        button(page, "Choose a folder").click()
+    chooser.value.set_files(tmp_path)
+    expect(page.get_by_text("Markdown files: 2. Other files, left out: 1.")).to_be_visible()
+    button(page, "Preview").click()
+    button(page, "Import 2 notes").click()
+
+    expect(page.get_by_text("Imported 2 notes")).to_be_visible()
+    assert len({note.project_id for note in memory.notes.all()} - {None}) == 2
+
+
+def test_a_folder_can_be_dropped(page, tmp_path):
+    (tmp_path / "trips").mkdir()
+    (tmp_path / "trips" / "oslo.md").write_text(topic("Oslo", "Book the ferry."))
+    page.goto("/memory/import/")
+    box = page.get_by_label("Paste the reply").bounding_box()
+    drag = {
+        "x": box["x"] + 20,
+        "y": box["y"] + 20,
+        "data": {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1},
+    }
+
+    browser = page.context.new_cdp_session(page)
+    for step in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": step, **drag})
+    expect(page.get_by_text("Markdown files: 1.")).to_be_visible()
+    button(page, "Preview").click()
+
+    expect(button(page, "Import 1 note")).to_be_visible()

@@ -23,6 +23,8 @@ class SourceForm(forms.Form):
         ),
     )
     uploads = forms.Field(label="Or choose files", required=False, widget=ManyFilesInput({"multiple": True}))
+    # An upload carries only its last name. For a folder, the page sends each file's path here, one a line.
+    paths = forms.Field(required=False, widget=forms.HiddenInput)
 
     def read(self) -> tuple[Reading, str]:
         """What it holds, and what to call it."""
@@ -34,8 +36,15 @@ class SourceForm(forms.Form):
             raise Refusal(Code.INVALID, "Paste some text, or choose a file.")
         if not uploads:
             return read_bytes(text.encode(errors="replace")), "Pasted text"
-        sources = [Source(file.name or "", partial(file.open, "rb"), file.size or 0) for file in uploads]
-        return read_sources(sources), sources[0].name if len(sources) == 1 else counted(len(sources), "file")
+        names: list[str] = (self["paths"].data or "").splitlines()
+        if len(names) != len(uploads):
+            names = [file.name or "" for file in uploads]
+        sources = [
+            Source(name, partial(file.open, "rb"), file.size or 0)
+            for name, file in zip(names, uploads, strict=True)
+        ]
+        label = (uploads[0].name or "") if len(uploads) == 1 else counted(len(uploads), "file")
+        return read_sources(sources), label
 
 
 class RowForm(forms.Form):
