@@ -26,8 +26,11 @@ def stored_settings(home: str, client: str) -> dict[str, str]:
     return {name: value for name, _, value in pairs if name.startswith("MEMORYAPP_")}
 
 
-def adopt(*, home: str | None, client: str | None) -> tuple[str, str]:
-    """Put a connection's settings into this process's environment. Gives the home folder and the client."""
+def adopt(*, home: str | None, client: str | None, likely: tuple[str, ...] = ()) -> tuple[str, str]:
+    """Put a connection's settings into this process's environment. Gives the home folder and the client.
+
+    Where no client is named, the first connected one is taken, trying those in `likely` before the rest.
+    """
     home = home or os.environ.get("MEMORYAPP_HOME")
     if not home:
         from memoryapp.home import home_folder
@@ -37,19 +40,20 @@ def adopt(*, home: str | None, client: str | None) -> tuple[str, str]:
 
     if client is None and os.environ.get(TOKEN):
         return home, ""
-    client = client or _first_connected(home)
+    client = client or _first_connected(home, likely)
     os.environ.update(stored_settings(home, client))
     if not os.environ.get(TOKEN):
         raise NotConnected(f"No token is stored. Run `memoryapp connect {client or 'CLIENT'}`.")
     return home, client
 
 
-def _first_connected(home: str) -> str:
+def _first_connected(home: str, likely: tuple[str, ...]) -> str:
     try:
         names = sorted(os.listdir(os.path.join(home, FOLDER)))  # noqa: PTH208
     except FileNotFoundError:
         return ""
-    return next((name.removesuffix(SUFFIX) for name in names if name.endswith(SUFFIX)), "")
+    connected = [name.removesuffix(SUFFIX) for name in names if name.endswith(SUFFIX)]
+    return next((client for client in (*likely, *connected) if client in connected), "")
 
 
 def remote_headers(*, token: str, folder: str = ".") -> dict[str, str]:

@@ -21,8 +21,9 @@ class HookFailed(Exception):
 
 def main() -> None:
     """The way in from the console script, ahead of the command-line library."""
-    options = dict(zip(sys.argv[2::2], sys.argv[3::2], strict=False))
-    if len(sys.argv) % 2 or options.keys() - {"--client", "--home"}:
+    words = [part for word in sys.argv[2:] for part in (word.split("=", 1) if word[:2] == "--" else [word])]
+    options = dict(zip(words[::2], words[1::2], strict=False))
+    if len(words) % 2 or options.keys() - {"--client", "--home"}:
         print("memoryapp hook: It takes --client CLIENT and --home FOLDER.", file=sys.stderr)
     else:
         run(home=options.get("--home"), client=options.get("--client"))
@@ -32,11 +33,21 @@ def run(*, home: str | None, client: str | None) -> None:
     """Never raises, as a status other than 0 would interrupt the user's turn."""
     try:
         event = sys.stdin.buffer.read()
-        home, client = connection.adopt(home=home, client=client)
-        sys.stdout.buffer.write(_answer(home, client or "claude-code", event))
+        likely = _likely_senders(event)
+        home, adopted = connection.adopt(home=home, client=client, likely=likely)
+        sender = client or (adopted if adopted in likely else likely[0])
+        sys.stdout.buffer.write(_answer(home, sender, event))
         sys.stdout.buffer.flush()
     except Exception as error:
         print(f"memoryapp hook: {error}", file=sys.stderr)
+
+
+def _likely_senders(event: bytes) -> tuple[str, ...]:
+    """For a hook that was set up without --client. Codex calls its logs rollout-DATE-ID.jsonl."""
+    log = event.partition(b'"transcript_path"')[2].partition(b",")[0]
+    return (
+        ("codex", "claude-code", "opencode") if b"rollout-" in log else ("claude-code", "codex", "opencode")
+    )
 
 
 def _answer(home: str, client: str, event: bytes) -> bytes:

@@ -64,6 +64,22 @@ def test_the_hook_gives_memory_with_the_server_up_down_or_elsewhere(request, pla
     assert "Call me Skipper." in answer["additionalContext"]
 
 
+@pytest.mark.parametrize(
+    ("clients", "sender"), [(["claude-code", "codex"], "codex"), (["cursor", "opencode"], "opencode")]
+)
+def test_a_hook_without_flags_acts_as_the_client_that_can_have_sent_the_event(tmp_path, clients, sender):
+    app = App(tmp_path)
+    for client in clients:
+        app.cli("connect", client, "--yes")
+    log = str(tmp_path / "rollout-2025-02-11-a.jsonl")
+
+    done = app.run("hook", stdin=hook_event("UserPromptSubmit", prompt="hi", transcript_path=log))
+
+    assert done.stderr == ""
+    with app.start():
+        assert [item["client"] for item in app.api.get("/conversations").json()["items"]] == [sender]
+
+
 def test_with_the_server_up_the_hook_loads_nothing_heavy(running):
     script = (
         "import sys; before = set(sys.modules); from memoryapp.cli.entry import main; main(); "
@@ -98,6 +114,7 @@ def test_whoever_took_a_killed_servers_port_is_sent_nothing(stopped):
         ([], "not json", {}, "must be a JSON object"),
         ([], PROMPT, {"MEMORYAPP_TOKEN": "mapp_wrong"}, "wrong or revoked"),
         (["--client", "codex"], PROMPT, {}, "memoryapp connect codex"),
+        (["--client=codex"], PROMPT, {}, "memoryapp connect codex"),
         (["--colour"], PROMPT, {}, "It takes --client"),
     ],
 )
