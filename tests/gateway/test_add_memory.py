@@ -1,8 +1,10 @@
 import pytest
 
+from memoryapp.context.records import conversation_for
 from memoryapp.memory.changes import Actor
 from memoryapp.memory.notes import delete_note
 from memoryapp.memory.projects import add_project
+from memoryapp.models import HookSession
 from tests.support.notes import save
 
 FERRY = "My ferry leaves from pier nine"
@@ -89,3 +91,10 @@ def test_the_other_formats_only_record(adding, memory, model_server, api):
 def test_a_title_request_gets_no_memory(adding, memory):
     save(memory, "Call me Skipper")
     assert "Skipper" not in adding.chat("### Task:\nGive this chat a title").text
+
+
+def test_a_session_with_hooks_does_not_get_its_notes_twice(adding, memory):
+    save(memory, "Call me Skipper")
+    HookSession.objects.create(conversation=conversation_for(memory=memory, external_id="s1", source="hook"))
+    assert "Skipper" not in adding.chat("Hi", headers={"X-Memoryapp-Conversation": "s1"}).text
+    assert "Skipper" in adding.chat("Hi", headers={"X-Memoryapp-Conversation": "s2"}).text

@@ -121,6 +121,13 @@ def test_a_gateway_s_name_fits_an_address_and_is_its_own(owner_client, memory, m
     assert Gateway.objects.count() == 1
 
 
+def test_a_gateway_s_command_reaches_this_home_folder(owner_client, memory, model_server, settings):
+    memory.gateways.create(name="work", url=model_server.url())
+    page = owner_client.get(reverse("gateways")).text
+    assert f"MEMORYAPP_HOME={settings.HOME} " in page
+    assert "connect codex --gateway work" in page
+
+
 def test_a_gateway_and_its_key_stay_private(owner_client, outsider, model_server):
     post(owner_client, "gateway-new", "other", name="private", url=model_server.url(), key=KEY)
     gateway = Gateway.objects.get()

@@ -28,7 +28,7 @@ from memoryapp.formats.wire.blocks import Block
 from memoryapp.formats.wire.replies import KEPT_BYTES, ReplyReader
 from memoryapp.formats.wire.requests import read_request
 from memoryapp.memory.projects import find_project
-from memoryapp.models import Conversation, Gateway, ModelCall, Project, Receipt
+from memoryapp.models import Conversation, Gateway, HookSession, ModelCall, Project, Receipt
 from memoryapp.models.transactions import write_transaction
 from memoryapp.recall.ledger import start_afresh
 from memoryapp.text import storable
@@ -92,6 +92,8 @@ class Recording:
         conversation = self._place()
         if self._session.purpose not in THREADED or "content-encoding" in self.headers:
             return
+        if HookSession.objects.filter(conversation=conversation).exists():
+            return  # Its hooks have put the notes in already.
         given = as_dict(self._request)
         request, receipt = add_memory(
             access=self.access, conversation=conversation, thread=self._session.thread, request=given

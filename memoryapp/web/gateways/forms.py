@@ -14,7 +14,7 @@ class GatewayForm(ServerFields):
     adds_memory = forms.BooleanField(
         label="Add memory",
         required=False,
-        help_text="Recalls your notes into Chat Completions requests. Leave it off for a client with hooks.",
+        help_text="Recalls your notes into Chat Completions requests. Sessions with hooks have them already.",
     )
 
     def __init__(self, data: Any, gateway: Gateway) -> None:

@@ -11,8 +11,11 @@ from memoryapp.chat.setup.providers import PRESETS, callable_presets
 from memoryapp.errors import Refusal
 from memoryapp.models import Gateway
 from memoryapp.web.access import PageRequest
+from memoryapp.web.agents.guides import guide_for
 from memoryapp.web.gateways.forms import GatewayForm
 from memoryapp.web.responses import add_refusal, done
+
+ROUTED_CLIENTS = ("claude-code", "codex", "opencode")
 
 
 @require_GET
@@ -20,6 +23,7 @@ def page(request: PageRequest) -> HttpResponse:
     context = {
         "gateways": request.memory.gateways.select_related("project"),
         "base_url": absolute_url("/gateway/"),
+        "connect": {key.replace("-", "_"): guide_for(key).command for key in ROUTED_CLIENTS},
         "presets": callable_presets(),
         "is_team": settings.TEAM_MODE,
         "allowed_hosts": settings.MODEL_HOSTS,
