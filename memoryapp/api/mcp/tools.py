@@ -139,7 +139,7 @@ def _recall(caller: Caller, message: str) -> Result:
 def _file_receipt(caller: Caller, notes: Sequence[Note]) -> None:
     """Notes that a search returns reach the model too, and no request record would show it."""
     entries = (Entry(*(getattr(note, name) for name in Entry._fields)) for note in notes)
-    account = Account([Sent(entry, Why.RELEVANT) for entry in entries], [], {}, [], recall_mode())
+    account = Account([Sent(entry, Why.SEARCHED) for entry in entries], [], {}, [], recall_mode())
     with write_transaction():
         file_receipt(
             account,

@@ -97,15 +97,15 @@ def test_a_retry_with_the_same_tool_use_id_gets_the_first_outcome(coder, memory)
     assert memory.proposals.count() == 1
 
 
-@pytest.mark.parametrize("tool", ["recall", "search_memory"])
-def test_what_is_returned_gets_a_receipt(coder, memory, tool):
+@pytest.mark.parametrize(("tool", "why"), [("recall", "always"), ("search_memory", "searched")])
+def test_what_is_returned_gets_a_receipt(coder, memory, tool, why):
     note = save(memory, "The ferry leaves from pier nine.")
 
     coder.call(tool, message="ferry", query="ferry")
 
     receipt = memory.receipts.get()
     assert (receipt.channel, receipt.agent) == (Receipt.Channel.MCP, coder.agent)
-    assert [sent["id"] for sent in receipt.sent] == [str(note.pk)]
+    assert [(sent["id"], sent["why"]) for sent in receipt.sent] == [(str(note.pk), why)]
 
 
 def test_a_header_names_the_project(coder, memory, repository):
