@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 T = TypeVar("T")
 
-LARGEST_PAGE = 1_000
+LARGEST_PAGE = 10_000
 LARGEST_INTEGER = 2**31 - 1
 
 
