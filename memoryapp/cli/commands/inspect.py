@@ -94,14 +94,14 @@ def _seekable(path: Path) -> Iterator[Path | IO[bytes]]:
 
 
 def _describe(report: dict[str, Any]) -> None:
-    figures = [f"{counted(report['calls'], 'call')} ({report['new_calls']:,} new)"]
+    figures = [counted(report["calls"], "call")]
     if report["peak"] is not None:
         window = f" of {report['context_window']:,}" if report["context_window"] else ""
         figures.append(f"peak {report['peak']:,}{window} tokens")
     figures.append(counted(len(report["compactions"]), "compaction"))
     if apart := sum(each["calls"] for each in report["apart"].values()):
         figures.append(f"{counted(apart, 'call')} apart")
-    click.echo(f"{report['file']}: {', '.join(figures)}")
+    click.echo(f"{report['file']}: {', '.join(figures)}; {counted(report['new_calls'], 'call')} added")
     for problem in report["problems"][:PROBLEMS_SHOWN]:
         click.echo(f"  Line {problem['line']}: {problem['reason']}")
     if report["problem_count"] > PROBLEMS_SHOWN:

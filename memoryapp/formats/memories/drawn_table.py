@@ -6,6 +6,7 @@ from memoryapp.formats.memories import doubts
 from memoryapp.formats.memories.entries import Entry, Reading
 from memoryapp.formats.memories.labels import field_name
 from memoryapp.formats.memories.records import DATE_FIELDS, add_record
+from memoryapp.formats.memories.table import Header, warn_of_unused_columns
 
 _TEXT_COLUMN = "memory"
 _MAX_REMARKS = 4
@@ -21,10 +22,12 @@ def read_drawn_table(text: str) -> Reading | None:
     dividers = [at for at, row in enumerate(rows) if "-" in row and _DIVIDER.fullmatch(row)]
     if dividers != [1] or len(remarks) > _MAX_REMARKS or not all(map(_is_remark, remarks)):
         return None
-    names = [field_name(cell) for cell in _cells(rows[0])]
+    labels = _cells(rows[0])
+    names = [field_name(label) for label in labels]
     if _TEXT_COLUMN not in names or not any(name in DATE_FIELDS for name in names):
         return None
     reading = Reading("assistant-reply")
+    warn_of_unused_columns(Header("|", 0, labels, names, _TEXT_COLUMN), reading)
     for row in rows[2:]:
         cells = _cells(row)
         if len(cells) != len(names):

@@ -59,11 +59,7 @@ def read_table(text: str, header: Header) -> Reading:
     for line in lines[: header.line]:
         if line.strip(_SEPARATORS + ' "') and not line.startswith("sep="):
             reading.skip(line.strip(_SEPARATORS), "A row above the column names.")
-    used = _KNOWN - {*TEXT_COLUMNS} | {header.text_column}
-    if unused := [
-        label for label, name in zip(header.labels, header.names, strict=True) if label and name not in used
-    ]:
-        reading.warn(f"These columns are not imported: {shorten(', '.join(unused), 200)}.")
+    warn_of_unused_columns(header, reading)
     width = len(header.names)
     for number, cells in _rows(lines, header, reading):
         row = header.separator.join(cells)
@@ -84,6 +80,14 @@ def read_table(text: str, header: Header) -> Reading:
     if not reading.entries and not reading.skipped:
         raise unreadable("The table has column names but no rows. There is nothing to import.")
     return reading
+
+
+def warn_of_unused_columns(header: Header, reading: Reading) -> None:
+    used = _KNOWN - {*TEXT_COLUMNS} | {header.text_column}
+    if unused := [
+        label for label, name in zip(header.labels, header.names, strict=True) if label and name not in used
+    ]:
+        reading.warn(f"These columns are not imported: {shorten(', '.join(unused), 200)}.")
 
 
 def refuse_unknown_table(text: str) -> None:

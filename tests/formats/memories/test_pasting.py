@@ -56,6 +56,11 @@ def test_a_table_of_memories_gives_a_note_for_each_row():
     ]
 
 
+def test_a_tables_other_columns_are_named():
+    reading = read("| Date | Memory | Mood |\n|---|---|---|\n| 2025-01-01 | Rows | Glad |")
+    assert reading.warnings == ["These columns are not imported: Mood."]
+
+
 def test_any_other_table_stays_whole():
     text = "| Host | Memory |\n|---|---|\n| kiln | 8 GB |\n| loom | 4 GB |"
     assert texts_in(text) == [text]
