@@ -196,3 +196,10 @@ def test_a_link_to_a_notes_history_opens_it_over_the_notes_own_list(page, memory
 
     expect(page.get_by_role("dialog")).to_contain_text("History of “Fire at cone six”")
     expect(page).to_have_url(f"/memory/?project={kiln.pk}")
+
+
+def test_a_narrow_window_keeps_every_category_in_reach_of_a_mouse(open_page):
+    page = open_page(viewport={"width": 400, "height": 800})
+    page.goto("/memory/")
+
+    expect(page.get_by_role("link", name="Recently deleted")).to_be_in_viewport(ratio=1)
