@@ -1,0 +1,70 @@
+"""What any release offered or stored keeps working."""
+
+import gzip
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.release.freeze import RELEASES
+from tests.release.interface import current_interface
+from tests.support.app import App
+from tests.support.pages_over_http import page_session
+
+
+@pytest.fixture(params=sorted(RELEASES.iterdir()), ids=lambda folder: folder.name)
+def release(request):
+    return request.param
+
+
+def assert_holds(found, expected):
+    """Later releases may add keys, and nothing else."""
+    if isinstance(expected, dict):
+        for key in expected.keys() - {"exported_at"}:
+            assert_holds(found[key], expected[key])
+    elif isinstance(expected, list):
+        for pair in zip(found, expected, strict=True):
+            assert_holds(*pair)
+    else:
+        assert found == expected
+
+
+def assert_exports_as_released(app, release, keys=None):
+    expected = json.loads((release / "export.json").read_bytes())
+    found = json.loads(app.cli("export", "--format", "json"))
+    assert_holds(found, {key: expected[key] for key in keys or expected})
+
+
+def test_no_route_field_flag_setting_or_tool_has_gone(release):
+    assert set((release / "interface.txt").read_text().splitlines()) - current_interface() == set()
+
+
+def test_its_database_opens_whole(release, app):
+    database = app.home / "memoryapp.sqlite3"
+    app.home.mkdir()
+    database.write_bytes(gzip.decompress((release / "database.sqlite3.gz").read_bytes()))
+
+    assert_exports_as_released(app, release)
+    with closing(sqlite3.connect(database)) as rows:
+        for table, count in json.loads((release / "rows.json").read_text()).items():
+            assert rows.execute(f"SELECT count(*) FROM {table}").fetchone() == (count,), table
+    [chat] = app.start("--no-worker").api.get("/conversations").json()["items"]
+    with page_session(app) as session:
+        for page in ("/memory/", "/inbox/", f"/chat/{chat['id']}/", f"/inspector/{chat['id']}/trajectory/"):
+            assert "Größe 游泳" in session.get(page).text, page
+
+
+def test_its_backup_restores(release, tmp_path, database_url):
+    (tmp_path / "backup").write_bytes(gzip.decompress((release / "database.sqlite3.gz").read_bytes()))
+    app = App(tmp_path, DATABASE_URL=database_url)
+
+    app.cli("restore", "backup")
+
+    assert_exports_as_released(app, release)
+
+
+def test_its_export_imports(release, app):
+    app.cli("import", release / "export.json")
+
+    assert_exports_as_released(app, release, keys=["notes", "projects"])
