@@ -1,6 +1,11 @@
 from django.urls import path
 
-from memoryapp.web.accounts import joining, sessions, single_sign_on, team
+from memoryapp.web.lazy import LazyViews
+
+joining = LazyViews("memoryapp.web.accounts.joining")
+sessions = LazyViews("memoryapp.web.accounts.sessions")
+single_sign_on = LazyViews("memoryapp.web.accounts.single_sign_on")
+team = LazyViews("memoryapp.web.accounts.team")
 
 urlpatterns = [
     path("sign-in/", sessions.sign_in, name="sign-in"),

@@ -1,6 +1,8 @@
 from django.urls import path
 
-from memoryapp.web.activity import views
+from memoryapp.web.lazy import LazyViews
+
+views = LazyViews("memoryapp.web.activity.views")
 
 urlpatterns = [
     path("", views.activity, name="activity"),

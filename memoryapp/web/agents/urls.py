@@ -1,6 +1,8 @@
 from django.urls import path
 
-from memoryapp.web.agents import views
+from memoryapp.web.lazy import LazyViews
+
+views = LazyViews("memoryapp.web.agents.views")
 
 urlpatterns = [
     path("", views.agents, name="agents"),

@@ -1,6 +1,11 @@
 from django.urls import path
 
-from memoryapp.web.chat import compactions, manage, stream, views
+from memoryapp.web.lazy import LazyViews
+
+compactions = LazyViews("memoryapp.web.chat.compactions")
+manage = LazyViews("memoryapp.web.chat.manage")
+stream = LazyViews("memoryapp.web.chat.stream")
+views = LazyViews("memoryapp.web.chat.views")
 
 urlpatterns = [
     path("", views.new_chat, name="chat"),

@@ -1,6 +1,8 @@
 from django.urls import path
 
-from memoryapp.web.gateways import views
+from memoryapp.web.lazy import LazyViews
+
+views = LazyViews("memoryapp.web.gateways.views")
 
 urlpatterns = [
     path("", views.page, name="gateways"),

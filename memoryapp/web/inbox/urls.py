@@ -1,6 +1,9 @@
 from django.urls import path
 
-from memoryapp.web.inbox import learning, views
+from memoryapp.web.lazy import LazyViews
+
+learning = LazyViews("memoryapp.web.inbox.learning")
+views = LazyViews("memoryapp.web.inbox.views")
 
 urlpatterns = [
     path("", views.inbox, name="inbox"),

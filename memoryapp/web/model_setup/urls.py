@@ -1,6 +1,8 @@
 from django.urls import path
 
-from memoryapp.web.model_setup import views
+from memoryapp.web.lazy import LazyViews
+
+views = LazyViews("memoryapp.web.model_setup.views")
 
 urlpatterns = [
     path("", views.page, name="models"),

@@ -1,6 +1,8 @@
 from django.urls import path
 
-from memoryapp.web.settings import views
+from memoryapp.web.lazy import LazyViews
+
+views = LazyViews("memoryapp.web.settings.views")
 
 urlpatterns = [
     path("", views.page, name="settings"),
