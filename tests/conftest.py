@@ -10,7 +10,7 @@ from tests.support.rest import Rest
 from tests.support.site import serving
 
 pytest_plugins = [
-    f"tests.support.{name}" for name in ("model_server", "chats", "postgres", "team", "tiny_model")
+    f"tests.support.{name}" for name in ("model_server", "postgres", "team", "tiny_model")
 ]
 
 settings.register_profile(

@@ -72,10 +72,10 @@ def test_a_message_of_several_parts_keeps_them(adding, memory):
 
 
 def test_project_notes_go_only_to_that_project(adding, memory):
-    kiln = add_project(memory=memory, name="Kiln", path="/work/kiln")
+    kiln = add_project(memory=memory, name="Kiln", path="/repos/kiln")
     save(memory, "Fire at 1200", project=kiln)
     assert "1200" not in adding.chat("One").text
-    assert "1200" in adding.chat("Two", headers={"X-Memoryapp-Project": "/work/kiln/glazes"}).text
+    assert "1200" in adding.chat("Two", headers={"X-Memoryapp-Project": "/repos/kiln/glazes"}).text
     adding.configure(adds_memory=True, project=kiln)
     assert "1200" in adding.chat("Three").text
 
