@@ -29,7 +29,7 @@ def test_paste_adjust_import_and_undo(page, memory):
     page.get_by_label("Paste the reply").fill(REPLY.replace("```\nThat", extra))
     button(page, "Preview").click()
 
-    expect(page.get_by_text("May hold a password")).to_be_visible()
+    expect(page.get_by_role("main").get_by_text("May hold a password")).to_be_visible()
     assert_accessible(page)
     wifi = page.get_by_role("checkbox", name="wifi password")
     wifi.uncheck()
@@ -41,7 +41,7 @@ def test_paste_adjust_import_and_undo(page, memory):
     wifi.uncheck()
     expect(button(page, "Import 4 notes")).to_be_visible()
     button(page, "The day").click()
-    expect(page.get_by_text("3 Apr 2025")).to_be_visible()
+    expect(page.get_by_role("main").get_by_text("3 Apr 2025")).to_be_visible()
     choose(page, "Has a cat", "Split")
     button(page, "Split").click()
     expect(button(page, "Import 5 notes")).to_be_visible()
@@ -53,14 +53,14 @@ def test_paste_adjust_import_and_undo(page, memory):
     expect(page.get_by_role("checkbox", name="Rows on the Elbe")).to_be_checked()
     button(page, "Import 4 notes").click()
 
-    expect(page.get_by_text("Imported 4 notes from Pasted text")).to_be_visible()
+    expect(page.get_by_role("main").get_by_text("Imported 4 notes from Pasted text")).to_be_visible()
     assert list(memory.notes.order_by("created_at").values_list("text", flat=True))[1:] == [
         "Rows on the Elbe.",
         "Tidebook: its logs are called [YYYY-MM-DD] - port.csv\nHas a cat.",
         "Has a dog.",
     ]
     button(page, "Undo").click()
-    expect(page.get_by_text("This import was undone")).to_be_visible()
+    expect(page.get_by_role("main").get_by_text("This import was undone")).to_be_visible()
     assert not memory.notes.live().exists()
 
 
@@ -77,12 +77,12 @@ def test_upload_on_a_phone_with_a_bad_file_first_and_a_project_to_map(phone, mem
     upload(archive[:-20])
     expect(phone.get_by_role("alert").filter(has_text="cut off")).to_be_visible()
     upload(archive)
-    expect(phone.get_by_text("has no folder")).to_be_visible()
+    expect(phone.get_by_role("main").get_by_text("has no folder")).to_be_visible()
     phone.get_by_role("combobox").select_option(label="Kiln")
-    expect(phone.get_by_text("has no folder")).to_be_hidden()
+    expect(phone.get_by_role("main").get_by_text("has no folder")).to_be_hidden()
     assert phone.evaluate("document.documentElement.scrollWidth <= innerWidth")
     button(phone, "Import 1 note").click()
-    expect(phone.get_by_text("Imported 1 note from memory.zip")).to_be_visible()
+    expect(phone.get_by_role("main").get_by_text("Imported 1 note from memory.zip")).to_be_visible()
     assert memory.notes.get().project == project
 
 
@@ -102,7 +102,7 @@ def test_the_folder_tab_shows_unreadable_files_and_a_missing_folder_as_they_happ
     for path, outcome in [("notes", "Give the folder's full path"), (str(folder), "In step: 1 note")]:
         page.get_by_role("textbox", name="Folder").fill(path)
         button(page, "Use this folder").click()
-        expect(page.get_by_text(outcome)).to_be_visible()
+        expect(page.get_by_role("main").get_by_text(outcome)).to_be_visible()
     (folder / "huge.md").write_text("x" * 70_000)
     sync_folder(memory)
     expect(page.get_by_role("region", name="Files that could not be read")).to_contain_text("over 64 KB")
@@ -110,7 +110,7 @@ def test_the_folder_tab_shows_unreadable_files_and_a_missing_folder_as_they_happ
     shutil.rmtree(folder)
     sync_folder(memory)
     button(page, "Write the notes again").click()
-    expect(page.get_by_text("In step: 1 note")).to_be_visible()
+    expect(page.get_by_role("main").get_by_text("In step: 1 note")).to_be_visible()
     button(page, "Stop using it").click()
     button(page.get_by_role("dialog"), "Stop using it").click()
     expect(button(page, "Use this folder")).to_be_visible()
@@ -127,11 +127,13 @@ def test_a_chosen_folder_keeps_its_projects_apart_and_leaves_logs_behind(page, m
     with page.expect_file_chooser() as chooser:
         button(page, "Choose a folder").click()
     chooser.value.set_files(tmp_path)
-    expect(page.get_by_text("Markdown files: 2. Other files, left out: 1.")).to_be_visible()
+    expect(
+        page.get_by_role("main").get_by_text("Markdown files: 2. Other files, left out: 1.")
+    ).to_be_visible()
     button(page, "Preview").click()
     button(page, "Import 2 notes").click()
 
-    expect(page.get_by_text("Imported 2 notes")).to_be_visible()
+    expect(page.get_by_role("main").get_by_text("Imported 2 notes")).to_be_visible()
     assert len({note.project_id for note in memory.notes.all()} - {None}) == 2
 
 
@@ -149,7 +151,7 @@ def test_a_folder_can_be_dropped(page, tmp_path):
     browser = page.context.new_cdp_session(page)
     for step in ("dragEnter", "dragOver", "drop"):
         browser.send("Input.dispatchDragEvent", {"type": step, **drag})
-    expect(page.get_by_text("Markdown files: 1.")).to_be_visible()
+    expect(page.get_by_role("main").get_by_text("Markdown files: 1.")).to_be_visible()
     button(page, "Preview").click()
 
     expect(button(page, "Import 1 note")).to_be_visible()
