@@ -10,7 +10,10 @@ from tests.support.rest import Rest
 from tests.support.site import serving
 
 pytest_plugins = [
-    f"tests.support.{name}" for name in ("model_server", "postgres", "team", "tiny_model")
+    "tests.support.model_server",
+    "tests.support.postgres",
+    "tests.support.team",
+    "tests.support.tiny_model",
 ]
 
 settings.register_profile(
