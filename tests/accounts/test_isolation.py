@@ -139,7 +139,7 @@ def test_every_page_refuses_a_post_without_its_csrf_token(private):
 
 
 @pytest.mark.parametrize("visitor", [*VISITORS[1:], "owner"])
-def test_every_mcp_tool_hook_and_gateway(site, private, visitor):
+def test_every_mcp_tool_hook_and_gateway(private, site, visitor):
     memory = memory_of(visitor, private)
     change_settings(memory=memory, saves="auto")
     agent = OutsideAgent(site, *create_token(memory=memory, name="Visitor"))
@@ -165,7 +165,7 @@ def test_every_mcp_tool_hook_and_gateway(site, private, visitor):
     assert seen == (visitor == "owner",) * 3
 
 
-def test_mcp_hooks_and_the_gateway_are_closed_to_strangers(site, private):
+def test_mcp_hooks_and_the_gateway_are_closed_to_strangers(private, site):
     stranger = OutsideAgent(site, None, "none")
 
     for path in ("/mcp", "/hooks/claude-code", "/gateway/private/v1/chat/completions"):

@@ -1,5 +1,7 @@
 """Whatever a person or a model writes stays text, on every page and in every prompt."""
 
+import pytest
+
 from memoryapp.accounts.tenants import edit_tenant
 from memoryapp.formats.memory_block import CLOSE, OPEN, split_blocks
 from memoryapp.recall.delivery import recall
@@ -13,8 +15,12 @@ COUNT_IN_HTML = """([html, selector]) =>
     new DOMParser().parseFromString(html, "text/html").querySelectorAll(selector).length"""
 
 
-def test_markup_stays_text_on_every_page(open_page, admin, model_server):
+@pytest.fixture
+def furnished(admin, model_server):
     furnish(admin, model_server, MARKUP)
+
+
+def test_markup_stays_text_on_every_page(furnished, open_page, admin):
     edit_tenant(tenant=admin.tenant, name=MARKUP)
     client, ids = signed_in(admin), ids_by_table(admin)
     page = open_page(client)

@@ -23,7 +23,10 @@ from tests.support.notes import USER, save
 
 
 def furnish(memory, model_server, word):
-    """Puts `word` into every kind of text that a person or a model can write."""
+    """Puts `word` into every kind of text that a person or a model can write.
+
+    Call it before `site` starts, whose own runner would race this one for the chat's turns.
+    """
     model_server.connect(memory)
     project = add_project(memory=memory, name=f"Kiln {word}", path=f"/repos/{word}")
     category = add_category(memory=memory, name=f"C {word}", guidance=f"Guidance {word}")
