@@ -35,7 +35,7 @@ def _is_plainly_current() -> bool:
     shipped = {
         (app.label, file.stem)
         for app in apps.get_app_configs()
-        for file in Path(app.path).glob("migrations/0*.py")
+        for file in Path(app.path).glob("migrations/[!_]*.py")
     }
     return shipped == set(MigrationRecorder(connection).applied_migrations())
 
