@@ -8,7 +8,7 @@ from memoryapp.context.ranges import unpack
 from memoryapp.context.records import claim, current_system_prompt, is_worth_recording, record_from
 from memoryapp.formats.loose import as_dict, as_text
 from memoryapp.formats.wire.blocks import FROM_MODEL, Block, Kind, Reply
-from memoryapp.formats.wire.injections import SUMMARY_PRODUCER
+from memoryapp.formats.wire.client_text import SUMMARY_PRODUCER
 from memoryapp.formats.wire.pieces import Piece, cut_pieces
 from memoryapp.formats.wire.requests import read_request
 from memoryapp.models import Conversation, ModelCall, Receipt, Way

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.wire.blocks import Block, Kind, digest
-from memoryapp.formats.wire.injections import unwrapped
+from memoryapp.formats.wire.client_text import unwrapped
 from memoryapp.models import Agent, Conversation, Memory, ModelCall, Project, Record, Way
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import shorten, storable, storable_json, suggest_title

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db.models import F
 
-from memoryapp.formats.memories.entries import Entry
+from memoryapp.formats.memories.entries import ParsedNote
 from memoryapp.formats.memories.own_markdown import write_markdown
 from memoryapp.memory.locking import locked
 from memoryapp.memory.preferences import settings_document
@@ -16,7 +16,7 @@ from memoryapp.models import Memory, NoteVersion
 def export_markdown(memory: Memory) -> str:
     notes = memory.notes.live().select_related("project", "category").order_by("created_at", "revision")
     return write_markdown(
-        Entry(
+        ParsedNote(
             note.text,
             kind=note.kind,
             date=note.noted_on,

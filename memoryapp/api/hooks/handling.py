@@ -13,7 +13,7 @@ from memoryapp.context.records import append_record, claim, conversation_for, re
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.events import CONTEXT_FITS, HookEvent, adding_context, denying, parse_event
 from memoryapp.formats.wire.blocks import Block, Kind
-from memoryapp.formats.wire.injections import split_text
+from memoryapp.formats.wire.client_text import split_text
 from memoryapp.memory.agents.agent_types import Caller
 from memoryapp.memory.agents.guards import check_may_write
 from memoryapp.models import Agent, Conversation, HookSession, Receipt, Record, Way

@@ -20,7 +20,7 @@ from memoryapp.context.records import NAME_LENGTH, claim, conversation_for
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.loose import Json
 from memoryapp.formats.sessions.detecting import DOWNLOAD, LogFile, open_log
-from memoryapp.formats.sessions.entries import Entry
+from memoryapp.formats.sessions.entries import LogEntry
 from memoryapp.formats.sessions.events import Event, Reader, Titled, Unreadable, unknown
 from memoryapp.formats.wire.blocks import digest
 from memoryapp.models import Conversation, Memory, SessionLog, Way
@@ -144,7 +144,7 @@ class _Reading:
             self.reader.header.folder,
         )
 
-    def _unread_entries(self) -> Iterator[Entry]:
+    def _unread_entries(self) -> Iterator[LogEntry]:
         entries = self.log_file.entries()
         for entry in islice(entries, self.log.entry_count):
             self._count_in(entry)
@@ -155,10 +155,10 @@ class _Reading:
         self.log.entry_count, self.log.state, self.log.problems, self.log.problem_count = 0, {}, [], 0
         return self.log_file.entries()
 
-    def _count_in(self, entry: Entry) -> None:
+    def _count_in(self, entry: LogEntry) -> None:
         self.hash.update(entry.text.encode(errors="replace"))
 
-    def _steps(self, entry: Entry, value: Json | None) -> list[Step]:
+    def _steps(self, entry: LogEntry, value: Json | None) -> list[Step]:
         self._count_in(entry)
         self.log.entry_count += 1
         events: list[Event]
@@ -174,13 +174,13 @@ class _Reading:
                 self.problems.add(entry.line, event.reason)
         return [prepare(event, time, f"{self.log.entry_count}.{index}") for index, event in enumerate(events)]
 
-    def _problems_with(self, unfinished: Entry | None) -> Problems:
+    def _problems_with(self, unfinished: LogEntry | None) -> Problems:
         problems = Problems(list(self.problems.first), self.problems.count)
         if unfinished:
             problems.add(unfinished.line, "Cut short; it may still be being written")
         return problems
 
-    def _save(self, steps: list[Step], percent: int, unfinished: Entry | None = None) -> None:
+    def _save(self, steps: list[Step], percent: int, unfinished: LogEntry | None = None) -> None:
         conversation, log = self.conversation, self.log
         with write_transaction():
             claim(conversation, is_activity=False)

@@ -5,7 +5,7 @@ from itertools import pairwise
 from pathlib import PurePosixPath
 
 from memoryapp.formats.memories.dates import read_date
-from memoryapp.formats.memories.entries import Entry, Reading
+from memoryapp.formats.memories.entries import ParsedNote, Reading
 from memoryapp.formats.memories.frontmatter import read_fields
 from memoryapp.formats.memories.labels import category_of, kind_of
 
@@ -42,7 +42,7 @@ def read_topic(block: str, body: str) -> Reading:
     reading = Reading(FORMAT if "name" in fields and label else "markdown")
     day, unclear = read_date(next(filter(None, map(fields.get, _DATE_FIELDS)), None))
     if text := body.strip() or description:
-        entry = Entry(text, title, kind_of(label) or "fact", day, unclear)
+        entry = ParsedNote(text, title, kind_of(label) or "fact", day, unclear)
         entry.category = fields.get("category") or category_of(label)
         entry.project, entry.project_path = fields.get("project", ""), fields.get("project_path", "")
         entry.enabled = fields.get("enabled", "").lower() not in _OFF
@@ -71,7 +71,7 @@ def read_index(text: str) -> Reading:
             reading.skip(line, INDEX_LINE)
         elif line.strip() and not line.startswith("#"):
             reading.add(
-                Entry(line.strip().removeprefix("- "), doubt="A line of the index, not a topic file.")
+                ParsedNote(line.strip().removeprefix("- "), doubt="A line of the index, not a topic file.")
             )
     return reading
 

@@ -3,10 +3,11 @@
 import re
 from typing import Any
 
-from memoryapp.formats.memories import claude_export, graph, records, table
+from memoryapp.formats.loose import as_list
+from memoryapp.formats.memories import claude_export, graph, own_json, records, table
 from memoryapp.formats.memories.decoding import decode, refuse_binary
 from memoryapp.formats.memories.drawn_table import read_drawn_table
-from memoryapp.formats.memories.entries import Reading, too_large, unreadable
+from memoryapp.formats.memories.entries import MAX_ENTRIES, Reading, too_large, too_many_entries, unreadable
 from memoryapp.formats.memories.json_text import load_values, looks_like_json
 from memoryapp.formats.memories.labels import field_name, kind_of
 from memoryapp.formats.memories.own_markdown import is_own_markdown, read_own_markdown
@@ -54,10 +55,10 @@ def _read_data(text: str) -> Reading | None:
 def _read_json(text: str) -> Reading:
     reading = Reading("json")
     values = load_values(text, reading)
-    if len(values) == 1 and isinstance(values[0], dict) and values[0].get("format") == "memoryapp":
-        from memoryapp.formats.memories.own_json import FORMAT, read_export
-
-        return Reading(FORMAT, export=read_export(values[0]))
+    if len(values) == 1 and isinstance(values[0], dict) and values[0].get("format") == own_json.FORMAT:
+        if len(as_list(values[0].get("notes"))) > MAX_ENTRIES:
+            raise too_many_entries()
+        return Reading(own_json.FORMAT, export=own_json.read_export(values[0]))
     found = [record for value in values for record in _records_in(value, reading)]
     objects = [record for record in found[:200] if isinstance(record, dict)]
     keys = {key for record in objects for key in record}

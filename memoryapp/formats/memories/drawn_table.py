@@ -3,7 +3,7 @@
 import re
 
 from memoryapp.formats.memories import doubts
-from memoryapp.formats.memories.entries import Entry, Reading
+from memoryapp.formats.memories.entries import ParsedNote, Reading
 from memoryapp.formats.memories.labels import field_name
 from memoryapp.formats.memories.records import DATE_FIELDS, add_record
 from memoryapp.formats.memories.table import Header, warn_of_unused_columns
@@ -35,7 +35,7 @@ def read_drawn_table(text: str) -> Reading | None:
         elif not add_record(dict(zip(names, cells, strict=True)), reading, [_TEXT_COLUMN]):
             reading.skip(row, "This row has no text.")
     for remark in remarks:
-        reading.add(Entry(remark, doubt=doubts.REMARK))
+        reading.add(ParsedNote(remark, doubt=doubts.REMARK))
     return reading
 
 

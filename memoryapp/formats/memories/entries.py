@@ -2,13 +2,10 @@
 
 import datetime
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.memories.own_json import Export
 from memoryapp.text import shorten
-
-if TYPE_CHECKING:
-    from memoryapp.formats.memories.own_json import Export
 
 MEGABYTE = 1024 * 1024
 FILE_BYTES = 64 * MEGABYTE
@@ -18,8 +15,8 @@ KINDS = ("preference", "fact", "decision", "lesson")
 
 
 @dataclass
-class Entry:
-    """One would-be note."""
+class ParsedNote:
+    """A note as a file gives it, not yet saved."""
 
     text: str
     title: str = ""
@@ -49,13 +46,13 @@ class Skipped:
 @dataclass
 class Reading:
     format: str
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[ParsedNote] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     # Set in place of entries for our own JSON export, which has histories too.
-    export: "Export | None" = None
+    export: Export | None = None
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: ParsedNote) -> None:
         if len(self.entries) >= MAX_ENTRIES:
             raise too_many_entries()
         self.entries.append(entry)

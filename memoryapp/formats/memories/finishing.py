@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import replace
 
 from memoryapp import limits
-from memoryapp.formats.memories.entries import Entry, Reading
+from memoryapp.formats.memories.entries import ParsedNote, Reading
 from memoryapp.formats.memories.splitting import split_text
 from memoryapp.text import is_blank, one_line, shorten, suggest_title, tidy
 
@@ -27,7 +27,7 @@ def finish(reading: Reading) -> Reading:
     return finished
 
 
-def fit(entry: Entry) -> list[Entry]:
+def fit(entry: ParsedNote) -> list[ParsedNote]:
     """The entry with a title, in as many parts as its length needs."""
     title = _clean(entry.title)
     title = suggest_title(entry.text[:1_000]) if is_blank(title) else title

@@ -3,7 +3,7 @@
 from typing import Any
 
 from memoryapp.formats.memories.dates import read_date
-from memoryapp.formats.memories.entries import Entry, Reading
+from memoryapp.formats.memories.entries import ParsedNote, Reading
 from memoryapp.formats.memories.labels import kind_of
 from memoryapp.formats.memories.records import DATE_FIELDS, TEXT_FIELDS, as_text, first_of, has_text, named
 
@@ -27,7 +27,7 @@ def read_graph(records: list[Any], reading: Reading) -> None:
             # A relation reads as a sentence whether or not its ends are entities of the file.
             text = f"{relation[0]} {str(relation[1]).replace('_', ' ')} {relation[2]}"
             day, unclear = read_date(first_of(fields, DATE_FIELDS))
-            reading.add(Entry(text, date=day, unclear_date=unclear))
+            reading.add(ParsedNote(text, date=day, unclear_date=unclear))
         else:
             reading.skip(as_text(record), "It is neither an entity with a name nor a whole relation.")
 
@@ -43,7 +43,7 @@ def _read_entity(entity: dict[str, Any], reading: Reading) -> None:
         text = first_of(fields, TEXT_FIELDS)
         if _is_words(text):
             day, unclear = read_date(first_of(fields, DATE_FIELDS) or first_of(entity, DATE_FIELDS))
-            reading.add(Entry(f"{name}: {text.strip()}", kind=kind, date=day, unclear_date=unclear))
+            reading.add(ParsedNote(f"{name}: {text.strip()}", kind=kind, date=day, unclear_date=unclear))
         else:
             reading.skip(f"{name}: {as_text(observation)}", "This observation has no text.")
 

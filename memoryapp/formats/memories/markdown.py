@@ -8,7 +8,7 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 
 from memoryapp.formats.memories.doubts import REMARK, sounds_like_remark
-from memoryapp.formats.memories.entries import Entry, Reading
+from memoryapp.formats.memories.entries import ParsedNote, Reading
 from memoryapp.formats.memories.labels import category_of, kind_of
 
 ALREADY_READ = (
@@ -65,7 +65,7 @@ def read_sections(text: str, headings: list[Heading], name: str = "") -> Reading
         if body.strip():
             _add_section(reading, body, names, names[1:] if has_title else names)
         elif not has_children and heading.text:
-            reading.add(Entry(heading.text, doubt="A heading with nothing under it."))
+            reading.add(ParsedNote(heading.text, doubt="A heading with nothing under it."))
     return reading
 
 
@@ -75,7 +75,7 @@ def _add_section(reading: Reading, body: str, names: list[str], subject: list[st
         return
     # Titles are not sent to the model, and a list under "Never" means the opposite without its heading.
     lead = " > ".join(name.rstrip(":") for name in subject if name)
-    entry = Entry(
+    entry = ParsedNote(
         f"{lead}:\n{body}" if lead else body,
         title=names[-1] if names else "",
         kind=next(filter(None, map(kind_of, reversed(names))), "fact"),

@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, ValidationError, model_validator
 
 from memoryapp import limits
-from memoryapp.formats.memories.entries import MAX_ENTRIES, too_many_entries, unreadable
+from memoryapp.errors import Code, Refusal
 from memoryapp.text import is_blank, storable_json
 
 FORMAT = "memoryapp"
@@ -106,13 +106,13 @@ class Export(BaseModel):
 
 def read_export(document: dict[str, Any]) -> Export:
     if isinstance(document.get("version"), int) and document["version"] > VERSION:
-        raise unreadable("This export comes from a newer memoryapp. Upgrade, then import it.")
-    if isinstance(document.get("notes"), list) and len(document["notes"]) > MAX_ENTRIES:
-        raise too_many_entries()
+        raise Refusal(Code.INVALID, "This export comes from a newer memoryapp. Upgrade, then import it.")
     try:
         return Export.model_validate(storable_json(document))
     except ValidationError as error:
         fault = error.errors(include_input=False)[0]
         place = " ".join(str(step + 1 if isinstance(step, int) else step) for step in fault["loc"])
         cause = fault["msg"].removeprefix("Value error, ")
-        raise unreadable(f"This memoryapp export is damaged{place and ' at ' + place}: {cause}.") from None
+        raise Refusal(
+            Code.INVALID, f"This memoryapp export is damaged{place and ' at ' + place}: {cause}."
+        ) from None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import groupby
 
-from memoryapp.formats.memories.entries import KINDS, Entry, Reading
+from memoryapp.formats.memories.entries import KINDS, ParsedNote, Reading
 from memoryapp.formats.memories.lines import Shape, classify
 
 FORMAT = "memoryapp-markdown"
@@ -15,7 +15,7 @@ _ENTRY = re.compile(r"(- \[(?:\d{4}-\d\d-\d\d|unknown)\] -) (.*)")
 _GROUP = re.compile(rf"### ({'|'.join(KINDS)})s( \(switched off\))?(?:: (.+))?", re.I)
 
 
-def write_markdown(entries: Iterable[Entry]) -> str:
+def write_markdown(entries: Iterable[ParsedNote]) -> str:
     lines = [_TITLE, "", _INTRODUCTION]
     ordered = sorted(entries, key=lambda entry: (_scope(entry), _group(entry)))
     for (project, path), in_scope in groupby(ordered, _scope):
@@ -55,7 +55,7 @@ def read_own_markdown(text: str) -> Reading:
             body = "\n".join(
                 [ours[2] if ours else typed.text, *(more.removeprefix(_INDENT) for more in rest)]
             )
-            entry = Entry(body, kind=kind, category=category, enabled=enabled, verbatim=True)
+            entry = ParsedNote(body, kind=kind, category=category, enabled=enabled, verbatim=True)
             entry.project, entry.project_path = project, path
             if typed.dated:
                 entry.date, entry.unclear_date = typed.dated
@@ -64,9 +64,9 @@ def read_own_markdown(text: str) -> Reading:
     return reading
 
 
-def _scope(entry: Entry) -> tuple[str, str]:
+def _scope(entry: ParsedNote) -> tuple[str, str]:
     return entry.project, entry.project_path
 
 
-def _group(entry: Entry) -> tuple[bool, int, str]:
+def _group(entry: ParsedNote) -> tuple[bool, int, str]:
     return not entry.enabled, KINDS.index(entry.kind), entry.category

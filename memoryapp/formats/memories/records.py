@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from memoryapp.formats.memories.dates import read_date
-from memoryapp.formats.memories.entries import Entry, Reading
+from memoryapp.formats.memories.entries import ParsedNote, Reading
 from memoryapp.formats.memories.labels import category_of, field_name, kind_of
 
 # Each list is in order of preference.
@@ -55,7 +55,7 @@ def read_records(records: list[Any], reading: Reading) -> None:
     objects = [named(record) if isinstance(record, dict) else record for record in records]
     for number, fields in enumerate(objects, 1):
         if isinstance(fields, str):
-            reading.add(Entry(fields))
+            reading.add(ParsedNote(fields))
         elif not (isinstance(fields, dict) and add_record(fields, reading)):
             reading.skip(as_text(records[number - 1]), f"Record {number} has no text.")
     people = {
@@ -80,7 +80,7 @@ def add_record(fields: dict[str, Any], reading: Reading, text_fields: Iterable[s
     tags = fields.get("categories")
     labels = [_word(first_of(fields, ("kind", "type", "section"))), category, _word(fields.get("key"))]
     labels += map(_word, tags if isinstance(tags, list) else [])
-    entry = Entry(str(text), title=_word(first_of(fields, TITLE_FIELDS)))
+    entry = ParsedNote(str(text), title=_word(first_of(fields, TITLE_FIELDS)))
     if key := _word(fields.get("key")):
         entry.title = key.replace("_", " ").capitalize()
         # Titles are not sent, and "blue" says nothing without its key.

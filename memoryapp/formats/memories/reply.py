@@ -5,7 +5,7 @@ from itertools import groupby
 
 from memoryapp.formats.memories import doubts
 from memoryapp.formats.memories.dates import Dated, read_date
-from memoryapp.formats.memories.entries import Entry, Reading
+from memoryapp.formats.memories.entries import ParsedNote, Reading
 from memoryapp.formats.memories.labels import category_of, is_section_name, kind_of
 from memoryapp.formats.memories.lines import UNMARKED_LEVEL, Line, Shape, classify, heading_name
 from memoryapp.formats.memories.pasting import find_controls
@@ -112,7 +112,7 @@ class _ListReader:
             elif at in self.controls or at in self.remarks:
                 self._close()
                 doubt = doubts.CONTROL if at in self.controls else doubts.REMARK
-                self.reading.add(Entry(line.raw.strip(), doubt=doubt))
+                self.reading.add(ParsedNote(line.raw.strip(), doubt=doubt))
             elif self.first and line.shape is Shape.TEXT and not line.dated and _EVIDENCE.match(line.text):
                 self._take_evidence(self.first, line)
             elif self.first and self._continues(self.first, previous, line):
@@ -200,7 +200,9 @@ class _ListReader:
         self.headings.append(line)
         self.is_section_empty = True
         if line.text and not is_section_name(line.text) and _may_be_memory(line, following):
-            self.reading.add(Entry(line.text, doubt=doubts.doubt_about(line.text) or "Read as a heading."))
+            self.reading.add(
+                ParsedNote(line.text, doubt=doubts.doubt_about(line.text) or "Read as a heading.")
+            )
 
     def _is_subheading(self, line: Line) -> bool:
         """Without hashes, only its place tells: right under a section's name, or beside one that is."""
@@ -233,7 +235,7 @@ class _ListReader:
         kind = next(filter(None, map(kind_of, names)), "fact")
         category = next(filter(None, map(category_of, names)), "")
         self.reading.add(
-            Entry(text, title, kind=kind, date=day, unclear_date=unclear, category=category, doubt=doubt)
+            ParsedNote(text, title, kind=kind, date=day, unclear_date=unclear, category=category, doubt=doubt)
         )
 
     def _heading_is_subject(self) -> bool:

@@ -3,8 +3,8 @@
 from memoryapp.formats.loose import Json, as_dict, as_list, as_text, to_text
 from memoryapp.formats.sessions.events import Event, Said
 from memoryapp.formats.wire.blocks import Block, Kind
+from memoryapp.formats.wire.client_text import injected, split_text
 from memoryapp.formats.wire.content import message_blocks, plain_text
-from memoryapp.formats.wire.injections import injected, split_text
 
 # type: (producer, form, slice, the field that holds the text)
 _KNOWN = {

@@ -23,8 +23,8 @@ from memoryapp.formats.sessions.events import (
 )
 from memoryapp.formats.wire import anthropic
 from memoryapp.formats.wire.blocks import Block, Kind, end_state
+from memoryapp.formats.wire.client_text import compaction_summary, injected
 from memoryapp.formats.wire.content import message_blocks, plain_text, system_prompt, tool_definitions
-from memoryapp.formats.wire.injections import compaction_summary, injected
 
 MICROCOMPACTION = "Microcompaction"
 

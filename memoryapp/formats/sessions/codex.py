@@ -23,8 +23,8 @@ from memoryapp.formats.sessions.events import (
     unknown_type,
 )
 from memoryapp.formats.wire.blocks import Block, Kind, Usage, digest
+from memoryapp.formats.wire.client_text import compaction_summary, injected
 from memoryapp.formats.wire.content import system_prompt
-from memoryapp.formats.wire.injections import compaction_summary, injected
 from memoryapp.formats.wire.responses import item_blocks
 
 _TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")

@@ -12,7 +12,7 @@ from memoryapp.formats.loose import Json
 from memoryapp.formats.sessions import claude_code, codex, opencode
 from memoryapp.formats.sessions.entries import (
     SESSION_ENTRY,
-    Entry,
+    LogEntry,
     as_text_file,
     document_entries,
     line_entries,
@@ -39,7 +39,7 @@ class LogFile:
     format: str
     size: int
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[LogEntry]:
         """From the start. Finish with one pass before beginning the next: they share the file."""
         if self.format != "opencode":
             return line_entries(self.file)
@@ -90,5 +90,5 @@ def _format_of(file: IO[bytes]) -> str | None:
     return None
 
 
-def _parsed(entries: Iterable[Entry]) -> Iterator[Json]:
+def _parsed(entries: Iterable[LogEntry]) -> Iterator[Json]:
     return (value for entry in entries if (value := entry.parse()) is not None)

@@ -18,7 +18,7 @@ _BETWEEN_VALUES = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder(strict=False)
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     line: int
     text: str
     # Why it cannot be read, where that is known without parsing it.
@@ -55,18 +55,18 @@ def as_text_file(file: IO[bytes]) -> Iterator[IO[str]]:
             text.detach()
 
 
-def line_entries(file: IO[bytes]) -> Iterator[Entry]:
+def line_entries(file: IO[bytes]) -> Iterator[LogEntry]:
     with as_text_file(file) as text:
         for number, line in enumerate(iter(lambda: text.readline(ENTRY_LENGTH), ""), 1):
             if len(line) == ENTRY_LENGTH and not line.endswith("\n"):
                 while (rest := text.readline(_CHUNK_LENGTH)) and not rest.endswith("\n"):
                     pass
-                yield Entry(number, line[:1_000], f"Longer than {ENTRY_LENGTH:,} characters")
+                yield LogEntry(number, line[:1_000], f"Longer than {ENTRY_LENGTH:,} characters")
             elif stripped := line.strip(" \t\n\x00\x1a\ufeff"):
-                yield Entry(number, stripped, is_closed=line.endswith("\n"))
+                yield LogEntry(number, stripped, is_closed=line.endswith("\n"))
 
 
-def document_entries(file: IO[bytes]) -> Iterator[Entry]:
+def document_entries(file: IO[bytes]) -> Iterator[LogEntry]:
     """Of `{"info": ..., "messages": [...]}`: each message, and the info as `{"session": ...}`."""
     with as_text_file(file) as text:
         document = _Document(text)
@@ -104,7 +104,7 @@ class _Document:
             if self.position < len(self._buffer) or not self._read_more():
                 return self._buffer[self.position : self.position + 1]
 
-    def take_value(self) -> Entry:
+    def take_value(self) -> LogEntry:
         self.next_character()
         line = self._current_line()
         while True:
@@ -116,9 +116,9 @@ class _Document:
                 start = self._buffer[self.position : self.position + 1_000]
                 self.position += 1
                 self.skip_to(_MESSAGE_START)
-                return Entry(line, start, "Damaged or cut short")
+                return LogEntry(line, start, "Damaged or cut short")
             start_at, self.position = self.position, decoded[1]
-            return Entry(line, self._buffer[start_at : self.position])
+            return LogEntry(line, self._buffer[start_at : self.position])
 
     def skip_to(self, pattern: re.Pattern[str]) -> None:
         while not (found := pattern.search(self._buffer, self.position)):

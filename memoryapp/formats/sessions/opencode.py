@@ -17,8 +17,8 @@ from memoryapp.formats.sessions.events import (
     unknown_type,
 )
 from memoryapp.formats.wire.blocks import Block, Kind, Usage, end_state, opaque_block
+from memoryapp.formats.wire.client_text import compaction_summary, injected, split_text
 from memoryapp.formats.wire.content import tool_call, tool_result
-from memoryapp.formats.wire.injections import compaction_summary, injected, split_text
 
 # The client's own records, which reach no model.
 _BOOKKEEPING = ("step-start", "snapshot", "patch", "agent")

@@ -4,7 +4,7 @@ from typing import Any
 
 from memoryapp.formats.loose import Json, as_dict, as_list, as_text, to_text
 from memoryapp.formats.wire.blocks import Block, Kind, opaque_block, unknown_block
-from memoryapp.formats.wire.injections import split_text
+from memoryapp.formats.wire.client_text import split_text
 
 _TEXT_TYPES = {"text", "input_text", "output_text", "summary_text", "reasoning_text"}
 _MEDIA = {

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from memoryapp.formats.memory_block import split_blocks
 from memoryapp.formats.wire.blocks import Block, Kind, digest
-from memoryapp.formats.wire.injections import split_text
+from memoryapp.formats.wire.client_text import split_text
 from memoryapp.text import estimate_tokens, storable
 
 NOTE = "note"

@@ -4,6 +4,7 @@ from typing import Any
 
 from memoryapp.formats.loose import Json, as_count, as_dict, as_list, as_text
 from memoryapp.formats.wire.blocks import Block, Kind, Reply, Usage, opaque_block, unknown_block
+from memoryapp.formats.wire.client_text import SUMMARY_PRODUCER
 from memoryapp.formats.wire.content import (
     error_message,
     message_blocks,
@@ -13,7 +14,6 @@ from memoryapp.formats.wire.content import (
     tool_definitions,
     tool_result,
 )
-from memoryapp.formats.wire.injections import SUMMARY_PRODUCER
 
 
 def read_request(body: Json) -> list[Block]:

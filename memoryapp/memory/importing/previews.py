@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memories.dates import DateOrder, settle
-from memoryapp.formats.memories.entries import MAX_ENTRIES, Entry, Reading, too_many_entries
+from memoryapp.formats.memories.entries import MAX_ENTRIES, ParsedNote, Reading, too_many_entries
 from memoryapp.formats.memories.finishing import fit
 from memoryapp.formats.memories.splitting import paragraphs
 from memoryapp.memory.agents.secrets import find_secret
@@ -45,7 +45,7 @@ def draft_preview(
             _row(
                 preview,
                 position,
-                Entry(note.text, note.title, note.kind, note.noted_on, enabled=note.enabled),
+                ParsedNote(note.text, note.title, note.kind, note.noted_on, enabled=note.enabled),
             )
             for position, note in enumerate(reading.export.notes)
             if not note.deleted_at
@@ -126,7 +126,7 @@ def settle_stored_dates(*, preview: ImportPreview, order: DateOrder) -> None:
 def edit_row(*, row: ImportRow, title: str, text: str, kind: str, noted_on: date | None) -> None:
     _refuse_if_exact(row)
     row.text = clean_text(text)
-    row.title = fit(Entry(row.text))[0].title if is_blank(title) else clean_title(title)
+    row.title = fit(ParsedNote(row.text))[0].title if is_blank(title) else clean_title(title)
     row.kind = clean_choice(kind, Kind, field="kind")
     row.noted_on, row.unclear_date = noted_on, "" if noted_on else row.unclear_date
     row.secret, row.doubt, row.ticked = _secret_in(row.title, row.text), "", True
@@ -158,14 +158,14 @@ def split_row(*, row: ImportRow, text: str) -> int:
             raise too_many_entries()
         rows.filter(position__gt=row.position).update(position=F("position") + len(parts) - 1)
         for part in parts:
-            row.text, row.title = part, fit(Entry(part))[0].title
+            row.text, row.title = part, fit(ParsedNote(part))[0].title
             row.secret, row.doubt, row.ticked = _secret_in("", part), "", True
             row.save()
             row.pk, row.position, row._state.adding = None, row.position + 1, True
     return len(parts)
 
 
-def _row(preview: ImportPreview, position: int, entry: Entry) -> ImportRow:
+def _row(preview: ImportPreview, position: int, entry: ParsedNote) -> ImportRow:
     return ImportRow(
         preview=preview,
         position=position,
