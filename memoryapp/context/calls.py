@@ -12,7 +12,7 @@ from memoryapp.context.ranges import pack, unpack
 from memoryapp.context.records import NAME_LENGTH, claim
 from memoryapp.formats.loose import as_count
 from memoryapp.formats.wire.pieces import Piece, cut_pieces
-from memoryapp.formats.wire.requests import read_request
+from memoryapp.formats.wire.reading import read_request
 from memoryapp.models import Conversation, Finding, ModelCall, Receipt, Record, Slice
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import storable
@@ -74,6 +74,7 @@ def finish_call(
     input_tokens: int | None = None,
     cached_tokens: int | None = None,
     output_tokens: int | None = None,
+    reasoning_tokens: int | None = None,
     response_id: str = "",
     error: str = "",
 ) -> None:
@@ -84,6 +85,7 @@ def finish_call(
         "input_tokens": as_count(input_tokens) or None,
         "cached_tokens": as_count(cached_tokens),
         "output_tokens": as_count(output_tokens),
+        "reasoning_tokens": as_count(reasoning_tokens),
         "response_id": storable(response_id)[:NAME_LENGTH],
         "error": storable(error)[:ERROR_LENGTH],
     }

@@ -10,7 +10,7 @@ from memoryapp.formats.loose import as_dict, as_text
 from memoryapp.formats.wire.blocks import FROM_MODEL, Block, Kind, Reply
 from memoryapp.formats.wire.client_text import SUMMARY_PRODUCER
 from memoryapp.formats.wire.pieces import Piece, cut_pieces
-from memoryapp.formats.wire.requests import read_request
+from memoryapp.formats.wire.reading import read_request
 from memoryapp.models import Conversation, ModelCall, Receipt, Way
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import storable
@@ -52,15 +52,7 @@ def end_exchange(*, call: ModelCall, reply: Reply | None, error: str = "", inter
     cut_off = interrupted and not reply.stop_reason
     end = ModelCall.End.INTERRUPTED if cut_off else ModelCall.End.ERROR if error else reply.end
     with write_transaction():
-        finish_call(
-            call=call,
-            end=end,
-            input_tokens=reply.usage.input,
-            cached_tokens=reply.usage.cached,
-            output_tokens=reply.usage.output,
-            response_id=reply.id,
-            error=error,
-        )
+        finish_call(call=call, end=end, response_id=reply.response_id, error=error, **vars(reply.usage))
         if not ModelCall.objects.filter(pk=call.pk).exists():
             return
         _absorb_logged_twin(call)
@@ -111,7 +103,7 @@ def _absorb_logged_twin(call: ModelCall) -> None:
 def _merge_reply(call: ModelCall, reply: Reply) -> None:
     conversation = call.conversation
     records = [record_from(block, conversation=conversation, thread=call.thread) for block in reply.blocks]
-    ends_turn = reply.end == ModelCall.End.COMPLETED and all(b.kind != Kind.TOOL_CALL for b in reply.blocks)
+    ends_turn = reply.end == ModelCall.End.COMPLETED and not reply.tool_calls
     for record in records:
         record.call = call
         record.is_final = ends_turn and record.kind == Kind.ASSISTANT

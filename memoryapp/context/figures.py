@@ -11,7 +11,7 @@ Basis = Literal["reported", "estimated", "unmeasured"]
 
 
 @dataclass(frozen=True)
-class Usage:
+class WindowUsage:
     """How full the window is, at one call or just after a compaction."""
 
     tokens: int | None = None
@@ -68,23 +68,23 @@ def main_compactions(conversation: Conversation) -> QuerySet[Compaction]:
     return conversation.compactions.filter(state=Compaction.State.DONE, thread="")
 
 
-def usage_of(call: ModelCall) -> Usage:
+def usage_of(call: ModelCall) -> WindowUsage:
     if call.input_tokens is not None:
-        return Usage(call.input_tokens, "reported", call.window, call)
-    return Usage(call.estimated_tokens, "estimated", call.window, call)
+        return WindowUsage(call.input_tokens, "reported", call.window, call)
+    return WindowUsage(call.estimated_tokens, "estimated", call.window, call)
 
 
-def current_usage(conversation: Conversation) -> Usage:
+def current_usage(conversation: Conversation) -> WindowUsage:
     call = main_calls(conversation).last()
     compactions = main_compactions(conversation)
     if call and not call.summarises:
         compactions = compactions.filter(after_call__gte=call.number)
     compaction = compactions.last()
     if compaction is None:
-        return usage_of(call) if call else Usage()
+        return usage_of(call) if call else WindowUsage()
     tokens = compaction.post_tokens_estimate
     basis: Basis = "unmeasured" if tokens is None else "estimated"
-    return Usage(tokens, basis, call.window if call else None, call, compaction)
+    return WindowUsage(tokens, basis, call.window if call else None, call, compaction)
 
 
 TOTALS = {

@@ -7,7 +7,7 @@ from collections.abc import Generator
 from dataclasses import dataclass, replace
 
 from memoryapp.formats.loose import as_dict, as_list
-from memoryapp.llm.assembly import MessagesAssembler
+from memoryapp.formats.wire.anthropic import read_delta
 from memoryapp.llm.client import ModelClient, Request
 from memoryapp.llm.endpoint import Endpoint
 from memoryapp.llm.types import Event, Json, Message
@@ -25,10 +25,9 @@ class AnthropicClient(ModelClient):
     def send(self, request: Request) -> Generator[Event, None, None]:
         import anthropic
 
-        from memoryapp.llm import failures, transport
+        from memoryapp.llm import failures, streaming, transport
 
         body, context_digest = self._body(request)
-        assembler = MessagesAssembler()
         with (
             failures.explained(self.endpoint, anthropic.APIError, request.cancel),
             transport.http_client(
@@ -42,18 +41,11 @@ class AnthropicClient(ModelClient):
                 http_client=http,
                 open_telemetry=False,
             )
-            with sdk.messages.create(**storable_json(body)) as events:
-                if "event-stream" not in events.response.headers.get("content-type", ""):
-                    raise failures.not_an_api(self.endpoint)
-                for event in events:
-                    if isinstance(event, anthropic.BaseModel):
-                        yield from assembler.feed(event.to_dict(warnings=False))
-            if not assembler.stop_reason:
-                raise failures.cut_short(self.endpoint)
-        blocks = assembler.thinking_blocks()
-        yield replace(
-            assembler.reply(), thinking={"after": context_digest, "blocks": blocks} if blocks else None
-        )
+            stream = sdk.messages.create(**storable_json(body))
+            reply = yield from streaming.read_stream(self.endpoint, stream, read_delta)
+        signed = [block for block in reply.output if block.get("type") in ("thinking", "redacted_thinking")]
+        thinking = {"after": context_digest, "blocks": storable_json(signed)}
+        yield replace(reply, thinking=thinking if signed else None)
 
     def _body(self, request: Request) -> tuple[Json, str]:
         """The request, and a digest of the content that the reply's thinking will be signed over."""

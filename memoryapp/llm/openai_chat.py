@@ -3,8 +3,7 @@
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 
-from memoryapp.formats.loose import as_dict
-from memoryapp.llm.assembly import ChatCompletionsAssembler
+from memoryapp.formats.wire.completions import read_delta
 from memoryapp.llm.client import ModelClient, Request
 from memoryapp.llm.endpoint import Endpoint
 from memoryapp.llm.types import Event, Json, Message
@@ -20,9 +19,8 @@ class OpenAIClient(ModelClient):
     def send(self, request: Request) -> Generator[Event, None, None]:
         import openai
 
-        from memoryapp.llm import failures, transport
+        from memoryapp.llm import failures, streaming, transport
 
-        assembler = ChatCompletionsAssembler()
         with (
             failures.explained(self.endpoint, openai.APIError, request.cancel),
             transport.http_client(
@@ -31,15 +29,9 @@ class OpenAIClient(ModelClient):
         ):
             # The transport sets the real key, or none.
             sdk = openai.OpenAI(api_key="unused", base_url=self.endpoint.url, max_retries=0, http_client=http)
-            with sdk.chat.completions.create(**storable_json(self._body(request))) as chunks:
-                if "event-stream" not in chunks.response.headers.get("content-type", ""):
-                    raise failures.not_an_api(self.endpoint)
-                for chunk in chunks:
-                    if isinstance(chunk, openai.BaseModel):
-                        yield from assembler.feed(as_dict(chunk.to_dict(warnings=False)))
-            if not assembler.stop_reason:
-                raise failures.cut_short(self.endpoint)
-        yield assembler.reply()
+            stream = sdk.chat.completions.create(**storable_json(self._body(request)))
+            reply = yield from streaming.read_stream(self.endpoint, stream, read_delta)
+        yield reply
 
     def _body(self, request: Request) -> Json:
         system = [{"role": "system", "content": "\n\n".join(request.system)}] if request.system else []

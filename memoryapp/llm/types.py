@@ -1,12 +1,13 @@
 """What the chat and the model clients say to each other, whichever provider is behind them."""
 
-import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
 from memoryapp.formats.loose import Json as Json
+from memoryapp.formats.wire.blocks import Reply as Reply
+from memoryapp.formats.wire.blocks import ToolCall as ToolCall
 
 # Called with the wire format ("openai" or "anthropic") and the exact body, just before it is sent.
 RequestListener = Callable[[str, Json], None]
@@ -17,23 +18,6 @@ class ToolSpec:
     name: str
     description: str
     parameters: Json
-
-
-@dataclass(frozen=True)
-class ToolCall:
-    id: str
-    name: str
-    # As the model wrote them, which need not be JSON.
-    arguments: str
-
-    @property
-    def parsed_arguments(self) -> Json | None:
-        """None when the model did not write a JSON object."""
-        try:
-            value = json.loads(self.arguments or "{}")
-        except (ValueError, RecursionError):
-            return None
-        return value if isinstance(value, dict) else None
 
 
 @dataclass(frozen=True)
@@ -50,15 +34,6 @@ class Message:
 
 
 @dataclass(frozen=True)
-class Usage:
-    """As the provider reported it; None is unavailable. Input includes cached tokens."""
-
-    input_tokens: int | None = None
-    cached_tokens: int | None = None
-    output_tokens: int | None = None
-
-
-@dataclass(frozen=True)
 class TextDelta:
     text: str
 
@@ -68,23 +43,7 @@ class ReasoningDelta:
     text: str
 
 
-@dataclass(frozen=True)
-class Reply:
-    """The whole answer, and the last event of every stream that does not raise."""
-
-    text: str = ""
-    tool_calls: tuple[ToolCall, ...] = ()
-    reasoning: str = ""
-    thinking: Json | None = None
-    end: Literal["completed", "max_tokens", "refused"] = "completed"
-    usage: Usage = field(default_factory=Usage)
-    response_id: str = ""
-
-    @property
-    def message(self) -> Message:
-        return Message("assistant", self.text, self.tool_calls, thinking=self.thinking)
-
-
+# A Reply is the last event of every stream that does not raise.
 Event = TextDelta | ReasoningDelta | Reply
 
 

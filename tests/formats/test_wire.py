@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memoryapp.formats import memory_block
+from memoryapp.formats.wire.blocks import ToolCall
 from memoryapp.formats.wire.pieces import cut_pieces
-from memoryapp.formats.wire.replies import ReplyReader
-from memoryapp.formats.wire.requests import read_request
+from memoryapp.formats.wire.reading import read_reply, read_request
 
 APIS = ["openai", "responses", "anthropic"]
 CACHED = {"cache_control": {"type": "ephemeral"}}
@@ -25,11 +25,9 @@ def pieces(api, body):
     return [piece for block in read_request(api, body) for piece in cut_pieces(block)]
 
 
-def read_reply(api, *events):
-    reader = ReplyReader(api)
-    for byte in "".join(f"event: x\r\ndata: {json.dumps(event)}\r\n\r\n" for event in events).encode():
-        reader.feed(bytes([byte]))
-    return reader.reply()
+def streamed(api, *events):
+    stream = "".join(f"event: x\r\ndata: {json.dumps(event)}\r\n\r\n" for event in events)
+    return read_reply(api, stream.encode())
 
 
 REQUESTS = {
@@ -128,43 +126,100 @@ ANY_JSON = st.recursive(
 @given(api=st.sampled_from(APIS), body=ANY_JSON)
 def test_any_json_can_be_read_as_a_request_and_as_a_reply(api, body):
     assert all(isinstance(piece.text, str) for piece in pieces(api, body))
-    assert read_reply(api, body).end == "interrupted"
+    assert streamed(api, body).end == "interrupted"
 
 
 def test_a_streamed_messages_reply_adds_the_cache_to_its_input():
     usage = {"input_tokens": 5, "cache_creation_input_tokens": 95, "cache_read_input_tokens": 900}
-    reply = read_reply(
+    reply = streamed(
         "anthropic",
         {"type": "message_start", "message": {"id": "m1", "usage": usage}},
         {"type": "content_block_start", "index": 0, "content_block": {"type": "tool_use", "name": "grep"}},
         *({"type": "content_block_delta", "delta": {"partial_json": text}} for text in ('{"q":', '"é"}')),
         {"type": "message_delta", "delta": {"stop_reason": "max_tokens"}, "usage": {"output_tokens": 340}},
     )
-    assert (reply.id, reply.end, reply.blocks[0].text) == ("m1", "max_tokens", '{"q": "é"}')
-    assert (reply.usage.input, reply.usage.cached, reply.usage.output) == (1_000, 900, 340)
+    assert (reply.response_id, reply.end, reply.blocks[0].text) == ("m1", "max_tokens", '{"q": "é"}')
+    assert (reply.usage.input_tokens, reply.usage.cached_tokens, reply.usage.output_tokens) == (
+        1_000,
+        900,
+        340,
+    )
 
 
 def test_a_streamed_completion_joins_its_text_and_takes_usage_from_the_last_chunk():
     usage = {"prompt_tokens": 60_000, "prompt_tokens_details": {"cached_tokens": 58_000}}
     chunks = [{"choices": [{"delta": {"content": text}}]} for text in ("Hel", "lo")]
-    reply = read_reply(
-        "openai", *chunks, {"choices": [{"finish_reason": "content_filter"}]}, {"usage": usage}
-    )
+    reply = streamed("openai", *chunks, {"choices": [{"finish_reason": "content_filter"}]}, {"usage": usage})
     assert (reply.blocks[0].text, reply.end) == ("Hello", "refused")
-    assert (reply.usage.input, reply.usage.cached, reply.usage.output) == (60_000, 58_000, None)
+    assert (reply.usage.input_tokens, reply.usage.cached_tokens, reply.usage.output_tokens) == (
+        60_000,
+        58_000,
+        None,
+    )
+
+
+def call_chunk(name=None, arguments="", **fields):
+    call = {"function": {"name": name, "arguments": arguments}, **fields}
+    return {"choices": [{"delta": {"tool_calls": [call]}}]}
+
+
+@pytest.mark.parametrize("number", [{"index": 0}, {}])
+def test_two_tool_calls_with_one_number_stay_two(number):
+    reply = streamed(
+        "openai",
+        call_chunk("grep", '{"q":', id="a", **number),
+        call_chunk(None, "1}", **number),
+        call_chunk("read", '{"q":', id="b", **number),
+        call_chunk(None, "2}", **number),
+    )
+    assert reply.tool_calls == (ToolCall("a", "grep", '{"q":1}'), ToolCall("b", "read", '{"q":2}'))
+
+
+@pytest.mark.parametrize("names", [("grep", None), ("grep", "grep"), ("gr", "ep")])
+def test_fragments_of_interleaved_calls_find_their_call(names):
+    reply = streamed(
+        "openai",
+        call_chunk(names[0], '"\ud83d', id="a", index=0),
+        call_chunk("read", {"q": 2}, id="b", index=1),
+        call_chunk(names[1], '\ude00"', id="a", index=0),
+    )
+    assert reply.tool_calls == (ToolCall("a", "grep", '"😀"'), ToolCall("b", "read", '{"q": 2}'))
+
+
+def test_a_completion_keeps_the_fields_that_its_provider_wants_back():
+    details = [{"choices": [{"delta": {"reasoning_details": [{"data": data}]}}]} for data in "xy"]
+    reply = streamed(
+        "openai", *details, call_chunk("grep", "{}", id="a", index=0, extra_content={"sig": "s"})
+    )
+    call = {"id": "a", "function": {"name": "grep", "arguments": "{}"}, "extra_content": {"sig": "s"}}
+    assert reply.output == [{"reasoning_details": [{"data": "x"}, {"data": "y"}], "tool_calls": [call]}]
+
+
+def test_a_messages_reply_keeps_its_blocks_in_order_with_their_signatures():
+    blocks = [
+        {"type": "text", "text": "Hi"},
+        {"type": "redacted_thinking", "data": "sealed"},
+        {"type": "thinking", "thinking": "Hm"},
+    ]
+    reply = streamed(
+        "anthropic",
+        *({"type": "content_block_start", "index": i, "content_block": b} for i, b in enumerate(blocks)),
+        {"type": "content_block_delta", "index": 2, "delta": {"signature": "signed"}},
+    )
+    assert reply.output == [*blocks[:2], blocks[2] | {"signature": "signed"}]
+    assert (reply.text, reply.reasoning) == ("Hi", "Hm")
 
 
 def test_a_response_that_is_cut_off_keeps_its_text_so_far():
     started = {"type": "response.created", "response": {"id": "r1", "status": "in_progress"}}
-    reply = read_reply("responses", started, {"type": "response.output_text.delta", "delta": "Hel"})
-    assert (reply.id, reply.end, reply.blocks[0].text) == ("r1", "interrupted", "Hel")
+    reply = streamed("responses", started, {"type": "response.output_text.delta", "delta": "Hel"})
+    assert (reply.response_id, reply.end, reply.blocks[0].text) == ("r1", "interrupted", "Hel")
 
 
 @pytest.mark.parametrize("api", APIS)
 def test_an_error_body_is_an_error(api):
-    reader = ReplyReader(api)
-    reader.feed(b'{"error": {"message": "Overloaded"}}')
-    assert (reader.reply().end, reader.reply().error) == ("error", "Overloaded")
+    reply = read_reply(api, b'{"error": {"message": "Overloaded"}}')
+    assert (reply.end, reply.error) == ("error", "Overloaded")
 
 
 def test_notices_joined_into_one_system_message_count_under_their_own_categories():

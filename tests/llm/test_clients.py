@@ -1,13 +1,15 @@
+import json
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from memoryapp.formats.wire.blocks import Usage
 from memoryapp.llm.anthropic_messages import AnthropicClient
 from memoryapp.llm.endpoint import Endpoint
 from memoryapp.llm.openai_chat import OpenAIClient
-from memoryapp.llm.types import ErrorKind, Message, ModelError, TextDelta, ToolCall, ToolSpec, Usage
+from memoryapp.llm.types import ErrorKind, Message, ModelError, TextDelta, ToolCall, ToolSpec
 from tests.support.model_server import NO_TOOLS, OVERFLOW, Answer, Failure, ModelServer, Raw
 
 HELLO = [Message("user", "Hello")]
@@ -22,6 +24,10 @@ def client_for(api, url, key=KEY):
 @pytest.fixture(params=["openai", "anthropic"])
 def model(request, model_server):
     return client_for(request.param, model_server.url(request.param))
+
+
+def message_of(reply):
+    return Message("assistant", reply.text, reply.tool_calls, thinking=reply.thinking)
 
 
 def failure_of(model, **options):
@@ -71,10 +77,22 @@ def test_tool_calls_make_a_round_trip_even_when_malformed(model, model_server):
     assert model_server.requests[0].tool_names == ["remember"]
 
     results = [Message("tool", "Done", tool_call_id=call.id) for call in reply.tool_calls]
-    model.complete(messages=[*HELLO, reply.message, *results])
+    model.complete(messages=[*HELLO, message_of(reply), *results])
     sent = model_server.requests[1].text
     assert [sent.count(call.id) for call in reply.tool_calls] == [2, 2]
     assert "Cof" not in sent
+
+
+def test_calls_with_one_number_or_one_id_can_each_be_answered(model_server):
+    calls = [
+        {"index": index, "id": call_id, "function": {"name": name, "arguments": "{}"}}
+        for index, call_id, name in [(0, "a", "one"), (0, "b", "two"), (1, "b", "three"), (2, None, "four")]
+    ]
+    chunk = {"choices": [{"delta": {"tool_calls": calls}, "finish_reason": "tool_calls"}]}
+    model_server.script(Raw(f"data: {json.dumps(chunk)}\n\n".encode()))
+    reply = client_for("openai", model_server.url("openai")).complete(messages=HELLO)
+    assert [call.name for call in reply.tool_calls] == ["one", "two", "three", "four"]
+    assert len({call.id for call in reply.tool_calls} - {""}) == 4
 
 
 def test_neighbouring_user_messages_go_as_one(model, model_server):
@@ -187,7 +205,7 @@ def test_anthropic_thinking_is_sent_back_until_what_came_before_it_changes(model
     model = client_for("anthropic", model_server.origin)
     model_server.script(Answer("Hi", reasoning="They greet me"))
     reply = model.complete(system="A note", messages=HELLO)
-    history = [*HELLO, reply.message, Message("user", "More")]
+    history = [*HELLO, message_of(reply), Message("user", "More")]
     model.complete(system="A note", messages=history)
     model.complete(system="No note", messages=history)
     kept, dropped = (request.body["messages"][1]["content"] for request in model_server.requests[1:])

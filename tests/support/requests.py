@@ -4,7 +4,7 @@ import json
 
 from memoryapp.context.calls import finish_call, start_call
 from memoryapp.context.exchanges import begin_exchange, end_exchange
-from memoryapp.formats.wire.replies import ReplyReader
+from memoryapp.formats.wire.reading import read_reply
 
 
 def words(tokens, word="abc"):
@@ -46,9 +46,8 @@ def record_call(conversation, messages, *, tools=(), reported=None, cached=None,
 def exchange(conversation, messages, answer, *, reported=100, reply_id="", tools=(), **fields):
     body = {"model": "m", "messages": messages, "tools": list(tools)}
     call = begin_exchange(conversation=conversation, api="openai", body=body, **fields)
-    reader = ReplyReader("openai")
     choice = {"message": assistant(answer), "finish_reason": "stop"}
     usage = {"prompt_tokens": reported, "completion_tokens": 7}
-    reader.feed(json.dumps({"id": reply_id, "choices": [choice], "usage": usage}).encode())
-    end_exchange(call=call, reply=reader.reply())
+    reply = read_reply("openai", json.dumps({"id": reply_id, "choices": [choice], "usage": usage}).encode())
+    end_exchange(call=call, reply=reply)
     return call

@@ -12,7 +12,7 @@ from memoryapp.api.gateway.recording import Outcome, Recording
 from memoryapp.api.gateway.routes import Route, error_body, route_of
 from memoryapp.api.plain_asgi import Headers, Message, Receive, Send, in_thread, read_body, respond
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.wire.replies import KEPT_BYTES
+from memoryapp.formats.wire.reading import KEPT_BYTES
 from memoryapp.llm.failures import network_failure
 from memoryapp.llm.types import ErrorKind
 

@@ -25,8 +25,7 @@ from memoryapp.context.records import conversation_for
 from memoryapp.errors import Refusal
 from memoryapp.formats.loose import as_dict, as_text
 from memoryapp.formats.wire.blocks import Block
-from memoryapp.formats.wire.replies import KEPT_BYTES, ReplyReader
-from memoryapp.formats.wire.requests import read_request
+from memoryapp.formats.wire.reading import KEPT_BYTES, parse_body, read_reply, read_request
 from memoryapp.memory.projects import find_project
 from memoryapp.models import Conversation, Gateway, HookSession, ModelCall, Project, Receipt
 from memoryapp.models.transactions import write_transaction
@@ -121,9 +120,7 @@ class Recording:
     def _store_reply(self, outcome: Outcome) -> None:
         if self._call is None:
             return
-        reader = ReplyReader(self.api)
-        reader.feed(_decoded(bytes(outcome.body), outcome.encoding))
-        reply = reader.reply()
+        reply = read_reply(self.api, _decompressed(bytes(outcome.body), outcome.encoding))
         if outcome.status == 401:
             # Providers quote part of a wrong key.
             reply.error = "The provider refused the API key."
@@ -143,7 +140,7 @@ class Recording:
     def _place(self) -> Conversation:
         """Read the request, once, and find its conversation."""
         if self._conversation is None:
-            self._request = _parsed(_decoded(self.body, self.headers.get("content-encoding", "")))
+            self._request = parse_body(_decompressed(self.body, self.headers.get("content-encoding", "")))
             self._blocks = read_request(self.api, self._request)
             self._session = session_of(self.headers, self._blocks)
             self._conversation = self._continued() or self._named()
@@ -196,7 +193,7 @@ class Recording:
         return text
 
 
-def _decoded(body: bytes, encoding: str) -> bytes:
+def _decompressed(body: bytes, encoding: str) -> bytes:
     """Nothing, for a compression that we cannot undo."""
     if encoding in ("", "identity"):
         return body
@@ -204,10 +201,3 @@ def _decoded(body: bytes, encoding: str) -> bytes:
         return zlib.decompressobj(wbits=zlib.MAX_WBITS | 32).decompress(body, KEPT_BYTES)
     except zlib.error:
         return b""
-
-
-def _parsed(body: bytes) -> Any:
-    try:
-        return json.loads(body)
-    except (ValueError, RecursionError):
-        return body.decode(errors="replace")

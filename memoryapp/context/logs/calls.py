@@ -12,8 +12,6 @@ from memoryapp.formats.sessions.events import Called
 from memoryapp.models import Conversation, Finding, ModelCall, Way
 from memoryapp.text import storable
 
-_FIGURES = {f"{name}_tokens": name for name in ("input", "cached", "output", "reasoning")}
-
 
 class LoggedCalls:
     """Call `begin` and `save` inside each batch's transaction."""
@@ -48,7 +46,7 @@ class LoggedCalls:
         if response_id:
             twin = self._by_id.get(response_id)
         else:
-            twin = same_size.popleft() if (same_size := self._by_size.get(event.usage.input)) else None
+            twin = same_size.popleft() if (same_size := self._by_size.get(event.usage.input_tokens)) else None
         if twin and self._update(twin, event, time):
             return None
         self._known_through += 1
@@ -90,7 +88,7 @@ class LoggedCalls:
             call.window = event.window or call.window
             if not call.is_exact:
                 call.purpose, call.thread = event.purpose, event.thread
-                for field in _FIGURES:
+                for field in vars(event.usage):
                     setattr(call, field, None)
         _take_figures(call, event)
         call.save()
@@ -98,8 +96,8 @@ class LoggedCalls:
 
 
 def _take_figures(call: ModelCall, event: Called) -> None:
-    for field, name in _FIGURES.items():
-        counts = [count for count in (getattr(call, field), getattr(event.usage, name)) if count is not None]
+    for field, logged in vars(event.usage).items():
+        counts = [count for count in (getattr(call, field), logged) if count is not None]
         setattr(call, field, max(counts, default=None))
     if call.end in (ModelCall.End.RUNNING, ModelCall.End.COMPLETED):
         call.end = event.end

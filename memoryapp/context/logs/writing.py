@@ -140,8 +140,11 @@ class LogWriter:
         if self.calls.latest == latest:
             return
         large_results = window.take_large_results(request["part_ranges"])
-        previous, window.previous_call = window.previous_call, [event.usage.input, self.clock.isoformat()]
-        window.caches = window.caches or bool(event.usage.cached)
+        previous, window.previous_call = (
+            window.previous_call,
+            [event.usage.input_tokens, self.clock.isoformat()],
+        )
+        window.caches = window.caches or bool(event.usage.cached_tokens)
         if call is None:
             return
         call.run, call.part_ranges, call.estimates = self._run, request["part_ranges"], request["estimates"]

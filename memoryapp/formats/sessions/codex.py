@@ -136,7 +136,7 @@ class CodexReader:
         last = as_dict(info.get("last_token_usage"))
         names = ("input", "cached_input", "output", "reasoning_output")
         usage = Usage(*(as_count(last.get(f"{name}_tokens")) for name in names))
-        if is_repeat or not usage.input:
+        if is_repeat or not usage.input_tokens:
             return []
         called = Called(
             usage,

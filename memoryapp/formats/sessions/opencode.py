@@ -101,12 +101,12 @@ def _call(info: Json, part: Json) -> list[Event]:
     tokens = as_dict(part.get("tokens"))
     cache = as_dict(tokens.get("cache"))
     usage = Usage(
-        input=total(tokens.get("input"), cache.get("read"), cache.get("write")),
-        cached=as_count(cache.get("read")),
-        output=as_count(tokens.get("output")),
-        reasoning=as_count(tokens.get("reasoning")),
+        input_tokens=total(tokens.get("input"), cache.get("read"), cache.get("write")),
+        cached_tokens=as_count(cache.get("read")),
+        output_tokens=as_count(tokens.get("output")),
+        reasoning_tokens=as_count(tokens.get("reasoning")),
     )
-    if not total(usage.input, usage.output, usage.reasoning):
+    if not total(usage.input_tokens, usage.output_tokens, usage.reasoning_tokens):
         return []
     end = end_state(as_text(part.get("reason")))
     return [Called(usage, as_text(info.get("modelID")), end=end, summarises=info.get("summary") is True)]

@@ -7,7 +7,13 @@ from typing import Any
 
 from memoryapp.formats.loose import Json, as_count, as_dict, as_list, as_text, total
 from memoryapp.formats.wire.blocks import Block, Reply, Usage, unknown_block
-from memoryapp.formats.wire.content import error_message, message_blocks, system_prompt, tool_definitions
+from memoryapp.formats.wire.content import (
+    error_message,
+    join_fragments,
+    message_blocks,
+    system_prompt,
+    tool_definitions,
+)
 
 INPUT_FIELDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
@@ -31,21 +37,27 @@ def prompt_usage(usage: Json) -> Json:
 def read_usage(usage: Json) -> Usage:
     prompt = prompt_usage(usage)
     return Usage(
-        input=total(*(prompt.get(name) for name in INPUT_FIELDS)),
-        cached=as_count(prompt.get("cache_read_input_tokens")),
-        output=as_count(usage.get("output_tokens")),
+        input_tokens=total(*(prompt.get(name) for name in INPUT_FIELDS)),
+        cached_tokens=as_count(prompt.get("cache_read_input_tokens")),
+        output_tokens=as_count(usage.get("output_tokens")),
     )
 
 
 def read_reply(body: Json) -> Reply:
     return Reply(
         blocks=message_blocks("assistant", body.get("content")),
+        output=as_list(body.get("content")),
         usage=read_usage(as_dict(body.get("usage"))),
-        id=as_text(body.get("id")),
-        model=as_text(body.get("model")),
+        response_id=as_text(body.get("id")),
         stop_reason=as_text(body.get("stop_reason")),
         error=error_message(body.get("error")),
     )
+
+
+def read_delta(event: Json) -> tuple[str, str]:
+    """The reasoning and the text that an event adds."""
+    delta = as_dict(event.get("delta") or event.get("content_block"))
+    return as_text(delta.get("thinking")), as_text(delta.get("text"))
 
 
 def join_events(events: list[Json]) -> Json:
@@ -67,15 +79,17 @@ def join_events(events: list[Json]) -> Json:
                     if fragment := as_text(as_dict(event.get("delta")).get(name)):
                         fragments[index, name].append(fragment)
             case "message_delta":
-                message |= as_dict(event.get("delta"))
-                usage |= {key: value for key, value in as_dict(event.get("usage")).items() if value}
+                message |= {key: value for key, value in as_dict(event.get("delta")).items() if value}
+                # Some servers end with zeros for the counts that they gave at the start.
+                counts = as_dict(event.get("usage"))
+                usage |= {key: value for key, value in counts.items() if value or key not in usage}
             case "error":
                 message["error"] = event.get("error")
     for (index, name), texts in fragments.items():
         if name == "partial_json":
-            content[index]["input"] = _arguments("".join(texts))
+            content[index]["input"] = _arguments(join_fragments(texts))
         else:
-            content[index][name] = as_text(content[index].get(name)) + "".join(texts)
+            content[index][name] = as_text(content[index].get(name)) + join_fragments(texts)
     return message | {"usage": usage, "content": list(content.values())}
 
 

@@ -1,6 +1,7 @@
 """What requests, replies and session logs are made of, whatever their format."""
 
 import hashlib
+import json
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -37,25 +38,60 @@ class Block:
     opaque: str = ""
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    # As the model wrote them, which need not be JSON.
+    arguments: str
+
+    @property
+    def parsed_arguments(self) -> Json | None:
+        """None when the model did not write a JSON object."""
+        try:
+            value = json.loads(self.arguments or "{}")
+        except (ValueError, RecursionError):
+            return None
+        return value if isinstance(value, dict) else None
+
+
+@dataclass(frozen=True)
 class Usage:
     """As the provider reported it. None is unavailable, and input includes cached tokens."""
 
-    input: int | None = None
-    cached: int | None = None
-    output: int | None = None
-    reasoning: int | None = None
+    input_tokens: int | None = None
+    cached_tokens: int | None = None
+    output_tokens: int | None = None
+    reasoning_tokens: int | None = None
 
 
 @dataclass(slots=True)
 class Reply:
     blocks: list[Block] = field(default_factory=list)
+    # The same in the provider's own form and order, with its signatures, for sending back.
+    output: list[Any] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
-    id: str = ""
-    model: str = ""
+    response_id: str = ""
     # The provider's word for why it stopped; empty if the reply was cut off.
     stop_reason: str = ""
     error: str = ""
+    # What a model client wants back in this reply's Message.
+    thinking: Json | None = None
+
+    @property
+    def text(self) -> str:
+        return "".join(block.text for block in self._of(Kind.ASSISTANT))
+
+    @property
+    def reasoning(self) -> str:
+        return "".join(block.text for block in self._of(Kind.REASONING))
+
+    @property
+    def tool_calls(self) -> tuple[ToolCall, ...]:
+        return tuple(ToolCall(block.call_id, block.name, block.text) for block in self._of(Kind.TOOL_CALL))
+
+    def _of(self, kind: Kind) -> list[Block]:
+        return [block for block in self.blocks if block.kind == kind and not block.opaque]
 
     @property
     def end(self) -> str:

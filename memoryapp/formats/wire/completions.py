@@ -3,10 +3,11 @@
 from collections import defaultdict
 from typing import Any
 
-from memoryapp.formats.loose import Json, as_count, as_dict, as_list, as_text
+from memoryapp.formats.loose import Json, as_count, as_dict, as_list, as_text, to_text
 from memoryapp.formats.wire.blocks import Block, Kind, Reply, Usage, unknown_block
 from memoryapp.formats.wire.content import (
     error_message,
+    join_fragments,
     message_blocks,
     system_prompt,
     tool_call,
@@ -31,7 +32,7 @@ def _message(message: Any) -> list[Block]:
         return [unknown_block(message)]
     if message.get("role") in ("tool", "function"):
         return [tool_result(message.get("tool_call_id"), message.get("content"))]
-    reasoning = as_text(message.get("reasoning_content")) or as_text(message.get("reasoning"))
+    reasoning = _reasoning(message)
     blocks = [Block(Kind.REASONING, reasoning)] if reasoning else []
     blocks += message_blocks(message.get("role"), message.get("content") or message.get("refusal"))
     for call in map(as_dict, as_list(message.get("tool_calls"))):
@@ -47,38 +48,71 @@ def read_reply(body: Json) -> Reply:
     usage = as_dict(body.get("usage"))
     return Reply(
         blocks=_message(message | {"role": "assistant"}),
+        output=[message],
         usage=Usage(
-            input=as_count(usage.get("prompt_tokens")),
-            cached=as_count(as_dict(usage.get("prompt_tokens_details")).get("cached_tokens")),
-            output=as_count(usage.get("completion_tokens")),
+            input_tokens=as_count(usage.get("prompt_tokens")),
+            cached_tokens=as_count(as_dict(usage.get("prompt_tokens_details")).get("cached_tokens")),
+            output_tokens=as_count(usage.get("completion_tokens")),
         ),
-        id=as_text(body.get("id")),
-        model=as_text(body.get("model")),
+        response_id=as_text(body.get("id")),
         stop_reason="refusal" if message.get("refusal") else as_text(choice.get("finish_reason")),
         error=error_message(body.get("error")),
     )
 
 
+def read_delta(event: Json) -> tuple[str, str]:
+    """The reasoning and the text that a chunk adds."""
+    delta = as_dict(_first_choice(event).get("delta"))
+    return _reasoning(delta), as_text(delta.get("content") or delta.get("refusal"))
+
+
 def join_events(events: list[Json]) -> Json:
-    """The reply that a stream's chunks add up to, for the first choice."""
+    """The reply that a stream's chunks add up to. Fields that we do not know, such as signatures, stay."""
     body: Json = {}
+    message: Json = {}
     texts: dict[str, list[str]] = defaultdict(list)
-    calls: dict[int, Json] = defaultdict(lambda: {"function": {"name": "", "arguments": ""}})
+    lists: dict[str, list[Any]] = defaultdict(list)
     finish_reason = None
     for event in events:
-        body |= {key: event[key] for key in ("id", "model", "usage", "error") if event.get(key)}
-        for choice in map(as_dict, as_list(event.get("choices"))):
-            if choice.get("index"):
-                continue
-            finish_reason = choice.get("finish_reason") or finish_reason
-            delta = as_dict(choice.get("delta"))
-            for name in _TEXT_FIELDS:
-                texts[name].append(as_text(delta.get(name)))
-            for fragment in map(as_dict, as_list(delta.get("tool_calls"))):
-                call = calls[as_count(fragment.get("index")) or 0]
-                call["id"] = fragment.get("id") or call.get("id")
-                for name in call["function"]:
-                    call["function"][name] += as_text(as_dict(fragment.get("function")).get(name))
-    message: Json = {name: "".join(fragments) for name, fragments in texts.items()}
-    message["tool_calls"] = list(calls.values())
+        body |= {key: event[key] for key in ("id", "usage", "error") if event.get(key)}
+        choice = _first_choice(event)
+        finish_reason = finish_reason or choice.get("finish_reason")
+        for name, value in as_dict(choice.get("delta")).items():
+            if name in _TEXT_FIELDS:
+                texts[name].append(as_text(value))
+            elif isinstance(value, list):
+                lists[name] += value
+            elif value:
+                message[name] = value
+    message |= lists | {name: join_fragments(fragments) for name, fragments in texts.items()}
+    if "tool_calls" in lists:
+        message["tool_calls"] = _join_calls(lists["tool_calls"])
     return body | {"choices": [{"message": message, "finish_reason": finish_reason}]}
+
+
+def _join_calls(fragments: list[Any]) -> list[Json]:
+    calls: list[Json] = []
+    latest: dict[int | None, Json] = {}
+    for fragment in map(as_dict, fragments):
+        index, function = as_count(fragment.get("index")), as_dict(fragment.get("function"))
+        name, call = as_text(function.get("name")), latest.get(index, {})
+        # Some servers number every call 0, or not at all. A second name under a new id is a new call.
+        is_other = index is None or as_text(fragment.get("id")) not in ("", call.get("id"))
+        if not call or (name and call["function"]["name"] and is_other):
+            call = latest[index] = {"function": {"name": "", "arguments": []}}
+            calls.append(call)
+        call |= {key: value for key, value in fragment.items() if value and key not in (*call, "index")}
+        if name != call["function"]["name"]:
+            call["function"]["name"] += name
+        call["function"]["arguments"].append(to_text(function.get("arguments") or ""))
+    for call in calls:
+        call["function"]["arguments"] = join_fragments(call["function"]["arguments"])
+    return calls
+
+
+def _first_choice(event: Json) -> Json:
+    return next((each for each in map(as_dict, as_list(event.get("choices"))) if not each.get("index")), {})
+
+
+def _reasoning(message: Json) -> str:
+    return as_text(message.get("reasoning_content")) or as_text(message.get("reasoning"))

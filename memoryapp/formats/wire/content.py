@@ -140,3 +140,8 @@ def without_cache_marker(value: Any) -> Any:
 
 def error_message(error: Any) -> str:
     return as_text(as_dict(error).get("message")) or (to_text(error) if error else "")
+
+
+def join_fragments(fragments: list[str]) -> str:
+    """A surrogate pair can be split over two events; the round trip makes it one character again."""
+    return "".join(fragments).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")

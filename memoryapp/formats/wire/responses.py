@@ -7,6 +7,7 @@ from memoryapp.formats.wire.blocks import Block, Kind, Reply, Usage, opaque_bloc
 from memoryapp.formats.wire.client_text import SUMMARY_PRODUCER
 from memoryapp.formats.wire.content import (
     error_message,
+    join_fragments,
     message_blocks,
     plain_text,
     system_prompt,
@@ -63,13 +64,13 @@ def read_reply(body: Json) -> Reply:
     status = as_text(as_dict(body.get("incomplete_details")).get("reason")) or as_text(body.get("status"))
     return Reply(
         blocks=[block for item in as_list(body.get("output")) for block in item_blocks(item)],
+        output=as_list(body.get("output")),
         usage=Usage(
-            input=as_count(usage.get("input_tokens")),
-            cached=as_count(as_dict(usage.get("input_tokens_details")).get("cached_tokens")),
-            output=as_count(usage.get("output_tokens")),
+            input_tokens=as_count(usage.get("input_tokens")),
+            cached_tokens=as_count(as_dict(usage.get("input_tokens_details")).get("cached_tokens")),
+            output_tokens=as_count(usage.get("output_tokens")),
         ),
-        id=as_text(body.get("id")),
-        model=as_text(body.get("model")),
+        response_id=as_text(body.get("id")),
         stop_reason="" if status in ("in_progress", "queued") else status,
         error=error_message(body.get("error")),
     )
@@ -93,5 +94,5 @@ def join_events(events: list[Json]) -> Json:
             case "error":
                 response["error"] = event.get("error") or event
     if unfinished_text:
-        items.append({"role": "assistant", "content": "".join(unfinished_text)})
+        items.append({"role": "assistant", "content": join_fragments(unfinished_text)})
     return response | {"output": response.get("output") or items}

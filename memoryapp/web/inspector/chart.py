@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from memoryapp.context.figures import Usage
+from memoryapp.context.figures import WindowUsage
 from memoryapp.models import Compaction, Slice
 from memoryapp.web.inspector.composition import OVERHEAD, colour
 
@@ -47,7 +47,7 @@ class Marker(NamedTuple):
 
 @dataclass
 class Bar:
-    usage: Usage
+    usage: WindowUsage
     slot_x: str
     x: str
     end_x: str
@@ -75,7 +75,7 @@ class Bar:
 class Chart:
     height, top, baseline, plot_height = HEIGHT, TOP, BASELINE, BASELINE - TOP
 
-    def __init__(self, usages: Sequence[Usage], compactions: Sequence[Compaction]) -> None:
+    def __init__(self, usages: Sequence[WindowUsage], compactions: Sequence[Compaction]) -> None:
         self.window = next((usage.window for usage in reversed(usages) if usage.window), None)
         tallest = max(1, *((usage.tokens or 0) + usage.excess for usage in usages))
         self.shows_window = self.window is not None and tallest >= self.window * SHARE_TO_SHOW_WINDOW
@@ -99,7 +99,7 @@ class Chart:
     def _y(self, tokens: float) -> float:
         return BASELINE - (BASELINE - TOP) * tokens / self._ceiling
 
-    def _bar(self, index: int, usage: Usage, is_labelled: bool) -> Bar:
+    def _bar(self, index: int, usage: WindowUsage, is_labelled: bool) -> Bar:
         sizes = {name: usage.estimates.get(name) for name in Slice.values} | {OVERHEAD: usage.overhead}
         segments, below = [], 0
         for name, tokens in sizes.items():

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.core.paginator import Page, Paginator
 from django.db.models.functions import Left
 
-from memoryapp.context.figures import Usage
+from memoryapp.context.figures import WindowUsage
 from memoryapp.context.parts import parts_in
 from memoryapp.formats.wire.blocks import Kind
 from memoryapp.formats.wire.pieces import NOTE
@@ -55,7 +55,7 @@ class Category:
         return colour(self.name)
 
 
-def categories_of(usage: Usage) -> list[Category]:
+def categories_of(usage: WindowUsage) -> list[Category]:
     """In the order of the legend. The bar is never scaled down to hide an excess of estimates."""
     sizes = {name: usage.estimates.get(name) for name in Slice.values}
     sizes |= {OVERHEAD: usage.overhead, FREE: usage.free}
@@ -122,7 +122,7 @@ def _note_titles(conversation: Conversation, short_ids: list[str]) -> dict[str, 
 @dataclass
 class Composition:
     conversation: Conversation
-    usage: Usage
+    usage: WindowUsage
     wanted_category: str = ""
     page_number: str = ""
 

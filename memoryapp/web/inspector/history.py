@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from django.db.models import QuerySet
 
-from memoryapp.context.figures import Usage, usage_of
+from memoryapp.context.figures import WindowUsage, usage_of
 from memoryapp.context.parts import parts_in
 from memoryapp.context.ranges import pack, unpack
 from memoryapp.models import Compaction, Conversation, ModelCall, Receipt, Slice
@@ -60,7 +60,7 @@ class History:
         return range(max(0, end - CALLS_PER_PAGE), end)
 
     @cached_property
-    def usages(self) -> list[Usage]:
+    def usages(self) -> list[WindowUsage]:
         span = (self.numbers[self.shown[0]], self.numbers[self.shown[-1]])
         calls = self.series.filter(number__range=span).defer("part_ranges", "error")
         return [usage_of(call) for call in calls]
@@ -85,7 +85,7 @@ class History:
         return self.chart.bars[self._index - self.shown.start]
 
     @property
-    def table_rows(self) -> list[tuple[Usage, list[int | None], list[Compaction]]]:
+    def table_rows(self) -> list[tuple[WindowUsage, list[int | None], list[Compaction]]]:
         """Each call, its estimates in the legend's order, and the compactions that followed it."""
         numbers = self.numbers[self.shown.start : self.shown.stop]
         return [
@@ -117,7 +117,7 @@ class History:
         return self._number_at(self._index + 1)
 
     @property
-    def usage(self) -> Usage:
+    def usage(self) -> WindowUsage:
         return usage_of(self.selected)
 
     @cached_property

@@ -42,7 +42,7 @@ class Overview:
         return list(figures.main_compactions(self.conversation).defer("summary").order_by("-created_at"))
 
     @cached_property
-    def current(self) -> figures.Usage:
+    def current(self) -> figures.WindowUsage:
         return figures.current_usage(self.conversation)
 
     @cached_property
