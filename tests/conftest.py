@@ -12,6 +12,7 @@ from tests.support.site import serving
 pytest_plugins = [
     "tests.support.model_server",
     "tests.support.postgres",
+    "tests.support.selection",
     "tests.support.team",
     "tests.support.tiny_model",
 ]
@@ -20,12 +21,6 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-
-
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if {"app", "database_url", "postgres"} & set(item.fixturenames):
-            item.add_marker(pytest.mark.own_process)
 
 
 @pytest.fixture
@@ -62,6 +57,13 @@ def site(transactional_db):
 
 @pytest.fixture
 def app(tmp_path):
-    """The real command on an empty home folder. `app.start()` serves."""
+    """The real command on a database with nothing in it. `app.start()` serves."""
     with App(tmp_path / "app") as app:
+        yield app
+
+
+@pytest.fixture
+def empty_app(tmp_path):
+    """The real command before its first use, with no home folder."""
+    with App(tmp_path / "app", empty=True) as app:
         yield app

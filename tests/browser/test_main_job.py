@@ -19,14 +19,20 @@ ANSWER_MS = 240_000
 pytestmark = pytest.mark.own_process
 
 
-@pytest.fixture(params=["openai", "anthropic", pytest.param("local", marks=pytest.mark.real_model)])
+@pytest.fixture(
+    params=[
+        pytest.param("openai", marks=pytest.mark.everyday),
+        "anthropic",
+        pytest.param("local", marks=pytest.mark.real_model),
+    ]
+)
 def api_name(request):
     return request.param
 
 
 @pytest.fixture
 def app(api_name, request, model_server, tmp_path):
-    with App(tmp_path / "app") as app:
+    with App(tmp_path / "app", empty=True) as app:
         if api_name == "local":
             app.env |= request.getfixturevalue("tiny_model").environment(window=1_024)
         else:

@@ -31,7 +31,7 @@ def test_a_json_export_moves_to_a_new_home_byte_for_byte(app, tmp_path):
     document = json.loads(exported)
     assert (document["notes"][0]["text"], document["notes"][0]["noted_on"]) == ("喜欢 café", "2025-04-03")
     assert document["projects"][0]["path"] == str(app.folder.resolve() / "kiln")
-    with App(tmp_path / "elsewhere") as other:
+    with App(tmp_path / "elsewhere", empty=True) as other:
         other.cli("import", "-", stdin=exported)
         assert other.cli("export", "--format", "json", stdin=b"") == exported
 

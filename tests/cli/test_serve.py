@@ -4,8 +4,8 @@ import stat
 import httpx2
 
 
-def test_an_empty_home_is_served_with_a_link_that_works_once(app):
-    app.start()
+def test_an_empty_home_is_served_with_a_link_that_works_once(empty_app):
+    app = empty_app.start()
 
     first, second = (httpx2.get(app.printed_link, trust_env=False) for _ in range(2))
 

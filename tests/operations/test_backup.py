@@ -24,7 +24,8 @@ def exported(app, *arguments):
 
 
 def test_a_backup_of_a_running_server_restores_to_an_equal_export(tmp_path, database_url):
-    with App(tmp_path / "one", DATABASE_URL=database_url) as app, App(tmp_path / "two") as fresh:
+    fresh = App(tmp_path / "two", empty=True)
+    with App(tmp_path / "one", DATABASE_URL=database_url) as app:
         fill(app.start())
         before = exported(app)
         app.cli("backup", tmp_path / "backup")
@@ -93,7 +94,8 @@ def test_doctor_finds_a_damaged_database_and_restore_replaces_it(app, tmp_path):
     assert app.cli("config", "memory.budget") == "1234"
 
 
-def test_a_migration_is_preceded_by_a_backup(app):
+def test_a_migration_is_preceded_by_a_backup(empty_app):
+    app = empty_app
     app.cli("config", "memory.budget", "1234")
     assert not (app.home / "backups").exists()
     with closing(sqlite3.connect(app.home / "memoryapp.sqlite3")) as database, database:

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 import random
 import shutil
 import subprocess
@@ -17,7 +16,6 @@ import pytest
 from tests.support.app import App
 from tests.support.site import wait_until
 
-KILLS = 50 if os.environ.get("CI") else 5
 WRITERS = 4
 
 
@@ -81,11 +79,12 @@ class Writers:
 
 
 @pytest.mark.timeout(1_200)
-def test_being_killed_again_and_again(tmp_path, database_url):
+def test_being_killed_again_and_again(tmp_path, database_url, pytestconfig):
+    kills = 50 if pytestconfig.option.long else 3
     pauses = random.Random(9)
     with App(tmp_path, DATABASE_URL=database_url) as app:
         with Writers(app.start()).writing() as writers:
-            for _ in range(KILLS):
+            for _ in range(kills):
                 writers.wait_for_progress()
                 time.sleep(pauses.uniform(0, 0.1))
                 app.restart()

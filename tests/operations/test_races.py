@@ -66,7 +66,7 @@ def test_a_change_through_one_is_recalled_by_the_other_at_once(servers):
 
 
 def test_commands_that_start_together_on_an_empty_home_agree(tmp_path, database_url):
-    with App(tmp_path, DATABASE_URL=database_url) as app, ThreadPoolExecutor(3) as pool:
+    with App(tmp_path, empty=True, DATABASE_URL=database_url) as app, ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda name: app.cli("token", "create", name), "abc"))
 
         assert len(app.cli("token", "list").splitlines()) == 3

@@ -17,7 +17,7 @@ PACKAGES = [
     "@anthropic-ai/claude-code@2.1.358",
     "@openai/codex@0.177.3",
     "opencode-ai@1.19.5",
-    "@opencode-ai/plugin@1.19.5",
+    "@opencode-ai/plugin@1.19.3",
 ]
 KEY = "made-up-key"
 

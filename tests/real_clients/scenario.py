@@ -125,7 +125,7 @@ STEPS = [
 
 def run_scenario(kind, *, packages, scratch, routed):
     """Yields each step once it has passed."""
-    with ModelServer() as model, App(scratch, MCP_WAIT=1) as app:
+    with ModelServer() as model, App(scratch, empty=True, MCP_WAIT=1) as app:
         folder = scratch / "repository"
         subprocess.run(["git", "init", "-q", folder], check=True, env=app.env)
         client = kind(packages=packages, home=app.folder, folder=folder, model_url=model.origin)

@@ -40,7 +40,8 @@ def test_no_route_field_flag_setting_or_tool_has_gone(release):
     assert set((release / "interface.txt").read_text().splitlines()) - current_interface() == set()
 
 
-def test_its_database_opens_whole(release, app):
+def test_its_database_opens_whole(release, empty_app):
+    app = empty_app
     database = app.home / "memoryapp.sqlite3"
     app.home.mkdir()
     database.write_bytes(gzip.decompress((release / "database.sqlite3.gz").read_bytes()))
@@ -57,7 +58,7 @@ def test_its_database_opens_whole(release, app):
 
 def test_its_backup_restores(release, tmp_path, database_url):
     (tmp_path / "backup").write_bytes(gzip.decompress((release / "database.sqlite3.gz").read_bytes()))
-    app = App(tmp_path, DATABASE_URL=database_url)
+    app = App(tmp_path, empty=True, DATABASE_URL=database_url)
 
     app.cli("restore", "backup")
 

@@ -5,7 +5,8 @@ import re
 import socket
 import subprocess
 import sys
-from functools import cached_property
+import tempfile
+from functools import cache, cached_property
 from pathlib import Path
 
 import httpx2
@@ -16,20 +17,38 @@ COMMAND = os.environ.get("MEMORYAPP_TEST_COMMAND") or str(Path(sys.executable).w
 # What a model download needs; nothing else of this machine's environment reaches the app.
 PASSED_ON = re.compile(r"PATH|HF_(?!TOKEN).*|SSL_CERT_.*|REQUESTS_CA_BUNDLE|(?i:(https?|no)_proxy)")
 MODEL_CACHE = os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+DATABASE = "memoryapp.sqlite3"
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
+    """Closing a connection on it keeps the system from giving it to another test for a minute."""
+    with socket.create_server(("127.0.0.1", 0)) as probe, socket.create_connection(probe.getsockname()):
+        probe.accept()[0].close()
         return probe.getsockname()[1]
 
 
-class App:
-    """`App(folder, MODEL_API="openai")` sets MEMORYAPP_MODEL_API. As a context manager, it cleans up."""
+@cache
+def migrated_database():
+    """The bytes of a SQLite database with every table and nothing in them."""
+    with tempfile.TemporaryDirectory() as home:
+        command = [sys.executable, "-m", "django", "migrate", "--settings=config.settings", "--skip-checks"]
+        subprocess.run(command, env={"MEMORYAPP_HOME": home}, stdout=subprocess.DEVNULL, check=True)
+        return (Path(home) / DATABASE).read_bytes()
 
-    def __init__(self, folder, **settings):
+
+class App:
+    """`App(folder, MODEL_API="openai")` sets MEMORYAPP_MODEL_API. As a context manager, it cleans up.
+
+    Its home starts with a migrated database, which saves seconds. With `empty`, it has no home yet.
+    """
+
+    def __init__(self, folder, *, empty=False, **settings):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.home = self.folder / "home"
+        if not (empty or settings.get("DATABASE_URL") or self.home.exists()):
+            self.home.mkdir(mode=0o700)
+            (self.home / DATABASE).write_bytes(migrated_database())
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log_file = self.folder / f"server-{self.port}.log"
