@@ -8,7 +8,7 @@ from typing import Any
 from django.utils import timezone
 
 from memoryapp.errors import Refusal
-from memoryapp.memory.agents.agent_types import Caller
+from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.paths import clean_path, git_root
 from memoryapp.memory.projects import find_project
 from memoryapp.models import Agent, AnnouncedCall

@@ -11,6 +11,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.memory.locking import touch
 from memoryapp.memory.validation import within
 from memoryapp.models import Conversation, Memory, Project, Record, Turn
+from memoryapp.models.agents import builtin_agent
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import is_blank, one_line, shorten, suggest_title, tidy
 
@@ -113,7 +114,7 @@ def _checked_message(text: str) -> str:
 
 
 def _new_chat(memory: Memory, project: Project | None, title: str) -> Conversation:
-    agent = memory.builtin_agent
+    agent = builtin_agent(memory)
     return memory.conversations.create(
         source=Conversation.Source.CHAT, agent=agent, project=project, title=title
     )

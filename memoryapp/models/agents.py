@@ -50,6 +50,10 @@ class Agent(PublicModel):
         return self.role not in (Role.OWNER, Role.MAIN)
 
 
+def builtin_agent(memory: Memory) -> Agent:
+    return memory.agents.get(is_builtin=True)
+
+
 class StoredReply(models.Model):
     """The answer to a write that carried an Idempotency-Key, kept to repeat it on a retry."""
 

@@ -1,14 +1,9 @@
-from typing import TYPE_CHECKING
-
 from django.db import models
 from django.db.models import Q
 
 from memoryapp import limits
 from memoryapp.models.accounts import Tenant, User
 from memoryapp.models.base import PublicModel
-
-if TYPE_CHECKING:
-    from memoryapp.models.agents import Agent
 
 
 class Saves(models.TextChoices):
@@ -37,10 +32,6 @@ class Memory(PublicModel):
     class Meta:
         verbose_name_plural = "memories"
         constraints = [models.UniqueConstraint(fields=["user", "tenant"], name="one_memory_per_tenant")]
-
-    @property
-    def builtin_agent(self) -> "Agent":
-        return self.agents.get(is_builtin=True)
 
     @property
     def figures_rule_applies(self) -> bool:

@@ -2,9 +2,9 @@ import pytest
 
 from memoryapp.errors import Code
 from memoryapp.formats.memory_block import short_id
-from memoryapp.memory.agents.agent_types import Caller, Status
-from memoryapp.memory.agents.agent_writes import forget, remember, update
 from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal
+from memoryapp.memory.agents.types import Caller, Status
+from memoryapp.memory.agents.writes import forget, remember, update
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.projects import add_project
 from memoryapp.memory.undo import undo_change

@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 
 from memoryapp.errors import Code
-from memoryapp.memory.agents import proposing
-from memoryapp.memory.agents.agent_types import Caller, Status
-from memoryapp.memory.agents.agent_writes import remember
+from memoryapp.memory.agents import writes
 from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal, waiting_proposals
+from memoryapp.memory.agents.types import Caller, Status
+from memoryapp.memory.agents.writes import remember
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.notes import delete_note
 from memoryapp.memory.projects import add_project
@@ -239,7 +239,7 @@ def test_old_words_do_not_bring_back_a_note_that_was_deleted(memory, trusted):
 
 
 def test_one_agent_cannot_flood_the_inbox(memory, talk, monkeypatch):
-    monkeypatch.setattr(proposing, "WAITING_PER_AGENT", 5)
+    monkeypatch.setattr(writes, "WAITING_PER_AGENT", 5)
     outcomes = [talk.remember(f"Shelf {number} is full.") for number in range(20)]
 
     assert waiting_proposals(memory).count() == 5

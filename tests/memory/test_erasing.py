@@ -8,9 +8,9 @@ from memoryapp.context.calls import start_call
 from memoryapp.context.parts import request_text
 from memoryapp.context.records import append_record
 from memoryapp.formats.memory_block import render
-from memoryapp.memory.agents import agent_writes
-from memoryapp.memory.agents.agent_types import Caller
+from memoryapp.memory.agents import writes
 from memoryapp.memory.agents.proposals import allow_proposal
+from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.erasing import erase_all, erase_notes
 from memoryapp.memory.notes import delete_note, edit_note
@@ -33,9 +33,7 @@ def everything_stored(memory):
 def test_erasing_reaches_every_copy_but_the_chats_own_messages(memory, api):
     chat = memory.conversations.create(source="chat")
     caller = Caller(memory.agents.get(is_builtin=True), conversation=chat)
-    note = allow_proposal(
-        proposal=agent_writes.remember(caller=caller, text=FIRST, send="always").proposal
-    ).note
+    note = allow_proposal(proposal=writes.remember(caller=caller, text=FIRST, send="always").proposal).note
     arguments = json.dumps({"text": FIRST})
     append_record(
         conversation=chat, kind="tool_call", text=arguments, data={"name": "remember", "input": arguments}
@@ -48,7 +46,7 @@ def test_erasing_reaches_every_copy_but_the_chats_own_messages(memory, api):
     call = start_call(conversation=chat, api="openai", body={"model": "m", "messages": messages})
     api.patch(f"/notes/{note.pk}", {"text": SECOND}, **{"Idempotency-Key": "edit"})
     note.refresh_from_db()
-    waiting = agent_writes.forget(caller=caller, note=note).proposal
+    waiting = writes.forget(caller=caller, note=note).proposal
     delete_note(note=note, actor=USER)
     assert "quokka" in request_text(call)
 
@@ -81,7 +79,7 @@ def test_erasing_all_takes_categories_proposals_and_what_was_deleted_before(memo
     category = add_category(memory=memory, name="Quokka things", guidance="About the quokka")
     edit_note(note=save(memory, FIRST, category=category), actor=USER, text=SECOND)
     delete_note(note=save(memory, "An earlier quokka"), actor=USER)
-    agent_writes.remember(caller=Caller(memory.agents.get(is_builtin=True)), text="A proposed quokka")
+    writes.remember(caller=Caller(memory.agents.get(is_builtin=True)), text="A proposed quokka")
 
     assert erase_all(memory=memory, actor=USER) == 2
 

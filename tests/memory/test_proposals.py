@@ -7,8 +7,8 @@ from django.db import connections
 from memoryapp.accounts.agents import edit_agent
 from memoryapp.accounts.tokens import create_token
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.agents.agent_types import Status
 from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal, get_proposal, outcome_of
+from memoryapp.memory.agents.types import Status
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note, edit_note

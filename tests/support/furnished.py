@@ -10,8 +10,8 @@ from django.urls.converters import IntConverter, UUIDConverter
 from memoryapp.accounts.tokens import create_token
 from memoryapp.chat.turns import request_compaction
 from memoryapp.formats.memories.sources import read_bytes
-from memoryapp.memory.agents import agent_writes
-from memoryapp.memory.agents.agent_types import Caller
+from memoryapp.memory.agents import writes
+from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.clearing import delete_category
 from memoryapp.memory.importing.previews import store_preview
@@ -38,7 +38,7 @@ def furnish(memory, model_server, word):
     delete_category(category=gone, actor=USER)
 
     agent, _ = create_token(memory=memory, name=f"A {word}")
-    agent_writes.remember(caller=Caller(agent), text=f"Ferry second proposal {word}", quote=f"Quote {word}")
+    writes.remember(caller=Caller(agent), text=f"Ferry second proposal {word}", quote=f"Quote {word}")
     memory.gateways.create(name="private", url=model_server.url(), project=project)
     store_preview(memory=memory, reading=read_bytes(f"[2025-02-11] - Imported {word}".encode()), label=word)
 

@@ -1,7 +1,7 @@
 """An agent in a recorded chat, without a model."""
 
-from memoryapp.chat.tools import run_tool
-from memoryapp.memory.agents.agent_types import Caller
+from memoryapp.memory.agents.tools import run_tool
+from memoryapp.memory.agents.types import Caller
 from memoryapp.models import Conversation, Memory, Record
 
 

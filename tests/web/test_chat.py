@@ -5,7 +5,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from memoryapp.chat import turns
-from memoryapp.chat.tools import run_tool
+from memoryapp.memory.agents.tools import run_tool
 from memoryapp.memory.projects import add_project
 from memoryapp.models import Conversation, Memory
 from memoryapp.text import text_key

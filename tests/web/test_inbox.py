@@ -8,9 +8,9 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from memoryapp.accounts.tokens import create_token
-from memoryapp.memory.agents.agent_types import Caller
-from memoryapp.memory.agents.agent_writes import remember, update
 from memoryapp.memory.agents.proposals import deny_proposal, waiting_proposals
+from memoryapp.memory.agents.types import Caller
+from memoryapp.memory.agents.writes import remember, update
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.notes import edit_note
 from memoryapp.memory.projects import add_project, remove_project

@@ -7,21 +7,21 @@ from memoryapp import limits
 from memoryapp.api.callers import announce_call, caller_at
 from memoryapp.api.hooks import logs
 from memoryapp.api.hooks.instructions import due_instructions
-from memoryapp.chat.tools import FORGET, REMEMBER, UPDATE
 from memoryapp.context.merging import merge_records, record_compaction
 from memoryapp.context.records import append_record, claim, conversation_for, record_from
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.events import CONTEXT_FITS, HookEvent, adding_context, denying, parse_event
 from memoryapp.formats.wire.blocks import Block, Kind
 from memoryapp.formats.wire.client_text import split_text
-from memoryapp.memory.agents.agent_types import Caller
 from memoryapp.memory.agents.guards import check_may_write
+from memoryapp.memory.agents.tools import TOOLS
+from memoryapp.memory.agents.types import Caller
 from memoryapp.models import Agent, Conversation, HookSession, Receipt, Record, Way
 from memoryapp.models.transactions import write_transaction
 from memoryapp.recall.delivery import forget_delivered, recall
 from memoryapp.text import shorten
 
-WRITING_TOOLS = {tool.name for tool in (REMEMBER, UPDATE, FORGET)}
+WRITING_TOOLS = {name for name, tool in TOOLS.items() if tool.writes}
 
 
 @dataclass(frozen=True)

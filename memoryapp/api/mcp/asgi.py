@@ -68,11 +68,11 @@ async def _admit(scope: Message, receive: Receive) -> bytes:
         raise Refusal(Code.NOT_FOUND, "MCP is at /mcp.")
     headers = Headers(scope)
     headers.check_site()
-    await in_thread(lambda: authenticate(headers.token))
+    scope["agent"] = await in_thread(lambda: authenticate(headers.token))
     return await read_body(receive, limit=BODY_BYTES)
 
 
 def _peer_of(context: Context) -> Peer:
     assert context.request is not None
     headers = Headers(context.request.scope)
-    return Peer(headers.token, root=headers.project)
+    return Peer(headers.token, root=headers.project, agent=context.request.scope["agent"])

@@ -17,10 +17,11 @@ from mcp.shared.exceptions import MCPError
 from memoryapp.accounts.tokens import authenticate
 from memoryapp.api.mcp.tools import ALL_TOOLS, Call, Result, proposal_result, run_call
 from memoryapp.api.plain_asgi import in_thread
-from memoryapp.chat.tools import FORGET, INSTRUCTIONS, REMEMBER, UPDATE
 from memoryapp.errors import Refusal
 from memoryapp.formats.clients.merging import SERVER_NAME, look_up
 from memoryapp.llm.types import ToolSpec
+from memoryapp.memory.agents.tools import INSTRUCTIONS, TOOLS, remember
+from memoryapp.models import Agent
 from memoryapp.text import shorten, storable, storable_json
 
 logger = logging.getLogger(__name__)
@@ -40,6 +41,8 @@ class Peer:
     token: str
     folder: str = ""
     root: str = ""
+    # The token's holder, where the transport has checked the token for this very call.
+    agent: Agent | None = None
 
 
 def build_server(peer_of: Callable[[Context], Peer]) -> Server[Any]:
@@ -55,7 +58,7 @@ def build_server(peer_of: Callable[[Context], Peer]) -> Server[Any]:
             raise MCPError(types.INVALID_PARAMS, message)
         peer = peer_of(context)
         try:
-            result = await _answer(peer.token, _call_from(params, context.meta or {}, peer))
+            result = await _answer(peer, _call_from(params, context.meta or {}, peer))
         except Refusal as refusal:
             raise MCPError(types.INVALID_REQUEST, refusal.message) from None
         except Exception:
@@ -73,10 +76,9 @@ def build_server(peer_of: Callable[[Context], Peer]) -> Server[Any]:
 
 
 def _described(spec: ToolSpec) -> types.Tool:
+    writes = spec.name in TOOLS and TOOLS[spec.name].writes
     annotations = types.ToolAnnotations(
-        read_only_hint=spec not in (REMEMBER, UPDATE, FORGET),
-        destructive_hint=spec in (UPDATE, FORGET),
-        open_world_hint=False,
+        read_only_hint=not writes, destructive_hint=writes and spec != remember, open_world_hint=False
     )
     return types.Tool(
         name=spec.name, description=spec.description, input_schema=spec.parameters, annotations=annotations
@@ -99,9 +101,9 @@ def _call_from(params: types.CallToolRequestParams, meta: Mapping[str, Any], pee
     )
 
 
-async def _answer(token: str, call: Call) -> Result:
+async def _answer(peer: Peer, call: Call) -> Result:
     """The token is checked on every call, so revoking it also stops a stdio server that is running."""
-    agent = await in_thread(partial(authenticate, token))
+    agent = peer.agent or await in_thread(partial(authenticate, peer.token))
     result = await in_thread(partial(run_call, agent, call))
     for _ in range(round(settings.MCP_WAIT_SECONDS / POLL_SECONDS)):
         if result.waiting_for is None:

@@ -1,4 +1,4 @@
-"""The MCP tools: the chat's five, and two that only an outside agent needs."""
+"""The MCP tools: those that every model has, and two that only an outside agent needs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,13 +6,13 @@ from typing import Any
 from uuid import UUID
 
 from memoryapp.api.callers import announced_call, call_digest, caller_at
-from memoryapp.chat.tools import TOOLS, run_tool
 from memoryapp.context.records import conversation_for
 from memoryapp.errors import Code, Refusal
 from memoryapp.llm.types import ToolSpec
-from memoryapp.memory.agents.agent_types import Caller, Outcome, Status
 from memoryapp.memory.agents.guards import check_memory_on
 from memoryapp.memory.agents.proposals import asked_proposals, outcome_of, proposal_url
+from memoryapp.memory.agents.tools import TOOLS, run_tool, string
+from memoryapp.memory.agents.types import Caller, Outcome, Status
 from memoryapp.models import Agent, Conversation, Note, Receipt, Why
 from memoryapp.models.transactions import write_transaction
 from memoryapp.recall.delivery import recall
@@ -23,8 +23,7 @@ from memoryapp.text import storable
 
 
 def _taking(name: str, description: str) -> dict[str, Any]:
-    properties = {name: {"type": "string", "description": description}}
-    return {"type": "object", "properties": properties, "required": [name]}
+    return {"type": "object", "properties": {name: string(description)}, "required": [name]}
 
 
 RECALL = ToolSpec(
@@ -39,7 +38,7 @@ PROPOSAL_STATUS = ToolSpec(
     "ask once, when the outcome matters.",
     _taking("id", "The proposal id from an earlier result."),
 )
-ALL_TOOLS = [*TOOLS, RECALL, PROPOSAL_STATUS]
+ALL_TOOLS = [*(tool.spec for tool in TOOLS.values()), RECALL, PROPOSAL_STATUS]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Writes to /notes with an agent's token, which go through the guards and the save setting."""
 
+from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
@@ -10,42 +11,40 @@ from memoryapp.api.rest.note_shapes import NoteFieldsIn, NoteIn, NotePatch, show
 from memoryapp.api.rest.places import chosen_places
 from memoryapp.api.rest.proposals import Proposed, show_proposal
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.agents import agent_writes
-from memoryapp.memory.agents.agent_types import Caller, Outcome
+from memoryapp.memory.agents import writes
 from memoryapp.memory.agents.guards import check_may_write
+from memoryapp.memory.agents.types import Caller, Outcome
 from memoryapp.models import Note
 
 
 def remember(request: ApiRequest, body: NoteIn) -> Status[Any]:
-    outcome = agent_writes.remember(**_arguments(request, body))
+    outcome = writes.remember(**_arguments(request, body))
     return _reply(outcome, 201 if outcome.change else 200)
 
 
 def update(request: ApiRequest, note_id: UUID, body: NotePatch) -> Status[Any]:
+    arguments = _arguments(request, body)
     note = _note_in_reach(request, note_id)
-    return _reply(
-        agent_writes.update(note=note, expected_version=body.version, **_arguments(request, body)), 200
-    )
+    return _reply(writes.update(note=note, expected_version=body.version, **arguments), 200)
 
 
 def forget(request: ApiRequest, note_id: UUID) -> Status[Any]:
-    return _reply(
-        agent_writes.forget(caller=Caller(request.agent), note=_note_in_reach(request, note_id)), 204
-    )
+    caller = check_may_write(Caller(request.agent))
+    return _reply(writes.forget(caller=caller, note=_note_in_reach(request, note_id)), 204)
 
 
 def _note_in_reach(request: ApiRequest, note_id: UUID) -> Note:
-    check_may_write(Caller(request.agent))
     if note := request.memory.notes.searchable().filter(pk=note_id).first():
         return note
     raise Refusal(Code.NOT_FOUND, "There is no such note.")
 
 
 def _arguments(request: ApiRequest, body: NoteFieldsIn) -> dict[str, Any]:
+    caller = check_may_write(Caller(request.agent))
     places = chosen_places(request.memory, body, make_project=False)
     # An unknown folder becomes a project only once the save is allowed.
     new_path = body.project if body.project and "project" not in places else ""
-    caller = Caller(request.agent, project_path=new_path)
+    caller = replace(caller, project_path=new_path)
     scope = "project" if new_path else None
     return {"caller": caller, "scope": scope, "quote": body.quote, **body.plain_fields(), **places}
 

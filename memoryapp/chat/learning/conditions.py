@@ -8,16 +8,17 @@ from django.utils import timezone
 
 from memoryapp.chat.setup.connections import ActiveModel, active_model
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.agents.agent_types import Caller
 from memoryapp.memory.agents.guards import check_may_write, check_saves_on
+from memoryapp.memory.agents.types import Caller
 from memoryapp.models import Conversation, Memory
+from memoryapp.models.agents import builtin_agent
 
 
 def learner_for(conversation: Conversation) -> Caller:
     """What is learned goes under the name of the chat's agent."""
     agent = conversation.agent
     if agent is None or agent.is_owner:
-        agent = conversation.memory.builtin_agent
+        agent = builtin_agent(conversation.memory)
     agent.memory = conversation.memory
     return Caller(agent, conversation, conversation.project)
 

@@ -21,7 +21,7 @@ from memoryapp.chat.setup.connections import ActiveModel
 from memoryapp.context.calls import finish_call, start_call
 from memoryapp.errors import Code, Refusal
 from memoryapp.llm.types import Json, ModelError
-from memoryapp.memory.agents.agent_types import Outcome, Status
+from memoryapp.memory.agents.types import Outcome, Status
 from memoryapp.memory.categories import live_categories
 from memoryapp.memory.locking import locked, touch
 from memoryapp.models import Conversation, LearningRun, ModelCall

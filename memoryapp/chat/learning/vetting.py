@@ -7,14 +7,15 @@ from memoryapp import limits
 from memoryapp.chat.learning.passages import Passage
 from memoryapp.chat.learning.questions import Candidate
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.agents.agent_types import Caller, Outcome
-from memoryapp.memory.agents.agent_writes import AgentFields, draft_change, draft_note
 from memoryapp.memory.agents.evidence import Evidence, stands_in
 from memoryapp.memory.agents.figures import find_figure
-from memoryapp.memory.agents.proposing import submit
+from memoryapp.memory.agents.guards import check_may_write
 from memoryapp.memory.agents.secrets import find_secret
+from memoryapp.memory.agents.types import Caller, Outcome
 from memoryapp.memory.agents.wording import adds_nothing, names_project, share_covered
+from memoryapp.memory.agents.writes import draft_change, draft_note, submit
 from memoryapp.memory.categories import find_category
+from memoryapp.memory.notes import NoteFields
 from memoryapp.models import Kind, Memory, Note, Origin, Proposal, Send
 from memoryapp.recall.search import similar_notes
 from memoryapp.text import is_blank, text_key
@@ -94,7 +95,7 @@ def keep(*, caller: Caller, vetted: Vetted) -> Outcome | None:
     if _was_turned_down(caller.memory, draft.text):
         return None
     try:
-        outcome = submit(caller=caller, draft=draft, evidence=vetted.evidence)
+        outcome = submit(caller=check_may_write(caller), draft=draft, evidence=vetted.evidence)
     except Refusal as refusal:
         if refusal.code == Code.LIMIT_REACHED:
             raise
@@ -129,7 +130,7 @@ def _draft(caller: Caller, candidate: Candidate) -> Proposal | None:
         return None
     kind = candidate.kind if candidate.kind in Kind.values else Kind.FACT
     scope = "project" if caller.project and names_project(candidate.quote) else None
-    fields = AgentFields(text=candidate.text, kind=kind, category=category)
+    fields = NoteFields(text=candidate.text, kind=kind, category=category)
     return draft_note(caller=caller, scope=scope, asked=False, fields=fields)
 
 

@@ -5,13 +5,13 @@ from typing import Any
 
 from django.utils import timezone
 
-from memoryapp.chat import tools
 from memoryapp.chat.requests import prompts
 from memoryapp.chat.requests.earlier import excerpt_of
 from memoryapp.chat.requests.project_files import InstructionFile
 from memoryapp.chat.setup.connections import ActiveModel
 from memoryapp.context.records import append_record, record_system_prompt
 from memoryapp.formats.memory_block import escape, short_id
+from memoryapp.memory.agents import tools
 from memoryapp.memory.agents.proposals import outcome_of
 from memoryapp.memory.categories import live_categories
 from memoryapp.models import Conversation, Record, ToolRun, Turn
@@ -64,7 +64,7 @@ def brief(turn: Turn, model: ActiveModel, in_context: Sequence[Record]) -> None:
     is_tiny = not model.supports_tools and not model.learns
     if not is_tiny and ("Clock" not in said or said["Clock"].summary != today):
         inject(conversation, Form.NOTICE, "Clock", today, today)
-    if model.supports_tools and tools.REMEMBER in tools.tools_for(conversation.memory):
+    if model.supports_tools and tools.remember in tools.tools_for(conversation.memory):
         _offer_categories(conversation, said.get("Categories"))
     _report_decisions(conversation)
     if turn.earlier and turn.message:

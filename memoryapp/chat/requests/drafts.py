@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass
 from memoryapp.chat.compacting.compaction_check import kept_instructions
 from memoryapp.chat.requests import history, prompts
 from memoryapp.chat.setup.connections import ActiveModel
-from memoryapp.chat.tools import tools_for
 from memoryapp.formats.memory_block import escape
 from memoryapp.llm.types import Message, ToolSpec
+from memoryapp.memory.agents.tools import tools_for
 from memoryapp.models import Conversation, ModelCall, Record
 from memoryapp.recall.ledger import Placed, place_memory
 from memoryapp.text import estimate_tokens

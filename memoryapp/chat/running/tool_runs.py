@@ -9,12 +9,13 @@ from django.db.models import Count
 from memoryapp.chat.commands import Command
 from memoryapp.chat.requests import prompts
 from memoryapp.chat.running.leases import Lease
-from memoryapp.chat.tools import run_tool
 from memoryapp.context.records import append_record
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.agents.agent_types import Caller, Outcome, Status
 from memoryapp.memory.agents.proposals import outcome_of
+from memoryapp.memory.agents.tools import run_tool
+from memoryapp.memory.agents.types import Caller, Outcome, Status
 from memoryapp.models import Record, ToolRun, Turn
+from memoryapp.models.agents import builtin_agent
 
 CALLS_PER_TURN = 24
 _TOO_MANY = f"One answer can make at most {CALLS_PER_TURN} tool calls. The rest were not run."
@@ -35,7 +36,7 @@ def run_command(lease: Lease, command: Command) -> None:
 
 def run_calls(lease: Lease, calls: Sequence[Record]) -> None:
     turn, conversation = lease.turn, lease.conversation
-    agent = conversation.memory.builtin_agent
+    agent = builtin_agent(conversation.memory)
     caller = Caller(agent, conversation, conversation.project)
     for number, call in enumerate(calls, start=turn.tool_runs.count() + 1):
         if number > CALLS_PER_TURN:

@@ -1,1 +1,1 @@
-"""What agents may do with notes: the guards, the evidence, and proposals."""
+"""What agents may do with notes: their tools, the guards, the evidence, and proposals."""

@@ -1,9 +1,9 @@
 """What stops an agent. Each refusal gives it the cause and its next step; `notice` says it to the user."""
 
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.agents.agent_types import Caller
 from memoryapp.memory.agents.figures import find_figure
 from memoryapp.memory.agents.secrets import find_secret
+from memoryapp.memory.agents.types import Caller, Writer
 from memoryapp.models import Memory, Saves
 
 HAND_IT_OVER = "Tell the user so, and give them the text, so that they can add it on the Memory page."
@@ -13,7 +13,7 @@ def refusal(code: Code, cause: str, *, agent: str, user: str, field: str | None 
     return Refusal(code, f"{cause} {agent}", field=field, notice=f"{cause} {user}")
 
 
-def check_may_write(caller: Caller) -> None:
+def check_may_write(caller: Caller) -> Writer:
     if caller.read_only or caller.agent.only_reads:
         raise refusal(
             Code.READ_ONLY,
@@ -21,6 +21,7 @@ def check_may_write(caller: Caller) -> None:
             agent="Pass this to the main agent, or put it in the run's summary.",
             user="Ask the main agent instead.",
         )
+    return Writer(caller)
 
 
 def check_memory_on(memory: Memory, *, next_step: str = HAND_IT_OVER) -> None:

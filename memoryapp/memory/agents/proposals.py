@@ -6,7 +6,6 @@ from typing import Any, TypedDict, Unpack
 from uuid import UUID
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
@@ -14,8 +13,8 @@ from django.utils import timezone
 from memoryapp.addresses import absolute_url
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memory_block import short_id
-from memoryapp.memory.agents.agent_types import Outcome, Status
 from memoryapp.memory.agents.guards import check_no_figures, check_saves_on
+from memoryapp.memory.agents.types import Outcome, Status
 from memoryapp.memory.changes import Actor, Result
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.notes import add_note, delete_note, edit_note
@@ -83,7 +82,8 @@ def allow_proposal(
         if replace and current.action == Proposal.Action.SAVE:
             _aim_at(current, replace)
         current.based_on_version = expected_version or current.based_on_version
-        carry_out(current)
+        result = apply_proposal(current)
+        current.note, current.change = result.note, result.change
         if always and not current.agent.only_reads:
             current.agent.always_allow = True
             current.agent.save(update_fields=["always_allow"])
@@ -98,7 +98,11 @@ def deny_proposal(*, proposal: Proposal) -> Outcome:
 
 def outcome_of(proposal: Proposal) -> Outcome:
     """What became of it, read afresh."""
-    proposal = Proposal.objects.select_related("note", "change").get(pk=proposal.pk)
+    proposal = Proposal.objects.select_related("note", "change__undone_by").get(pk=proposal.pk)
+    return describe(proposal, undone=hasattr(proposal.change, "undone_by"))
+
+
+def describe(proposal: Proposal, *, undone: bool = False) -> Outcome:
     asked = None if proposal.automatic else proposal
     if proposal.is_waiting:
         message = "Nothing has changed yet: this waits for the user's approval."
@@ -112,7 +116,7 @@ def outcome_of(proposal: Proposal) -> Outcome:
 
     notice = change.get_action_display()
     message = f"{notice}: note {short_id(note.pk)}."
-    if hasattr(change, "undone_by"):
+    if undone:
         message += " The user has since undone this."
     shows_edit = proposal.edited and note.enabled and not note.deleted_at
     if shows_edit:
@@ -140,21 +144,6 @@ def catch_up(proposal: Proposal) -> None:
     if proposal.note and proposal.action != Proposal.Action.SAVE:
         for name in set(SAVED_FIELDS) - set(proposal.changed_fields):
             setattr(proposal, name, getattr(proposal.note, name))
-
-
-def carry_out(proposal: Proposal) -> None:
-    """Make the change and note it on the proposal, which the caller saves within the same lock."""
-    result = _apply(proposal)
-    proposal.note, proposal.change = result.note, result.change
-
-
-def rehearse(proposal: Proposal) -> Result:
-    """What allowing it would give, or the refusal that it would meet. Nothing is kept."""
-    with locked(proposal.memory):
-        result = _apply(proposal)
-        transaction.set_rollback(True)
-    proposal.memory.refresh_from_db(fields=["revision"])
-    return result
 
 
 @contextmanager
@@ -195,7 +184,8 @@ def _aim_at(proposal: Proposal, note: Note) -> None:
     proposal.changed_fields = [name for name in SAVED_FIELDS if not lacking.get(name)]
 
 
-def _apply(proposal: Proposal) -> Result:
+def apply_proposal(proposal: Proposal) -> Result:
+    """Make the change that it asks for. Call it with the memory locked."""
     said_by_user = proposal.evidence == Proposal.Evidence.FOUND and not proposal.learned
     actor = Actor(
         origin=Origin.LEARNED if proposal.learned else Origin.CHAT,

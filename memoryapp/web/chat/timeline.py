@@ -9,8 +9,8 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
 
-from memoryapp.chat.tools import SEARCH
-from memoryapp.memory.agents.agent_types import Status
+from memoryapp.memory.agents.tools import search_memory
+from memoryapp.memory.agents.types import Status
 from memoryapp.models import Compaction, Conversation, Record, ToolRun, Turn
 
 MESSAGES_A_PAGE = 30
@@ -120,7 +120,7 @@ class Timeline:
             elif run.status == Status.UNCHANGED and run.note:
                 yield Item("unchanged", name, at, run.note)
             elif run.status == Status.LISTED:
-                is_search = run.call.data["name"] == SEARCH.name
+                is_search = run.call.data["name"] == search_memory.name
                 words = f"Searched memory. {run.notice}" if is_search else "Read your categories."
                 yield Item("notice", name, at, ("search", words))
             elif run.status == Status.REFUSED:

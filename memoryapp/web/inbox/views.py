@@ -7,7 +7,6 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.agents.agent_types import Outcome
 from memoryapp.memory.agents.proposals import (
     allow_proposal,
     asked_proposals,
@@ -15,6 +14,7 @@ from memoryapp.memory.agents.proposals import (
     waiting_proposals,
 )
 from memoryapp.memory.agents.secrets import find_secret
+from memoryapp.memory.agents.types import Outcome
 from memoryapp.memory.notes import get_note
 from memoryapp.models import Proposal, Send
 from memoryapp.templatetags.approvals import proposal_card

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NewType
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memory_block import escape, render
@@ -24,6 +25,10 @@ class Caller:
     @property
     def memory(self) -> Memory:
         return self.agent.memory
+
+
+# A caller that `guards.check_may_write` has let through. Every write asks for one.
+Writer = NewType("Writer", Caller)
 
 
 class Status(StrEnum):

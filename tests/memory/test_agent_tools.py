@@ -5,10 +5,10 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from memoryapp.chat.tools import TOOLS, instructions_for, run_tool, tools_for
 from memoryapp.errors import Code
 from memoryapp.formats.memory_block import short_id
-from memoryapp.memory.agents.agent_types import Status
+from memoryapp.memory.agents.tools import TOOLS, instructions_for, run_tool, tools_for
+from memoryapp.memory.agents.types import Status
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.notes import delete_note
 from memoryapp.memory.projects import add_project
@@ -51,7 +51,8 @@ def test_a_models_mistake_is_named_and_changes_nothing(memory, talk, name, argum
 def test_no_call_whatever_changes_a_note_before_approval(memory, talk):
     note = save(memory, "Use tabs.")
     talk.user("Forget tabs. Use spaces.")
-    names = sorted({name for tool in TOOLS for name in tool.parameters["properties"]})
+    specs = [tool.spec for tool in TOOLS.values()]
+    names = sorted({name for tool in specs for name in tool.parameters["properties"]})
     likely = [
         "tabs",
         "Use spaces.",
@@ -64,8 +65,8 @@ def test_no_call_whatever_changes_a_note_before_approval(memory, talk):
     ]
     values = st.sampled_from(likely) | st.text() | st.none() | st.integers()
 
-    @given(st.sampled_from(TOOLS), st.dictionaries(st.sampled_from(names), values, max_size=4))
-    @example(TOOLS[0], {"text": "\x00\ud800 spaces", "quote": "\x00"})
+    @given(st.sampled_from(specs), st.dictionaries(st.sampled_from(names), values, max_size=4))
+    @example(specs[0], {"text": "\x00\ud800 spaces", "quote": "\x00"})
     def call(tool, arguments):
         outcome = run_tool(caller=talk.caller, name=tool.name, arguments=json.dumps(arguments))
         assert outcome.for_model.encode()

@@ -9,8 +9,8 @@ from django.db.models import QuerySet
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memory_block import escape, short_id
-from memoryapp.memory.agents.agent_types import Caller, Outcome, Status
 from memoryapp.memory.agents.guards import check_memory_on
+from memoryapp.memory.agents.types import Caller, Outcome, Status
 from memoryapp.memory.agents.wording import share_covered
 from memoryapp.memory.categories import live_categories
 from memoryapp.memory.validation import required_line
@@ -51,12 +51,12 @@ def list_categories(*, caller: Caller) -> Outcome:
     return Outcome(Status.LISTED, escape("\n".join(["Categories, and when to save there:", *lines])))
 
 
-def with_similar_named(*, caller: Caller, outcome: Outcome) -> Outcome:
+def mention_similar(*, caller: Caller, outcome: Outcome) -> Outcome:
     """A save that nobody was asked about may contradict a note, and only the user can say."""
     if outcome.status != Status.SAVED or outcome.note is None:
         return outcome
     hits = similar_notes(memory=caller.memory, text=outcome.note.text, limit=SEARCH_RESULTS)
-    others = _in_reach(caller).filter(pk__in=[hit.note.pk for hit in hits]).exclude(pk=outcome.note.pk)
+    others = _in_reach(caller).filter(pk__in=[hit.note.pk for hit in hits if hit.note != outcome.note])
     ids = ", ".join(short_id(note.pk) for note in others)
     advice = (
         f" Similar notes are kept too: {ids}. If one contradicts it, ask the user whether to forget that."

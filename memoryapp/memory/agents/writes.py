@@ -1,0 +1,264 @@
+"""Remember, update and forget, as an agent does them. Call these outside any transaction."""
+
+from typing import Any, Unpack
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from memoryapp import limits
+from memoryapp.errors import Code, Refusal
+from memoryapp.memory.agents import guards, holds
+from memoryapp.memory.agents.evidence import Evidence, check_quote
+from memoryapp.memory.agents.proposals import (
+    SAVED_FIELDS,
+    apply_proposal,
+    describe,
+    new_wording,
+    outcome_of,
+    unchanged,
+)
+from memoryapp.memory.agents.reads import notes_described, search
+from memoryapp.memory.agents.types import Caller, Outcome, Status, Writer
+from memoryapp.memory.agents.wording import asks_to_keep
+from memoryapp.memory.changes import Result
+from memoryapp.memory.locking import locked, touch
+from memoryapp.memory.notes import NoteFields, default_send
+from memoryapp.memory.paths import clean_path
+from memoryapp.memory.validation import clean_fields, clean_text, required_line
+from memoryapp.models import Kind, Note, Proposal, Saves
+from memoryapp.text import is_blank, shorten, suggest_title, text_key
+
+SCOPES = ("global", "project")
+CHOICES_SHOWN = 8
+WAITING_PER_AGENT = 200
+
+
+def remember(
+    *,
+    caller: Writer,
+    scope: str | None = None,
+    quote: str | None = None,
+    key: str = "",
+    **fields: Unpack[NoteFields],
+) -> Outcome:
+    """Without a scope, what is personal is global, and the rest goes to the caller's project.
+
+    A `project`, even None for Global, overrides `scope`.
+    """
+    text = clean_text(fields.get("text", ""))
+    # A model that gives no quote may still have used the user's own words.
+    evidence = check_quote(conversation=caller.conversation, quote=quote)
+    if quote == "" and (verbatim := check_quote(conversation=caller.conversation, quote=text)).found:
+        evidence = verbatim
+    draft = draft_note(caller=caller, scope=scope, asked=asks_to_keep(evidence.quote), fields=fields)
+    return submit(caller=caller, draft=draft, evidence=evidence, key=key)
+
+
+def update(
+    *,
+    caller: Writer,
+    note: Note,
+    scope: str | None = None,
+    expected_version: int | None = None,
+    quote: str | None = None,
+    key: str = "",
+    **fields: Unpack[NoteFields],
+) -> Outcome:
+    """Change the given fields alone."""
+    draft = draft_change(caller=caller, note=note, scope=scope, fields=fields)
+    draft.based_on_version = note.version if expected_version is None else expected_version
+    evidence = check_quote(conversation=caller.conversation, quote=quote)
+    return submit(caller=caller, draft=draft, evidence=evidence, key=key)
+
+
+def forget(
+    *,
+    caller: Writer,
+    note: Note | None = None,
+    description: str = "",
+    quote: str | None = None,
+    key: str = "",
+) -> Outcome:
+    """Forget a note, or the one note that fits a description. It works while Memory is off too."""
+    is_exact = True
+    if note is None:
+        if is_blank(description):
+            raise Refusal(Code.INVALID, "Say what should be forgotten.", field="description")
+        description = required_line(description, limits.TEXT_LENGTH, field="description")
+        matches, is_exact = notes_described(caller=caller, description=description)
+        if len(matches) != 1:
+            return _ambiguous(caller, matches) if matches else _no_match(caller, description)
+        note = matches[0]
+    draft = _draft_from(note, Proposal.Action.FORGET)
+    draft.hold = "" if is_exact else Proposal.Hold.LOOSE_MATCH
+    evidence = check_quote(conversation=caller.conversation, quote=quote)
+    return submit(caller=caller, draft=draft, evidence=evidence, key=key)
+
+
+def submit(*, caller: Writer, draft: Proposal, evidence: Evidence, key: str = "") -> Outcome:
+    """Every agent's write ends here: past the guards, the change is made or the user is asked.
+
+    `draft` is an unsaved proposal that holds the action and the note's fields, already cleaned.
+    """
+    memory = caller.memory
+    draft.memory, draft.agent, draft.conversation = memory, caller.agent, caller.conversation
+    draft.quote, draft.evidence = evidence.quote_to_keep, evidence.label
+    draft.idempotency_key, draft.text_key = key, text_key(draft.text)
+    guards.check_no_secret(*new_wording(draft))
+    with locked(memory):
+        if earlier := earlier_outcome(caller, key):
+            return earlier
+        if draft.action != Proposal.Action.FORGET:
+            guards.check_saves_on(memory)
+        guards.check_no_figures(memory, *new_wording(draft))
+        if duplicate := _duplicate_of(draft):
+            return unchanged(duplicate)
+
+        denial, waiting = _same_request(draft)
+        is_refused = denial is not None and not holds.asked_again(draft, evidence, denial)
+        draft.hold = holds.reason_to_ask(draft, evidence, was_denied=denial is not None)
+        draft.automatic = not is_refused and not draft.hold and _saves_unasked(caller)
+        result = apply_proposal(draft) if draft.automatic else _dry_run(draft)
+        if result.change is None:
+            # A project may have been made for it.
+            transaction.set_rollback(True)
+            return unchanged(result.note)
+        if is_refused:
+            raise guards.denied_before()
+        if draft.automatic:
+            draft.note, draft.change = result.note, result.change
+            draft.status, draft.decided_at = Proposal.Status.ALLOWED, timezone.now()
+        elif waiting:
+            return describe(waiting)
+        else:
+            _check_room_in_inbox(caller)
+            touch(memory)
+        draft.save()
+    return describe(draft)
+
+
+def earlier_outcome(caller: Caller, key: str) -> Outcome | None:
+    """A retried call gets the outcome of the first."""
+    earlier = caller.agent.proposals.filter(idempotency_key=key).first() if key else None
+    return outcome_of(earlier) if earlier else None
+
+
+def draft_note(*, caller: Caller, scope: str | None, asked: bool, fields: NoteFields) -> Proposal:
+    text, title = clean_text(fields.get("text", "")), fields.get("title") or ""
+    kind, category = fields.get("kind") or Kind.FACT, fields.get("category")
+    values: dict[str, Any] = {
+        **fields,
+        "title": suggest_title(text) if is_blank(title) else title,
+        "kind": kind,
+        "send": fields.get("send") or default_send(kind=kind, told=asked),
+    }
+    if scope is None:
+        is_personal = kind == Kind.PREFERENCE or (category is not None and category.is_profile)
+        scope = "global" if is_personal or not _place_of(caller) else "project"
+    draft = Proposal(action=Proposal.Action.SAVE, **_cleaned(caller, scope, values))
+    if caller.project and draft.project_id == caller.project.pk:
+        draft.project = caller.project
+    return draft
+
+
+def draft_change(*, caller: Caller, note: Note, scope: str | None, fields: NoteFields) -> Proposal:
+    draft = _draft_from(note, Proposal.Action.UPDATE)
+    for name, value in _cleaned(caller, scope, dict(fields)).items():
+        if getattr(draft, name) != value:
+            setattr(draft, name, value)
+            if name in SAVED_FIELDS or name.endswith("_id"):
+                draft.changed_fields.append(name.removesuffix("_id"))
+    return draft
+
+
+def _draft_from(note: Note, action: Proposal.Action) -> Proposal:
+    copied = {name: getattr(note, name) for name in ("title", "text", "kind", "send", "enabled")}
+    places = {"category_id": note.category_id, "project_id": note.project_id}
+    return Proposal(action=action, note=note, based_on_version=note.version, **copied, **places)
+
+
+def _cleaned(caller: Caller, scope: str | None, values: dict[str, Any]) -> dict[str, Any]:
+    if scope not in (None, *SCOPES):
+        raise Refusal(Code.INVALID, f"'scope' must be one of: {', '.join(SCOPES)}.", field="scope")
+    if scope and "project" not in values:
+        place = _place_of(caller) if scope == "project" else {"project": None}
+        if not place:
+            raise guards.no_project()
+        values |= place
+    return clean_fields(caller.memory, values)
+
+
+def _place_of(caller: Caller) -> dict[str, Any]:
+    if caller.project:
+        return {} if caller.project.removed_at else {"project": caller.project}
+    path = clean_path(caller.project_path)
+    return {"project": None, "project_path": path} if path else {}
+
+
+def _duplicate_of(draft: Proposal) -> Note | None:
+    """A note that already gives this text to the chats that the draft is for."""
+    if draft.action != Proposal.Action.SAVE:
+        return None
+    return draft.memory.notes.sendable().in_reach_of(draft.project).filter(text_key=draft.text_key).first()
+
+
+def _same_request(draft: Proposal) -> tuple[Proposal | None, Proposal | None]:
+    """The latest denial of what the draft asks for, and the agent's own proposal of it that still waits."""
+    same = draft.memory.proposals.filter(action=draft.action, text_key=draft.text_key)
+    if draft.action != Proposal.Action.SAVE:
+        changes = {name: getattr(draft, name) for name in draft.changed_fields if name != "text"}
+        same = same.filter(note=draft.note, **changes)
+    own = Q(agent=draft.agent, learned=draft.learned, project=draft.project, project_path=draft.project_path)
+    wanted = Q(status=Proposal.Status.DENIED) | Q(own, status=Proposal.Status.PENDING)
+    latest = {each.is_waiting: each for each in same.filter(wanted).order_by("decided_at", "created_at")}
+    return latest.get(False), latest.get(True)
+
+
+def _saves_unasked(caller: Caller) -> bool:
+    if caller.memory.saves == Saves.ASK:
+        return caller.memory.agents.filter(pk=caller.agent.pk, always_allow=True).exists()
+    return caller.memory.saves == Saves.AUTO
+
+
+def _dry_run(draft: Proposal) -> Result:
+    """What allowing it would give, or the refusal that it would meet. Nothing is kept."""
+    with transaction.atomic():
+        result = apply_proposal(draft)
+        transaction.set_rollback(True)
+    return result
+
+
+def _check_room_in_inbox(caller: Caller) -> None:
+    if caller.agent.proposals.filter(status=Proposal.Status.PENDING).count() >= WAITING_PER_AGENT:
+        raise guards.refusal(
+            Code.LIMIT_REACHED,
+            f"{WAITING_PER_AGENT} proposals from this agent are waiting already, which is the limit.",
+            agent="Ask the user to go through their inbox.",
+            user="Decide some in the Inbox first.",
+        )
+
+
+def _no_match(caller: Caller, description: str) -> Outcome:
+    message = "No note matches that, so nothing was changed. Tell the user so."
+    nearest = search(caller=caller, query=description[: limits.SEARCH_LENGTH]) if _is_on(caller) else None
+    notes = nearest.notes[:3] if nearest else ()
+    if notes:
+        message += " If they meant one of these, forget it by its id."
+    return Outcome(Status.NO_MATCH, message, "No note matches that, so nothing was forgotten.", notes=notes)
+
+
+def _ambiguous(caller: Caller, matches: list[Note]) -> Outcome:
+    shown = matches[:CHOICES_SHOWN]
+    count = f"{len(matches):,} notes match equally well, so nothing was changed."
+    choices = "; ".join(f"“{shorten(note.text, 120)}”" for note in shown)
+    notice = f"{count} Which one do you mean? {choices}"
+    if not _is_on(caller):
+        return Outcome(Status.AMBIGUOUS, f"{count} Ask the user to describe it more closely.", notice)
+    message = f"{count} Ask the user which they mean, then forget it by its id."
+    return Outcome(Status.AMBIGUOUS, message, notice, notes=tuple(shown))
+
+
+def _is_on(caller: Caller) -> bool:
+    caller.memory.refresh_from_db(fields=["enabled"])
+    return caller.memory.enabled
