@@ -1,24 +1,61 @@
-"""Session logs that the user brings, filed under the project that the agent worked in."""
+"""Where reading a session log starts, whether the command, an upload or a hook brought it."""
 
-from contextlib import suppress
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from memoryapp.context.logs import Imported, import_log
-from memoryapp.context.logs.importing import Progress
-from memoryapp.errors import Refusal
+from django.http import HttpRequest
+
+from memoryapp.context.logs.importing import Imported, Progress, import_log
+from memoryapp.errors import Code, Refusal
 from memoryapp.memory.projects import find_project
-from memoryapp.models import Memory
+from memoryapp.models import Conversation, Memory
 from memoryapp.models.transactions import write_transaction
+from memoryapp.text import storable
+
+Source = Path | IO[bytes] | HttpRequest
 
 
 def add_session_log(
-    *, memory: Memory, source: Path | IO[bytes], name: str = "", on_progress: Progress | None = None
+    *,
+    memory: Memory,
+    source: Source,
+    name: str = "",
+    conversation: Conversation | None = None,
+    on_progress: Progress | None = None,
 ) -> Imported:
-    imported = import_log(memory=memory, source=source, name=name, on_progress=on_progress)
+    """Into `conversation`, or else the one that the log names, filed under the agent's project."""
+    name = storable(name or (source.name if isinstance(source, Path) else "The file"))
+    with _open(source) as file:
+        imported = import_log(
+            memory=memory, file=file, name=name, conversation=conversation, on_progress=on_progress
+        )
+    if conversation or not imported.folder:
+        return imported
     # A folder that is no valid path here only means that the log has no project.
     with suppress(Refusal):
-        if imported.folder and (project := find_project(memory=memory, path=imported.folder)):
+        if project := find_project(memory=memory, path=imported.folder):
             with write_transaction():
                 memory.conversations.filter(pk=imported.conversation.pk, project=None).update(project=project)
     return imported
+
+
+@contextmanager
+def _open(source: Source) -> Iterator[IO[bytes]]:
+    if not isinstance(source, Path):
+        # A log is read more than once, which a pipe or a request does not allow.
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(source, copy)
+            yield copy
+        return
+    try:
+        if source.exists() and not source.is_file():
+            raise Refusal(Code.INVALID, f"{storable(str(source))} is not a regular file.")
+        file = source.open("rb")
+    except OSError as error:
+        raise Refusal(Code.INVALID, f"Cannot read {storable(str(source))}: {error.strerror}.") from error
+    with file:
+        yield file

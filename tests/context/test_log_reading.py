@@ -7,12 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memoryapp.context.figures import context_report
-from memoryapp.context.logs import import_log, importing
+from memoryapp.context.logs import importing
 from memoryapp.context.merging import record_compaction
 from memoryapp.context.parts import request_text
 from memoryapp.context.records import append_record
 from memoryapp.errors import Code
 from memoryapp.formats.sessions import detecting, entries
+from memoryapp.memory.session_logs import add_session_log
 from tests.support.logs import Claude, Codex, OpenCode, add_log, at, figures_of, jsonl
 from tests.support.refusals import refused
 from tests.support.requests import exchange, user
@@ -48,13 +49,13 @@ def test_a_file_that_is_no_log_is_refused_and_leaves_nothing(memory, content):
 def test_an_empty_missing_or_oversized_file_is_named_as_such(memory, tmp_path):
     path = tmp_path / "big.jsonl"
     with refused(Code.INVALID, "No such file"):
-        import_log(memory=memory, source=path)
+        add_session_log(memory=memory, source=path)
     with path.open("wb") as file:
         with refused(Code.INVALID, "is empty"):
-            import_log(memory=memory, source=path)
+            add_session_log(memory=memory, source=path)
         file.truncate(detecting.LOG_BYTES + 1)
     with refused(Code.TOO_LARGE, "at most 1 GB"):
-        import_log(memory=memory, source=path)
+        add_session_log(memory=memory, source=path)
 
 
 def test_a_damaged_or_unknown_line_is_reported_and_kept_and_the_rest_opens(memory):

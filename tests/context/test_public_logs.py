@@ -5,8 +5,8 @@ import json
 import pytest
 
 from memoryapp.context.figures import context_report
-from memoryapp.context.logs import import_log
 from memoryapp.context.logs.report import log_report
+from memoryapp.memory.session_logs import add_session_log
 from tests.support.data import shared_data
 
 FOLDER = shared_data("sessions")
@@ -21,7 +21,7 @@ def only(report, names):
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_a_log_gives_its_expected_figures(memory, name):
-    report, expected = log_report(import_log(memory=memory, source=FOLDER / name)), EXPECTED[name]
+    report, expected = log_report(add_session_log(memory=memory, source=FOLDER / name)), EXPECTED[name]
     assert only(report, [*MAIN_FIGURES, "format"]) == only(expected, [*MAIN_FIGURES, "format"])
     assert report["reasoning_tokens"] == expected.get("reasoning_tokens")
     assert (report["microcompactions"], report["problems"]) == (expected.get("microcompactions", []), [])
@@ -34,6 +34,6 @@ def test_a_log_gives_its_expected_figures(memory, name):
 
 def test_logs_keep_their_figures_beside_each_other_and_when_read_twice(memory):
     for name in [*EXPECTED, *EXPECTED]:
-        conversation = import_log(memory=memory, source=FOLDER / name).conversation
+        conversation = add_session_log(memory=memory, source=FOLDER / name).conversation
         assert only(context_report(conversation), MAIN_FIGURES) == only(EXPECTED[name], MAIN_FIGURES)
     assert memory.conversations.count() == len(EXPECTED)

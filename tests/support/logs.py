@@ -3,8 +3,8 @@
 import io
 import json
 
-from memoryapp.context.logs import import_log
 from memoryapp.context.logs.report import log_report
+from memoryapp.memory.session_logs import add_session_log
 
 
 def jsonl(entries):
@@ -15,7 +15,7 @@ def jsonl(entries):
 
 def add_log(memory, content, **options):
     data = content if isinstance(content, bytes) else jsonl(content)
-    return import_log(memory=memory, source=io.BytesIO(data), name="log.jsonl", **options)
+    return add_session_log(memory=memory, source=io.BytesIO(data), name="log.jsonl", **options)
 
 
 def figures_of(memory, content):

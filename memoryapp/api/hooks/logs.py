@@ -11,9 +11,9 @@ from django.conf import settings
 from django.utils import timezone
 
 from memoryapp import limits
-from memoryapp.context.logs import import_log
 from memoryapp.errors import Refusal
 from memoryapp.formats.clients.events import HookEvent
+from memoryapp.memory.session_logs import add_session_log
 from memoryapp.models import Conversation, HookSession
 from memoryapp.models.transactions import write_transaction
 
@@ -70,7 +70,7 @@ def _read(session: HookSession, file: Path) -> None:
     # A sub-agent's log becomes a conversation of its own, linked from this one.
     into = conversation if file == Path(session.log_path) else None
     try:
-        import_log(memory=conversation.memory, source=file, name=file.name, conversation=into)
+        add_session_log(memory=conversation.memory, source=file, conversation=into)
     except (Refusal, OSError) as error:
         # A log that has only just been opened has nothing to recognise yet.
         logger.info("The log of conversation %s was not read: %s", conversation.pk, type(error).__name__)
@@ -82,4 +82,6 @@ def _read(session: HookSession, file: Path) -> None:
 def read_export(conversation: Conversation, export: dict[str, Any]) -> None:
     """OpenCode keeps no log file, so its plugin sends the session itself."""
     source = io.BytesIO(json.dumps(export).encode())
-    import_log(memory=conversation.memory, source=source, name="OpenCode session", conversation=conversation)
+    add_session_log(
+        memory=conversation.memory, source=source, name="OpenCode session", conversation=conversation
+    )

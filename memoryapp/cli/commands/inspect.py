@@ -1,8 +1,5 @@
-import shutil
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -30,7 +27,8 @@ def command(memory: "Memory", path: Path, as_json: bool) -> None:
     if path.is_dir():
         _inspect_folder(memory, path, as_json)
         return
-    with _seekable(path) as source:
+    is_pipe = str(path) == "-" or path.is_fifo()
+    with click.open_file(path, "rb") if is_pipe else nullcontext(path) as source:
         report = _inspect(memory, source, "Standard input" if str(path) == "-" else path.name)
     if as_json:
         print_json(report)
@@ -80,17 +78,6 @@ def _inspect(memory: "Memory", source: Path | IO[bytes], name: str, prefix: str 
         )
     url = absolute_url(reverse("inspector-detail", args=[imported.conversation.pk]))
     return {**log_report(imported), "file": storable(name), "url": url}
-
-
-@contextmanager
-def _seekable(path: Path) -> Iterator[Path | IO[bytes]]:
-    """A log is read more than once, which a pipe does not allow."""
-    if str(path) != "-" and not path.is_fifo():
-        yield path
-        return
-    with tempfile.TemporaryFile() as copy, click.open_file(path, "rb") as pipe:
-        shutil.copyfileobj(pipe, copy)
-        yield copy
 
 
 def _describe(report: dict[str, Any]) -> None:

@@ -2,10 +2,8 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
 from typing import IO
 
 from django.db.models import F
@@ -25,7 +23,7 @@ from memoryapp.formats.sessions.events import Event, Reader, Titled, Unreadable,
 from memoryapp.formats.wire.blocks import digest
 from memoryapp.models import Conversation, Memory, SessionLog, Way
 from memoryapp.models.transactions import write_transaction
-from memoryapp.text import storable, storable_json
+from memoryapp.text import storable_json
 
 # A batch is one transaction: short enough that other writers hardly wait.
 BATCH_LENGTH = 2_000_000
@@ -48,39 +46,24 @@ class Imported:
 def import_log(
     *,
     memory: Memory,
-    source: Path | IO[bytes],
-    name: str = "",
-    conversation: Conversation | None = None,
-    on_progress: Progress | None = None,
+    file: IO[bytes],
+    name: str,
+    conversation: Conversation | None,
+    on_progress: Progress | None,
 ) -> Imported:
-    """`source` is a path or a seekable file. With a `conversation`, the log goes there whatever it names."""
-    with ExitStack() as stack:
-        if isinstance(source, Path):
-            name = name or source.name
-            source = stack.enter_context(_open(source))
-        name = storable(name or "The file")
-        log_file = open_log(source, name)
-        if log_file.format == DOWNLOAD:
-            if conversation:
-                raise Refusal(Code.INVALID, f"{name} is a download from the inspector, not an agent's log.")
-            restored, calls, rows, problems = restore_download(memory, log_file, name)
-            return Imported(restored, DOWNLOAD, calls, rows, problems)
-        reader = log_file.reader()
-        conversation = conversation or _conversation(memory, log_file, reader)
-        while True:
-            try:
-                return _Reading(conversation, log_file, reader, name, on_progress).run()
-            except _Overtaken:
-                reader = log_file.reader()
-
-
-def _open(path: Path) -> IO[bytes]:
-    try:
-        if path.exists() and not path.is_file():
-            raise Refusal(Code.INVALID, f"{storable(str(path))} is not a regular file.")
-        return path.open("rb")
-    except OSError as error:
-        raise Refusal(Code.INVALID, f"Cannot read {storable(str(path))}: {error.strerror}.") from error
+    log_file = open_log(file, name)
+    if log_file.format == DOWNLOAD:
+        if conversation:
+            raise Refusal(Code.INVALID, f"{name} is a download from the inspector, not an agent's log.")
+        restored, calls, rows, problems = restore_download(memory, log_file, name)
+        return Imported(restored, DOWNLOAD, calls, rows, problems)
+    reader = log_file.reader()
+    conversation = conversation or _conversation(memory, log_file, reader)
+    while True:
+        try:
+            return _Reading(conversation, log_file, reader, name, on_progress).run()
+        except _Overtaken:
+            reader = log_file.reader()
 
 
 def _conversation(memory: Memory, log_file: LogFile, reader: Reader) -> Conversation:

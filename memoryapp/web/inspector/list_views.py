@@ -1,7 +1,5 @@
 """The list of conversations: adding session logs to it, and deleting from it."""
 
-import shutil
-import tempfile
 from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
@@ -75,9 +73,7 @@ def upload(request: PageRequest) -> JsonResponse:
     name = one_line(request.GET.get("name", ""))[:255] or "The file"
     try:
         check_size(int(request.headers.get("Content-Length") or 0), name)
-        with tempfile.TemporaryFile() as file:
-            shutil.copyfileobj(request, file)
-            imported = add_session_log(memory=request.memory, source=file, name=name)
+        imported = add_session_log(memory=request.memory, source=request, name=name)
     except Refusal as refusal:
         return JsonResponse({"message": refusal.message}, status=refusal.status)
     message = f"{counted(imported.new_calls, 'new call')}." if imported.new_entries else "Nothing new."
