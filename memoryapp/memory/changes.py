@@ -20,16 +20,15 @@ from memoryapp.models import (
     Conversation,
     Memory,
     Note,
-    NoteState,
     NoteVersion,
     Origin,
     Source,
 )
+from memoryapp.models.notes import STATE_FIELDS
 from memoryapp.text import estimate_tokens, text_key
 
 T = TypeVar("T")
 
-STATE_FIELDS = [field.attname for field in NoteState._meta.fields]
 WRITTEN_FIELDS = [*STATE_FIELDS, "version", "revision", "updated_at", "tokens", "text_key"]
 CHUNK_SIZE = 900
 

@@ -67,7 +67,7 @@ def filtered_notes(*, memory: Memory, wanted: NoteFilter) -> NoteQuerySet | Rank
         notes = notes.filter(kind=wanted.kind)
     if wanted.source:
         notes = notes.filter(source=wanted.source)
-    notes = notes.select_related("project", "category")
+    notes = notes.select_related("project", "category").with_obstacle()
     return notes if is_blank(wanted.query) else RankedNotes(notes, _ranked_ids(memory, notes, wanted))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import date, datetime
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack, cast
 from uuid import UUID
 
 from django.utils import timezone
@@ -14,6 +14,7 @@ from memoryapp.memory.categories import revived
 from memoryapp.memory.changes import Actor, Edit, Result, apply_changes
 from memoryapp.memory.locking import locked
 from memoryapp.models import Batch, Category, Kind, Memory, Note, NoteVersion, Origin, Project, Send
+from memoryapp.models.notes import CONTENT_FIELDS, NoteContent
 from memoryapp.text import is_blank, suggest_title
 
 
@@ -40,6 +41,10 @@ def get_note(*, memory: Memory, note_id: UUID) -> Note:
     if note is None:
         raise Refusal(Code.NOT_FOUND, "There is no such note.")
     return note
+
+
+def content_of(row: NoteContent) -> NewNote:
+    return cast(NewNote, {name: getattr(row, name) for name in CONTENT_FIELDS})
 
 
 def default_send(*, kind: str, told: bool) -> Send:
@@ -100,9 +105,7 @@ def restore_note(*, note: Note, actor: Actor, version: int | None = None, send: 
 
 def fields_to_return_to(version: NoteVersion, homes: Mapping[UUID | None, Category | None]) -> dict[str, Any]:
     """The fields that make a note live, and as it was. `homes` comes from `revived`."""
-    fields = {
-        name: getattr(version, name) for name in ("title", "text", "kind", "send", "enabled", "noted_on")
-    }
+    fields = {name: getattr(version, name) for name in (*CONTENT_FIELDS, "noted_on")}
     return fields | {"project": version.project, "category": homes[version.category_id], "deleted_at": None}
 
 

@@ -15,8 +15,7 @@ from memoryapp.memory.clearing import revive_categories_of
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.notes import fields_to_return_to
 from memoryapp.models import Batch, Change, Memory, Origin
-
-CONTENT_FIELDS = ("title", "text", "kind", "send", "enabled", "project_id", "category_id")
+from memoryapp.models.notes import EDITABLE_FIELDS
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,9 @@ def obstacle_to_undo(change: Change) -> Refusal | None:
         return _cannot("back", f"“{note.title}” is already back in memory.")
     if note.deleted_at and not change.after.deleted_at:
         return _cannot("deleted", f"“{note.title}” has been deleted since. It is in Recently deleted.")
-    if any(getattr(note, name) != getattr(change.after, name) for name in CONTENT_FIELDS):
+    if any(
+        note.serializable_value(name) != change.after.serializable_value(name) for name in EDITABLE_FIELDS
+    ):
         return _cannot("changed", f"“{note.title}” has changed since. Its History has every version.")
     return None
 

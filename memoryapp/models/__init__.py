@@ -15,13 +15,13 @@ from memoryapp.models.changes import Batch, Change
 from memoryapp.models.conversations import Compaction, Conversation, Record, SessionLog, Way
 from memoryapp.models.gateways import Gateway, Trail
 from memoryapp.models.hooks import AnnouncedCall, HookSession
-from memoryapp.models.injections import Ledger
 from memoryapp.models.learning import LearningRun
+from memoryapp.models.ledgers import Ledger
 from memoryapp.models.memories import Category, Memory, Project, Saves
-from memoryapp.models.notes import Kind, Note, NoteQuerySet, NoteState, NoteVersion, Origin, Send, Source
+from memoryapp.models.notes import Kind, Note, NoteQuerySet, NoteState, NoteVersion, Origin, Send, Source, Why
 from memoryapp.models.proposals import Proposal
 from memoryapp.models.providers import Api, Download, ModelConnection
-from memoryapp.models.receipts import Receipt, Why
+from memoryapp.models.receipts import Receipt
 from memoryapp.models.transfers import (
     FinishedImport,
     ImportPreview,

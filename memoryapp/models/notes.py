@@ -1,5 +1,7 @@
+from uuid import UUID
+
 from django.db import models
-from django.db.models import Q
+from django.db.models import Case, Q, Value, When
 from django.utils import timezone
 
 from memoryapp import limits
@@ -36,14 +38,43 @@ class Origin(models.TextChoices):
     FIRST_SEEN = "first_seen", "First seen"
 
 
-class NoteState(models.Model):
-    """The fields that every version keeps a copy of."""
+class Why(models.TextChoices):
+    """Why a note was sent, left out or retracted."""
+
+    ALWAYS = "always", "Sent with every message"
+    RELEVANT = "relevant", "Relevant to the message"
+    SEARCHED = "searched", "Found by the agent’s search"
+
+    NOT_RELEVANT = "not_relevant", "Not relevant enough"
+    LIMIT = "limit", "Past the recall limit"
+    BUDGET = "budget", "Over the budget"
+    NO_ROOM = "no_room", "No room in this model or client"
+    ALREADY_SENT = "already_sent", "Already in the conversation"
+    OFF = "off", "Switched off"
+    AUTO_RECALL_OFF = "auto_recall_off", "Auto-recall is off"
+    OTHER_PROJECT = "other_project", "In another project"
+    MEMORY_OFF = "memory_off", "Memory is off"
+
+    WITHDRAWN = "withdrawn", "Changed or withdrawn"
+    EVICTED = "evicted", "Set aside to make room"
+
+
+class NoteContent(models.Model):
+    """What a note says and when it is sent. A proposal and a row of an import hold the same."""
 
     title = models.CharField(max_length=limits.TITLE_LENGTH)
     text = models.TextField()
     kind = models.CharField(max_length=16, choices=Kind, default=Kind.FACT)
     send = models.CharField(max_length=16, choices=Send, default=Send.ALWAYS)
     enabled = models.BooleanField(default=True)
+
+    class Meta:
+        abstract = True
+
+
+class NoteState(NoteContent):
+    """The fields that every version keeps a copy of."""
+
     project = models.ForeignKey(Project, models.RESTRICT, null=True, blank=True, related_name="%(class)ss")
     category = models.ForeignKey(Category, models.SET_NULL, null=True, blank=True, related_name="%(class)ss")
     # When it was said, which the model is told. An undated import has none.
@@ -54,6 +85,21 @@ class NoteState(models.Model):
 
     class Meta:
         abstract = True
+
+
+CONTENT_FIELDS = tuple(field.name for field in NoteContent._meta.fields)
+# All that a person or an agent chooses about a note.
+EDITABLE_FIELDS = (*CONTENT_FIELDS, "category", "project")
+STATE_FIELDS = tuple(field.attname for field in NoteState._meta.fields)
+
+# What keeps a live note from being sent in any chat. The first that applies is the reason given.
+OBSTACLES = {
+    Why.OTHER_PROJECT: Q(project__removed_at__isnull=False),
+    Why.OFF: Q(enabled=False),
+    Why.AUTO_RECALL_OFF: Q(category__auto_recall=False),
+}
+# Those that keep it from an agent's search too.
+UNSEARCHABLE = [why for why in OBSTACLES if why != Why.AUTO_RECALL_OFF]
 
 
 class NoteQuerySet(models.QuerySet["Note"]):
@@ -71,11 +117,21 @@ class NoteQuerySet(models.QuerySet["Note"]):
 
     def searchable(self) -> "NoteQuerySet":
         """What an agent can find by searching."""
-        return self.live().filter(enabled=True, project__removed_at=None)
+        return self.live().filter(*(~OBSTACLES[why] for why in UNSEARCHABLE))
 
     def sendable(self) -> "NoteQuerySet":
         """What recall may send in some chat, while Memory is on."""
-        return self.searchable().filter(Q(category=None) | Q(category__auto_recall=True))
+        return self.live().filter(*(~obstacle for obstacle in OBSTACLES.values()))
+
+    def with_obstacle(self) -> "NoteQuerySet":
+        """Adds `obstacle`: why the note is not sendable, or None."""
+        reasons = (When(condition, then=Value(why.value)) for why, condition in OBSTACLES.items())
+        return self.annotate(obstacle=Case(*reasons))
+
+    def obstacles(self) -> dict[UUID, Why]:
+        """Why each of the live notes that are not sendable is not."""
+        rows = self.live().with_obstacle().exclude(obstacle=None).values_list("pk", "obstacle")
+        return {note_id: Why(why) for note_id, why in rows}
 
 
 class Note(PublicModel, NoteState):

@@ -6,10 +6,10 @@ from memoryapp.models.agents import Agent
 from memoryapp.models.base import PublicModel
 from memoryapp.models.changes import Change
 from memoryapp.models.memories import Category, Memory, Project
-from memoryapp.models.notes import Kind, Note, Send
+from memoryapp.models.notes import Note, NoteContent, Send
 
 
-class Proposal(PublicModel):
+class Proposal(PublicModel, NoteContent):
     """A save, update or forget that an agent asked for."""
 
     class Action(models.TextChoices):
@@ -54,9 +54,7 @@ class Proposal(PublicModel):
     text = models.TextField(blank=True)
     # Of the text as proposed, whatever the user makes of it.
     text_key = models.CharField(max_length=64, blank=True)
-    kind = models.CharField(max_length=16, choices=Kind, default=Kind.FACT)
     send = models.CharField(max_length=16, choices=Send, default=Send.RELEVANT)
-    enabled = models.BooleanField(default=True)
     category = models.ForeignKey(Category, models.SET_NULL, null=True, blank=True, related_name="+")
     project = models.ForeignKey(Project, models.RESTRICT, null=True, blank=True, related_name="+")
     # A folder that becomes a project only once this is allowed.

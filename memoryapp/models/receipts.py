@@ -6,27 +6,6 @@ from memoryapp.models.conversations import Conversation
 from memoryapp.models.memories import Memory, Project
 
 
-class Why(models.TextChoices):
-    """Why a note was sent, left out or retracted."""
-
-    ALWAYS = "always", "Sent with every message"
-    RELEVANT = "relevant", "Relevant to the message"
-    SEARCHED = "searched", "Found by the agent’s search"
-
-    NOT_RELEVANT = "not_relevant", "Not relevant enough"
-    LIMIT = "limit", "Past the recall limit"
-    BUDGET = "budget", "Over the budget"
-    NO_ROOM = "no_room", "No room in this model or client"
-    ALREADY_SENT = "already_sent", "Already in the conversation"
-    OFF = "off", "Switched off"
-    AUTO_RECALL_OFF = "auto_recall_off", "Auto-recall is off"
-    OTHER_PROJECT = "other_project", "In another project"
-    MEMORY_OFF = "memory_off", "Memory is off"
-
-    WITHDRAWN = "withdrawn", "Changed or withdrawn"
-    EVICTED = "evicted", "Set aside to make room"
-
-
 class Receipt(PublicModel):
     """Which note versions one request carried. It holds ids and no text, so erasing need not touch it."""
 

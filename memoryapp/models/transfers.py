@@ -4,7 +4,7 @@ from memoryapp import limits
 from memoryapp.models.base import PublicModel
 from memoryapp.models.changes import Batch
 from memoryapp.models.memories import Memory
-from memoryapp.models.notes import Kind, Note
+from memoryapp.models.notes import Kind, Note, NoteContent
 
 
 class ImportPreview(PublicModel):
@@ -22,16 +22,14 @@ class ImportPreview(PublicModel):
     export = models.JSONField(null=True, blank=True)
 
 
-class ImportRow(PublicModel):
+class ImportRow(PublicModel, NoteContent):
     preview = models.ForeignKey(ImportPreview, models.CASCADE, related_name="rows")
     position = models.PositiveIntegerField()
     group = models.PositiveIntegerField(default=0)
     ticked = models.BooleanField(default=True)
-    title = models.CharField(max_length=limits.TITLE_LENGTH)
-    text = models.TextField()
     kind = models.CharField(max_length=16, choices=Kind)
+    # Empty where the file does not say.
     send = models.CharField(max_length=16, blank=True)
-    enabled = models.BooleanField(default=True)
     category = models.TextField(blank=True)
     noted_on = models.DateField(null=True, blank=True)
     unclear_date = models.TextField(blank=True)

@@ -5,8 +5,6 @@ from datetime import date, datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db import connection
-
 from memoryapp.errors import Code, Refusal
 from memoryapp.models import Memory, Note
 from memoryapp.text import fold
@@ -22,7 +20,6 @@ class Entry(NamedTuple):
     tokens: int
     noted_on: date | None
     send: str
-    enabled: bool
     project_id: UUID | None
     category_id: UUID | None
     deleted_at: datetime | None
@@ -47,17 +44,9 @@ class MemoryState(NamedTuple):
     budget: int
 
 
-_STATE_QUERY = f"SELECT {', '.join(MemoryState._fields)} FROM {Memory._meta.db_table} WHERE id = %s"
-
-
 def current_state(memory: Memory) -> MemoryState:
-    """The memory's row as it is now, since the caller's copy may be a whole turn old.
-
-    Plain SQL, because building the same query with the ORM takes a fifth as long as a whole search.
-    """
-    with connection.cursor() as cursor:
-        cursor.execute(_STATE_QUERY, [memory.pk.hex])
-        row = cursor.fetchone()
+    """The memory's row as it is now, since the caller's copy may be a whole turn old."""
+    row = Memory.objects.filter(pk=memory.pk).values_list(*MemoryState._fields).first()
     if row is None:
         raise Refusal(Code.NOT_FOUND, "This memory no longer exists.")
     return MemoryState(*row)

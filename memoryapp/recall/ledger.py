@@ -1,113 +1,112 @@
-"""Recall for a history that we send ourselves: the built-in chat, and the gateway's Add memory.
+"""A conversation's ledger: which notes its context holds, checked against the notes as they are now."""
 
-Each addition stays at the message where it was made, so that a provider's prompt cache survives.
-"""
-
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence, Set
+from typing import Any, NamedTuple
 from uuid import UUID
 
-from memoryapp.formats import memory_block
-from memoryapp.models import Agent, Conversation, Memory, Project, Receipt, Send
+from django.db import connection
+
+from memoryapp.models import Conversation, Ledger, NoteVersion
 from memoryapp.models.transactions import write_transaction
-from memoryapp.recall.candidates import find_candidates
 from memoryapp.recall.entries import Entry
-from memoryapp.recall.injections import (
-    Injection,
-    injections_of,
-    message_before,
-    open_ledger,
-    save_ledger,
-    split_withdrawn,
-)
-from memoryapp.recall.receipts import Account, draw_up, file_receipt
-from memoryapp.recall.selection import select
+from memoryapp.text import storable
 
-_OPENING = ""
+# The anchor of what stands ahead of every message, and of all that a client keeps for itself.
+OPENING = ""
+_REMEMBERED_CHARACTERS = 300
 
 
-@dataclass
-class Placed(Account):
-    # The block that follows the system prompt, or "".
-    opening: str = ""
-    # The block that goes with each anchor that has one.
-    blocks: dict[str, str] = field(default_factory=dict)
+class Placement(NamedTuple):
+    """A note's version in the context, and the message that it stands beside."""
+
+    note_id: UUID
+    version: int
+    anchor: str = OPENING
 
 
-def place_memory(
-    *,
-    conversation: Conversation,
-    message: str,
-    anchors: Sequence[str],
-    searched: Sequence[UUID] = (),
-    window: int | None = None,
-    agent: Agent | None = None,
-    channel: str = Receipt.Channel.CHAT,
-    thread: str = "",
-    dry_run: bool = False,
-) -> Placed:
-    """All the memory for the next request. Call it before every request, those after a tool call too.
+class LedgerDraft:
+    """The ledger as one request found it and will leave it. Without a conversation, nothing is kept."""
 
-    `message` is the user's latest. `anchors` are stable, non-empty names for the messages in the request
-    that can carry a block, oldest first; additions go to the last. A note whose anchor has left the
-    history is forgotten, and can be recalled again. `searched` are the notes that stand in the
-    request's tool results.
-    """
-    ledger = open_ledger(conversation, replayed=True, thread=thread)
-    present = {_OPENING, *anchors}
-    injections = [injection for injection in injections_of(ledger) if injection.anchor in present]
-    candidates = find_candidates(
-        memory=conversation.memory,
-        message=message,
-        project=conversation.project,
-        earlier=message_before(ledger, message),
-        in_context=[*(injection.note_id for injection in injections), *searched],
-    )
-    notes = candidates.still_sendable
-    standing, withdrawn = split_withdrawn(injections, notes)
-    in_blocks = [notes[injection.note_id] for injection in standing]
-    only_searched = set(searched) - {note.id for note in in_blocks}
-    in_results = [note for note, _ in candidates.in_context.values() if note.id in only_searched]
-    selection = select(candidates, in_context=in_blocks, searched=in_results, window=window)
+    def __init__(self, conversation: Conversation | None, *, replayed: bool, thread: str = "") -> None:
+        self._conversation = conversation
+        self._key = {"conversation": conversation, "replayed": replayed, "thread": storable(thread)[:255]}
+        stored = Ledger.objects.filter(**self._key).first() if conversation else None
+        self.is_new = stored is None
+        self._found = self._placements = _read(stored.injections if stored else None)
+        self._messages: list[str] = stored.recent_messages if stored else []
 
-    evicted = {note.id for note in selection.evicted}
-    layout = [(notes[note_id], anchor) for note_id, _, anchor in standing if note_id not in evicted]
-    kept = [note for note, _ in layout]
-    for note in selection.added:
-        opens = not anchors or (ledger.injections is None and note.send == Send.ALWAYS)
-        layout.append((note, _OPENING if opens else anchors[-1]))
+    def placements_at(self, anchors: Set[str]) -> list[Placement]:
+        return [placement for placement in self._found if placement.anchor in anchors]
 
-    by_anchor: dict[str, list[Entry]] = defaultdict(list)
-    for note, anchor in layout:
-        by_anchor[anchor].append(note)
-    blocks = {anchor: memory_block.render(group) for anchor, group in by_anchor.items()}
-    account = draw_up(
-        candidates, selection, kept=kept, withdrawn=withdrawn, replayed=True, searched=in_results
-    )
-    placed = Placed(**vars(account), opening=blocks.pop(_OPENING, ""), blocks=blocks)
-    if not dry_run:
-        with write_transaction():
-            held = [Injection(note.id, note.version, anchor) for note, anchor in layout]
-            save_ledger(ledger, held, message=message if candidates.memory_is_on else "")
-            placed.receipt = file_receipt(
-                placed,
-                memory=conversation.memory,
-                channel=channel,
-                agent=agent,
-                project=conversation.project,
-                conversation=conversation,
-            )
-    return placed
+    def message_before(self, message: str) -> str:
+        """The user's previous message. A turn with tool calls brings the same message several times."""
+        earlier = [text for text in self._messages if text != _ending(message)]
+        return earlier[-1] if earlier else ""
+
+    def update(self, placements: Sequence[Placement], *, message: str) -> None:
+        from memoryapp.recall.queries import has_subject
+
+        self._placements = list(placements)
+        if self._conversation and has_subject(_ending(message)):
+            self._messages = [self.message_before(message), _ending(message)]
+
+    def save(self) -> None:
+        """Call it inside a write transaction."""
+        if self._conversation is None:
+            return
+        meanwhile = [] if self._key["replayed"] else self._delivered_meanwhile(self._conversation)
+        rows = [
+            {"id": str(note_id), "version": version, "anchor": anchor}
+            for note_id, version, anchor in self._placements + meanwhile
+        ]
+        Ledger.objects.bulk_create(
+            [Ledger(**self._key, injections=rows, recent_messages=self._messages)],
+            update_conflicts=True,
+            unique_fields=["conversation", "replayed", "thread"],
+            update_fields=["injections", "recent_messages"],
+        )
+
+    def _delivered_meanwhile(self, conversation: Conversation) -> list[Placement]:
+        """What a parallel request gave the same client. Were it lost, it could never be retracted."""
+        if connection.features.has_select_for_update:
+            Conversation.objects.select_for_update(no_key=True).filter(pk=conversation.pk).exists()
+        stored = Ledger.objects.filter(**self._key).values_list("injections", flat=True).first()
+        known = {placement.note_id for placement in self._found + self._placements}
+        return [placement for placement in _read(stored) if placement.note_id not in known]
 
 
-def start_afresh(conversation: Conversation) -> None:
-    """After a compaction: the next request opens with a new block, and recalls anew."""
+def reset_ledger(conversation: Conversation, *, replayed: bool) -> None:
+    """After the history was compacted or cleared: every note is due again."""
+    ledgers = conversation.ledgers.filter(replayed=replayed)
     with write_transaction():
-        conversation.ledgers.filter(replayed=True).delete()
+        if replayed:
+            ledgers.delete()
+        else:
+            ledgers.update(injections=[])
 
 
-def crowded_out_of(*, memory: Memory, project: Project | None, window: int) -> list[Entry]:
-    """The Every-message notes that a model with this window is not given."""
-    candidates = find_candidates(memory=memory, message="", project=project)
-    return [left_out.note for left_out in select(candidates, window=window).crowded_out]
+def split_withdrawn(
+    placements: Iterable[Placement], sendable: dict[UUID, Entry]
+) -> tuple[list[Placement], list[Placement]]:
+    """Those that still stand, and those withdrawn. A version that reads the same withdraws nothing."""
+    standing, withdrawn = [], []
+    for placement in placements:
+        note = sendable.get(placement.note_id)
+        if note and (note.version == placement.version or _reads_as(note, placement.version)):
+            standing.append(placement._replace(version=note.version))
+        else:
+            withdrawn.append(placement)
+    return standing, withdrawn
+
+
+def _read(rows: list[dict[str, Any]] | None) -> list[Placement]:
+    return [Placement(UUID(row["id"]), row["version"], row["anchor"]) for row in rows or ()]
+
+
+def _reads_as(note: Entry, version: int) -> bool:
+    same = NoteVersion.objects.filter(note_id=note.id, number=version, text=note.text, noted_on=note.noted_on)
+    return same.exists()
+
+
+def _ending(message: str) -> str:
+    return storable(message[-_REMEMBERED_CHARACTERS:])

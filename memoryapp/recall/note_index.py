@@ -7,7 +7,8 @@ from uuid import UUID
 import numpy as np
 from django.db import connection
 
-from memoryapp.models import Category, Memory, NoteVector, Project, Send, Why
+from memoryapp.models import Memory, NoteVector, Send, Why
+from memoryapp.models.notes import OBSTACLES, UNSEARCHABLE
 from memoryapp.recall.columns import Column, Flags, Floats, largest
 from memoryapp.recall.embedder import Embedder
 from memoryapp.recall.entries import Entry, entries_changed
@@ -27,7 +28,7 @@ URGENT_BACKLOG = 3_000
 
 @dataclass(frozen=True)
 class Scope:
-    """What the notes are to a chat in one project. The flags mirror NoteQuerySet's filters."""
+    """What the notes are to a chat in one project."""
 
     searchable: Flags
     sendable: Flags
@@ -55,12 +56,11 @@ class NoteIndex:
         self._uncommitted: set[UUID] | None = None
         self._characters = 0
         self._plain_wordings: list[str] = []
-        self._numbers: dict[UUID | None, int] = {None: _NONE}
-        self._held, self._live, self._enabled, self._always = (Column(np.bool_) for _ in range(4))
+        self._project_numbers: dict[UUID | None, int] = {None: _NONE}
+        self._held, self._live, self._always = (Column(np.bool_) for _ in range(3))
         self._personal = Column(np.bool_)
-        self._project, self._category = Column(np.int32), Column(np.int32)
-        self._removed_projects: set[UUID] = set()
-        self._quiet_categories: set[UUID] = set()
+        self._project = Column(np.int32)
+        self._obstacles: dict[UUID, Why] = {}
         self._scopes: dict[UUID | None, Scope] = {}
 
     def catch_up(self, memory: Memory, revision: int) -> None:
@@ -76,9 +76,7 @@ class NoteIndex:
             return
         for entry in changed:
             self._put(entry)
-        projects, categories = Project.objects.filter(memory=memory), Category.objects.filter(memory=memory)
-        self._removed_projects = set(projects.exclude(removed_at=None).values_list("id", flat=True))
-        self._quiet_categories = set(categories.filter(auto_recall=False).values_list("id", flat=True))
+        self._obstacles = memory.notes.obstacles()
         self._scopes = {}
         # What a transaction showed us may yet be rolled back, so it is read again next time.
         if connection.in_atomic_block:
@@ -151,8 +149,7 @@ class NoteIndex:
 
     @property
     def searchable_anywhere(self) -> Flags:
-        enabled: Flags = self._enabled.values
-        return self.live & enabled & ~self._among(self._project, self._removed_projects)
+        return self.live & ~self._held_back_by(*UNSEARCHABLE)
 
     def scope(self, project_id: UUID | None) -> Scope:
         if project_id not in self._scopes:
@@ -163,11 +160,7 @@ class NoteIndex:
 
     def obstacle(self, entry: Entry, project_id: UUID | None) -> Why | None:
         """What keeps a live note out of this project's chats, if anything."""
-        if entry.project_id not in (None, project_id) or entry.project_id in self._removed_projects:
-            return Why.OTHER_PROJECT
-        if not entry.enabled:
-            return Why.OFF
-        return Why.AUTO_RECALL_OFF if entry.category_id in self._quiet_categories else None
+        return self._obstacles.get(entry.id) if entry.project_id in (None, project_id) else Why.OTHER_PROJECT
 
     @property
     def size_in_bytes(self) -> int:
@@ -175,26 +168,27 @@ class NoteIndex:
         return entries + self.keywords.size_in_bytes + (self.vectors.size_in_bytes if self.vectors else 0)
 
     def _make_scope(self, project_id: UUID | None) -> Scope:
-        in_reach = self.live & self._among(self._project, {None, project_id} - self._removed_projects)
-        searchable = in_reach & self._enabled.values
-        sendable = searchable & ~self._among(self._category, self._quiet_categories)
+        in_reach = self.live & np.isin(
+            self._project.values, [_NONE, self._project_numbers.get(project_id, _NONE)]
+        )
+        sendable = in_reach & ~self._held_back_by(*OBSTACLES)
         rankable = sendable & ~self._always.values
-        counts = {
-            Why.OTHER_PROJECT: self.live & ~in_reach,
-            Why.OFF: in_reach & ~searchable,
-            Why.AUTO_RECALL_OFF: searchable & ~sendable,
-            Why.NOT_RELEVANT: rankable,
-        }
+        counts = {why: in_reach & self._held_back_by(why) for why in OBSTACLES}
+        counts[Why.OTHER_PROJECT] |= self.live & ~in_reach
+        counts[Why.NOT_RELEVANT] = rankable
         return Scope(
-            searchable=searchable,
+            searchable=in_reach & self.searchable_anywhere,
             sendable=sendable,
             rankable=rankable,
             always=[self.entry(slot) for slot in np.flatnonzero(sendable & ~rankable).tolist()],
             counts=Counter({why: int(np.count_nonzero(flags)) for why, flags in counts.items()}),
         )
 
-    def _among(self, column: Column, ids: set[UUID] | set[UUID | None]) -> Flags:
-        return np.isin(column.values, [self._numbers[each] for each in ids if each in self._numbers])
+    def _held_back_by(self, *reasons: Why) -> Flags:
+        flags = np.zeros(len(self.entries), np.bool_)
+        ids = (note_id for note_id, why in self._obstacles.items() if why in reasons)
+        flags[[self.slots[note_id] for note_id in ids if note_id in self.slots]] = True
+        return flags
 
     def _put(self, entry: Entry) -> None:
         slot = self.slots.get(entry.id)
@@ -211,10 +205,8 @@ class NoteIndex:
         fields = (
             (self._held, True),
             (self._live, entry.deleted_at is None),
-            (self._enabled, entry.enabled),
             (self._always, entry.send == Send.ALWAYS),
-            (self._project, self._numbers.setdefault(entry.project_id, len(self._numbers))),
-            (self._category, self._numbers.setdefault(entry.category_id, len(self._numbers))),
+            (self._project, self._project_numbers.setdefault(entry.project_id, len(self._project_numbers))),
         )
         if slot is None:
             self.slots[entry.id] = len(self.entries)

@@ -1,4 +1,4 @@
-"""The account of one request: what it carried, and what was left out and why."""
+"""The receipt for one request: what it carried, and what was left out and why."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from django.db import connection
 from memoryapp.models import Note, Receipt, Why
 from memoryapp.recall.candidates import NEAREST_MISSES, Candidates, LeftOut
 from memoryapp.recall.entries import Entry
-from memoryapp.recall.injections import Injection
+from memoryapp.recall.ledger import Placement
 from memoryapp.recall.selection import Selection, why_sent
 
 # Notes that were due to go but did not fit are named ahead of the nearest misses.
@@ -33,13 +33,13 @@ class Retracted(NamedTuple):
 
 
 @dataclass
-class Account:
+class ReceiptDraft:
     sent: list[Sent]
     left_out: list[LeftOut]
     left_out_counts: dict[str, int]
     retracted: list[Retracted]
     mode: str
-    # None for a dry run.
+    # None until it is saved.
     receipt: Receipt | None = None
 
     @property
@@ -68,16 +68,28 @@ class Account:
             ],
         }
 
+    def save_receipt(self, **origin: Any) -> None:
+        """Store it, and mark its notes as last sent there. Call it inside a write transaction."""
+        self.receipt = Receipt.objects.create(**origin, **self.receipt_fields())
+        ids = [sent.note.id for sent in self.sent]
+        for start in range(0, len(ids), _IDS_PER_UPDATE):
+            notes = Note.objects.filter(pk__in=ids[start : start + _IDS_PER_UPDATE])
+            if connection.features.has_select_for_update_skip_locked:
+                # Waiting for a note that is being changed could deadlock. It only misses this one stamp.
+                free = notes.select_for_update(no_key=True, skip_locked=True)
+                notes = Note.objects.filter(pk__in=free.values("pk"))
+            notes.update(last_sent_at=self.receipt.created_at, last_receipt=self.receipt)
 
-def draw_up(
+
+def draft_receipt(
     candidates: Candidates,
     selection: Selection,
     *,
     kept: Sequence[Entry],
-    withdrawn: Sequence[Injection],
+    withdrawn: Sequence[Placement],
     replayed: bool,
     searched: Sequence[Entry] = (),
-) -> Account:
+) -> ReceiptDraft:
     """`kept` are the notes from earlier turns, which a request carries again only if we replay them."""
     sent = [Sent(note, why_sent(note), new=False) for note in kept if replayed]
     sent += [Sent(note, why_sent(note)) for note in selection.added]
@@ -95,7 +107,7 @@ def draw_up(
     kept_ids = {note.id for note in (*kept, *searched)}
     repeats = [LeftOut(note, Why.ALREADY_SENT) for note in candidates.relevant if note.id in kept_ids]
     misses = [miss for miss in candidates.misses if miss.note.id not in kept_ids]
-    return Account(
+    return ReceiptDraft(
         sent=sent,
         left_out=selection.crowded_out[:_NAMED_CROWDED_OUT]
         + (misses if replayed else repeats + misses)[:NEAREST_MISSES],
@@ -104,17 +116,3 @@ def draw_up(
         + [Retracted(note.id, note.version, Why.EVICTED) for note in selection.evicted],
         mode=candidates.mode,
     )
-
-
-def file_receipt(account: Account, **where: Any) -> Receipt:
-    """Store the receipt and mark its notes as last sent there. Call it inside a write transaction."""
-    receipt = Receipt.objects.create(**where, **account.receipt_fields())
-    ids = [sent.note.id for sent in account.sent]
-    for start in range(0, len(ids), _IDS_PER_UPDATE):
-        notes = Note.objects.filter(pk__in=ids[start : start + _IDS_PER_UPDATE])
-        if connection.features.has_select_for_update_skip_locked:
-            # Waiting for a note that is being changed could deadlock. It only misses this one stamp.
-            free = notes.select_for_update(no_key=True, skip_locked=True)
-            notes = Note.objects.filter(pk__in=free.values("pk"))
-        notes.update(last_sent_at=receipt.created_at, last_receipt=receipt)
-    return receipt

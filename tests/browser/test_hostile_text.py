@@ -4,7 +4,7 @@ import pytest
 
 from memoryapp.accounts.tenants import edit_tenant
 from memoryapp.formats.memory_block import CLOSE, OPEN, split_blocks
-from memoryapp.recall.delivery import recall
+from memoryapp.recall.pipeline import recall
 from tests.support.furnished import addresses, furnish, ids_by_table, routes
 from tests.support.team import signed_in
 

@@ -17,7 +17,7 @@ from memoryapp.memory.notes import delete_note, edit_note
 from memoryapp.memory.scrubbing import Scrubber
 from memoryapp.models import StoredReply
 from memoryapp.models.ownership import rows_by_table
-from memoryapp.recall.delivery import recall
+from memoryapp.recall.pipeline import recall
 from tests.support.notes import USER, save
 from tests.support.refusals import refused
 from tests.support.talk import Talk

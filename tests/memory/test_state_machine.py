@@ -15,8 +15,8 @@ from hypothesis.stateful import (
 from memoryapp.accounts.people import owner_memory
 from memoryapp.errors import Refusal
 from memoryapp.memory import categories, clearing, erasing, notes, preferences, projects, undo
-from memoryapp.memory.changes import STATE_FIELDS
 from memoryapp.models import NoteVersion
+from memoryapp.models.notes import STATE_FIELDS
 from memoryapp.text import fold
 from tests.support.notes import USER, text_of
 

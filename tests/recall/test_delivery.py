@@ -8,7 +8,8 @@ from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note, edit_note
 from memoryapp.memory.preferences import change_settings
 from memoryapp.memory.projects import add_project, remove_project
-from memoryapp.recall.delivery import forget_delivered, recall
+from memoryapp.recall.ledger import reset_ledger
+from memoryapp.recall.pipeline import recall
 from tests.support.notes import USER, save, text_of
 from tests.support.recall_sets import fill
 from tests.support.refusals import refused
@@ -135,7 +136,7 @@ def test_a_conversation_gets_a_note_once_until_its_client_compacts(memory, conve
     assert texts(recall(**ask)) == [FERRY]
     again = recall(**ask)
     assert (again.text, reasons(again)) == ("", {FERRY: "already_sent"})
-    forget_delivered(conversation)
+    reset_ledger(conversation, replayed=False)
     assert texts(recall(**ask)) == [FERRY]
 
 

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import pytest
 
-from memoryapp.recall.delivery import recall
+from memoryapp.recall.pipeline import recall
 from tests.support.notes import save
 from tests.support.recall_sets import empty_memory, fill, sent_for
 

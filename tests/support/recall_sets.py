@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memoryapp.accounts.people import add_member, owner_memory
 from memoryapp.memory.notes import add_notes
 from memoryapp.models import User
-from memoryapp.recall.delivery import recall
+from memoryapp.recall.pipeline import recall
 from tests.support.notes import USER
 
 CUTOFF = 8

@@ -9,7 +9,7 @@ from memoryapp.formats.loose import Json, as_dict
 from memoryapp.formats.wire.blocks import digest
 from memoryapp.formats.wire.content import plain_text
 from memoryapp.models import Conversation, Receipt
-from memoryapp.recall.ledger import place_memory
+from memoryapp.recall.pipeline import Replay, recall
 
 
 def add_memory(
@@ -21,26 +21,27 @@ def add_memory(
         return request, None
     anchors = _anchors(messages)
     latest = plain_text(messages[max(anchors.values())].get("content")) if anchors else ""
-    placed = place_memory(
+    recalled = recall(
+        memory=conversation.memory,
+        project=conversation.project,
         conversation=conversation,
         message=latest[-limits.MESSAGE_LENGTH :],
-        anchors=list(anchors),
+        replay=Replay(list(anchors), thread=thread),
         window=access.gateway.window,
         agent=access.agent,
         channel=Receipt.Channel.GATEWAY,
-        thread=thread,
     )
-    if not (placed.opening or placed.blocks):
-        return request, placed.receipt
+    if not (recalled.text or recalled.blocks):
+        return request, recalled.receipt
 
     messages = list(messages)
-    for anchor, block in placed.blocks.items():
+    for anchor, block in recalled.blocks.items():
         messages[anchors[anchor]] = _joined(messages[anchors[anchor]], block, before=True)
-    if placed.opening and messages and as_dict(messages[0]).get("role") in ("system", "developer"):
-        messages[0] = _joined(messages[0], placed.opening, before=False)
-    elif placed.opening:
-        messages.insert(0, {"role": "system", "content": placed.opening})
-    return request | {"messages": messages}, placed.receipt
+    if recalled.text and messages and as_dict(messages[0]).get("role") in ("system", "developer"):
+        messages[0] = _joined(messages[0], recalled.text, before=False)
+    elif recalled.text:
+        messages.insert(0, {"role": "system", "content": recalled.text})
+    return request | {"messages": messages}, recalled.receipt
 
 
 def _anchors(messages: list[Any]) -> dict[str, int]:

@@ -29,7 +29,7 @@ from memoryapp.formats.wire.reading import KEPT_BYTES, parse_body, read_reply, r
 from memoryapp.memory.projects import find_project
 from memoryapp.models import Conversation, Gateway, HookSession, ModelCall, Project, Receipt
 from memoryapp.models.transactions import write_transaction
-from memoryapp.recall.ledger import start_afresh
+from memoryapp.recall.ledger import reset_ledger
 from memoryapp.text import storable
 
 logger = logging.getLogger(__name__)
@@ -135,7 +135,7 @@ class Recording:
             self._call.purpose == ModelCall.Purpose.COMPACTION and reply.end == ModelCall.End.COMPLETED
         )
         if compacted and not self._session.thread:
-            start_afresh(self._call.conversation)
+            reset_ledger(self._call.conversation, replayed=True)
 
     def _place(self) -> Conversation:
         """Read the request, once, and find its conversation."""

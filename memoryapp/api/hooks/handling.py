@@ -18,7 +18,8 @@ from memoryapp.memory.agents.tools import TOOLS
 from memoryapp.memory.agents.types import Caller
 from memoryapp.models import Agent, Conversation, HookSession, Receipt, Record, Way
 from memoryapp.models.transactions import write_transaction
-from memoryapp.recall.delivery import forget_delivered, recall
+from memoryapp.recall.ledger import reset_ledger
+from memoryapp.recall.pipeline import recall
 from memoryapp.text import shorten
 
 WRITING_TOOLS = {name for name, tool in TOOLS.items() if tool.writes}
@@ -169,7 +170,7 @@ def _after_compaction(report: Report) -> Answer:
 
 def _start_afresh(session: HookSession) -> None:
     with write_transaction():
-        forget_delivered(session.conversation)
+        reset_ledger(session.conversation, replayed=False)
         session.instructions_sent = []
         session.save(update_fields=["instructions_sent"])
 

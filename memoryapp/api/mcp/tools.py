@@ -15,9 +15,9 @@ from memoryapp.memory.agents.tools import TOOLS, run_tool, string
 from memoryapp.memory.agents.types import Caller, Outcome, Status
 from memoryapp.models import Agent, Conversation, Note, Receipt, Why
 from memoryapp.models.transactions import write_transaction
-from memoryapp.recall.delivery import recall
 from memoryapp.recall.entries import Entry
-from memoryapp.recall.receipts import Account, Sent, file_receipt
+from memoryapp.recall.pipeline import recall
+from memoryapp.recall.receipts import ReceiptDraft, Sent
 from memoryapp.recall.status import recall_mode
 from memoryapp.text import storable
 
@@ -138,10 +138,9 @@ def _recall(caller: Caller, message: str) -> Result:
 def _file_receipt(caller: Caller, notes: Sequence[Note]) -> None:
     """Notes that a search returns reach the model too, and no request record would show it."""
     entries = (Entry(*(getattr(note, name) for name in Entry._fields)) for note in notes)
-    account = Account([Sent(entry, Why.SEARCHED) for entry in entries], [], {}, [], recall_mode())
+    draft = ReceiptDraft([Sent(entry, Why.SEARCHED) for entry in entries], [], {}, [], recall_mode())
     with write_transaction():
-        file_receipt(
-            account,
+        draft.save_receipt(
             memory=caller.memory,
             channel=Receipt.Channel.MCP,
             agent=caller.agent,

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from memoryapp.api.rest.places import PlaceIn
 from memoryapp.api.rest.shapes import LARGEST_INTEGER, Input, Paging
 from memoryapp.models import Kind, Note, NoteVersion, Origin, Send, Source
+from memoryapp.models.notes import CONTENT_FIELDS
 
 
 class NoteState(BaseModel):
@@ -60,7 +61,7 @@ class NoteFieldsIn(PlaceIn):
     quote: str | None = Field(None, description="For agents: the user's words that back this.")
 
     def plain_fields(self) -> dict[str, Any]:
-        return self.model_dump(include={"title", "text", "kind", "send", "enabled"}, exclude_none=True)
+        return self.model_dump(include=set(CONTENT_FIELDS), exclude_none=True)
 
 
 class NoteIn(NoteFieldsIn):
@@ -107,9 +108,9 @@ def show_version(version: NoteVersion) -> VersionOut:
 
 
 def _state(row: Note | NoteVersion) -> dict[str, Any]:
-    copied = ("title", "text", "kind", "category_id", "project_id", "send", "enabled", "noted_on")
+    copied = (*CONTENT_FIELDS, "category_id", "project_id", "noted_on", "created_at", "deleted_at")
     return {
-        **{name: getattr(row, name) for name in (*copied, "created_at", "deleted_at")},
+        **{name: getattr(row, name) for name in copied},
         "category": row.category.name if row.category else None,
         "project": row.project.path if row.project else None,
         "agent": row.agent_name or None,

@@ -10,7 +10,7 @@ from memoryapp.api.rest.places import known_project
 from memoryapp.api.rest.shapes import Input
 from memoryapp.context.records import conversation_for, session_key
 from memoryapp.models import Conversation, Project, Why
-from memoryapp.recall.delivery import recall as recall_notes
+from memoryapp.recall.pipeline import recall as recall_notes
 
 router = Router(tags=["recall"])
 

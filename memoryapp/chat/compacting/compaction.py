@@ -15,7 +15,7 @@ from memoryapp.context.records import append_record
 from memoryapp.errors import Code, Refusal
 from memoryapp.llm.types import ModelError
 from memoryapp.models import Compaction, Conversation, ModelCall, Record
-from memoryapp.recall.ledger import start_afresh
+from memoryapp.recall.ledger import reset_ledger
 from memoryapp.text import estimate_tokens
 
 _WAYS_OUT = {
@@ -92,7 +92,7 @@ def compact(
         append_record(
             conversation=conversation, kind=Record.Kind.COMPACTION, text=compaction.summary, data=data
         )
-        start_afresh(conversation)
+        reset_ledger(conversation, replayed=True)
     compaction.post_tokens_estimate = measure().estimate
     with lease.held():
         compaction.save(update_fields=["post_tokens_estimate"])

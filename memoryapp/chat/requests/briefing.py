@@ -15,7 +15,7 @@ from memoryapp.memory.agents import tools
 from memoryapp.memory.agents.proposals import outcome_of
 from memoryapp.memory.categories import live_categories
 from memoryapp.models import Conversation, Record, ToolRun, Turn
-from memoryapp.recall.ledger import Placed
+from memoryapp.recall.pipeline import Recalled
 from memoryapp.text import counted, one_line
 
 Form = Record.Form
@@ -71,12 +71,12 @@ def brief(turn: Turn, model: ActiveModel, in_context: Sequence[Record]) -> None:
         _recall_earlier_chat(conversation, turn.earlier, turn.message, model.window)
 
 
-def record_memory(conversation: Conversation, placed: Placed) -> None:
+def record_memory(conversation: Conversation, recalled: Recalled) -> None:
     """A snapshot of all the notes in the request, each time that they change."""
-    text = "\n".join(filter(None, [placed.opening, *placed.blocks.values()]))
+    text = "\n".join(filter(None, [recalled.text, *recalled.blocks.values()]))
     before = conversation.records.filter(form=Form.SNAPSHOT).last()
     if text != (before.text if before else ""):
-        summary = f"{counted(len(placed.sent), 'note')}, about {counted(placed.tokens, 'token')}"
+        summary = f"{counted(len(recalled.sent), 'note')}, about {counted(recalled.tokens, 'token')}"
         _record(conversation, Form.SNAPSHOT, "Memory", summary if text else "No notes", text)
 
 

@@ -9,8 +9,8 @@ from memoryapp.chat.setup.connections import ActiveModel
 from memoryapp.formats.memory_block import escape
 from memoryapp.llm.types import Message, ToolSpec
 from memoryapp.memory.agents.tools import tools_for
-from memoryapp.models import Conversation, ModelCall, Record
-from memoryapp.recall.ledger import Placed, place_memory
+from memoryapp.models import Conversation, ModelCall, Receipt, Record
+from memoryapp.recall.pipeline import Recalled, Replay, recall
 from memoryapp.text import estimate_tokens
 
 SYSTEM = "the system prompt, with any project instructions"
@@ -26,7 +26,7 @@ class Draft:
     system: list[str]
     messages: list[Message]
     tools: list[ToolSpec]
-    placed: Placed
+    recalled: Recalled
     # Estimated tokens, by the name under which the user is told of each.
     shares: dict[str, int]
     # What the provider last counted beyond our estimate.
@@ -58,26 +58,31 @@ def draft_request(conversation: Conversation, model: ActiveModel, *, system: str
         for turn in history.split_into_turns(records)
     ] or [[]]
     earlier = [entry for turn in finished for entry in turn]
-    placed = place_memory(
+    recalled = recall(
+        memory=memory,
+        project=conversation.project,
+        channel=Receipt.Channel.CHAT,
         conversation=conversation,
         message=next((record.text for record in reversed(records) if record.kind == Record.Kind.USER), ""),
-        anchors=[entry.anchor for entry in earlier + latest if entry.anchor],
+        replay=Replay(
+            anchors=[entry.anchor for entry in earlier + latest if entry.anchor],
+            searched=[note.pk for note in notes.values()],
+        ),
         window=model.window,
         agent=conversation.agent,
-        searched=[note.pk for note in notes.values()],
         dry_run=dry_run,
     )
     carried = carried_over(conversation, model.window)
     tools = tools_for(memory) if model.supports_tools else []
     return Draft(
-        system=[system, placed.opening],
-        messages=[*carried, *history.with_blocks(earlier + latest, placed.blocks)],
+        system=[system, recalled.text],
+        messages=[*carried, *history.with_blocks(earlier + latest, recalled.blocks)],
         tools=tools,
-        placed=placed,
+        recalled=recalled,
         shares={
             SYSTEM: estimate_tokens(system),
             TOOLS: sum(estimate_tokens(json.dumps(asdict(tool))) for tool in tools),
-            NOTES: sum(map(estimate_tokens, [placed.opening, *placed.blocks.values()])),
+            NOTES: sum(map(estimate_tokens, [recalled.text, *recalled.blocks.values()])),
             CARRIED: history.tokens_of(carried),
             EARLIER: history.tokens_of(entry.message for entry in earlier),
             LATEST: history.tokens_of(entry.message for entry in latest),

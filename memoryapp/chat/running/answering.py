@@ -108,7 +108,7 @@ class _Work:
         self._make_room(model)
         draft = self._draft(model, dry_run=False)
         with self.lease.held():
-            briefing.record_memory(self.conversation, draft.placed)
+            briefing.record_memory(self.conversation, draft.recalled)
         try:
             reply, call = call_model(
                 self.lease,
@@ -118,7 +118,7 @@ class _Work:
                 messages=draft.messages,
                 tools=draft.tools,
                 max_tokens=sizes.answer_room(draft.size, model.window),
-                receipt=draft.placed.receipt,
+                receipt=draft.recalled.receipt,
             )
         except ModelError as error:
             self._recover(error, model, draft)

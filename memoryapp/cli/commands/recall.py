@@ -21,7 +21,7 @@ QUIET_BACKLOG = 300
 def command(memory: "Memory", message: str, path: str | None, dry_run: bool, as_json: bool) -> None:
     """Print the memory that a message would be given."""
     from memoryapp.memory.projects import find_project
-    from memoryapp.recall.delivery import recall
+    from memoryapp.recall.pipeline import recall
     from memoryapp.recall.status import recall_status
 
     _catch_up(memory)

@@ -21,9 +21,9 @@ from memoryapp.memory.notes import add_note, delete_note, edit_note
 from memoryapp.memory.projects import project_for_path
 from memoryapp.memory.validation import clean_text
 from memoryapp.models import Category, Change, Memory, Note, Origin, Project, Proposal
+from memoryapp.models.notes import EDITABLE_FIELDS
 from memoryapp.text import suggest_title
 
-SAVED_FIELDS = ("title", "text", "kind", "send", "enabled", "category", "project")
 STATUS_OF = {
     Change.Action.ADDED: Status.SAVED,
     Change.Action.UPDATED: Status.UPDATED,
@@ -135,14 +135,14 @@ def unchanged(note: Note, *, proposal: Proposal | None = None) -> Outcome:
 
 def new_wording(proposal: Proposal) -> list[str]:
     """The title and text, as far as the proposal brings them."""
-    brought = SAVED_FIELDS if proposal.action == Proposal.Action.SAVE else proposal.changed_fields
+    brought = EDITABLE_FIELDS if proposal.action == Proposal.Action.SAVE else proposal.changed_fields
     return [getattr(proposal, name) for name in ("title", "text") if name in brought]
 
 
 def catch_up(proposal: Proposal) -> None:
     """Give the fields that an update or a forget leaves alone the values that the note has by now."""
     if proposal.note and proposal.action != Proposal.Action.SAVE:
-        for name in set(SAVED_FIELDS) - set(proposal.changed_fields):
+        for name in set(EDITABLE_FIELDS) - set(proposal.changed_fields):
             setattr(proposal, name, getattr(proposal.note, name))
 
 
@@ -173,7 +173,7 @@ def _take_edits(proposal: Proposal, edits: Edits) -> None:
         if getattr(proposal, name) != value:
             setattr(proposal, name, value)
             proposal.edited = True
-            if name in SAVED_FIELDS and name not in proposal.changed_fields:
+            if name in EDITABLE_FIELDS and name not in proposal.changed_fields:
                 proposal.changed_fields.append(name)
 
 
@@ -181,7 +181,7 @@ def _aim_at(proposal: Proposal, note: Note) -> None:
     """The replaced note keeps its title and category, unless the proposal brings its own."""
     lacking = {"title": proposal.title == suggest_title(proposal.text), "category": not proposal.category}
     proposal.note, proposal.based_on_version = note, note.version
-    proposal.changed_fields = [name for name in SAVED_FIELDS if not lacking.get(name)]
+    proposal.changed_fields = [name for name in EDITABLE_FIELDS if not lacking.get(name)]
 
 
 def apply_proposal(proposal: Proposal) -> Result:
@@ -197,7 +197,9 @@ def apply_proposal(proposal: Proposal) -> Result:
     if note and proposal.action == Proposal.Action.FORGET:
         return delete_note(note=note, actor=actor, expected_version=version)
     fields = {
-        name: getattr(proposal, name) for name in SAVED_FIELDS if not note or name in proposal.changed_fields
+        name: getattr(proposal, name)
+        for name in EDITABLE_FIELDS
+        if not note or name in proposal.changed_fields
     }
     if proposal.project_path:
         fields["project"] = project_for_path(memory=proposal.memory, path=proposal.project_path)

@@ -11,7 +11,6 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.memory.agents import guards, holds
 from memoryapp.memory.agents.evidence import Evidence, check_quote
 from memoryapp.memory.agents.proposals import (
-    SAVED_FIELDS,
     apply_proposal,
     describe,
     new_wording,
@@ -27,6 +26,7 @@ from memoryapp.memory.notes import NoteFields, default_send
 from memoryapp.memory.paths import clean_path
 from memoryapp.memory.validation import clean_fields, clean_text, required_line
 from memoryapp.models import Kind, Note, Proposal, Saves
+from memoryapp.models.notes import CONTENT_FIELDS, EDITABLE_FIELDS
 from memoryapp.text import is_blank, shorten, suggest_title, text_key
 
 SCOPES = ("global", "project")
@@ -167,13 +167,13 @@ def draft_change(*, caller: Caller, note: Note, scope: str | None, fields: NoteF
     for name, value in _cleaned(caller, scope, dict(fields)).items():
         if getattr(draft, name) != value:
             setattr(draft, name, value)
-            if name in SAVED_FIELDS or name.endswith("_id"):
+            if name in EDITABLE_FIELDS or name.endswith("_id"):
                 draft.changed_fields.append(name.removesuffix("_id"))
     return draft
 
 
 def _draft_from(note: Note, action: Proposal.Action) -> Proposal:
-    copied = {name: getattr(note, name) for name in ("title", "text", "kind", "send", "enabled")}
+    copied = {name: getattr(note, name) for name in CONTENT_FIELDS}
     places = {"category_id": note.category_id, "project_id": note.project_id}
     return Proposal(action=action, note=note, based_on_version=note.version, **copied, **places)
 

@@ -14,7 +14,7 @@ from memoryapp.memory.importing.planning import Plan, plan_import
 from memoryapp.memory.importing.previews import GONE, open_previews
 from memoryapp.memory.importing.scopes import NEW, make_project
 from memoryapp.memory.locking import locked
-from memoryapp.memory.notes import NewNote, add_notes
+from memoryapp.memory.notes import NewNote, add_notes, content_of
 from memoryapp.memory.projects import current_projects, remove_project
 from memoryapp.memory.undo import BatchUndone, undo_batch
 from memoryapp.models import Batch, FinishedImport, ImportPreview, ImportRow, Memory, Origin
@@ -99,16 +99,13 @@ def _new_notes(plan: Plan) -> list[NewNote]:
     # A microsecond apart, which keeps the file's order wherever notes are sorted by age.
     start = timezone.now() - timedelta(microseconds=len(rows))
     return [
-        NewNote(
-            title=row.title,
-            text=row.text,
-            kind=row.kind,
-            send=plan.sends[row.pk],
-            enabled=row.enabled,
-            noted_on=row.noted_on,
-            project=projects.get(row.group),
-            category=categories.get(fold(row.category)),
-            created_at=start + timedelta(microseconds=number),
-        )
+        content_of(row)
+        | {
+            "send": plan.sends[row.pk],
+            "noted_on": row.noted_on,
+            "project": projects.get(row.group),
+            "category": categories.get(fold(row.category)),
+            "created_at": start + timedelta(microseconds=number),
+        }
         for number, row in enumerate(rows)
     ]

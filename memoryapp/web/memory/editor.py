@@ -14,14 +14,13 @@ from memoryapp.memory.changes import Actor
 from memoryapp.memory.notes import add_note, edit_note
 from memoryapp.memory.validation import clean_text, clean_title
 from memoryapp.models import Note, Send
+from memoryapp.models.notes import EDITABLE_FIELDS
 from memoryapp.text import estimate_tokens, suggest_title
 from memoryapp.web.access import PageRequest
 from memoryapp.web.memory.forms import NoteForm
 from memoryapp.web.memory.lookups import note_or_404
 from memoryapp.web.memory.place import Place
 from memoryapp.web.responses import add_refusal, done
-
-EDITABLE = ("text", "title", "project", "category", "kind", "send", "enabled")
 
 
 @require_http_methods(["GET", "POST"])
@@ -81,7 +80,7 @@ def draft(request: PageRequest) -> HttpResponse:
 
 
 def _form_for(note: Note, **changes: Any) -> NoteForm:
-    values = {name: getattr(note, name) for name in EDITABLE} | changes
+    values = {name: getattr(note, name) for name in EDITABLE_FIELDS} | changes
     follows = values["title"] == suggest_title(values["text"])
     initial = values | {"version": note.version, "title_follows_text": follows}
     return NoteForm(memory=note.memory, note=note, initial=initial)
@@ -90,7 +89,7 @@ def _form_for(note: Note, **changes: Any) -> NoteForm:
 def _fields(request: PageRequest, form: NoteForm) -> dict[str, Any]:
     """The note's fields; or nothing, with all the faults on the form at once."""
     form.full_clean()
-    fields = {name: form.cleaned_data.get(name) for name in EDITABLE}
+    fields = {name: form.cleaned_data.get(name) for name in EDITABLE_FIELDS}
     checks = {"text": clean_text, "title": clean_title}
     if form.cleaned_data["title_follows_text"]:
         fields["title"] = suggest_title(form.cleaned_data["text"])
@@ -106,7 +105,7 @@ def _fields(request: PageRequest, form: NoteForm) -> dict[str, Any]:
 
 
 def _draft_context(form: NoteForm) -> dict[str, Any]:
-    values = form.cleaned_data if form.is_bound else {name: form[name].initial for name in EDITABLE}
+    values = form.cleaned_data if form.is_bound else {name: form[name].initial for name in EDITABLE_FIELDS}
     text = (values.get("text") or "")[: limits.TEXT_LENGTH]
     return {
         "draft": values,

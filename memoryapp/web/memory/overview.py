@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db.models import Count
@@ -13,8 +13,7 @@ from memoryapp.formats.clients.events import CONTEXT_CAP, CONTEXT_FITS
 from memoryapp.memory.budget import Meter, meter
 from memoryapp.memory.categories import live_categories
 from memoryapp.models import Category, Memory, Project, Why
-from memoryapp.recall.delivery import recall
-from memoryapp.recall.ledger import crowded_out_of
+from memoryapp.recall.pipeline import recall
 from memoryapp.recall.selection import room_in
 from memoryapp.text import counted
 from memoryapp.web.memory.place import Place, Section, place_of
@@ -114,19 +113,20 @@ class Overview:
     def squeezes(self) -> list[Squeeze]:
         if not self.meter.used:
             return []
-        memory, project = self.memory, self.place.project
+        memory = self.memory
         found = []
         if (model := active_model(memory)) and model.window:
-            left_out = len(crowded_out_of(memory=memory, project=project, window=model.window))
+            left_out = self._left_out(window=model.window)
             found.append(Squeeze(model.name, counted(room_in(model.window), "token"), left_out))
         hooked = memory.agents.filter(revoked_at=None, client__in=CONTEXT_FITS)
         for client, name in dict(hooked.values_list("client", "name")).items():
-            first = recall(
-                memory=memory, message="", project=project, fits=CONTEXT_FITS[client], dry_run=True
-            )
-            left_out = first.left_out_counts.get(Why.NO_ROOM, 0)
+            left_out = self._left_out(fits=CONTEXT_FITS[client])
             found.append(Squeeze(f"{name}’s hook", counted(CONTEXT_CAP, "character"), left_out))
         return [squeeze for squeeze in found if squeeze.left_out]
+
+    def _left_out(self, **room: Any) -> int:
+        first = recall(memory=self.memory, message="", project=self.place.project, dry_run=True, **room)
+        return first.left_out_counts.get(Why.NO_ROOM, 0)
 
     def _row(self, section: Section, count: int, category: Category | None = None) -> Row:
         there = self.place.showing(section, category)

@@ -18,7 +18,7 @@ from memoryapp.memory.clearing import restorable_batches
 from memoryapp.memory.folder.choosing import folder_of
 from memoryapp.memory.listing import filtered_notes
 from memoryapp.models import Kind, Memory, Note, Receipt, Send, Source, Why
-from memoryapp.recall.delivery import recall
+from memoryapp.recall.pipeline import recall
 from memoryapp.recall.status import recall_status
 from memoryapp.text import counted, storable
 from memoryapp.web.access import PageRequest

@@ -7,13 +7,20 @@ from memoryapp.memory.categories import add_category
 from memoryapp.memory.notes import delete_note, edit_note
 from memoryapp.memory.preferences import change_settings
 from memoryapp.memory.projects import add_project
-from memoryapp.recall.ledger import crowded_out_of, place_memory, start_afresh
+from memoryapp.recall.ledger import reset_ledger
+from memoryapp.recall.pipeline import Replay, recall
 from memoryapp.text import estimate_tokens
 from tests.support.notes import USER, save, text_of
 from tests.support.recall_sets import fill
 
 FERRY = "My ferry leaves from pier nine"
 TOPICS = ["ferry", "kiln", "loom", "cello", "tomato", "beagle", "dentist", "marathon", "coffee", "landlord"]
+
+
+def place_memory(*, conversation, anchors, searched=(), thread="", **options):
+    replay = Replay(anchors, searched, thread)
+    where = {"memory": conversation.memory, "project": conversation.project, "conversation": conversation}
+    return recall(**where, channel="chat", replay=replay, **options)
 
 
 class Chat:
@@ -34,7 +41,7 @@ def chat(conversation):
 
 
 def everything(placed):
-    return "\n".join([placed.opening, *placed.blocks.values()])
+    return "\n".join([placed.text, *placed.blocks.values()])
 
 
 def test_additions_go_to_their_turn_and_leave_what_came_before_unchanged(memory, chat):
@@ -43,9 +50,9 @@ def test_additions_go_to_their_turn_and_leave_what_came_before_unchanged(memory,
     first = chat.say("ferry")
     save(memory, "Answer briefly")
     second = chat.say("ferry")
-    assert "Skipper" in first.opening
+    assert "Skipper" in first.text
     assert FERRY in first.blocks["message 1"]
-    assert (second.opening, second.blocks["message 1"]) == (first.opening, first.blocks["message 1"])
+    assert (second.text, second.blocks["message 1"]) == (first.text, first.blocks["message 1"])
     assert "Answer briefly" in second.blocks["message 2"]
     assert everything(second).count(FERRY) == 1
     assert [sent["new"] for sent in second.receipt.sent] == [False, False, True]
@@ -55,7 +62,7 @@ def test_a_chat_that_opened_without_notes_keeps_its_empty_opening(memory, chat):
     chat.say("hello")
     save(memory, "Call me Skipper")
     placed = chat.say("hello")
-    assert (placed.opening, list(placed.blocks)) == ("", ["message 2"])
+    assert (placed.text, list(placed.blocks)) == ("", ["message 2"])
 
 
 def test_a_step_after_a_tool_call_adds_nothing_more(memory, chat):
@@ -74,10 +81,10 @@ def test_an_edit_takes_the_old_text_out_and_adds_the_new(memory, chat):
 
 def test_a_change_that_the_model_cannot_see_keeps_the_cache(memory, chat):
     note = save(memory, "Call me Skipper")
-    opening = chat.say("hello").opening
+    opening = chat.say("hello").text
     edit_note(note=note, actor=USER, title="Name", kind="preference")
     placed = chat.say("hello")
-    assert (placed.opening, placed.blocks, placed.retracted) == (opening, {}, [])
+    assert (placed.text, placed.blocks, placed.retracted) == (opening, {}, [])
     assert placed.receipt.sent[0]["version"] == 2
 
 
@@ -88,7 +95,7 @@ def test_a_full_budget_evicts_the_oldest_recalled_notes_in_one_large_step(memory
     turns = [chat.say(topic) for topic in TOPICS]
     assert [len(placed.retracted) for placed in turns] == [0, 0, 0, 0, 0, 0, 0, 4, 0, 0]
     assert list(turns[-1].blocks) == [f"message {number}" for number in range(5, 11)]
-    assert {placed.opening for placed in turns} == {turns[0].opening}
+    assert {placed.text for placed in turns} == {turns[0].text}
 
 
 def test_a_small_window_leaves_out_global_notes_before_the_project_s(memory, chat):
@@ -96,15 +103,16 @@ def test_a_small_window_leaves_out_global_notes_before_the_project_s(memory, cha
     left = save(memory, text_of(600, "g"))
     save(memory, text_of(600, "p"), project=kiln)
     placed = chat.say("hello", window=4_000)
-    assert text_of(600, "p") in placed.opening
+    assert text_of(600, "p") in placed.text
     assert placed.receipt.left_out == [{"id": str(left.pk), "why": "no_room"}]
-    assert [note.id for note in crowded_out_of(memory=memory, project=kiln, window=4_000)] == [left.pk]
+    first = recall(memory=memory, message="", project=kiln, window=4_000, dry_run=True)
+    assert [(miss.note.id, miss.why) for miss in first.left_out] == [(left.pk, "no_room")]
 
 
 def test_many_tiny_notes_stay_within_a_quarter_of_the_window_tags_included(memory, chat):
     for number in range(80):
         save(memory, f"No {number}")
-    assert 400 < estimate_tokens(chat.say("hello", window=2_000).opening) <= 500
+    assert 400 < estimate_tokens(chat.say("hello", window=2_000).text) <= 500
 
 
 def test_after_a_compaction_memory_is_sent_afresh(memory, chat):
@@ -112,9 +120,9 @@ def test_after_a_compaction_memory_is_sent_afresh(memory, chat):
     chat.say("ferry")
     save(memory, "Call me Skipper")
     chat.say("hello")
-    start_afresh(chat.conversation)
+    reset_ledger(chat.conversation, replayed=True)
     placed = chat.say("hello")
-    assert "Skipper" in placed.opening
+    assert "Skipper" in placed.text
     assert placed.blocks == {}
 
 
@@ -153,7 +161,7 @@ def test_whatever_happens_a_request_holds_only_current_notes_and_accounts_for_al
         assert placed.tokens <= 120
         assert len(carried) + sum(placed.left_out_counts.values()) == memory.notes.live().count()
         if not placed.retracted:
-            assert placed.opening == previous.opening
+            assert placed.text == previous.text
             assert previous.blocks.items() <= placed.blocks.items()
         previous = placed
 

@@ -10,7 +10,7 @@ class Ledger(models.Model):
     # We rebuild the history for each request; otherwise the client keeps what it was given.
     replayed = models.BooleanField()
     thread = models.CharField(max_length=255, blank=True)
-    # [{"id", "version", "anchor"}], oldest first. NULL until the opening block has been made.
+    # [{"id", "version", "anchor"}], oldest first.
     injections = models.JSONField(null=True, blank=True)
     # The ends of the last two user messages, which give a short follow-up its subject.
     recent_messages = models.JSONField(default=list)
