@@ -8,6 +8,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 import memoryapp
+from memoryapp.addresses import LOOPBACK_HOSTS
 from memoryapp.home import make_home_folder, secret_key
 
 env = environ.Env()
@@ -78,7 +79,9 @@ MIDDLEWARE = [
 ]
 ROOT_URLCONF = "config.urls"
 ASGI_APPLICATION = "config.asgi.application"
-TASKS = {"default": {"BACKEND": "django_tasks_db.DatabaseBackend"}}
+# memoryapp/tasks.py says how to add a task.
+TASK_QUEUES = ["default", "downloads", "learning"]
+TASKS = {"default": {"BACKEND": "django_tasks_db.DatabaseBackend", "QUEUES": TASK_QUEUES}}
 TIME_ZONE = "UTC"
 USE_I18N = False
 
@@ -135,8 +138,7 @@ else:
 
 AUTH_USER_MODEL = "memoryapp.User"
 LOGIN_URL = "sign-in"
-LOOPBACK_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
-ALLOWED_HOSTS = [*LOOPBACK_HOSTS]
+ALLOWED_HOSTS = [f"[{host}]" if ":" in host else host for host in LOOPBACK_HOSTS]
 if TEAM_MODE and PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from memoryapp.home import home_folder, write_private
 
 DEFAULT_PORT = 8765
+LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
 SERVER_FILE = "server.json"
 
 

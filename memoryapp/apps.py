@@ -7,7 +7,7 @@ class MemoryappConfig(AppConfig):
 
     def ready(self) -> None:
         from memoryapp.accounts.checks import check_team_settings
-        from memoryapp.chat.setup.model_checks import check_model_settings
+        from memoryapp.chat.setup.fixed_model import check_model_settings
 
         for check in (check_team_settings, check_model_settings):
             register(check, self.name)

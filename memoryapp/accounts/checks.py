@@ -4,6 +4,8 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.core import checks
 
+from memoryapp.addresses import LOOPBACK_HOSTS
+
 
 def check_team_settings(app_configs: Any, **kwargs: Any) -> list[checks.CheckMessage]:
     found: list[checks.CheckMessage] = []
@@ -14,7 +16,7 @@ def check_team_settings(app_configs: Any, **kwargs: Any) -> list[checks.CheckMes
     elif settings.TEAM_MODE and not settings.PUBLIC_URL:
         hint = "Set MEMORYAPP_PUBLIC_URL to the address that people will use."
         found.append(checks.Warning("Only this computer can reach the server.", hint, id="memoryapp.W101"))
-    elif settings.TEAM_MODE and public.scheme == "http" and public.hostname not in settings.LOOPBACK_HOSTS:
+    elif settings.TEAM_MODE and public.scheme == "http" and public.hostname not in LOOPBACK_HOSTS:
         hint = "Put a reverse proxy with TLS in front, and make MEMORYAPP_PUBLIC_URL https."
         found.append(checks.Warning("Passwords and notes travel unencrypted.", hint, id="memoryapp.W102"))
     if settings.OIDC_ISSUER and not (settings.TEAM_MODE and settings.OIDC_CLIENT_ID):

@@ -15,7 +15,7 @@ from memoryapp.cli import connection
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.files import FileChange
 from memoryapp.formats.clients.merging import Addition
-from memoryapp.home import home_folder, make_home_folder, write_private
+from memoryapp.home import make_home_folder, write_private
 
 _TOKEN = re.compile(r"mapp_[\w-]{20,}")
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -25,8 +25,8 @@ class Stored:
     """One client's files in the home folder."""
 
     def __init__(self, client: str) -> None:
-        self.settings = connection.stored_settings(str(home_folder()), client)
-        self._settings_file = home_folder() / connection.FOLDER / f"{client}{connection.SUFFIX}"
+        self.settings = connection.stored_settings(client)
+        self._settings_file = connection.settings_file(client)
         self._record_file = self._settings_file.with_suffix(".json")
 
     def additions(self, path: Path) -> list[Addition]:

@@ -1,15 +1,18 @@
 """`memoryapp hook`: hands a coding agent's event to the running server, and prints the answer.
 
-This runs on every prompt. Importing json or socket costs as much as starting Python, so the usual
-path passes bytes through unparsed and uses the built-in half of the socket module.
+This runs on every prompt, so it loads Django only when no server is running.
 """
-# ruff: noqa: PTH118, PTH123
 
-import _socket
+import json
 import os
 import sys
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from urllib.parse import urlsplit
 
+from memoryapp.addresses import SERVER_FILE
 from memoryapp.cli import connection
+from memoryapp.home import home_folder
 
 # Below the time that `memoryapp connect` has clients allow a hook.
 TIMEOUT_SECONDS = 15
@@ -17,6 +20,10 @@ TIMEOUT_SECONDS = 15
 
 class HookFailed(Exception):
     pass
+
+
+class Unreachable(HookFailed):
+    """No connection was made, so the server has not seen the event."""
 
 
 def main() -> None:
@@ -34,9 +41,9 @@ def run(*, home: str | None, client: str | None) -> None:
     try:
         event = sys.stdin.buffer.read()
         likely = _likely_senders(event)
-        home, adopted = connection.adopt(home=home, client=client, likely=likely)
+        adopted = connection.adopt(home=home, client=client, likely=likely)
         sender = client or (adopted if adopted in likely else likely[0])
-        sys.stdout.buffer.write(_answer(home, sender, event))
+        sys.stdout.buffer.write(_answer(sender, event))
         sys.stdout.buffer.flush()
     except Exception as error:
         print(f"memoryapp hook: {error}", file=sys.stderr)
@@ -50,79 +57,55 @@ def _likely_senders(event: bytes) -> tuple[str, ...]:
     )
 
 
-def _answer(home: str, client: str, event: bytes) -> bytes:
+def _answer(client: str, event: bytes) -> bytes:
     token = os.environ[connection.TOKEN]
     if url := os.environ.get(connection.SERVER_URL):
         return ask_remote_server(url, client, token, event)
-    answer = _ask_local_server(home, client, token, event)
-    return _answer_from_home_folder(client, token, event) if answer is None else answer
+    if url := _local_server_url():
+        # A server that took the event and then failed is not tried a second way.
+        with suppress(Unreachable):
+            return _post(url, client, {"Authorization": f"Bearer {token}"}, event)
+    return _answer_from_home_folder(client, token, event)
 
 
-def _ask_local_server(home: str, client: str, token: str, event: bytes) -> bytes | None:
-    """None if no server is running. One that took the event and failed is not tried a second way."""
-    address = _running_server(home)
-    if address is None:
-        return None
-    host, _, port = address.rpartition(":")
-    server = _socket.socket(_socket.AF_INET6 if host.startswith("[") else _socket.AF_INET)
+def _local_server_url() -> str | None:
+    """A killed server leaves its file behind, and its port to anyone, so its process must be alive."""
     try:
-        server.settimeout(TIMEOUT_SECONDS)
-        try:
-            server.connect((host.strip("[]"), int(port)))
-        except OSError:
-            return None
-        head = (
-            f"POST /hooks/{client} HTTP/1.0\r\nHost: {address}\r\nAuthorization: Bearer {token}\r\n"
-            f"Content-Type: application/json\r\nContent-Length: {len(event)}\r\n\r\n"
-        )
-        server.sendall(head.encode() + event)
-        reply = b"".join(iter(lambda: server.recv(65_536), b""))
-    finally:
-        server.close()
-    reply_head, _, body = reply.partition(b"\r\n\r\n")
-    return _accepted(int(reply_head[9:12] or 0), body)
-
-
-def _running_server(home: str) -> str | None:
-    """Host and port from server.json. A killed server leaves that file, and its port to anyone."""
-    try:
-        with open(os.path.join(home, "server.json"), encoding="utf-8") as file:
-            announced = file.read()
+        announced = json.loads((home_folder() / SERVER_FILE).read_bytes())
         if os.name == "posix":
-            os.kill(int(announced.partition('"pid":')[2].partition(",")[0].strip("} \n")), 0)
-    except (OSError, ValueError):
+            os.kill(announced["pid"], 0)
+        return str(announced["url"])
+    except (OSError, ValueError, KeyError, TypeError):
         return None
-    return announced.partition('"http://')[2].partition('"')[0] or None
 
 
 def ask_remote_server(url: str, client: str, token: str, event: bytes) -> bytes:
-    from http.client import HTTPConnection, HTTPException, HTTPSConnection
-    from urllib.parse import urlsplit
+    return _post(url, client, connection.remote_headers(token=token), event)
 
+
+def _post(url: str, client: str, headers: dict[str, str], event: bytes) -> bytes:
+    """Unlike urllib, http.client uses no proxy and follows no redirect, so the token goes nowhere else."""
     address = urlsplit(url)
-    headers = connection.remote_headers(token=token) | {"Content-Type": "application/json"}
+    kind = HTTPSConnection if address.scheme == "https" else HTTPConnection
+    headers = headers | {"Content-Type": "application/json"}
     try:
-        kind = HTTPSConnection if address.scheme == "https" else HTTPConnection
         server = kind(address.netloc, timeout=TIMEOUT_SECONDS)
-        try:
+        server.connect()
+    except (OSError, HTTPException) as error:
+        raise Unreachable(f"The server at {url} cannot be reached: {error}") from error
+    try:
+        with closing(server):
             server.request("POST", f"{address.path}/hooks/{client}", event, headers)
             response = server.getresponse()
-            return _accepted(response.status, response.read())
-        finally:
-            server.close()
+            body = response.read()
     except (OSError, HTTPException) as error:
-        raise HookFailed(f"The server at {url} cannot be reached: {error}") from error
-
-
-def _accepted(status: int, body: bytes) -> bytes:
-    if status == 200:
+        raise HookFailed(f"The server at {url} did not answer: {error}") from error
+    if response.status == 200:
         return body
-    import json
-
     try:
         reason = json.loads(body)["error"]["message"]
     except (ValueError, KeyError, TypeError):
-        reason = f"The server answered with status {status}." if status else "The server hung up."
+        reason = f"The server answered with status {response.status}."
     raise HookFailed(reason)
 
 

@@ -2,42 +2,27 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
-from django.db.migrations.recorder import MigrationRecorder
+from filelock import FileLock
 
+from memoryapp.cli.backups import back_up_automatically
 from memoryapp.errors import Code, Refusal
 
 POSTGRESQL_LOCK_ID = 0x6D656D6F
 
 
 def migrate() -> None:
-    if _is_plainly_current():
-        return
     with _one_process_at_a_time():
         executor = MigrationExecutor(connection)
         if not _is_behind(executor):
             return
         if connection.vendor == "sqlite" and executor.loader.applied_migrations:
-            from memoryapp.cli.backups import back_up_automatically
-
             back_up_automatically("migration")
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
-
-
-def _is_plainly_current() -> bool:
-    """By file names alone, which is far quicker than loading the migrations."""
-    shipped = {
-        (app.label, file.stem)
-        for app in apps.get_app_configs()
-        for file in Path(app.path).glob("migrations/[!_]*.py")
-    }
-    return shipped == set(MigrationRecorder(connection).applied_migrations())
 
 
 def _is_behind(executor: MigrationExecutor) -> bool:
@@ -59,7 +44,5 @@ def _one_process_at_a_time() -> Iterator[None]:
             finally:
                 cursor.execute("SELECT pg_advisory_unlock(%s)", [POSTGRESQL_LOCK_ID])
     else:
-        from filelock import FileLock
-
         with FileLock(settings.HOME / "migrate.lock"):
             yield

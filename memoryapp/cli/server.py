@@ -1,12 +1,15 @@
 """Serving the app with uvicorn."""
 
+import asyncio
 import errno
 import gc
+import logging
 import os
 import signal
 import socket
 import sys
 import threading
+import webbrowser
 from contextlib import closing, suppress
 from importlib import import_module
 
@@ -18,16 +21,15 @@ from django.db import connection
 
 from memoryapp.accounts.links import make_sign_in_link
 from memoryapp.accounts.people import owner_memory
-from memoryapp.addresses import absolute_url, announcing
+from memoryapp.addresses import LOOPBACK_HOSTS, absolute_url, announcing
 from memoryapp.errors import Code, Refusal
 from memoryapp.models import User
 
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
 SHUTDOWN_SECONDS = 3
 
 
 def serve(*, host: str, port: int, open_browser: bool, with_worker: bool) -> None:
-    if host not in LOOPBACK and not settings.TEAM_MODE:
+    if host not in LOOPBACK_HOSTS and not settings.TEAM_MODE:
         message = f"Single-user mode serves this computer only. To listen on {host}, set MEMORYAPP_MODE=team."
         raise Refusal(Code.FORBIDDEN, message)
     _check_settings()
@@ -69,10 +71,18 @@ def _load(config: uvicorn.Config) -> None:
 
 class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        from memoryapp.web.chat.stream import shutting_down
-
-        shutting_down.set()
+        """Hang up on open streams, which end as they do when a client leaves. Other requests may finish."""
+        for client in self.server_state.connections:
+            cycle = getattr(client, "cycle", None)
+            if cycle and cycle.response_started and not cycle.response_complete:
+                client.transport.close()
+        # What outlasts the wait is cancelled, which is no fault.
+        logging.getLogger("uvicorn.error").addFilter(_is_not_a_cancellation)
         await super().shutdown(sockets)
+
+
+def _is_not_a_cancellation(record: logging.LogRecord) -> bool:
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
 
 
 def _check_settings() -> None:
@@ -118,8 +128,6 @@ def _greet(*, open_browser: bool) -> None:
     click.echo(f"memoryapp is running, with its data in {settings.HOME}. Stop it with Ctrl+C.")
     click.echo(f"Sign in (the link works once): {make_sign_in_link(user)}")
     if open_browser and _has_desktop():
-        import webbrowser
-
         # A link of its own, so that the printed one still works.
         threading.Thread(target=webbrowser.open, args=[make_sign_in_link(user)], daemon=True).start()
 

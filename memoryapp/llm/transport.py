@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 import httpx2
 
+from memoryapp.addresses import LOOPBACK_HOSTS
 from memoryapp.llm.endpoint import Endpoint
 from memoryapp.llm.types import RequestListener
 
@@ -28,7 +29,7 @@ def tls_context() -> ssl.SSLContext:
 
 def is_loopback(url: str) -> bool:
     """The system's proxy settings apply to every address but these."""
-    return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
+    return urlsplit(url).hostname in LOOPBACK_HOSTS
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from tests.support.agents import hook_event
 from tests.support.app import COMMAND, App
 from tests.support.site import wait_until
 
-TARGET = 3
+TARGET = 8
 PROMPTS_PER_SESSION = 20
 THINGS = ["invoice", "ferry", "kiln", "deploy", "schema", "backup", "garden", "release", "cache", "report"]
 PLACES = ["Oslo", "staging", "the archive", "the nightly job", "the warehouse", "Tartu", "the main branch"]

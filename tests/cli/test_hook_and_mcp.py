@@ -90,7 +90,20 @@ def test_with_the_server_up_the_hook_loads_nothing_heavy(running):
     done = subprocess.run(command, input=PROMPT, env=running.env, capture_output=True, text=True)
 
     assert "Skipper" in done.stdout
-    assert {name.partition(".")[0] for name in done.stderr.split()} <= {"memoryapp", "_socket"}
+    assert {name.partition(".")[0] for name in done.stderr.split()} - sys.stdlib_module_names == {"memoryapp"}
+
+
+def test_the_hook_sends_nothing_through_a_proxy(running):
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        url = f"http://127.0.0.1:{proxy.getsockname()[1]}"
+        variables = {"http_proxy": url, "HTTP_PROXY": url, "ALL_PROXY": url, "no_proxy": "", "NO_PROXY": ""}
+        event = hook_event("UserPromptSubmit", "behind a proxy", prompt="hi")
+
+        assert "Skipper" in running.run("hook", stdin=event, env=running.env | variables).stdout
+
+        proxy.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            proxy.accept()
 
 
 def test_whoever_took_a_killed_servers_port_is_sent_nothing(stopped):

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from memoryapp.background.jobs.retention import expire
+from memoryapp.background.jobs import expire
 from memoryapp.context.calls import start_call
 from memoryapp.context.figures import context_report
 from memoryapp.context.parts import request_text

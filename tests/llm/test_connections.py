@@ -10,10 +10,11 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memoryapp.background.worker import run_ready_tasks
 from memoryapp.chat.setup import model_setup
 from memoryapp.chat.setup.connections import active_model, learn_from
-from memoryapp.chat.setup.downloads import run_next_download
-from memoryapp.chat.setup.model_checks import check_model_settings
+from memoryapp.chat.setup.downloads import requeue_abandoned
+from memoryapp.chat.setup.fixed_model import check_model_settings
 from memoryapp.chat.setup.providers import clean_url, may_call
 from memoryapp.errors import Refusal
 from memoryapp.llm.local.sources import TINY, models_folder
@@ -102,7 +103,7 @@ def test_a_key_that_can_no_longer_be_read_asks_for_a_new_one(memory, model_serve
         say_hello(memory)
 
 
-def test_the_window_is_asked_for_once_the_model_has_loaded(memory, model_server):
+def test_the_window_is_asked_for_once_the_model_has_loaded(transactional_db, memory, model_server):
     model_server.connect(memory, window=None)
     model_server.pages["/api/ps"] = {"models": [{"name": "scripted", "context_length": 4096}]}
     assert active_model(memory).window is None
@@ -149,29 +150,36 @@ def test_a_wrong_variable_is_named(model_server, settings, name, value):
     assert f"MEMORYAPP_{name}" in problem.msg
 
 
-def test_a_failed_download_leaves_the_model_in_use_and_can_be_retried(memory, model_server, hub):
+def run_downloads(stop=None):
+    requeue_abandoned()
+    run_ready_tasks(stop or threading.Event(), "downloads")
+
+
+def test_a_failed_download_leaves_the_model_in_use_and_can_be_retried(
+    transactional_db, memory, model_server, hub
+):
     model_server.connect(memory)
     model_setup.add_local_model(memory=memory, name="maker/tiny/a.gguf")
-    run_next_download(threading.Event())
+    run_downloads()
     assert "403" in Download.objects.get(state="failed").error
     assert active_model(memory).name == "scripted"
     model_setup.add_local_model(memory=memory, name="maker/tiny/a.gguf")
     assert Download.objects.get().state == "queued"
 
 
-def test_a_download_whose_process_died_is_taken_up_again(memory, hub):
+def test_a_download_whose_process_died_is_taken_up_again(transactional_db, memory, hub):
     model_setup.add_local_model(memory=memory, name="maker/tiny/a.gguf")
     Download.objects.update(state="fetching")
-    run_next_download(threading.Event())
+    run_downloads()
     assert Download.objects.get().state == "fetching"
     Download.objects.update(updated_at=timezone.now() - timedelta(minutes=1))
-    run_next_download(threading.Event())
+    run_downloads()
     assert Download.objects.get().state == "failed"
 
 
 def test_cancelling_stops_a_stalled_download_and_leaves_nothing(transactional_db, memory, hub):
     def download():
-        run_next_download(threading.Event())
+        run_downloads()
         connection.close()
 
     hub.files["a.gguf"] = b"weights"
@@ -185,6 +193,26 @@ def test_cancelling_stops_a_stalled_download_and_leaves_nothing(transactional_db
     assert [path.suffix for path in models_folder().iterdir()] in ([], [".lock"])
 
 
+def test_a_download_cut_off_by_shutdown_is_queued_for_the_next_start(transactional_db, memory, hub):
+    def download():
+        run_downloads(stop)
+        connection.close()
+
+    stop = threading.Event()
+    hub.files["a.gguf"] = b"weights"
+    hub.may_send.clear()
+    model_setup.add_local_model(memory=memory, name="maker/tiny/a.gguf")
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(download)
+        wait_until(Download.objects.filter(total_bytes=7).exists)
+        stop.set()
+        running.result(60)
+    assert Download.objects.get().state == "queued"
+    del hub.files["a.gguf"]
+    run_downloads()
+    assert Download.objects.get().state == "failed"
+
+
 @pytest.mark.parametrize("name", ["/models/a.gguf", "maker/tiny"])
 def test_a_team_runs_only_the_catalogue(memory, settings, name):
     settings.TEAM_MODE, settings.MODEL_HOSTS = True, ["huggingface.co"]
@@ -194,9 +222,9 @@ def test_a_team_runs_only_the_catalogue(memory, settings, name):
 
 
 @pytest.mark.real_model
-def test_a_file_of_one_s_own_is_put_to_use_once_it_has_loaded(memory, tiny_model):
+def test_a_file_of_one_s_own_is_put_to_use_once_it_has_loaded(transactional_db, memory, tiny_model):
     model_setup.add_local_model(memory=memory, name=str(tiny_model.path))
     assert active_model(memory) is None
-    run_next_download(threading.Event())
+    run_downloads()
     model = active_model(memory)
     assert (model.window, model.supports_tools, model.learns) == (8192, False, False)

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.db.models import F
 
-from memoryapp.background.jobs.tasks import run_ready_tasks
+from memoryapp.background.worker import run_ready_tasks
 from memoryapp.chat.learning.runs import learn_now
 
 

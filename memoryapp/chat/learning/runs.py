@@ -28,7 +28,7 @@ LOOK_BACK = timedelta(days=7)
 State = LearningRun.State
 
 
-@task()
+@task(queue_name="learning")
 def learn(run_id: str) -> None:
     carry_out_run(UUID(run_id))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from django.conf import settings
 
+from memoryapp.accounts.tenants import locked_tenant
 from memoryapp.chat.setup.fixed_model import fixed_connection
 from memoryapp.chat.setup.providers import HUB_URL, WINDOW_TOKENS, require_allowed
 from memoryapp.errors import Code, Refusal
@@ -51,6 +52,12 @@ def active_connection(memory: Memory) -> ModelConnection | None:
     if fixed.api == Api.LOCAL:
         describe_local(fixed)
     return fixed
+
+
+def activate(row: ModelConnection) -> None:
+    with locked_tenant(row.tenant):
+        ModelConnection.objects.filter(tenant_id=row.tenant_id).update(is_active=False)
+        ModelConnection.objects.filter(pk=row.pk).update(is_active=True)
 
 
 def name_of(row: ModelConnection) -> str:

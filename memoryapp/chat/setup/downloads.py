@@ -9,17 +9,24 @@ from typing import Any
 
 from django.db.models import Q
 from django.utils import timezone
+from django_tasks import task
 
 from memoryapp.accounts.tenants import locked_tenant
-from memoryapp.chat.setup.connections import describe_local, discover_traits, require_local_allowed, window_of
+from memoryapp.chat.setup.connections import (
+    activate,
+    describe_local,
+    discover_traits,
+    require_local_allowed,
+    window_of,
+)
 from memoryapp.chat.setup.fixed_model import fixed_connection
-from memoryapp.chat.setup.model_setup import activate
 from memoryapp.errors import Refusal
 from memoryapp.llm.local import runtime
 from memoryapp.llm.local.sources import DEFAULT_WINDOW, source_named
 from memoryapp.llm.types import ErrorKind, ModelError
 from memoryapp.models import Api, Download
 from memoryapp.models.transactions import write_transaction
+from memoryapp.tasks import stop_event
 
 # A download that has been silent for this long lost its process. Loading is silent, and can be slow.
 ABANDONED_AFTER = timedelta(seconds=20)
@@ -27,23 +34,36 @@ LOADING_ABANDONED_AFTER = timedelta(minutes=3)
 _REPORT_SECONDS = 0.5
 
 
-def run_next_download(stop: threading.Event) -> None:
-    now, state = timezone.now(), Download.State
-    due = Download.objects.filter(
-        Q(state=state.QUEUED)
-        | Q(state__in=[state.FETCHING, state.CONVERTING], updated_at__lt=now - ABANDONED_AFTER)
-        | Q(state=state.LOADING, updated_at__lt=now - LOADING_ABANDONED_AFTER)
+@task(queue_name="downloads")
+def download_model(download_id: int) -> None:
+    state = Download.State
+    download = (
+        Download.objects.select_related("connection").filter(pk=download_id, state=state.QUEUED).first()
     )
-    download = due.select_related("connection").order_by("pk").first()
     if download is None or not _report(download, state=state.FETCHING, attempt=uuid.uuid4()):
         return
     try:
-        _prepare(download, stop)
+        _prepare(download, stop_event())
     except (ModelError, Refusal) as error:
         if isinstance(error, ModelError) and error.kind == ErrorKind.CANCELLED:
-            _report(download, state=state.QUEUED)
+            _requeue(download)
         else:
             _report(download, state=state.FAILED, error=error.message)
+
+
+def requeue_abandoned() -> None:
+    """One that only waits its turn gets a second task too, which will find nothing to do."""
+    now, state = timezone.now(), Download.State
+    for download in Download.objects.filter(
+        Q(state__in=[state.QUEUED, state.FETCHING, state.CONVERTING], updated_at__lt=now - ABANDONED_AFTER)
+        | Q(state=state.LOADING, updated_at__lt=now - LOADING_ABANDONED_AFTER)
+    ):
+        _requeue(download)
+
+
+def _requeue(download: Download) -> None:
+    if _report(download, state=Download.State.QUEUED, attempt=uuid.uuid4()):
+        download_model.enqueue(download.pk)
 
 
 def _prepare(download: Download, stop: threading.Event) -> None:

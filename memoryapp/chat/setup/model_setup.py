@@ -6,7 +6,14 @@ from dataclasses import dataclass, field
 from django.conf import settings
 
 from memoryapp.accounts.tenants import is_admin, locked_tenant
-from memoryapp.chat.setup.connections import client_for, discover_traits, endpoint_of, require_local_allowed
+from memoryapp.chat.setup.connections import (
+    activate,
+    client_for,
+    discover_traits,
+    endpoint_of,
+    require_local_allowed,
+)
+from memoryapp.chat.setup.downloads import download_model
 from memoryapp.chat.setup.fixed_model import fixed_connection
 from memoryapp.chat.setup.providers import Preset, clean_url, clean_window, key_to_store, require_allowed
 from memoryapp.errors import Code, Refusal
@@ -91,8 +98,10 @@ def add_local_model(*, memory: Memory, name: str) -> ModelConnection:
             raise Refusal(Code.DUPLICATE, "That model is in your list already.", field="model")
         row = row or _add(ModelConnection(tenant=memory.tenant, api=Api.LOCAL, model=source.name))
         Download.objects.filter(connection=row, state=Download.State.FAILED).delete()
-        Download.objects.get_or_create(connection=row)
+        download, is_new = Download.objects.get_or_create(connection=row)
         touch(memory)
+    if is_new:
+        download_model.enqueue(download.pk)
     return row
 
 
@@ -102,12 +111,6 @@ def use_model(*, memory: Memory, row: ModelConnection) -> None:
         raise Refusal(Code.CONFLICT, "That model is not ready. Wait for its download, or retry it.")
     activate(row)
     touch(memory)
-
-
-def activate(row: ModelConnection) -> None:
-    with locked_tenant(row.tenant):
-        ModelConnection.objects.filter(tenant_id=row.tenant_id).update(is_active=False)
-        ModelConnection.objects.filter(pk=row.pk).update(is_active=True)
 
 
 def remove_model(*, memory: Memory, row: ModelConnection) -> None:

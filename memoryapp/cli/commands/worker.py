@@ -12,13 +12,14 @@ def command() -> None:
     set_up()
     from django.db import connections
 
-    from memoryapp.background.supervisor import Place, Supervisor
+    from memoryapp.background.jobs import WORKER_JOBS
+    from memoryapp.background.supervisor import Supervisor
 
     connections.close_all()
     stopped = threading.Event()
     for stop_signal in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop_signal, lambda *_: stopped.set())
-    supervisor = Supervisor(Place.WORKER)
+    supervisor = Supervisor(WORKER_JOBS)
     supervisor.start()
     click.echo("The worker is running. Stop it with Ctrl+C.")
     while not stopped.wait(1):

@@ -1,11 +1,6 @@
 from django.urls import path
 
-from memoryapp.web.lazy import LazyViews
-
-joining = LazyViews("memoryapp.web.accounts.joining")
-sessions = LazyViews("memoryapp.web.accounts.sessions")
-single_sign_on = LazyViews("memoryapp.web.accounts.single_sign_on")
-team = LazyViews("memoryapp.web.accounts.team")
+from memoryapp.web.accounts import joining, sessions, single_sign_on, team
 
 urlpatterns = [
     path("sign-in/", sessions.sign_in, name="sign-in"),

@@ -1,8 +1,6 @@
 from django.urls import path
 
-from memoryapp.web.lazy import LazyViews
-
-views = LazyViews("memoryapp.web.activity.views")
+from memoryapp.web.activity import views
 
 urlpatterns = [
     path("", views.activity, name="activity"),

@@ -1,8 +1,6 @@
 from django.urls import path
 
-from memoryapp.web.lazy import LazyViews
-
-views = LazyViews("memoryapp.web.agents.views")
+from memoryapp.web.agents import views
 
 urlpatterns = [
     path("", views.agents, name="agents"),

@@ -1,7 +1,6 @@
 """Server-sent events for a turn. They only read its row, so any process can serve them."""
 
 import json
-import threading
 import time
 from collections.abc import AsyncIterator
 from contextlib import aclosing
@@ -19,8 +18,6 @@ from memoryapp.web.chat.watching import Watcher
 PING_SECONDS = 15
 
 _watcher = Watcher()
-# The server sets this, so that it need not wait for open streams and then cut them off.
-shutting_down = threading.Event()
 
 
 @require_GET
@@ -38,8 +35,6 @@ async def _events(turn_id: UUID) -> AsyncIterator[str]:
     stage, html, pinged_at = None, "", time.monotonic()
     async with aclosing(_watcher.follow(turn_id)) as polls:
         async for progress in polls:
-            if shutting_down.is_set():
-                return  # With no `end`, the browser reconnects until a server is back.
             if progress.stage != stage:
                 yield _event("stage", progress.stage)
             if progress.html and progress.html != html:

@@ -1,11 +1,6 @@
 from django.urls import path
 
-from memoryapp.web.lazy import LazyViews
-
-compactions = LazyViews("memoryapp.web.chat.compactions")
-manage = LazyViews("memoryapp.web.chat.manage")
-stream = LazyViews("memoryapp.web.chat.stream")
-views = LazyViews("memoryapp.web.chat.views")
+from memoryapp.web.chat import compactions, manage, stream, views
 
 urlpatterns = [
     path("", views.new_chat, name="chat"),

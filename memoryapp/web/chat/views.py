@@ -8,6 +8,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
 
+from memoryapp.addresses import LOOPBACK_HOSTS
 from memoryapp.chat import turns
 from memoryapp.chat.running import runner
 from memoryapp.chat.setup.connections import active_connection, active_model
@@ -94,7 +95,7 @@ def _composer(request: PageRequest) -> dict[str, Any]:
     row = active_connection(request.memory)
     here = "this server" if settings.TEAM_MODE else "this computer"
     host = urlsplit(row.url).hostname if row else None
-    place = here if host in (None, "127.0.0.1", "localhost", "::1") else host
+    place = here if host is None or host in LOOPBACK_HOSTS else host
     return {"model": active_model(request.memory), "model_place": place}
 
 

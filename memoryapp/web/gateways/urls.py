@@ -1,8 +1,6 @@
 from django.urls import path
 
-from memoryapp.web.lazy import LazyViews
-
-views = LazyViews("memoryapp.web.gateways.views")
+from memoryapp.web.gateways import views
 
 urlpatterns = [
     path("", views.page, name="gateways"),

@@ -1,9 +1,6 @@
 from django.urls import path
 
-from memoryapp.web.lazy import LazyViews
-
-learning = LazyViews("memoryapp.web.inbox.learning")
-views = LazyViews("memoryapp.web.inbox.views")
+from memoryapp.web.inbox import learning, views
 
 urlpatterns = [
     path("", views.inbox, name="inbox"),

@@ -1,9 +1,6 @@
 from django.urls import include, path
 
-from memoryapp.web.lazy import LazyViews
-
-list_views = LazyViews("memoryapp.web.inspector.list_views")
-views = LazyViews("memoryapp.web.inspector.views")
+from memoryapp.web.inspector import list_views, views
 
 conversation_patterns = [
     path("", views.context, name="inspector-detail"),

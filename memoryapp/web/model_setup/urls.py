@@ -1,8 +1,6 @@
 from django.urls import path
 
-from memoryapp.web.lazy import LazyViews
-
-views = LazyViews("memoryapp.web.model_setup.views")
+from memoryapp.web.model_setup import views
 
 urlpatterns = [
     path("", views.page, name="models"),

@@ -1,7 +1,5 @@
 from django.urls import path
 
-from memoryapp.web.lazy import LazyViews
-
-views = LazyViews("memoryapp.web.receipts.views")
+from memoryapp.web.receipts import views
 
 urlpatterns = [path("<uuid:receipt_id>/", views.receipt, name="receipt")]

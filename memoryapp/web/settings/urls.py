@@ -1,8 +1,6 @@
 from django.urls import path
 
-from memoryapp.web.lazy import LazyViews
-
-views = LazyViews("memoryapp.web.settings.views")
+from memoryapp.web.settings import views
 
 urlpatterns = [
     path("", views.page, name="settings"),

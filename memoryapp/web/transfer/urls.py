@@ -1,11 +1,6 @@
 from django.urls import include, path
 
-from memoryapp.web.lazy import LazyViews
-
-exports = LazyViews("memoryapp.web.transfer.exports")
-folder = LazyViews("memoryapp.web.transfer.folder")
-imports = LazyViews("memoryapp.web.transfer.imports")
-previews = LazyViews("memoryapp.web.transfer.previews")
+from memoryapp.web.transfer import exports, folder, imports, previews
 
 preview_patterns = [
     path("", previews.show, name="import-preview"),

@@ -1,4 +1,4 @@
-"""Keeps the notes folder in step, and clears away old import previews."""
+"""Keeps the notes folder in step."""
 
 import threading
 import time
@@ -6,9 +6,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from memoryapp.background.supervisor import Job, Place
 from memoryapp.memory.folder import sync_folder
-from memoryapp.memory.importing.previews import expire_previews
 from memoryapp.models import NotesFolder
 
 TICK_MILLISECONDS = 500
@@ -46,9 +44,3 @@ def follow_folder(stop: threading.Event) -> None:
             sync_folder(current.memory)
         if current.state == NotesFolder.State.MISSING or time.monotonic() > deadline:
             return
-
-
-JOBS = [
-    Job(name="notes folder", run=follow_folder, every=1, place=Place.WORKER),
-    Job(name="import previews", run=lambda stop: expire_previews(), every=3_600, place=Place.WORKER),
-]

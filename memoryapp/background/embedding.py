@@ -7,7 +7,6 @@ from uuid import UUID
 
 from django.conf import settings
 
-from memoryapp.background.supervisor import Job, Place
 from memoryapp.models import Memory
 from memoryapp.recall.search import warm_up
 from memoryapp.recall.status import current_embedder, fetch_embedder, keyword_notice
@@ -38,6 +37,7 @@ def warm_index(stop: threading.Event) -> None:
 def embed_notes(stop: threading.Event) -> None:
     if (embedder := current_embedder()) is None:
         return
+    # It loads numpy.
     from memoryapp.recall.backlog import embed_backlog
 
     for memory in Memory.objects.only("revision"):
@@ -46,11 +46,3 @@ def embed_notes(stop: threading.Event) -> None:
             embed_backlog(memory=memory, embedder=embedder, since=since, stop=stop)
             if not stop.is_set():
                 _embedded_through[embedder.name, memory.pk] = memory.revision
-
-
-JOBS = [
-    Job(name="embedding model", run=fetch_model, every=300, place=Place.WEB),
-    Job(name="embedding model for the worker", run=fetch_model, every=300, place=Place.WORKER),
-    Job(name="recall index", run=warm_index, every=None, place=Place.WEB),
-    Job(name="embedding", run=embed_notes, every=2, place=Place.WORKER),
-]

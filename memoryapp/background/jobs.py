@@ -1,0 +1,59 @@
+"""Every background thread: watchers, sweeps, and one for each queue of tasks."""
+
+import threading
+from functools import partial
+
+from django.conf import settings
+
+from memoryapp.api.hooks.logs import read_followed_logs
+from memoryapp.background.embedding import embed_notes, fetch_model, warm_index
+from memoryapp.background.notes_folder import follow_folder
+from memoryapp.background.supervisor import Job
+from memoryapp.background.worker import prune_results, run_ready_tasks
+from memoryapp.chat.learning.runs import sweep
+from memoryapp.chat.running.runner import Runner
+from memoryapp.chat.setup.downloads import download_model, prepare_fixed_model, requeue_abandoned
+from memoryapp.context.calls import close_abandoned_calls
+from memoryapp.context.retention import expire_old_text
+from memoryapp.memory.importing.previews import expire_previews
+from memoryapp.models import Memory
+
+HOUR = 3_600
+# Jobs that load slow libraries let the first page go ahead of them.
+AFTER_START = 1
+# A local model is stored and loaded where it will answer, so its download is a web process's work.
+WEB_QUEUE = download_model.queue_name
+
+
+def expire(stop: threading.Event) -> None:
+    close_abandoned_calls()
+    for memory in Memory.objects.exclude(retention_days=0):
+        if not stop.is_set():
+            expire_old_text(memory=memory)
+
+
+def queue_job(queue: str) -> Job:
+    return Job(f"{queue} tasks", partial(run_ready_tasks, queue=queue), every=1)
+
+
+# In every web process.
+WEB_JOBS = [
+    Job("chat turns", Runner().run),
+    queue_job(WEB_QUEUE),
+    Job("download sweep", lambda _: requeue_abandoned(), every=2),
+    Job("fixed model", prepare_fixed_model, delay=AFTER_START),
+    Job("embedding model", fetch_model, every=300, delay=AFTER_START),
+    Job("recall index", warm_index, delay=AFTER_START),
+]
+# In `memoryapp worker`, and in a web process unless it is told otherwise.
+WORKER_JOBS = [
+    *(queue_job(queue) for queue in settings.TASK_QUEUES if queue != WEB_QUEUE),
+    Job("learning sweep", lambda _: sweep(), every=20),
+    Job("session logs", lambda _: read_followed_logs(), every=2),
+    Job("notes folder", follow_folder, every=1),
+    Job("embedding model for the worker", fetch_model, every=300, delay=AFTER_START),
+    Job("embedding", embed_notes, every=2, delay=AFTER_START),
+    Job("retention", expire, every=HOUR),
+    Job("import previews", lambda _: expire_previews(), every=HOUR),
+    Job("task results", lambda _: prune_results(), every=6 * HOUR),
+]
