@@ -1,4 +1,10 @@
+import gc
+from pathlib import Path
+
 import pytest
+from django.contrib.contenttypes.management import create_contenttypes
+from django.db import connection
+from django.db.models.signals import post_migrate
 from django.test import Client
 from hypothesis import HealthCheck, settings
 
@@ -6,6 +12,7 @@ from memoryapp.accounts.people import add_member, owner_memory
 from memoryapp.addresses import announcing
 from memoryapp.models import User
 from tests.support.app import App
+from tests.support.database import migrated_database
 from tests.support.rest import Rest
 from tests.support.site import serving
 
@@ -21,6 +28,27 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    # Or every full collection of garbage walks through all that the tests imported.
+    gc.freeze()
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb(django_db_modify_db_settings):
+    """On SQLite, Django is handed a test database that is migrated already."""
+    if connection.vendor != "sqlite":
+        return False
+    Path(connection.settings_dict["TEST"]["NAME"]).write_bytes(migrated_database())
+    return True
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_permission_rows():
+    """Nothing reads them, and Django would write them again after each test that commits."""
+    post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
+    post_migrate.disconnect(create_contenttypes)
 
 
 @pytest.fixture

@@ -1,9 +1,13 @@
 """The real settings, on a scratch home folder and with none of this machine's own configuration."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
+
+# At the default of 700, a sixth of the time goes on looking for garbage.
+gc.set_threshold(20_000)
 
 for name in list(os.environ):
     if name.startswith(("MEMORYAPP_", "OPENAI_", "ANTHROPIC_")) and not name.startswith("MEMORYAPP_TEST_"):
@@ -22,5 +26,6 @@ from config.settings import DATABASES, HOME  # noqa: E402
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # A file, because an in-memory database locks differently and has nothing to erase.
     DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -5,19 +5,18 @@ import re
 import socket
 import subprocess
 import sys
-import tempfile
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 import httpx2
 
+from tests.support.database import FILE_NAME, migrated_database
 from tests.support.site import wait_until
 
 COMMAND = os.environ.get("MEMORYAPP_TEST_COMMAND") or str(Path(sys.executable).with_name("memoryapp"))
 # What a model download needs; nothing else of this machine's environment reaches the app.
 PASSED_ON = re.compile(r"PATH|HF_(?!TOKEN).*|SSL_CERT_.*|REQUESTS_CA_BUNDLE|(?i:(https?|no)_proxy)")
 MODEL_CACHE = os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
-DATABASE = "memoryapp.sqlite3"
 
 
 def free_port():
@@ -25,15 +24,6 @@ def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe, socket.create_connection(probe.getsockname()):
         probe.accept()[0].close()
         return probe.getsockname()[1]
-
-
-@cache
-def migrated_database():
-    """The bytes of a SQLite database with every table and nothing in them."""
-    with tempfile.TemporaryDirectory() as home:
-        command = [sys.executable, "-m", "django", "migrate", "--settings=config.settings", "--skip-checks"]
-        subprocess.run(command, env={"MEMORYAPP_HOME": home}, stdout=subprocess.DEVNULL, check=True)
-        return (Path(home) / DATABASE).read_bytes()
 
 
 class App:
@@ -48,7 +38,7 @@ class App:
         self.home = self.folder / "home"
         if not (empty or settings.get("DATABASE_URL") or self.home.exists()):
             self.home.mkdir(mode=0o700)
-            (self.home / DATABASE).write_bytes(migrated_database())
+            (self.home / FILE_NAME).write_bytes(migrated_database())
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log_file = self.folder / f"server-{self.port}.log"
@@ -127,6 +117,8 @@ class App:
     def _is_up(self):
         assert self.process.poll() is None, self.log
         try:
+            # An HTTP client is too costly to make at every poll.
+            socket.create_connection(("127.0.0.1", self.port), timeout=30).close()
             return httpx2.get(f"{self.url}/healthz", timeout=30, trust_env=False).is_success
-        except httpx2.TransportError:
+        except (OSError, httpx2.TransportError):
             return False

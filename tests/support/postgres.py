@@ -45,7 +45,8 @@ class Postgres:
         return self.url(name)
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k '' -c max_connections=200"
+        # A crash of the server alone loses nothing without fsync.
+        options = f"-h 127.0.0.1 -p {self.port} -k '' -c max_connections=200 -c fsync=off"
         self._run("pg_ctl", "start", "--wait", f"--log={self.data}/log", "-o", options)
 
     def stop(self):
