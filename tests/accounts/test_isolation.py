@@ -111,6 +111,7 @@ def walk(client, requests, private):
     return read, changed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("visitor", [*VISITORS, "owner"])
 def test_every_page_and_rest_operation(private, visitor, monkeypatch):
     # Streams give their connection back, which would end this test's transaction.

@@ -29,7 +29,7 @@ def talk(memory):
         ("remember", '["Use tabs."]', "JSON object"),
         ("remember", {"text": ["Use tabs."]}, "'text' must be a string"),
         ("remember", {"text": None}, "no text"),
-        ("update_memory", {"id": str(uuid.uuid4()), "text": "x"}, "no note with the id"),
+        ("update_memory", {"id": str(uuid.UUID(int=7)), "text": "x"}, "no note with the id"),
         ("update_memory", {"text": "x"}, "no note with the id"),
         ("forget", {"id": "note-7"}, "no note with the id"),
         ("forget", {}, "what should be forgotten"),
