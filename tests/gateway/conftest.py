@@ -6,7 +6,7 @@ import pytest
 from memoryapp.accounts.tokens import create_token
 from memoryapp.chat.setup.gateways import save_gateway
 from memoryapp.models import Gateway, ModelCall
-from tests.support.site import wait_until
+from tests.support.site import LOOPBACK, wait_until
 
 PATHS = {"openai": "chat/completions", "responses": "responses", "anthropic": "messages"}
 
@@ -62,5 +62,5 @@ class Through:
 
 @pytest.fixture
 def through(model_server, site, memory):
-    with httpx2.Client(trust_env=False, timeout=60) as http:
+    with httpx2.Client(timeout=60, **LOOPBACK) as http:
         yield Through(site, memory, model_server, http)

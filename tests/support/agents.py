@@ -10,6 +10,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.support.app import COMMAND
+from tests.support.site import LOOPBACK
 
 GENERATIONS = ["2026-07-28", "legacy"]
 
@@ -30,7 +31,7 @@ def proposal_id(text):
 async def over_http(url, token, mode="auto", headers=None):
     headers = {"Authorization": f"Bearer {token}", **(headers or {})}
     async with (
-        httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False) as http,
+        httpx2.AsyncClient(headers=headers, timeout=60, **LOOPBACK) as http,
         Client(streamable_http_client(f"{url}/mcp", http_client=http), mode=mode) as client,
     ):
         yield client
@@ -57,7 +58,7 @@ class OutsideAgent:
 
     def post(self, path, content, **headers):
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json", **headers}
-        return httpx2.post(self.url + path, content=content, headers=headers, timeout=60, trust_env=False)
+        return httpx2.post(self.url + path, content=content, headers=headers, timeout=60, **LOOPBACK)
 
     def hook(self, name, client="claude-code", **fields):
         response = self.post(f"/hooks/{client}", hook_event(name, **fields))

@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx2
 
 from tests.support.database import FILE_NAME, migrated_database
-from tests.support.site import wait_until
+from tests.support.site import LOOPBACK, wait_until
 
 COMMAND = os.environ.get("MEMORYAPP_TEST_COMMAND") or str(Path(sys.executable).with_name("memoryapp"))
 # What a model download needs; nothing else of this machine's environment reaches the app.
@@ -107,7 +107,7 @@ class App:
 
     def client(self, token):
         headers = {"Authorization": f"Bearer {token}"}
-        return httpx2.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60, trust_env=False)
+        return httpx2.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60, **LOOPBACK)
 
     @cached_property
     def api(self):
@@ -117,8 +117,6 @@ class App:
     def _is_up(self):
         assert self.process.poll() is None, self.log
         try:
-            # An HTTP client is too costly to make at every poll.
-            socket.create_connection(("127.0.0.1", self.port), timeout=30).close()
-            return httpx2.get(f"{self.url}/healthz", timeout=30, trust_env=False).is_success
-        except (OSError, httpx2.TransportError):
+            return httpx2.get(f"{self.url}/healthz", timeout=30, **LOOPBACK).is_success
+        except httpx2.TransportError:
             return False

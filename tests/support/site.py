@@ -7,6 +7,9 @@ from contextlib import contextmanager
 
 import uvicorn
 
+# For clients of a test's own plain HTTP server. Loading certificates would cost more than the request.
+LOOPBACK = {"trust_env": False, "verify": False}
+
 
 def wait_until(condition, seconds=60):
     """The condition's first true value."""
