@@ -44,6 +44,7 @@ def project(memory, tmp_path):
     return add_project(memory=memory, name="Kiln", path=str(tmp_path))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("api", ["openai", "anthropic"])
 def test_over_thirty_turns_with_saves_each_request_extends_the_last(memory, model_server, api):
     model_server.connect(memory, api=api)

@@ -49,6 +49,7 @@ def test_what_a_rolled_back_transaction_showed_is_forgotten(memory):
     assert sent_for(fill(memory, ["The ferry is slow"]), "ferry") == ["The ferry is slow"]
 
 
+@pytest.mark.slow
 def test_many_edits_do_not_grow_the_index_without_end(memory):
     note = save(memory, FERRY, send="relevant")
     for number in range(130):

@@ -15,6 +15,7 @@ def fields_of(operation, schemas):
     return [field for name in named for field in schemas[name].get("properties", ["memory"])]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["post", "patch"])
 def test_no_odd_value_in_any_field_is_a_server_fault(memory, api, method):
     document = rest.get_openapi_schema(path_prefix="/")
