@@ -1,8 +1,6 @@
 """What the user can do to a built-in chat. Each action only writes rows; the runner does the work."""
 
-from typing import Any
-
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 
 from memoryapp import limits
 from memoryapp.chat.running import leases
@@ -40,15 +38,14 @@ def send_message(*, conversation: Conversation, text: str, earlier: Conversation
     if text.lower() == COMPACT_COMMAND:
         return request_compaction(conversation=conversation)
     with write_transaction():
-        _make_way(conversation)
+        number = _next_turn_number(conversation)
         message = append_record(conversation=conversation, kind=Record.Kind.USER, text=text)
-        return _queue(conversation, message=message, earlier=earlier)
+        return conversation.turns.create(number=number, message=message, earlier=earlier)
 
 
 def request_compaction(*, conversation: Conversation) -> Turn:
     with write_transaction():
-        _make_way(conversation)
-        return _queue(conversation, kind=Turn.Kind.COMPACT)
+        return conversation.turns.create(number=_next_turn_number(conversation), kind=Turn.Kind.COMPACT)
 
 
 def continue_in_new_chat(*, conversation: Conversation) -> Turn:
@@ -57,9 +54,8 @@ def continue_in_new_chat(*, conversation: Conversation) -> Turn:
         project = (
             conversation.project if conversation.project and not conversation.project.removed_at else None
         )
-        return _queue(
-            _new_chat(conversation.memory, project, title), kind=Turn.Kind.HAND_OVER, earlier=conversation
-        )
+        chat = _new_chat(conversation.memory, project, title)
+        return chat.turns.create(number=1, kind=Turn.Kind.HAND_OVER, earlier=conversation)
 
 
 def stop(*, conversation: Conversation) -> None:
@@ -72,12 +68,11 @@ def retry(*, turn: Turn) -> Turn:
     """Do the last turn again. Its answer is set aside; what its tools did stands."""
     conversation = turn.conversation
     with write_transaction():
-        _make_way(conversation)
-        later = conversation.turns.filter(number__gt=turn.number)
-        if later.exists() or (turn.kind == Turn.Kind.HAND_OVER and conversation.records.exists()):
+        number = _next_turn_number(conversation)
+        if number != turn.number + 1 or (turn.kind == Turn.Kind.HAND_OVER and conversation.records.exists()):
             raise Refusal(Code.CONFLICT, "The chat has moved on. Only its last answer can be retried.")
-        return _queue(
-            conversation,
+        return conversation.turns.create(
+            number=number,
             kind=turn.kind,
             message=turn.message,
             earlier=turn.earlier,
@@ -120,17 +115,13 @@ def _new_chat(memory: Memory, project: Project | None, title: str) -> Conversati
     )
 
 
-def _make_way(conversation: Conversation) -> None:
-    """A turn that only waits for the user gives way to what the user does next."""
+def _next_turn_number(conversation: Conversation) -> int:
+    """Locks the chat. A turn that only waits for the user is ended, and one that is at work refuses."""
     leases.lock_conversation(conversation.pk)
-    turn = conversation.turns.unfinished().first()
-    if turn and not leases.end(turn, Turn.State.DONE, state=Turn.State.WAITING):
+    last = conversation.turns.last()
+    if last and last.is_unfinished and not leases.end(last, Turn.State.DONE, state=Turn.State.WAITING):
         raise Refusal(Code.CONFLICT, "The chat is still answering. Wait for it, or press Stop.", field="text")
-
-
-def _queue(conversation: Conversation, **fields: Any) -> Turn:
-    last = conversation.turns.aggregate(last=Max("number"))["last"] or 0
-    return conversation.turns.create(number=last + 1, **fields)
+    return last.number + 1 if last else 1
 
 
 def _answer_of(turn: Turn) -> Record | None:

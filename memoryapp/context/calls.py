@@ -39,7 +39,7 @@ def start_call(
     call = ModelCall(
         conversation=conversation, purpose=purpose, thread=thread, model=model, window=window, receipt=receipt
     )
-    with write_transaction():
+    with write_transaction(savepoint=False):
         _claim_for(call)
         save_call(call, pieces)
     return call

@@ -36,11 +36,11 @@ def oversized_results(call: ModelCall, new_numbers: list[int]) -> list[Finding]:
 
 def cache_breaks(call: ModelCall, previous: ModelCall | None) -> list[Finding]:
     """The first part where this request stops repeating the one before. A compaction is meant to."""
-    if previous is None or previous.estimated_tokens < SMALLEST_CACHED_PROMPT or _compacted(call, previous):
+    if previous is None or previous.estimated_tokens < SMALLEST_CACHED_PROMPT:
         return []
     before, now = unpack(previous.part_ranges), unpack(call.part_ranges)
     index = next((i for i, pair in enumerate(zip(before, now, strict=False)) if pair[0] != pair[1]), None)
-    if index is None:
+    if index is None or _compacted(call, previous):
         return []
     lost = parts_in(call.conversation, pack(before[index:])).values_list("tokens", flat=True)
     if (tokens := sum(lost)) < CUT_TOKENS:

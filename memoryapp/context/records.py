@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from django.db.models import F, Max
+from django.db.models import F, Max, Subquery
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from memoryapp.errors import Code, Refusal
@@ -93,10 +94,11 @@ def append_record(
         is_final=is_final,
         call=call,
     )
-    with write_transaction():
+    with write_transaction(savepoint=False):
         claim(conversation)
-        record.position = last_position(conversation) + 1
-        record.memory_was_on = memory_is_on(conversation)
+        last = conversation.records.order_by("-position").values("position")[:1]
+        memory = Memory.objects.values_list("enabled", Coalesce(Subquery(last), 0) + 1)
+        record.memory_was_on, record.position = memory.get(pk=conversation.memory_id)
         if conversation.source != Conversation.Source.CHAT:
             record.fingerprint, record.seen_by = fingerprint(record), Way.HOOK
             if twin := _take_over_latest(record):
@@ -122,7 +124,7 @@ def _take_over_latest(record: Record) -> Record | None:
 
 def record_system_prompt(*, conversation: Conversation, text: str, thread: str = "") -> Record | None:
     """Record the system prompt as sent, unless it is the same as last time."""
-    with write_transaction():
+    with write_transaction(savepoint=False):
         if storable(text) == current_system_prompt(conversation, thread):
             return None
         return append_record(

@@ -46,7 +46,7 @@ class Recalled(ReceiptDraft):
 
     def save(self) -> None:
         """Record that the notes went out."""
-        with write_transaction():
+        with write_transaction(savepoint=False):
             self.ledger.save()
             self.save_receipt(**self.origin)
 

@@ -2,7 +2,7 @@
 
 import json
 
-from memoryapp.chat.compacting.standing import worth_keeping
+from memoryapp.chat.requests.standing import worth_keeping
 from tests.support.data import PUBLIC_DATA
 
 # Model-written and model-labelled. The patterns for instructions were not fitted to them.

@@ -1,7 +1,7 @@
 import pytest
 
 from memoryapp.chat import turns
-from memoryapp.chat.compacting.compaction_check import check_compaction, choose, kept_instructions
+from memoryapp.chat.requests.kept_instructions import check_compaction, choose, kept_instructions
 from memoryapp.context.figures import current_usage
 from memoryapp.context.merging import record_compaction
 from memoryapp.context.parts import request_text

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memoryapp.chat.compacting.standing import worth_keeping
 from memoryapp.chat.requests import sizes
+from memoryapp.chat.requests.standing import worth_keeping
 from memoryapp.text import estimate_tokens, one_line
 
 

@@ -175,3 +175,15 @@ def test_a_fault_of_our_own_ends_the_turn(chat, monkeypatch):
     turn = chat.say("Hello")
     assert turn.state == "failed"
     assert "log" in turn.remark
+
+
+def test_a_message_takes_at_most_70_queries(transactional_db, chat, memory, django_assert_max_num_queries):
+    """From storing it to the end of its answer. BEGIN, COMMIT and savepoints count."""
+    save(memory, "Likes green tea.")
+    chat.say("Hello")
+
+    with django_assert_max_num_queries(70):
+        run_to_end(leases.claim(chat.send("Which tea shall I make?").pk))
+
+    assert chat.turn.state == "done"
+    assert memory.receipts.count() == 2

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from memoryapp.chat.compacting.compaction_check import kept_instructions
+from memoryapp.chat.requests.kept_instructions import kept_instructions
 from memoryapp.formats.memory_block import escape
 from memoryapp.models import HookSession
 from memoryapp.models.transactions import write_transaction

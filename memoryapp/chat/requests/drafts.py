@@ -3,13 +3,14 @@
 import json
 from dataclasses import asdict, dataclass
 
-from memoryapp.chat.compacting.compaction_check import kept_instructions
 from memoryapp.chat.requests import history, prompts
+from memoryapp.chat.requests.history import History
+from memoryapp.chat.requests.kept_instructions import kept_instructions
 from memoryapp.chat.setup.connections import ActiveModel
 from memoryapp.formats.memory_block import escape
 from memoryapp.llm.types import Message, ToolSpec
 from memoryapp.memory.agents.tools import tools_for
-from memoryapp.models import Conversation, ModelCall, Receipt, Record
+from memoryapp.models import Compaction, Conversation, ModelCall, Receipt, Record
 from memoryapp.recall.pipeline import Recalled, Replay, recall
 from memoryapp.text import estimate_tokens
 
@@ -23,6 +24,7 @@ LATEST = "your latest message, with what came with it"
 
 @dataclass(frozen=True)
 class Draft:
+    history: History
     system: list[str]
     messages: list[Message]
     tools: list[ToolSpec]
@@ -46,18 +48,17 @@ class Draft:
         return self.estimate - self.shares[EARLIER] - self.shares[CARRIED]
 
 
-def draft_request(conversation: Conversation, model: ActiveModel, *, system: str, dry_run: bool) -> Draft:
-    """Unless it is a dry run, this files the request's receipt."""
-    memory = conversation.memory
-    records = history.records_in_context(conversation)
+def draft_request(conversation: Conversation, model: ActiveModel, *, system: str, past: History) -> Draft:
+    """This writes nothing. Whoever sends the request saves `recalled`."""
+    memory, records = conversation.memory, past.records
     if not memory.enabled:
         records = [record for record in records if record.form != Record.Form.CATALOG]
     notes = history.notes_still_shown(conversation, records)
     *finished, latest = [
-        history.entries_of(turn, notes=notes, with_tools=model.supports_tools)
+        history.slots_of(turn, notes=notes, with_tools=model.supports_tools)
         for turn in history.split_into_turns(records)
     ] or [[]]
-    earlier = [entry for turn in finished for entry in turn]
+    earlier = [slot for turn in finished for slot in turn]
     recalled = recall(
         memory=memory,
         project=conversation.project,
@@ -65,16 +66,17 @@ def draft_request(conversation: Conversation, model: ActiveModel, *, system: str
         conversation=conversation,
         message=next((record.text for record in reversed(records) if record.kind == Record.Kind.USER), ""),
         replay=Replay(
-            anchors=[entry.anchor for entry in earlier + latest if entry.anchor],
+            anchors=[slot.anchor for slot in earlier + latest if slot.anchor],
             searched=[note.pk for note in notes.values()],
         ),
         window=model.window,
         agent=conversation.agent,
-        dry_run=dry_run,
+        dry_run=True,
     )
-    carried = carried_over(conversation, model.window)
+    carried = _carried_over(conversation, past, model.window)
     tools = tools_for(memory) if model.supports_tools else []
     return Draft(
+        history=past,
         system=[system, recalled.text],
         messages=[*carried, *history.with_blocks(earlier + latest, recalled.blocks)],
         tools=tools,
@@ -84,16 +86,18 @@ def draft_request(conversation: Conversation, model: ActiveModel, *, system: str
             TOOLS: sum(estimate_tokens(json.dumps(asdict(tool))) for tool in tools),
             NOTES: sum(map(estimate_tokens, [recalled.text, *recalled.blocks.values()])),
             CARRIED: history.tokens_of(carried),
-            EARLIER: history.tokens_of(entry.message for entry in earlier),
-            LATEST: history.tokens_of(entry.message for entry in latest),
+            EARLIER: history.tokens_of(slot.message for slot in earlier),
+            LATEST: history.tokens_of(slot.message for slot in latest),
         },
-        overhead=_overhead(conversation, model),
+        overhead=_overhead(conversation, past.compaction, model),
     )
 
 
-def carried_over(conversation: Conversation, window: int | None) -> list[Message]:
+def _carried_over(conversation: Conversation, past: History, window: int | None) -> list[Message]:
     """What stands in for the compacted part, and the instructions that came with a hand-over."""
-    compaction = history.last_compaction(conversation)
+    compaction = past.compaction
+    if not compaction and not any(record.form == Record.Form.RELAY for record in past.records):
+        return []
     texts = [prompts.tagged("compaction-summary", escape(compaction.summary))] if compaction else []
     through = compaction.through_position if compaction else 0
     if instructions := kept_instructions(conversation, through=through, window=window):
@@ -102,8 +106,7 @@ def carried_over(conversation: Conversation, window: int | None) -> list[Message
     return [Message("user", text) for text in texts]
 
 
-def _overhead(conversation: Conversation, model: ActiveModel) -> int:
-    compaction = history.last_compaction(conversation)
+def _overhead(conversation: Conversation, compaction: Compaction | None, model: ActiveModel) -> int:
     call = conversation.calls.filter(
         purpose=ModelCall.Purpose.MAIN,
         model=model.name,

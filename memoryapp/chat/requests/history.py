@@ -22,27 +22,35 @@ _TOKENS_AROUND_A_MESSAGE = 4
 
 
 @dataclass(frozen=True)
-class Entry:
+class Slot:
+    """A message's place in the request."""
+
     message: Message
     # Names a message that can carry a block of memory.
     anchor: str = ""
 
 
-def last_compaction(conversation: Conversation) -> Compaction | None:
-    return main_compactions(conversation).last()
+@dataclass(frozen=True)
+class History:
+    """The last compaction, and the records that it has not covered and no Retry has set aside."""
+
+    compaction: Compaction | None
+    records: list[Record]
+
+    @property
+    def summary(self) -> str:
+        return self.compaction.summary if self.compaction else ""
 
 
-def records_in_context(conversation: Conversation) -> list[Record]:
-    """What no compaction has covered and no Retry has set aside."""
-    compaction = last_compaction(conversation)
+def load_history(conversation: Conversation) -> History:
+    compaction = main_compactions(conversation).last()
     spoken = Q(kind__in=[Kind.USER, Kind.ASSISTANT, Kind.TOOL_CALL, Kind.TOOL_RESULT])
-    return list(
-        conversation.records.filter(
-            spoken | Q(kind=Kind.INJECTION, data__has_key="inline"),
-            position__gt=compaction.through_position if compaction else 0,
-            replaced_by=None,
-        )
+    records = conversation.records.filter(
+        spoken | Q(kind=Kind.INJECTION, data__has_key="inline"),
+        position__gt=compaction.through_position if compaction else 0,
+        replaced_by=None,
     )
+    return History(compaction, list(records))
 
 
 def split_into_turns(records: Iterable[Record]) -> list[list[Record]]:
@@ -70,26 +78,26 @@ def notes_still_shown(conversation: Conversation, records: Sequence[Record]) -> 
     }
 
 
-def entries_of(
+def slots_of(
     records: Sequence[Record], *, notes: dict[tuple[str, int], Note], with_tools: bool
-) -> list[Entry]:
-    entries: list[Entry] = []
+) -> list[Slot]:
+    slots: list[Slot] = []
     for turn in split_into_turns(records):
         # What we add comes before the user's words, so that those are the last thing the model reads.
-        entries += (Entry(Message("user", record.text)) for record in turn if record.kind == Kind.INJECTION)
+        slots += (Slot(Message("user", record.text)) for record in turn if record.kind == Kind.INJECTION)
         steps = list(_steps(turn))
         if steps and steps[0][0].data.get("typed"):
-            entries += _step_entries(steps.pop(0), notes, with_tools=False)
+            slots += _step_slots(steps.pop(0), notes, with_tools=False)
         if turn[0].kind == Kind.USER:
-            entries.append(Entry(Message("user", turn[0].text), anchor=str(turn[0].position)))
+            slots.append(Slot(Message("user", turn[0].text), anchor=str(turn[0].position)))
         for step in steps:
-            entries += _step_entries(step, notes, with_tools)
-    return entries
+            slots += _step_slots(step, notes, with_tools)
+    return slots
 
 
-def with_blocks(entries: Iterable[Entry], blocks: dict[str, str]) -> Iterator[Message]:
-    for entry in entries:
-        message, block = entry.message, blocks.get(entry.anchor)
+def with_blocks(slots: Iterable[Slot], blocks: dict[str, str]) -> Iterator[Message]:
+    for slot in slots:
+        message, block = slot.message, blocks.get(slot.anchor)
         if block and message.role == "tool":
             # Some servers refuse a user message straight after a tool result.
             yield replace(message, text=f"{message.text}\n{block}")
@@ -120,9 +128,7 @@ def _steps(turn: Iterable[Record]) -> Iterator[list[Record]]:
         yield step
 
 
-def _step_entries(
-    step: list[Record], notes: dict[tuple[str, int], Note], with_tools: bool
-) -> Iterator[Entry]:
+def _step_slots(step: list[Record], notes: dict[tuple[str, int], Note], with_tools: bool) -> Iterator[Slot]:
     text = "".join(record.text for record in step if record.kind == Kind.ASSISTANT)
     calls = [record for record in step if record.kind == Kind.TOOL_CALL]
     results = {record.data["id"]: record for record in step if record.kind == Kind.TOOL_RESULT}
@@ -132,7 +138,7 @@ def _step_entries(
         tool_calls = tuple(
             ToolCall(call.data["id"], call.data["name"], call.text) for call in calls if as_calls
         )
-        yield Entry(Message("assistant", text, tool_calls, thinking=step[0].data.get("thinking")))
+        yield Slot(Message("assistant", text, tool_calls, thinking=step[0].data.get("thinking")))
     for call in calls:
         result = results.get(call.data["id"])
         said = _result_text(result, notes) if result else prompts.UNANSWERED_CALL
@@ -142,7 +148,7 @@ def _step_entries(
         else:
             about = "the user's next message" if call.data.get("typed") else f"your {call.data['name']} call"
             message = Message("user", prompts.tagged("notice", f"What came of {about}: {said}"))
-        yield Entry(message, anchor=str(call.position))
+        yield Slot(message, anchor=str(call.position))
 
 
 def _result_text(result: Record, notes: dict[tuple[str, int], Note]) -> str:

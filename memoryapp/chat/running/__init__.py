@@ -1,1 +1,1 @@
-"""Running a turn: its lease, its model calls and its tool calls."""
+"""Running a turn: its lease, its model calls, its tool calls and its compactions."""

@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from memoryapp.chat.commands import parse_command
-from memoryapp.chat.compacting import compaction
-from memoryapp.chat.requests import briefing, history, sizes
+from memoryapp.chat.requests import injections, sizes
 from memoryapp.chat.requests.drafts import Draft, draft_request
+from memoryapp.chat.requests.history import load_history
 from memoryapp.chat.requests.project_files import read_instructions
-from memoryapp.chat.running import tool_runs
+from memoryapp.chat.running import compaction, tool_runs
 from memoryapp.chat.running.calling import call_model
 from memoryapp.chat.running.leases import Lease
 from memoryapp.chat.setup.connections import ActiveModel, active_model, learn_from
@@ -16,7 +16,7 @@ from memoryapp.context.records import append_record
 from memoryapp.errors import Code, Refusal
 from memoryapp.llm.types import ErrorKind, ModelError, Reply
 from memoryapp.memory.categories import live_categories
-from memoryapp.models import ModelCall, Record, Turn
+from memoryapp.models import Conversation, ModelCall, Record, Turn
 
 STEPS_PER_TURN = 10
 CALLS_PER_REPLY = 100
@@ -29,42 +29,45 @@ _ENDINGS = {
 
 def run_turn(lease: Lease) -> None:
     """Leaves the turn finished or waiting, or raises LeaseLost."""
-    work = _Work(lease)
+    loop = _TurnLoop(lease)
     try:
         if lease.turn.kind == Turn.Kind.HAND_OVER:
-            compaction.hand_over(lease, work.model())
+            compaction.hand_over(lease, loop.model())
             lease.finish(Turn.State.DONE)
         elif lease.turn.kind == Turn.Kind.COMPACT:
-            compacted = work.compact(work.model(), automatic=False)
+            model = loop.model()
+            compacted = loop.compact(model, loop.draft(model), automatic=False)
             lease.finish(Turn.State.DONE, "" if compacted else "There is nothing to compact yet.")
         else:
-            work.answer()
+            loop.answer()
     except (ModelError, Refusal) as error:
         lease.finish(Turn.State.FAILED, error.message)
 
 
-class _Work:
+class _TurnLoop:
     def __init__(self, lease: Lease) -> None:
         self.lease = lease
         self.turn = lease.turn
         self.conversation = lease.conversation
+        # A tool call waits for the user's decision.
+        self.waits = False
         # Each is tried at most once, so that nothing can loop.
         self.has_compacted = False
         self.has_overflowed = False
         self.tools_refused = False
 
     def answer(self) -> None:
-        tool_runs.hear_decisions(self.lease)
+        self.waits = tool_runs.collect_decisions(self.lease)
         was_command = self._run_command(plain=False)
-        while not self._waits():
+        while not self.waits:
             if was_command:
                 return self.lease.finish(Turn.State.DONE)
-            if self.turn.steps >= STEPS_PER_TURN or tool_runs.is_going_round(self.turn):
+            if self.turn.steps >= STEPS_PER_TURN or (self.turn.steps > 1 and tool_runs.is_looping(self.turn)):
                 raise Refusal(
                     Code.LIMIT_REACHED, "The model kept calling tools without answering, so it was stopped."
                 )
             model = self.model()
-            if not model.supports_tools and self._run_command(plain=True) and self._waits():
+            if not model.supports_tools and self._run_command(plain=True) and self.waits:
                 break
             if (reply := self._ask(model)) and not reply.tool_calls:
                 silent = not reply.text.strip() and not self.turn.tool_runs.exists()
@@ -75,40 +78,57 @@ class _Work:
 
     def model(self) -> ActiveModel:
         """Settings, the project and the model are read afresh, so that a change applies from this step."""
-        self.conversation.refresh_from_db()
+        fresh = Conversation.objects.select_related("memory__tenant", "project", "agent")
+        self.conversation.refresh_from_db(from_queryset=fresh)
         model = active_model(self.conversation.memory)
         if model is None:
             raise Refusal(Code.UNAVAILABLE, NO_MODEL)
         return replace(model, supports_tools=False) if self.tools_refused else model
 
-    def compact(self, model: ActiveModel, *, automatic: bool, window: int | None = None) -> bool:
-        self.has_compacted = True
-        return compaction.compact(
-            self.lease,
-            model,
-            measure=lambda: self._draft(model, dry_run=True),
-            automatic=automatic,
-            window=window or model.window,
-        )
+    def draft(self, model: ActiveModel) -> Draft:
+        """The next request. An answer first records what the model is told besides the user's words."""
+        conversation = self.conversation
+        file = read_instructions(conversation.project, room=model.window and model.window // 2)
+        system = injections.system_prompt(conversation, model, file)
+        past = load_history(conversation)
+        if self.turn.kind == Turn.Kind.ANSWER:
+            with self.lease.held():
+                injections.record_system(conversation, system, file)
+                if self.turn.steps == 0 or self.has_compacted:
+                    past.records.extend(injections.inject_updates(self.turn, model, past.records))
+        return draft_request(conversation, model, system=system, past=past)
 
-    def _waits(self) -> bool:
-        return self.turn.tool_runs.filter(is_open=True).exists()
+    def compact(
+        self, model: ActiveModel, before: Draft, *, automatic: bool, window: int | None = None
+    ) -> Draft | None:
+        """The request as it is afterwards, or None when there was nothing to compact."""
+        self.has_compacted = True
+        done = compaction.compact(
+            self.lease, model, before, automatic=automatic, window=window or model.window
+        )
+        if done is None:
+            return None
+        after = self.draft(model)
+        with self.lease.held():
+            done.post_tokens_estimate = after.estimate
+            done.save(update_fields=["post_tokens_estimate"])
+        return after
 
     def _run_command(self, *, plain: bool) -> bool:
         """Whether the message is a command. It is run once, however often its answer is retried."""
         message = self.turn.message
-        names = [category.name for category in live_categories(self.conversation.memory)]
+        names = live_categories(self.conversation.memory).values_list("name", flat=True)
         command = parse_command(message.text, plain=plain, categories=names) if message else None
         if message and command and not message.turns.filter(tool_runs__isnull=False).exists():
-            tool_runs.run_command(self.lease, command)
+            self.waits |= tool_runs.run_command(self.lease, command)
         return command is not None
 
     def _ask(self, model: ActiveModel) -> Reply | None:
         """One step. None when the request has to be made again in another form."""
-        self._make_room(model)
-        draft = self._draft(model, dry_run=False)
+        draft = self._draft_that_fits(model)
         with self.lease.held():
-            briefing.record_memory(self.conversation, draft.recalled)
+            draft.recalled.save()
+            injections.record_memory(self.conversation, draft.recalled)
         try:
             reply, call = call_model(
                 self.lease,
@@ -123,32 +143,25 @@ class _Work:
         except ModelError as error:
             self._recover(error, model, draft)
             return None
-        tool_runs.run_calls(self.lease, self._record(reply, call))
+        if calls := self._record(reply, call):
+            self.waits = tool_runs.run_calls(self.lease, calls)
         return reply
 
-    def _draft(self, model: ActiveModel, *, dry_run: bool) -> Draft:
-        file = read_instructions(self.conversation.project, room=model.window and model.window // 2)
-        system = briefing.system_prompt(self.conversation, model, file)
-        if self.turn.kind == Turn.Kind.ANSWER:
-            with self.lease.held():
-                briefing.record_system(self.conversation, system, file)
-                if self.turn.steps == 0 or self.has_compacted:
-                    briefing.brief(self.turn, model, history.records_in_context(self.conversation))
-        return draft_request(self.conversation, model, system=system, dry_run=dry_run)
-
-    def _make_room(self, model: ActiveModel) -> None:
+    def _draft_that_fits(self, model: ActiveModel) -> Draft:
+        draft = self.draft(model)
         if model.window is None:
-            return
-        draft = self._draft(model, dry_run=True)
+            return draft
         if not self.has_compacted and compaction.is_due(draft, model.window):
             try:
-                self.compact(model, automatic=True)
+                draft = self.compact(model, draft, automatic=True) or draft
             except ModelError:
                 if not sizes.fits(draft.size, model.window):
                     raise
-            draft = self._draft(model, dry_run=True)
+                # The user may have withdrawn a note while the model was failing.
+                draft = self.draft(model)
         if not sizes.fits(draft.estimate, model.window):
             raise compaction.too_large(draft, model.window)
+        return draft
 
     def _recover(self, error: ModelError, model: ActiveModel, draft: Draft) -> None:
         """Raises, unless asking once more can succeed."""
@@ -160,7 +173,7 @@ class _Work:
             raise error
         # The server has just shown that its window is no larger than this request.
         window = min(filter(None, [error.window, model.window, max(draft.size, sizes.SMALLEST_WINDOW)]))
-        if self.has_overflowed or not self.compact(model, automatic=True, window=window):
+        if self.has_overflowed or not self.compact(model, draft, automatic=True, window=window):
             raise compaction.too_large(draft, error.window)
         self.has_overflowed = True
 

@@ -71,14 +71,7 @@ def call_model(
         for call in calls:
             finish_call(call=call, end=end, error=error.message)
         raise
-    finish_call(
-        call=calls[-1],
-        end=reply.end,
-        input_tokens=reply.usage.input_tokens,
-        cached_tokens=reply.usage.cached_tokens,
-        output_tokens=reply.usage.output_tokens,
-        response_id=reply.response_id,
-    )
+    finish_call(call=calls[-1], end=reply.end, response_id=reply.response_id, **vars(reply.usage))
     return reply, calls[-1]
 
 

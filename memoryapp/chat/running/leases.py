@@ -19,7 +19,7 @@ from memoryapp.chat.requests import prompts
 from memoryapp.context.calls import finish_call
 from memoryapp.context.records import append_record
 from memoryapp.models import Compaction, Conversation, ModelCall, Record, Turn
-from memoryapp.models.transactions import write_transaction
+from memoryapp.models.transactions import sole_writer, write_transaction
 
 LEASE = timedelta(seconds=20)
 INTERRUPTED = "The server stopped before this was finished."
@@ -67,19 +67,22 @@ class Lease:
     def finish(self, ending: Turn.State, remark: str = "") -> None:
         with write_transaction():
             lock_conversation(self.turn.conversation_id)
-            self.checkpoint()
-            end(self.turn, ending, remark, lease=self.turn.lease)
+            if self.streamed[0] == self.turn.stage:
+                self.checkpoint()
+            _end_locked(self.turn, ending, remark, lease=self.turn.lease)
 
 
 def claim(turn_id: uuid.UUID) -> Lease | None:
     """Take up a turn that is ready. Of several processes that try, one succeeds."""
     token = uuid.uuid4()
-    with write_transaction():
+    with sole_writer():
         ready = Turn.objects.ready().filter(pk=turn_id)
         ready.update(
             state=Turn.State.RUNNING, lease=token, lease_until=timezone.now() + LEASE, stage=F("stage") + 1
         )
-    turn = Turn.objects.filter(pk=turn_id, lease=token).select_related("conversation").first()
+    turn = (
+        Turn.objects.filter(pk=turn_id, lease=token).select_related("conversation__memory", "message").first()
+    )
     return Lease(turn) if turn else None
 
 
@@ -98,26 +101,32 @@ def end(turn: Turn, ending: Turn.State, remark: str = "", **conditions: Any) -> 
     """End a turn that meets the conditions, whoever runs it. Its answer so far becomes a record."""
     with write_transaction():
         lock_conversation(turn.conversation_id)
-        current = Turn.objects.unfinished().select_for_update().filter(pk=turn.pk, **conditions).first()
-        if current is None:
-            return False
-        _close_loose_ends(current)
-        Turn.objects.filter(pk=turn.pk).update(
-            state=ending,
-            remark=remark,
-            ended_at=timezone.now(),
-            text="",
-            lease=None,
-            lease_until=None,
-            stage=F("stage") + 1,
-        )
-    return True
+        return _end_locked(turn, ending, remark, **conditions)
 
 
 def interrupt_abandoned() -> None:
     expired = {"state": Turn.State.RUNNING, "lease_until__lt": timezone.now()}
-    for turn in Turn.objects.filter(**expired):
+    for turn in Turn.objects.filter(**expired).select_related("conversation"):
         end(turn, Turn.State.INTERRUPTED, INTERRUPTED, lease=turn.lease, lease_until=turn.lease_until)
+
+
+def _end_locked(turn: Turn, ending: Turn.State, remark: str, **conditions: Any) -> bool:
+    current = (
+        turn.conversation.turns.unfinished().select_for_update().filter(pk=turn.pk, **conditions).first()
+    )
+    if current is None:
+        return False
+    _close_loose_ends(current)
+    Turn.objects.filter(pk=turn.pk).update(
+        state=ending,
+        remark=remark,
+        ended_at=timezone.now(),
+        text="",
+        lease=None,
+        lease_until=None,
+        stage=F("stage") + 1,
+    )
+    return True
 
 
 def _close_loose_ends(turn: Turn) -> None:

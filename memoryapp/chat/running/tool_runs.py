@@ -19,11 +19,11 @@ from memoryapp.models.agents import builtin_agent
 
 CALLS_PER_TURN = 24
 _TOO_MANY = f"One answer can make at most {CALLS_PER_TURN} tool calls. The rest were not run."
-_IN_VAIN = [Status.REFUSED, Status.DENIED, Status.NO_MATCH]
+_FRUITLESS = [Status.REFUSED, Status.DENIED, Status.NO_MATCH]
 
 
-def run_command(lease: Lease, command: Command) -> None:
-    """A request that the user typed takes the same road as a model's call."""
+def run_command(lease: Lease, command: Command) -> bool:
+    """A request that the user typed is run as a model's call is."""
     with lease.held():
         call = append_record(
             conversation=lease.conversation,
@@ -31,13 +31,15 @@ def run_command(lease: Lease, command: Command) -> None:
             text=json.dumps(command.arguments, ensure_ascii=False),
             data={"id": f"typed_{uuid.uuid4().hex[:16]}", "name": command.name, "typed": True},
         )
-    run_calls(lease, [call])
+    return run_calls(lease, [call])
 
 
-def run_calls(lease: Lease, calls: Sequence[Record]) -> None:
+def run_calls(lease: Lease, calls: Sequence[Record]) -> bool:
+    """True if any of them waits for the user."""
     turn, conversation = lease.turn, lease.conversation
     agent = builtin_agent(conversation.memory)
     caller = Caller(agent, conversation, conversation.project)
+    waits = False
     for number, call in enumerate(calls, start=turn.tool_runs.count() + 1):
         if number > CALLS_PER_TURN:
             outcome = Outcome.refused(Refusal(Code.LIMIT_REACHED, prompts.TOO_MANY_CALLS, notice=_TOO_MANY))
@@ -45,24 +47,28 @@ def run_calls(lease: Lease, calls: Sequence[Record]) -> None:
             key = f"{turn.pk}:{call.position}"
             outcome = run_tool(caller=caller, name=call.data["name"], arguments=call.text, key=key)
         with lease.held():
-            _settle(ToolRun(turn=turn, call=call), outcome)
+            waits |= _save_outcome(ToolRun(turn=turn, call=call), outcome)
+    return waits
 
 
-def hear_decisions(lease: Lease) -> None:
+def collect_decisions(lease: Lease) -> bool:
+    """Record what the user decided of the calls that waited. True if any still waits."""
+    waits = False
     for run in lease.turn.tool_runs.filter(is_open=True).select_related("call", "proposal").order_by("pk"):
         gone = Outcome(Status.DENIED, "The user removed this proposal, and nothing was changed.")
         outcome = outcome_of(run.proposal) if run.proposal else gone
         with lease.held():
-            _settle(run, outcome)
+            waits |= _save_outcome(run, outcome)
+    return waits
 
 
-def is_going_round(turn: Turn) -> bool:
+def is_looping(turn: Turn) -> bool:
     """The model has made the same fruitless call in two replies."""
-    fruitless = turn.tool_runs.filter(status__in=_IN_VAIN).values("call__text")
+    fruitless = turn.tool_runs.filter(status__in=_FRUITLESS).values("call__text")
     return fruitless.annotate(replies=Count("call__call", distinct=True)).filter(replies__gt=1).exists()
 
 
-def _settle(run: ToolRun, outcome: Outcome) -> None:
+def _save_outcome(run: ToolRun, outcome: Outcome) -> bool:
     run.status, run.notice = outcome.status, outcome.notice
     run.proposal, run.change, run.note = outcome.proposal, outcome.change, outcome.note
     run.is_open = outcome.status == Status.PENDING
@@ -80,3 +86,4 @@ def _settle(run: ToolRun, outcome: Outcome) -> None:
                 "notes": [[str(note.pk), note.version] for note in outcome.notes],
             },
         )
+    return run.is_open

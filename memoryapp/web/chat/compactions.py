@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST, require_safe
 
-from memoryapp.chat.compacting.compaction_check import check_compaction, choose, find_instruction
+from memoryapp.chat.requests.kept_instructions import check_compaction, choose, find_instruction
 from memoryapp.memory.agents.secrets import find_secret
 from memoryapp.memory.changes import Actor
 from memoryapp.memory.notes import add_note

@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 from memoryapp.api.hooks.logs import read_followed_logs
-from memoryapp.chat.compacting.compaction_check import choose
+from memoryapp.chat.requests.kept_instructions import choose
 from memoryapp.formats.clients.events import CONTEXT_CAP, EVENT_BYTES
 from memoryapp.formats.memory_block import short_id
 from memoryapp.memory.agents.proposals import allow_proposal

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from django.db.models import F, OuterRef, Subquery
 
-from memoryapp.chat.compacting.standing import worth_keeping
-from memoryapp.chat.requests.history import records_in_context
+from memoryapp.chat.requests.history import load_history
+from memoryapp.chat.requests.standing import worth_keeping
 from memoryapp.context.figures import main_calls, main_compactions
 from memoryapp.context.parts import request_text
 from memoryapp.errors import Code, Refusal
@@ -145,7 +145,7 @@ def _sent_next(compaction: Compaction, instructions: Iterable[Instruction]) -> I
     if is_ours and compaction == main_compactions(conversation).last():
         # Here a choice made a moment ago already counts, so the last request would mislead.
         yield from (each.text for each in instructions if each.kept)
-        yield from (record.text for record in records_in_context(conversation))
+        yield from (record.text for record in load_history(conversation).records)
         if conversation.memory.enabled:
             notes = conversation.memory.notes.sendable().in_reach_of(conversation.project)
             yield from notes.filter(send=Send.ALWAYS).values_list("text", flat=True)

@@ -1,19 +1,19 @@
 """Replacing a chat's older turns with a summary, in what is sent. The records stay as they are."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 
-from memoryapp.chat.compacting.compaction_check import kept_instructions
-from memoryapp.chat.compacting.summaries import summarise
 from memoryapp.chat.requests import drafts, history, prompts, sizes
-from memoryapp.chat.requests.briefing import inject
 from memoryapp.chat.requests.drafts import Draft
+from memoryapp.chat.requests.injections import inject
+from memoryapp.chat.requests.kept_instructions import kept_instructions
+from memoryapp.chat.running.calling import call_model
 from memoryapp.chat.running.leases import Lease
 from memoryapp.chat.setup.connections import ActiveModel
 from memoryapp.context.calls import last_call_number
 from memoryapp.context.figures import main_calls
 from memoryapp.context.records import append_record
 from memoryapp.errors import Code, Refusal
-from memoryapp.llm.types import ModelError
+from memoryapp.llm.types import ErrorKind, Message, ModelError
 from memoryapp.models import Compaction, Conversation, ModelCall, Record
 from memoryapp.recall.ledger import reset_ledger
 from memoryapp.text import estimate_tokens
@@ -26,9 +26,9 @@ _WAYS_OUT = {
 }
 
 
-def is_due(draft: Draft, window: int | None) -> bool:
+def is_due(draft: Draft, window: int) -> bool:
     """Near the window's end, unless compacting could not help, or would free too little to be worth it."""
-    if window is None or not sizes.fits(draft.fixed, window):
+    if not sizes.fits(draft.fixed, window):
         return False
     if not sizes.fits(draft.size, window):
         return True
@@ -51,16 +51,14 @@ def too_large(draft: Draft, window: int | None) -> Refusal:
 
 
 def compact(
-    lease: Lease, model: ActiveModel, *, measure: Callable[[], Draft], automatic: bool, window: int | None
-) -> bool:
-    """False when there is nothing to compact. After a ModelError the context is as it was."""
+    lease: Lease, model: ActiveModel, before: Draft, *, automatic: bool, window: int | None
+) -> Compaction | None:
+    """None when there is nothing to compact. After a ModelError the context is as it was."""
     conversation = lease.conversation
-    before = measure()
     window = window or _window_seen(conversation)
-    covered = _oldest_turns(conversation, before, window, answering=automatic)
+    covered = _oldest_turns(before, window, answering=automatic)
     if not covered:
-        return False
-    previous = history.last_compaction(conversation)
+        return None
     with lease.held():
         compaction = conversation.compactions.create(
             state=Compaction.State.RUNNING,
@@ -71,13 +69,13 @@ def compact(
             pre_tokens=before.size,
         )
     try:
-        compaction.summary = summarise(
+        compaction.summary = _summarise(
             lease,
             model,
             task=prompts.SUMMARISE,
             purpose=ModelCall.Purpose.COMPACTION,
             records=covered,
-            so_far=previous.summary if previous else "",
+            so_far=before.history.summary,
             window=window,
         )
     except ModelError:
@@ -93,10 +91,7 @@ def compact(
             conversation=conversation, kind=Record.Kind.COMPACTION, text=compaction.summary, data=data
         )
         reset_ledger(conversation, replayed=True)
-    compaction.post_tokens_estimate = measure().estimate
-    with lease.held():
-        compaction.save(update_fields=["post_tokens_estimate"])
-    return True
+    return compaction
 
 
 def hand_over(lease: Lease, model: ActiveModel) -> None:
@@ -104,14 +99,14 @@ def hand_over(lease: Lease, model: ActiveModel) -> None:
     earlier = lease.turn.earlier
     if earlier is None:
         raise Refusal(Code.NOT_FOUND, "The chat to continue from was deleted.")
-    compaction = history.last_compaction(earlier)
-    text = summarise(
+    past = history.load_history(earlier)
+    text = _summarise(
         lease,
         model,
         task=prompts.HAND_OVER,
         purpose=ModelCall.Purpose.BACKGROUND,
-        records=history.records_in_context(earlier),
-        so_far=compaction.summary if compaction else "",
+        records=past.records,
+        so_far=past.summary,
         window=model.window or _window_seen(earlier),
     )
     instructions = kept_instructions(earlier, window=model.window)
@@ -129,8 +124,8 @@ def hand_over(lease: Lease, model: ActiveModel) -> None:
         )
 
 
-def _oldest_turns(conversation: Conversation, draft: Draft, window: int, *, answering: bool) -> list[Record]:
-    turns = history.split_into_turns(history.records_in_context(conversation))
+def _oldest_turns(draft: Draft, window: int, *, answering: bool) -> list[Record]:
+    turns = history.split_into_turns(draft.history.records)
     finished = turns[:-1] if answering else turns
     turn_sizes = [sum(estimate_tokens(record.text) for record in turn) for turn in finished]
     # The summary, the kept instructions and the recent turns may take half the window between them.
@@ -147,3 +142,48 @@ def _window_seen(conversation: Conversation) -> int:
         .last()
     )
     return max(sizes.MODEST_WINDOW, taken or 0)
+
+
+def _summarise(
+    lease: Lease,
+    model: ActiveModel,
+    *,
+    task: str,
+    purpose: ModelCall.Purpose,
+    records: Iterable[Record],
+    so_far: str,
+    window: int,
+) -> str:
+    """History too long for one call goes in pieces, each with the summary of those before it."""
+    room = sizes.summary_room(window)
+    transcript = "\n\n".join(filter(None, (_line(record, window) for record in records)))
+    for piece in sizes.pieces_of(transcript or "(nothing new)", window * 2 // 5):
+        parts = [prompts.tagged("summary-so-far", so_far)] if so_far else []
+        parts += [
+            prompts.tagged("transcript", piece),
+            f"Write it now, covering all of the above, in at most {room // 2} words.",
+        ]
+        reply, _ = call_model(
+            lease,
+            model,
+            purpose=purpose,
+            system=[task],
+            messages=[Message("user", "\n\n".join(parts))],
+            # More than the summary may take, because a model's reasoning counts too.
+            max_tokens=room * 2,
+        )
+        text = reply.text.strip()
+        if not text or reply.end == "refused":
+            raise ModelError(ErrorKind.SERVER, "The model wrote no summary. Retry, or choose another model.")
+        so_far = sizes.cut_to(text, room)
+    return so_far
+
+
+def _line(record: Record, window: int) -> str:
+    """Notes stay out: once in a summary, they could not be withdrawn."""
+    if record.kind in (Record.Kind.USER, Record.Kind.ASSISTANT):
+        # A message larger than the window never reached the model.
+        return f"{record.get_kind_display()}: {sizes.cut_to(record.text, window)}"
+    if record.kind == Record.Kind.TOOL_RESULT:
+        return f"Result of {record.data['name']}: {record.data.get('message', record.text)}"
+    return record.text if record.form in (Record.Form.RELAY, Record.Form.RECALL) else ""

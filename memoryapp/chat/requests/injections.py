@@ -1,6 +1,6 @@
 """What the chat tells the model besides the user's words. Each piece is recorded when it first goes out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django.utils import timezone
@@ -43,32 +43,34 @@ def system_prompt(conversation: Conversation, model: ActiveModel, file: Instruct
 
 def inject(
     conversation: Conversation, form: Record.Form, producer: str, summary: str, text: str, **data: Any
-) -> None:
+) -> Record:
     """Add to the history, where it stays for every later request."""
     tagged = prompts.tagged(_TAGS[form], escape(text))
-    _record(conversation, form, producer, summary, tagged, **data, inline=True)
+    return _record(conversation, form, producer, summary, tagged, **data, inline=True)
 
 
 def record_system(conversation: Conversation, text: str, file: InstructionFile | None) -> None:
-    is_first = not conversation.records.filter(kind=Record.Kind.SYSTEM_PROMPT).exists()
-    record_system_prompt(conversation=conversation, text=text)
+    new = record_system_prompt(conversation=conversation, text=text)
+    is_first = new is not None and conversation.records.filter(kind=Record.Kind.SYSTEM_PROMPT).count() == 1
     _record_instructions(conversation, file, is_first=is_first)
 
 
-def brief(turn: Turn, model: ActiveModel, in_context: Sequence[Record]) -> None:
-    """Add what the model does not know yet, or has lost to a compaction."""
+def inject_updates(turn: Turn, model: ActiveModel, in_context: Sequence[Record]) -> list[Record]:
+    """Add what the model does not know yet, or has lost to a compaction. Gives the new records."""
     conversation = turn.conversation
+    added: list[Record] = []
     said = {record.producer: record for record in in_context if record.kind == Record.Kind.INJECTION}
     today = f"Today is {timezone.localdate():%A, %d %B %Y} ({timezone.get_current_timezone_name()})."
     # A model that is only for trying things out repeats the date instead of answering.
     is_tiny = not model.supports_tools and not model.learns
     if not is_tiny and ("Clock" not in said or said["Clock"].summary != today):
-        inject(conversation, Form.NOTICE, "Clock", today, today)
+        added.append(inject(conversation, Form.NOTICE, "Clock", today, today))
     if model.supports_tools and tools.remember in tools.tools_for(conversation.memory):
-        _offer_categories(conversation, said.get("Categories"))
-    _report_decisions(conversation)
+        added += _offer_categories(conversation, said.get("Categories"))
+    added += _report_decisions(conversation)
     if turn.earlier and turn.message:
-        _recall_earlier_chat(conversation, turn.earlier, turn.message, model.window)
+        added += _recall_earlier_chat(conversation, turn.earlier, turn.message, model.window)
+    return added
 
 
 def record_memory(conversation: Conversation, recalled: Recalled) -> None:
@@ -82,8 +84,8 @@ def record_memory(conversation: Conversation, recalled: Recalled) -> None:
 
 def _record(
     conversation: Conversation, form: Record.Form, producer: str, summary: str, text: str, **data: Any
-) -> None:
-    append_record(
+) -> Record:
+    return append_record(
         conversation=conversation,
         kind=Record.Kind.INJECTION,
         form=form,
@@ -116,7 +118,7 @@ def _record_instructions(conversation: Conversation, file: InstructionFile | Non
     _record(conversation, Form.INSTRUCTIONS, "Project instructions", summary, now.text, **data)
 
 
-def _offer_categories(conversation: Conversation, before: Record | None) -> None:
+def _offer_categories(conversation: Conversation, before: Record | None) -> Iterator[Record]:
     entries = [
         {"name": category.name, "description": one_line(category.guidance)}
         for category in live_categories(conversation.memory)
@@ -125,10 +127,10 @@ def _offer_categories(conversation: Conversation, before: Record | None) -> None
         lines = [f"- {entry['name']}: {entry['description'] or 'no guidance'}" for entry in entries]
         text = "\n".join(["The categories for notes are now these, each with when to save there.", *lines])
         summary = f"{counted(len(entries), 'category', 'categories')} on offer"
-        inject(conversation, Form.CATALOG, "Categories", summary, text, entries=entries)
+        yield inject(conversation, Form.CATALOG, "Categories", summary, text, entries=entries)
 
 
-def _report_decisions(conversation: Conversation) -> None:
+def _report_decisions(conversation: Conversation) -> Iterator[Record]:
     """Tell the model what the user did after its turn had ended: a late decision, or an Undo."""
     runs = ToolRun.objects.filter(turn__conversation=conversation).select_related(
         "call", "proposal", "change"
@@ -138,25 +140,25 @@ def _report_decisions(conversation: Conversation) -> None:
             outcome = outcome_of(run.proposal)
             run.status, run.change = outcome.status, outcome.change
             text = f"About your earlier {run.call.data['name']} call: {outcome.message}"
-            inject(conversation, Form.NOTICE, "Inbox", outcome.message, text)
+            yield inject(conversation, Form.NOTICE, "Inbox", outcome.message, text)
         run.is_open = False
         run.save()
     for run in runs.filter(change__undone_by__isnull=False).exclude(status="undone").order_by("pk"):
         if run.change:
             note = short_id(run.change.note_id)
             text = f"The user undid your change to note {note}. Do not make it again unasked."
-            inject(conversation, Form.NOTICE, "Undo", "The user undid a change", text)
+            yield inject(conversation, Form.NOTICE, "Undo", "The user undid a change", text)
         run.status = "undone"
         run.save()
 
 
 def _recall_earlier_chat(
     conversation: Conversation, earlier: Conversation, message: Record, window: int | None
-) -> None:
+) -> Iterator[Record]:
     if conversation.records.filter(form=Form.RECALL, position__gt=message.position).exists():
         return
     excerpt = excerpt_of(earlier, message=message.text, window=window)
-    inject(
+    yield inject(
         conversation,
         Form.RECALL,
         "Earlier chat",

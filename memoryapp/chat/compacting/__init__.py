@@ -1,1 +1,0 @@
-"""Summarising older turns, and keeping the user's standing instructions through it."""
