@@ -60,17 +60,13 @@ class ProposalQuery(Paging):
 
 
 def show_proposal(proposal: Proposal) -> ProposalOut:
-    copied = ("id", "status", "action", "title", "text", "kind", "send", "quote", "evidence")
-    return ProposalOut(
-        **{
-            name: getattr(proposal, name)
-            for name in (*copied, "note_id", "change_id", "created_at", "decided_at")
-        },
-        url=proposals.proposal_url(proposal),
-        agent=proposal.agent.name,
-        category=proposal.category.name if proposal.category else None,
-        project=proposal.project.path if proposal.project else proposal.project_path or None,
-    )
+    shown = {
+        "url": proposals.proposal_url(proposal),
+        "agent": proposal.agent.name,
+        "category": proposal.category.name if proposal.category else None,
+        "project": proposal.project.path if proposal.project else proposal.project_path or None,
+    }
+    return ProposalOut.model_validate(vars(proposal) | shown)
 
 
 @router.get("/proposals", auth=any_token, response={200: Page[ProposalOut], **REFUSALS})

@@ -76,11 +76,11 @@ def allow_proposal(
     with _deciding(proposal, Proposal.Status.ALLOWED) as current:
         if current.action != Proposal.Action.FORGET:
             check_saves_on(current.memory)
-            catch_up(current)
+            sync_with_note(current)
             _take_edits(current, edits)
             check_no_figures(current.memory, *new_wording(current))
         if replace and current.action == Proposal.Action.SAVE:
-            _aim_at(current, replace)
+            _make_replacement(current, replace)
         current.based_on_version = expected_version or current.based_on_version
         result = apply_proposal(current)
         current.note, current.change = result.note, result.change
@@ -139,7 +139,7 @@ def new_wording(proposal: Proposal) -> list[str]:
     return [getattr(proposal, name) for name in ("title", "text") if name in brought]
 
 
-def catch_up(proposal: Proposal) -> None:
+def sync_with_note(proposal: Proposal) -> None:
     """Give the fields that an update or a forget leaves alone the values that the note has by now."""
     if proposal.note and proposal.action != Proposal.Action.SAVE:
         for name in set(EDITABLE_FIELDS) - set(proposal.changed_fields):
@@ -177,7 +177,7 @@ def _take_edits(proposal: Proposal, edits: Edits) -> None:
                 proposal.changed_fields.append(name)
 
 
-def _aim_at(proposal: Proposal, note: Note) -> None:
+def _make_replacement(proposal: Proposal, note: Note) -> None:
     """The replaced note keeps its title and category, unless the proposal brings its own."""
     lacking = {"title": proposal.title == suggest_title(proposal.text), "category": not proposal.category}
     proposal.note, proposal.based_on_version = note, note.version

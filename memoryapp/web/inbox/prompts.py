@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+
 from memoryapp import limits
-from memoryapp.memory.agents.proposals import catch_up
+from memoryapp.memory.agents.proposals import get_proposal, sync_with_note
 from memoryapp.models import Note, Proposal
 from memoryapp.recall.search import similar_notes
 from memoryapp.text import suggest_title
@@ -26,7 +29,7 @@ class Prompt:
     text_limit = limits.TEXT_LENGTH
 
     def __post_init__(self) -> None:
-        catch_up(self.proposal)
+        sync_with_note(self.proposal)
 
     @cached_property
     def form(self) -> ProposalForm:
@@ -60,3 +63,12 @@ class Prompt:
         is_global = not (proposal.project_id or proposal.project_path)
         notes = [hit.note for hit in hits if is_global or hit.note.project_id in (None, proposal.project_id)]
         return notes[:SIMILAR_SHOWN]
+
+
+def proposal_card(proposal: Proposal, link_inbox: bool = True) -> SafeString:
+    """The prompt while it waits, and what came of it afterwards."""
+    if not proposal.is_waiting:
+        return render_to_string("inbox/_decided.html", {"proposal": proposal})
+    proposal = get_proposal(memory=proposal.memory, proposal_id=proposal.pk)
+    context = {"prompt": Prompt(proposal, Places.of(proposal.memory)), "link_inbox": link_inbox}
+    return render_to_string("inbox/_proposal.html", context)

@@ -17,12 +17,11 @@ from memoryapp.memory.agents.secrets import find_secret
 from memoryapp.memory.agents.types import Outcome
 from memoryapp.memory.notes import get_note
 from memoryapp.models import Proposal, Send
-from memoryapp.templatetags.approvals import proposal_card
 from memoryapp.text import counted
 from memoryapp.web.access import PageRequest
 from memoryapp.web.activity.refusals import refused_in_card
 from memoryapp.web.inbox.forms import Places, ProposalForm, read_selection
-from memoryapp.web.inbox.prompts import Prompt
+from memoryapp.web.inbox.prompts import Prompt, proposal_card
 from memoryapp.web.responses import announce, done, refused, shows_refusals, toast
 
 PAGE_SIZE = 50
