@@ -1,11 +1,13 @@
 """A project's AGENTS.md or CLAUDE.md, as instructions for its chats."""
 
+import io
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from django.conf import settings
 
+from memoryapp.formats.encoding import open_text
 from memoryapp.models import Project
 from memoryapp.text import estimate_tokens, tidy
 
@@ -51,8 +53,8 @@ def _read(path: Path, folder: Path, room: int | None) -> InstructionFile:
         return InstructionFile(str(path), fault=f"it could not be read ({error.strerror})")
     if len(content) > LARGEST_FILE:
         return InstructionFile(str(path), fault=f"it is over {LARGEST_FILE // 1024} KB")
-    encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    text = tidy(content.decode(encoding, errors="replace"))
+    with open_text(io.BytesIO(content)) as decoded:
+        text = tidy(decoded.read())
     if room is not None and (tokens := estimate_tokens(text)) > room:
         return InstructionFile(
             str(path), fault=f"it takes about {tokens:,} tokens, and this model has room for {room:,}"

@@ -8,15 +8,10 @@ from itertools import islice
 from typing import IO
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.encoding import open_text
 from memoryapp.formats.loose import Json
 from memoryapp.formats.sessions import claude_code, codex, opencode
-from memoryapp.formats.sessions.entries import (
-    SESSION_ENTRY,
-    LogEntry,
-    as_text_file,
-    document_entries,
-    line_entries,
-)
+from memoryapp.formats.sessions.entries import SESSION_ENTRY, LogEntry, document_entries, line_entries
 from memoryapp.formats.sessions.events import Reader
 
 LOG_BYTES = 1024**3
@@ -76,7 +71,7 @@ def open_log(file: IO[bytes], name: str) -> LogFile:
 
 
 def _format_of(file: IO[bytes]) -> str | None:
-    with as_text_file(file) as text:
+    with open_text(file) as text:
         is_document = _DOCUMENT_START.match(text.read(1_000))
     if is_document and any(map(opencode.recognises, _parsed(islice(document_entries(file), 10)))):
         return "opencode"

@@ -1,13 +1,11 @@
 """A log's entries, one at a time, so that memory use does not grow with the file."""
 
-import codecs
-import io
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import IO, Any, NamedTuple
 
+from memoryapp.formats.encoding import open_text
 from memoryapp.formats.loose import Json
 
 ENTRY_LENGTH = 32_000_000
@@ -34,29 +32,8 @@ class LogEntry(NamedTuple):
         return value if isinstance(value, dict) else None
 
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("session-log", _as_windows_1252)
-
-
-@contextmanager
-def as_text_file(file: IO[bytes]) -> Iterator[IO[str]]:
-    file.seek(0)
-    encoding = json.detect_encoding(file.read(4))
-    file.seek(0)
-    text = io.TextIOWrapper(file, encoding, errors="session-log")
-    try:
-        yield text
-    finally:
-        if not file.closed:
-            text.detach()
-
-
 def line_entries(file: IO[bytes]) -> Iterator[LogEntry]:
-    with as_text_file(file) as text:
+    with open_text(file) as text:
         for number, line in enumerate(iter(lambda: text.readline(ENTRY_LENGTH), ""), 1):
             if len(line) == ENTRY_LENGTH and not line.endswith("\n"):
                 while (rest := text.readline(_CHUNK_LENGTH)) and not rest.endswith("\n"):
@@ -68,7 +45,7 @@ def line_entries(file: IO[bytes]) -> Iterator[LogEntry]:
 
 def document_entries(file: IO[bytes]) -> Iterator[LogEntry]:
     """Of `{"info": ..., "messages": [...]}`: each message, and the info as `{"session": ...}`."""
-    with as_text_file(file) as text:
+    with open_text(file) as text:
         document = _Document(text)
         document.skip_to(re.compile(r"(?<=\{)"))
         while document.next_character() == '"':

@@ -1,7 +1,9 @@
 import pytest
 
+from memoryapp.errors import Code
 from memoryapp.formats.memories import doubts
 from tests.support.imports import REPLY, dated_texts_in, notes_in, read, texts_in
+from tests.support.refusals import refused
 
 
 def test_a_reply_gives_its_memories_and_offers_the_rest_unticked():
@@ -39,9 +41,10 @@ def test_encodings_and_line_ends_make_no_difference(encode):
     assert notes_in(encode(text)) == notes_in(text)
 
 
-def test_one_bad_byte_does_not_garble_the_other_lines():
+def test_a_file_in_two_encodings_is_refused_rather_than_garbled():
     data = "[unknown] - Née à Genève\n".encode() + "[unknown] - Café noir\n".encode("cp1252")
-    assert texts_in(data) == ["Née à Genève", "Café noir"]
+    with refused(Code.INVALID, "see line 1. Save the file as UTF-8"):
+        texts_in(data)
 
 
 @pytest.mark.parametrize(
