@@ -12,7 +12,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.validation import clean_choice, required_line
 from memoryapp.models import Agent, Memory, Role
-from memoryapp.models.transactions import write_transaction
+from memoryapp.models.transactions import sole_writer
 from memoryapp.text import storable
 
 PREFIX = "mapp_"
@@ -57,7 +57,7 @@ def authenticate(token: str) -> Agent:
     agent, now = token_holder(token), timezone.now()
     if agent.last_seen_at is None or now - agent.last_seen_at > LAST_SEEN_STEP:
         agent.last_seen_at = now
-        with write_transaction():
+        with sole_writer():
             agent.save(update_fields=["last_seen_at"])
     return agent
 

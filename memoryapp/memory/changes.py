@@ -115,9 +115,12 @@ class _Draft:
             for chunk in in_chunks(list(keys))
             for note in memory.notes.live().filter(text_key__in=chunk)
         }
+        places = {"project_id": memory.projects.current(), "category_id": live_categories(memory)}
         self.open_places = {
-            "project_id": {None, *memory.projects.current().values_list("pk", flat=True)},
-            "category_id": {None, *live_categories(memory).values_list("pk", flat=True)},
+            name: {None, *rows.values_list("pk", flat=True)}
+            if any(each.get(name) for each in cleaned)
+            else {None}
+            for name, rows in places.items()
         }
 
     def apply(self, edit: Edit, fields: dict[str, Any]) -> Result:

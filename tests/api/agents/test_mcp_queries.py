@@ -26,6 +26,7 @@ def test_a_save_takes_at_most_30_queries(coder, memory, settings, caplog, saves,
         return coder.post("/mcp", request, **headers).text
 
     save("The shed is locked.")
+    memory.agents.update(last_seen_at=None)
     # The server has threads of its own, and only Django's log sees the queries of them all.
     settings.DEBUG = True
     with caplog.at_level(logging.DEBUG, "django.db.backends"):
