@@ -37,7 +37,7 @@ def running(tmp_path_factory):
 @pytest.fixture
 def laptop(running, tmp_path):
     """Another computer, with no data of its own."""
-    app = App(tmp_path / "laptop")
+    app = App(tmp_path / "laptop", empty=True)
     token = running.cli("token", "create", "Laptop")
     app.cli("connect", "claude-code", "--yes", "--url", running.url, "--token", token)
     return app
@@ -186,8 +186,8 @@ def test_revoking_stops_a_stdio_server_that_is_running(app):
     asyncio.run(use())
 
 
-def test_a_server_elsewhere_that_is_down_is_named_by_both_commands(app):
-    url = f"http://127.0.0.1:{free_port()}"
+def test_a_server_elsewhere_that_is_down_is_named_by_both_commands(empty_app):
+    app, url = empty_app, f"http://127.0.0.1:{free_port()}"
     app.env |= {"MEMORYAPP_SERVER_URL": url, "MEMORYAPP_TOKEN": "mapp_any"}
 
     async def use():
