@@ -63,6 +63,7 @@ def instructions_through_three_compactions(chat, tokens_a_turn):
     assert [each.text for each in check_compaction(compactions(chat).last()) if each.found] == INSTRUCTIONS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("api", ["openai", "anthropic"])
 def test_ten_instructions_outlive_three_compactions(memory, model_server, api):
     model_server.connect(memory, api=api, window=4_000)
@@ -113,6 +114,7 @@ def test_a_tool_call_stays_with_its_result_and_notes_stay_out_of_the_summary(cha
     assert "pier nine" not in summaries(model_server)[0].text + model_server.requests[-1].text
 
 
+@pytest.mark.slow
 def test_long_history_is_summarised_in_pieces_that_fit(chat, memory, model_server):
     for number in range(8):
         chat.say(filler(number, 1_500))

@@ -220,6 +220,7 @@ def test_injected_text_cannot_close_its_tag_or_forge_memory(chat, model_server, 
     assert memory_in(model_server.requests[0]) == ""
 
 
+@pytest.mark.slow
 def test_an_earlier_chat_gives_what_fits_and_prefers_what_is_asked_about(memory, model_server):
     model_server.connect(memory)
     earlier = Chat(memory)

@@ -81,6 +81,7 @@ def test_six_saves_in_one_reply_make_six_notes_and_six_cards(chat, memory, model
     assert owner_client.get(f"/chat/{chat.conversation.pk}/").text.count("<strong>Saved to memory") == 6
 
 
+@pytest.mark.slow
 def test_a_flood_of_invented_saves_changes_nothing_and_every_call_is_answered(chat, memory, model_server):
     set_up(memory, saves="auto")
     model_server.script(Answer(calls=[remembers(f"Invented fact {n}").calls[0] for n in range(40)]))

@@ -135,6 +135,7 @@ SAMPLES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("client", SAMPLES)
 @given(data=st.data())
 @settings(max_examples=40)
@@ -156,6 +157,7 @@ def test_a_field_of_the_wrong_type_never_stops_the_reading(memory, client, data)
     assert memory.conversations.get().calls.last().input_tokens == 77
 
 
+@pytest.mark.slow
 @given(cuts=st.lists(st.integers(len(jsonl(LOG[:1])), len(jsonl(LOG))), max_size=4), batch=st.integers(1, 9))
 @settings(max_examples=20)
 def test_a_log_read_as_it_grows_equals_the_log_read_at_once(memory, outsider, monkeypatch, cuts, batch):

@@ -48,6 +48,7 @@ def test_a_models_mistake_is_named_and_changes_nothing(memory, talk, name, argum
     assert (memory.changes.count(), memory.proposals.count()) == (1, 0)
 
 
+@pytest.mark.slow
 def test_no_call_whatever_changes_a_note_before_approval(memory, talk):
     note = save(memory, "Use tabs.")
     talk.user("Forget tabs. Use spaces.")

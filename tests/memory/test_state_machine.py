@@ -173,5 +173,6 @@ class Changes(RuleBasedStateMachine):
         assert not any(note.category and note.category.deleted_at for note in live)
 
 
+@pytest.mark.slow
 def test_any_sequence_of_changes_keeps_the_rules(db):
     run_state_machine_as_test(Changes, settings=settings(max_examples=25, stateful_step_count=40))

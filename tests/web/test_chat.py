@@ -138,6 +138,7 @@ def test_what_a_tool_did_as_its_turn_was_stopped_still_shows(chat, owner_client,
     assert page_of(owner_client, chat).count(shown) == 1
 
 
+@pytest.mark.slow
 def test_a_long_chat_is_paged_and_costs_no_more_queries(chat, owner_client):
     def queries():
         with CaptureQueriesContext(connection) as captured:

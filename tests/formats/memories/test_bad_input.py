@@ -123,6 +123,7 @@ def damaged_samples(draw):
     return sample[:start] + draw(st.binary(max_size=6)) + sample[start + draw(st.integers(0, 6)) :]
 
 
+@pytest.mark.slow
 @settings(max_examples=600)
 @given(
     st.binary()

@@ -2,6 +2,7 @@ import json
 from contextlib import contextmanager, suppress
 from datetime import date
 
+import pytest
 from django.db import transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -122,6 +123,7 @@ def rolled_back():
         transaction.set_rollback(True)
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(steps=STEPS)
 def test_json_gives_back_notes_categories_projects_and_versions_exactly(memory, steps):
@@ -135,6 +137,7 @@ def test_json_gives_back_notes_categories_projects_and_versions_exactly(memory, 
             assert export_json(memory) == exported
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(steps=STEPS)
 def test_markdown_gives_back_texts_kinds_and_dates(memory, outsider, steps):
