@@ -1,7 +1,12 @@
 import socket
 import stat
+import threading
 
 import httpx2
+import pytest
+
+from tests.support.model_server import Answer
+from tests.support.pages_over_http import page_session
 
 
 def test_an_empty_home_is_served_with_a_link_that_works_once(empty_app):
@@ -28,3 +33,23 @@ def test_a_port_in_use_and_a_public_host_are_refused_in_one_line(app):
     assert f"Port {app.port} is in use" in in_use.stderr
     assert "MEMORYAPP_MODE=team" in public.stderr
     assert in_use.stderr.count("\n") == public.stderr.count("\n") == 1
+
+
+def test_shutdown_hangs_up_on_a_gateway_stream_and_logs_no_fault(app, model_server):
+    model_server.script(Answer("One two", hold=threading.Event()))
+    with page_session(app.start()) as pages:
+        pages.post(
+            "/agents/gateways/new/other/", data={"name": "main", "api": "openai", "url": model_server.url()}
+        )
+    headers = {"X-Memoryapp-Token": app.cli("token", "create", "Editor")}
+    body = {"model": "m", "messages": [{"role": "user", "content": "Count"}], "stream": True}
+    url = f"{app.url}/gateway/main/v1/chat/completions"
+
+    with httpx2.stream("POST", url, json=body, headers=headers, timeout=60, trust_env=False) as response:
+        lines = response.iter_lines()
+        assert any("One" in line for line in lines)
+        assert app.stop() == 0
+        with pytest.raises(httpx2.RemoteProtocolError):
+            list(lines)
+
+    assert "ERROR" not in app.log
