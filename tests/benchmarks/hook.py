@@ -3,13 +3,16 @@
 import argparse
 import json
 import random
+import resource
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
+from tests.benchmarks.clocks import processor_seconds
 from tests.support.agents import hook_event
 from tests.support.app import COMMAND, App
 from tests.support.site import wait_until
@@ -28,14 +31,21 @@ def seed(app, count):
         app.api.post("/notes", json={"text": text, "send": send}).raise_for_status()
 
 
-def timed(command, app, stdin=""):
-    start = time.perf_counter()
+def processor_time(app):
+    """Of the finished commands and the server together."""
+    finished = resource.getrusage(resource.RUSAGE_CHILDREN)
+    server = processor_seconds(app.process) if app.process.poll() is None else 0
+    return finished.ru_utime + finished.ru_stime + server
+
+
+def timed(command, app, clock, stdin=""):
+    start = clock()
     done = subprocess.run(command, input=stdin, env=app.env, capture_output=True, text=True, check=True)
     assert not done.stderr, done.stderr
-    return (time.perf_counter() - start) * 1000, done.stdout
+    return (clock() - start) * 1000, done.stdout
 
 
-def measure(app, rounds, label):
+def measure(app, clock, rounds, label):
     """The two alternate, so that a busy machine slows both."""
     chance = random.Random(11)
     hook = [COMMAND, "hook", "--client", "claude-code", "--home", str(app.home)]
@@ -47,8 +57,8 @@ def measure(app, rounds, label):
         event = hook_event(
             "UserPromptSubmit", session, prompt=prompt, cwd=str(app.folder), transcript_path=str(log)
         )
-        bare_times.append(timed([sys.executable, "-c", "pass"], app)[0])
-        elapsed, printed = timed(hook, app, event)
+        bare_times.append(timed([sys.executable, "-c", "pass"], app, clock)[0])
+        elapsed, printed = timed(hook, app, clock, event)
         hook_times.append(elapsed)
         with_notes += bool(printed)
         # Prompts come seconds apart, so what the server does after answering has finished by the next.
@@ -64,18 +74,20 @@ def main():
     parser.add_argument("--notes", type=int, default=1_000)
     parser.add_argument("--rounds", type=int, default=200)
     parser.add_argument("--keyword", action="store_true", help="leave the embedding model out")
+    parser.add_argument("--processor-time", action="store_true", help="for a busy machine")
     options = parser.parse_args()
     model = "off" if options.keyword else None
     with tempfile.TemporaryDirectory() as folder, App(Path(folder), EMBEDDING_MODEL=model) as app:
+        clock = partial(processor_time, app) if options.processor_time else time.perf_counter
         app.cli("connect", "claude-code", "--yes")
         app.start()
         seed(app, options.notes)
         mode = "keyword" if options.keyword else "hybrid"
         wait_until(lambda: app.api.get(f"{app.url}/healthz").json()["recall"] == mode, seconds=300)
-        measure(app, 60, "warm-up")
-        ratio = measure(app, options.rounds, "server-up")
+        measure(app, clock, 60, "warm-up")
+        ratio = measure(app, clock, options.rounds, "server-up")
         app.stop()
-        measure(app, 5, "server-down")
+        measure(app, clock, 5, "server-down")
     print(f"With the server up: {ratio:.2f}x a bare start; the target is at most {TARGET}x.")
 
 

@@ -11,12 +11,16 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from tests.benchmarks.clocks import processor_seconds
 from tests.support.app import App, free_port
 from tests.support.pages_over_http import page_session
 from tests.support.site import wait_until
 
+TARGET = 3
+
 
 def seconds_to_first_page(start, port, path, cookie=""):
+    """By the clock, and in processor time."""
     began = time.perf_counter()
     with start() as process:
         try:
@@ -30,7 +34,7 @@ def seconds_to_first_page(start, port, path, cookie=""):
                     time.sleep(0.005)
                 else:
                     assert response.status == 200, response.status
-                    return time.perf_counter() - began
+                    return time.perf_counter() - began, processor_seconds(process)
             raise RuntimeError("The server stopped.")
         finally:
             process.terminate()
@@ -43,7 +47,8 @@ def resident_megabytes(process):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=15)
-    rounds = parser.parse_args().rounds
+    parser.add_argument("--keyword", action="store_true", help="time the starts without the embedding model")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, App(folder, EMBEDDING_MODEL=None) as app:
         app.start()
         for number in range(100):
@@ -56,6 +61,8 @@ def main():
         time.sleep(10)
         idle = resident_megabytes(app.process)
         app.stop()
+        if options.keyword:
+            app.env["MEMORYAPP_EMBEDDING_MODEL"] = "off"
 
         subprocess.run([sys.executable, "-m", "django", "startproject", "bare", folder], check=True)
         port = free_port()
@@ -68,7 +75,7 @@ def main():
             "--log-level=error",
         ]
         ours, bare = [], []
-        for _ in range(rounds + 1):
+        for _ in range(options.rounds + 1):
             serve = ("serve", "--no-browser", "--port", app.port)
             ours.append(
                 seconds_to_first_page(lambda serve=serve: app.spawn(*serve), app.port, "/memory/", cookie)
@@ -76,8 +83,10 @@ def main():
             bare.append(
                 seconds_to_first_page(lambda: subprocess.Popen(uvicorn, cwd=folder, env=app.env), port, "/")
             )
-    ours, bare = statistics.median(ours[1:]), statistics.median(bare[1:])
-    print(f"To the Memory page: {ours * 1000:.0f} ms. Bare Django: {bare * 1000:.0f} ms. {ours / bare:.2f}x.")
+    for at, measure in enumerate(("By the clock", "Processor time")):
+        page, plain = (statistics.median(times[at] for times in side[1:]) * 1000 for side in (ours, bare))
+        print(f"{measure}: {page:.0f} ms to the Memory page, {plain:.0f} ms bare. {page / plain:.2f}x.")
+    print(f"The target is at most {TARGET}x.")
     print(f"Idle, with the embedding model loaded and no chat model: {idle:.0f} MB.")
 
 

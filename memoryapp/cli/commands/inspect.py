@@ -5,6 +5,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
+from memoryapp.addresses import absolute_url
 from memoryapp.cli.support import print_json, with_memory
 from memoryapp.errors import Code, Refusal
 from memoryapp.text import counted, storable
@@ -64,7 +65,6 @@ def _inspect(memory: "Memory", source: Path | IO[bytes], name: str, prefix: str 
     from rich.markup import escape
     from rich.progress import Progress
 
-    from memoryapp.addresses import absolute_url
     from memoryapp.context.logs.report import log_report
     from memoryapp.memory.session_logs import add_session_log
 

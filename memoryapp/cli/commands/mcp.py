@@ -1,3 +1,4 @@
+import asyncio
 import os
 from pathlib import Path
 
@@ -21,8 +22,6 @@ def command(client: str | None, home: str | None, project: str) -> None:
         connection.adopt(home=home, client=client)
     except connection.NotConnected as error:
         raise Refusal(Code.UNAUTHORIZED, str(error)) from error
-    import asyncio
-
     from memoryapp.api.mcp import stdio
 
     token = os.environ[connection.TOKEN]

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from memoryapp.addresses import running_server_url
 from memoryapp.cli.support import print_json, with_memory
 
 if TYPE_CHECKING:
@@ -40,7 +41,6 @@ def command(memory: "Memory", message: str, path: str | None, dry_run: bool, as_
 
 def _catch_up(memory: "Memory") -> None:
     """Do what a server does in the background, where none is running."""
-    from memoryapp.addresses import running_server_url
     from memoryapp.recall.backlog import embed_backlog
     from memoryapp.recall.status import current_embedder, fetch_embedder
 

@@ -2,6 +2,7 @@ import click
 
 from memoryapp.cli.support import set_up
 from memoryapp.errors import Code, Refusal
+from memoryapp.text import counted
 
 admin_option = click.option("--admin", is_flag=True, help="As an admin.")
 
@@ -29,7 +30,6 @@ def list_tenants() -> None:
     from django.db.models import Count
 
     from memoryapp.models import Tenant
-    from memoryapp.text import counted
 
     for tenant in Tenant.objects.annotate(members=Count("memberships")).order_by("slug"):
         click.echo(f"{tenant.slug}  {tenant.name}  ({counted(tenant.members, 'member')})")
