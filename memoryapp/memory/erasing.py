@@ -38,9 +38,10 @@ from memoryapp.recall.index import drop_cached
 # Other notes and categories are not copies, a file's name is needed to remove it, and the rest hold ids.
 LEFT_ALONE = (Category, Ledger, Note, NoteFile, NoteVersion, Receipt)
 # The short columns that hold wording. The others are names and identifiers, which must keep working.
-CAPTIONS = ("label", "summary", "title")
+CAPTIONS = ("label", "summary", "title", "use_when")
 CHAT_MESSAGES = (Record.Kind.USER, Record.Kind.ASSISTANT)
 CHECKPOINT_TRIES = 20
+NO_WORDING: dict[str, Any] = {"title": "", "text": "", "use_when": "", "paths": []}
 
 # A text, then its title and any quote.
 Wording = tuple[str, ...]
@@ -81,14 +82,14 @@ def _proposals_about(memory: Memory, ids: Sequence[UUID]) -> QuerySet[Proposal]:
 
 
 def _proposed_wording(proposals: QuerySet[Proposal]) -> list[Wording]:
-    return list(proposals.values_list("text", "title", "quote"))
+    return list(proposals.values_list("text", "title", "use_when", "quote"))
 
 
 def _wording_of(memory: Memory, ids: Sequence[UUID]) -> list[Wording]:
     wording: list[Wording] = []
     for chunk in in_chunks(ids):
         wording += NoteVersion.objects.filter(note__memory=memory, note__in=chunk).values_list(
-            "text", "title"
+            "text", "title", "use_when"
         )
         wording += _proposed_wording(_proposals_about(memory, chunk))
     return wording
@@ -150,9 +151,9 @@ def _empty_notes(memory: Memory, wanted: Sequence[UUID]) -> list[UUID]:
     ids = list(memory.notes.recently_deleted().filter(pk__in=wanted).values_list("pk", flat=True))
     _empty_proposals(_proposals_about(memory, ids))
     NoteVector.objects.filter(note__in=ids).delete()
-    NoteVersion.objects.filter(note__in=ids).update(title="", text="")
+    NoteVersion.objects.filter(note__in=ids).update(**NO_WORDING)
     memory.notes.filter(pk__in=ids).update(
-        title="", text="", text_key="", tokens=0, erased_at=timezone.now(), revision=memory.revision
+        **NO_WORDING, text_key="", tokens=0, erased_at=timezone.now(), revision=memory.revision
     )
     return ids
 
@@ -160,7 +161,7 @@ def _empty_notes(memory: Memory, wanted: Sequence[UUID]) -> list[UUID]:
 def _empty_proposals(proposals: QuerySet[Proposal]) -> None:
     waiting = proposals.filter(status=Proposal.Status.PENDING)
     waiting.update(status=Proposal.Status.DENIED, decided_at=timezone.now())
-    proposals.update(title="", text="", text_key="", quote="")
+    proposals.update(**NO_WORDING, text_key="", quote="")
 
 
 def _clean_up_files(memory: Memory, ids: list[UUID]) -> None:

@@ -24,6 +24,9 @@ class NoteFields(TypedDict, total=False):
     kind: str
     send: str
     enabled: bool
+    use_when: str
+    paths: list[str]
+    expires_on: date | None
     project: Project | None
     category: Category | None
     noted_on: date | None
@@ -47,8 +50,8 @@ def content_of(row: NoteContent) -> NewNote:
     return cast(NewNote, {name: getattr(row, name) for name in CONTENT_FIELDS})
 
 
-def default_send(*, kind: str, told: bool) -> Send:
-    return Send.ALWAYS if told or kind == Kind.PREFERENCE else Send.RELEVANT
+def default_send(*, kind: str, told: bool, for_files: bool = False) -> Send:
+    return Send.ALWAYS if (told or kind == Kind.PREFERENCE) and not for_files else Send.RELEVANT
 
 
 def add_note(*, memory: Memory, actor: Actor, **fields: Unpack[NewNote]) -> Result:
@@ -117,7 +120,9 @@ def _with_defaults(fields: NewNote, actor: Actor) -> dict[str, Any]:
         "title": suggest_title(text) if is_blank(title) else title,
         "kind": kind,
         "send": fields.get("send")
-        or default_send(kind=kind, told=actor.told and actor.origin != Origin.IMPORT),
+        or default_send(
+            kind=kind, told=actor.told and actor.origin != Origin.IMPORT, for_files=bool(fields.get("paths"))
+        ),
     }
 
 

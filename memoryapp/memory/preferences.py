@@ -20,6 +20,7 @@ NAMES = {
     "memory.budget": "budget",
     "memory.keep_figures_out": "keep_figures_out",
     "memory.recall.limit": "recall_limit",
+    "memory.recall.index": "index_enabled",
     "memory.distill.enabled": "learning_enabled",
     "memory.retention_days": "retention_days",
 }
@@ -44,6 +45,8 @@ def change_settings(*, memory: Memory, **values: Any) -> None:
     for name, value in values.items():
         _check(memory, name, value)
     profile = values.pop("profile", None)
+    if "index_enabled" in values:
+        values["index_chosen"] = True
     try:
         with locked(memory), guarding_budget(memory, way_out=MAKE_ROOM):
             for name, value in values.items():

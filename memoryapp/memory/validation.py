@@ -1,19 +1,23 @@
 """What a note's fields may hold. Each function gives the value as it is stored, or names the fault."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from datetime import date
+from functools import partial
 from typing import Any
 
 from django.db.models import TextChoices
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.file_patterns import pattern_fault
 from memoryapp.models import Kind, Memory, Send
-from memoryapp.text import is_blank, one_line, tidy
+from memoryapp.text import is_blank, one_line, shorten, tidy
 
 
-def within(value: str, limit: int, *, field: str, advice: str = "Shorten it.") -> str:
+def within(value: str, limit: int, *, field: str, name: str = "", advice: str = "Shorten it.") -> str:
     if len(value) > limit:
-        message = f"The {field} is too long: {len(value):,} characters, and the limit is {limit:,}. {advice}"
+        size = f"{len(value):,} characters, and the limit is {limit:,}"
+        message = f"The {name or field} is too long: {size}. {advice}"
         raise Refusal(Code.TOO_LONG, message, field=field, limit=limit)
     return value
 
@@ -34,22 +38,52 @@ def clean_text(text: str) -> str:
     return within(tidy(text), limits.TEXT_LENGTH, field="text", advice="Shorten it, or split it in two.")
 
 
+def clean_use_when(line: str) -> str:
+    line = "" if is_blank(line) else one_line(line)
+    return within(line, limits.USE_WHEN_LENGTH, field="use_when", name="Use when line")
+
+
+def clean_paths(patterns: Iterable[str]) -> list[str]:
+    cleaned = list(dict.fromkeys(tidy(pattern) for pattern in patterns if not is_blank(pattern)))
+    if len(cleaned) > limits.FILE_PATTERNS:
+        message = f"There are {len(cleaned):,} file patterns, and the limit is {limits.FILE_PATTERNS}."
+        raise Refusal(Code.TOO_LONG, message, field="paths", limit=limits.FILE_PATTERNS)
+    for pattern in cleaned:
+        name = f"file pattern “{shorten(pattern, 60)}”"
+        if fault := pattern_fault(within(pattern, limits.FILE_PATTERN_LENGTH, field="paths", name=name)):
+            raise Refusal(Code.INVALID, f"The {name} {fault}.", field="paths")
+    return cleaned
+
+
+def clean_last_day(day: date | str | None) -> date | None:
+    if not isinstance(day, str):
+        return day
+    try:
+        return date.fromisoformat(day.strip()) if day.strip() else None
+    except ValueError:
+        message = f"“{shorten(day, 40)}” is not a date. Write the last day as YYYY-MM-DD."
+        raise Refusal(Code.INVALID, message, field="expires_on") from None
+
+
 def clean_choice(value: str, choices: type[TextChoices], *, field: str) -> str:
     if value not in choices.values:
         raise Refusal(Code.INVALID, f"'{field}' must be one of: {', '.join(choices.values)}.", field=field)
     return str(value)
 
 
+CLEANERS: dict[str, Callable[[Any], Any]] = {
+    "text": clean_text,
+    "title": clean_title,
+    "kind": partial(clean_choice, choices=Kind, field="kind"),
+    "send": partial(clean_choice, choices=Send, field="send"),
+    "use_when": clean_use_when,
+    "paths": clean_paths,
+    "expires_on": clean_last_day,
+}
+
+
 def clean_fields(memory: Memory, fields: Mapping[str, Any]) -> dict[str, Any]:
-    cleaned = dict(fields)
-    if "text" in fields:
-        cleaned["text"] = clean_text(fields["text"])
-    if "title" in fields:
-        cleaned["title"] = clean_title(fields["title"])
-    if "kind" in fields:
-        cleaned["kind"] = clean_choice(fields["kind"], Kind, field="kind")
-    if "send" in fields:
-        cleaned["send"] = clean_choice(fields["send"], Send, field="send")
+    cleaned = {**fields, **{name: clean(fields[name]) for name, clean in CLEANERS.items() if name in fields}}
     for name in ("project", "category"):
         if name in fields:
             row = cleaned.pop(name)

@@ -1,7 +1,8 @@
+from typing import Any
 from uuid import UUID
 
 from django.db import models
-from django.db.models import Case, Q, Value, When
+from django.db.models import Case, Func, Q, Value, When
 from django.utils import timezone
 
 from memoryapp import limits
@@ -43,7 +44,9 @@ class Why(models.TextChoices):
 
     ALWAYS = "always", "Sent with every message"
     RELEVANT = "relevant", "Relevant to the message"
+    FILE = "file", "Applies to a file in use"
     SEARCHED = "searched", "Found by the agent’s search"
+    OPENED = "opened", "Opened by the agent"
 
     NOT_RELEVANT = "not_relevant", "Not relevant enough"
     LIMIT = "limit", "Past the recall limit"
@@ -51,6 +54,7 @@ class Why(models.TextChoices):
     NO_ROOM = "no_room", "No room in this model or client"
     ALREADY_SENT = "already_sent", "Already in the conversation"
     OFF = "off", "Switched off"
+    EXPIRED = "expired", "Expired"
     AUTO_RECALL_OFF = "auto_recall_off", "Auto-recall is off"
     OTHER_PROJECT = "other_project", "In another project"
     MEMORY_OFF = "memory_off", "Memory is off"
@@ -67,6 +71,12 @@ class NoteContent(models.Model):
     kind = models.CharField(max_length=16, choices=Kind, default=Kind.FACT)
     send = models.CharField(max_length=16, choices=Send, default=Send.ALWAYS)
     enabled = models.BooleanField(default=True)
+    # The tasks in which it is needed, in one line.
+    use_when = models.CharField(max_length=limits.USE_WHEN_LENGTH, blank=True)
+    # Patterns for the files that it applies to.
+    paths = models.JSONField(default=list, blank=True)
+    # The last day on which it is sent.
+    expires_on = models.DateField(null=True, blank=True)
 
     class Meta:
         abstract = True
@@ -92,10 +102,21 @@ CONTENT_FIELDS = tuple(field.name for field in NoteContent._meta.fields)
 EDITABLE_FIELDS = (*CONTENT_FIELDS, "category", "project")
 STATE_FIELDS = tuple(field.attname for field in NoteState._meta.fields)
 
+
+class Today(Func):
+    """Today's date as of when the query runs, not when it was written."""
+
+    output_field = models.DateField()
+
+    def as_sql(self, compiler: Any, connection: Any, *args: Any, **options: Any) -> Any:
+        return compiler.compile(Value(timezone.localdate()))
+
+
 # What keeps a live note from being sent in any chat. The first that applies is the reason given.
 OBSTACLES = {
     Why.OTHER_PROJECT: Q(project__removed_at__isnull=False),
     Why.OFF: Q(enabled=False),
+    Why.EXPIRED: Q(expires_on__lt=Today()),
     Why.AUTO_RECALL_OFF: Q(category__auto_recall=False),
 }
 # Those that keep it from an agent's search too.

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from datetime import date
 from uuid import UUID
 
 import numpy as np
 from django.db import connection
+from django.utils import timezone
 
 from memoryapp.models import Memory, NoteVector, Send, Why
 from memoryapp.models.notes import OBSTACLES, UNSEARCHABLE
@@ -52,7 +54,7 @@ class NoteIndex:
         # The slots that have no vector yet, oldest first, with the length of their text.
         self._backlog: dict[int, int] = {}
         self._last_vector_id = 0
-        self._revision = -1
+        self._revision, self._day = -1, date.min
         self._uncommitted: set[UUID] | None = None
         self._characters = 0
         self._plain_wordings: list[str] = []
@@ -64,7 +66,8 @@ class NoteIndex:
         self._scopes: dict[UUID | None, Scope] = {}
 
     def catch_up(self, memory: Memory, revision: int) -> None:
-        if revision == self._revision and self._uncommitted is None:
+        today = timezone.localdate()  # Notes expire without a change.
+        if (revision, today) == (self._revision, self._day) and self._uncommitted is None:
             return
         changed = entries_changed(memory, since=self._revision)
         changed_ids = {entry.id for entry in changed}
@@ -76,7 +79,7 @@ class NoteIndex:
             return
         for entry in changed:
             self._put(entry)
-        self._obstacles = memory.notes.obstacles()
+        self._obstacles, self._day = memory.notes.obstacles(), today
         self._scopes = {}
         # What a transaction showed us may yet be rolled back, so it is read again next time.
         if connection.in_atomic_block:

@@ -20,6 +20,9 @@ class NoteState(BaseModel):
     project_id: UUID | None
     send: Send
     enabled: bool
+    use_when: str
+    paths: list[str]
+    expires_on: date | None
     version: int
     noted_on: date | None
     agent: str | None
@@ -58,10 +61,14 @@ class NoteFieldsIn(PlaceIn):
     kind: Kind | None = None
     send: Send | None = None
     enabled: bool | None = None
+    use_when: str | None = Field(None, description="In one line, the tasks in which the note is needed.")
+    paths: list[str] | None = Field(None, description="Gitignore-style patterns for the files it applies to.")
+    expires_on: date | None = Field(None, description="The last day on which it is sent; null clears it.")
     quote: str | None = Field(None, description="For agents: the user's words that back this.")
 
     def plain_fields(self) -> dict[str, Any]:
-        return self.model_dump(include=set(CONTENT_FIELDS), exclude_none=True)
+        given = self.model_dump(include=set(CONTENT_FIELDS), exclude_unset=True)
+        return {name: value for name, value in given.items() if value is not None or name == "expires_on"}
 
 
 class NoteIn(NoteFieldsIn):

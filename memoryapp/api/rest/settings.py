@@ -13,6 +13,7 @@ router = Router(tags=["settings"])
 
 class RecallSettings(BaseModel):
     limit: int
+    index: bool
 
 
 class LearningSettings(BaseModel):

@@ -18,7 +18,7 @@ from memoryapp.memory.categories import find_category
 from memoryapp.memory.notes import NoteFields
 from memoryapp.models import Kind, Memory, Note, Origin, Proposal, Send
 from memoryapp.recall.search import similar_notes
-from memoryapp.text import is_blank, text_key
+from memoryapp.text import is_blank, shorten, text_key
 
 # Two texts are alike, or one is drawn from the other, when this share of the words is common.
 ALIKE = 0.5
@@ -130,7 +130,12 @@ def _draft(caller: Caller, candidate: Candidate) -> Proposal | None:
         return None
     kind = candidate.kind if candidate.kind in Kind.values else Kind.FACT
     scope = "project" if caller.project and names_project(candidate.quote) else None
-    fields = NoteFields(text=candidate.text, kind=kind, category=category)
+    fields = NoteFields(
+        text=candidate.text,
+        kind=kind,
+        category=category,
+        use_when=shorten(candidate.use_when, limits.USE_WHEN_LENGTH),
+    )
     return draft_note(caller=caller, scope=scope, asked=False, fields=fields)
 
 

@@ -29,6 +29,9 @@ class ParsedNote:
     project: str = ""
     project_path: str = ""
     enabled: bool = True
+    use_when: str = ""
+    paths: list[str] = field(default_factory=list)
+    expires_on: datetime.date | None = None
     # Empty unless the file says when the note is sent.
     send: str = ""
     # Why this is probably not a memory. It is offered unticked.

@@ -10,6 +10,7 @@ _OPENING = re.compile(r"\s*---[ \t]*\n(?=(?:#.*\n|[ \t]*\n)*[\w\"'][\w \"'-]{0,6
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.M)
 _FIELD = re.compile(r"(\s*)([\w-]+):(?:\s+(.*))?")
 _LONGEST = 16_000
+_LISTS = ("paths", "globs")
 
 
 def split_frontmatter(text: str) -> tuple[str | None, str]:
@@ -24,7 +25,7 @@ def split_frontmatter(text: str) -> tuple[str | None, str]:
 
 
 def read_fields(block: str) -> dict[str, str]:
-    """Every value as the text that was typed, with nested keys as `metadata.type`."""
+    """Every value as the text that was typed, nested keys as `metadata.type`, lists an item a line."""
     fields = _loose_fields(block)
     try:
         # The base loader keeps `title: No` and `title: 1.10` as they are written.
@@ -35,8 +36,12 @@ def read_fields(block: str) -> dict[str, str]:
         nested = {f"{key}.{name}": item for name, item in value.items()} if isinstance(value, dict) else {}
         for name, item in ({key: value} | nested).items():
             # To YAML, the "#12" of an unquoted "title: Fix bug #12" is a comment.
-            is_cut = name in ("title", "name", "description") and fields.get(name, "").startswith(f"{item} #")
-            if isinstance(item, str) and not is_cut:
+            is_cut = name in ("title", "name", "description", "use_when") and fields.get(name, "").startswith(
+                f"{item} #"
+            )
+            if isinstance(item, list) and all(isinstance(each, str) for each in item) and name in _LISTS:
+                fields[name] = "\n".join(item)
+            elif isinstance(item, str) and not is_cut:
                 fields[name.lower()] = item.strip()
     return fields
 

@@ -55,6 +55,9 @@ class State(BaseModel):
     kind: Literal["preference", "fact", "decision", "lesson"]
     send: Literal["always", "relevant"]
     enabled: bool
+    use_when: str = Field("", max_length=limits.USE_WHEN_LENGTH)
+    paths: list[str] = []
+    expires_on: date | None = None
     project: int | None
     category: int | None
     noted_on: date | None

@@ -19,7 +19,7 @@ from memoryapp.memory.changes import Actor, Result
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.notes import add_note, delete_note, edit_note
 from memoryapp.memory.projects import project_for_path
-from memoryapp.memory.validation import clean_text
+from memoryapp.memory.validation import clean_text, clean_use_when
 from memoryapp.models import Category, Change, Memory, Note, Origin, Project, Proposal
 from memoryapp.models.notes import EDITABLE_FIELDS
 from memoryapp.text import suggest_title
@@ -35,6 +35,7 @@ class Edits(TypedDict, total=False):
     """What the user may change before allowing."""
 
     text: str
+    use_when: str
     category: Category | None
     project: Project | None
     send: str
@@ -134,9 +135,9 @@ def unchanged(note: Note, *, proposal: Proposal | None = None) -> Outcome:
 
 
 def new_wording(proposal: Proposal) -> list[str]:
-    """The title and text, as far as the proposal brings them."""
+    """The title, the text and the Use when line, as far as the proposal brings them."""
     brought = EDITABLE_FIELDS if proposal.action == Proposal.Action.SAVE else proposal.changed_fields
-    return [getattr(proposal, name) for name in ("title", "text") if name in brought]
+    return [getattr(proposal, name) for name in ("title", "text", "use_when") if name in brought]
 
 
 def sync_with_note(proposal: Proposal) -> None:
@@ -167,6 +168,8 @@ def _take_edits(proposal: Proposal, edits: Edits) -> None:
         values["text"] = clean_text(edits["text"])
         if proposal.action == Proposal.Action.SAVE and proposal.title == suggest_title(proposal.text):
             values["title"] = suggest_title(values["text"])
+    if "use_when" in edits:
+        values["use_when"] = clean_use_when(edits["use_when"])
     if "project" in edits:
         values["project_path"] = ""
     for name, value in values.items():
@@ -180,6 +183,7 @@ def _take_edits(proposal: Proposal, edits: Edits) -> None:
 def _make_replacement(proposal: Proposal, note: Note) -> None:
     """The replaced note keeps its title and category, unless the proposal brings its own."""
     lacking = {"title": proposal.title == suggest_title(proposal.text), "category": not proposal.category}
+    lacking |= {name: not getattr(proposal, name) for name in ("use_when", "paths")}
     proposal.note, proposal.based_on_version = note, note.version
     proposal.changed_fields = [name for name in EDITABLE_FIELDS if not lacking.get(name)]
 

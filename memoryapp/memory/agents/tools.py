@@ -60,10 +60,22 @@ def string(description: str, *choices: str) -> dict[str, Any]:
     return {"type": "string", "description": description} | ({"enum": list(choices)} if choices else {})
 
 
+def strings(description: str) -> dict[str, Any]:
+    return {"type": "array", "items": {"type": "string"}, "description": description}
+
+
 QUOTE = string("The user's own words that call for this, copied exactly from their message.")
 NOTE_ID = string("The note's id, from a saved-memory block or a search.")
 # What both a save and an update take. An argument that is named as a note's field sets that field.
 NOTE_OPTIONS = {
+    "use_when": string(
+        "The tasks in which the note is needed, in one line, in the words that a request would use rather "
+        'than the note\'s own. For "Use yarn": "adding, installing or upgrading a package or dependency".'
+    ),
+    "paths": strings(
+        "Only for a rule about certain files: gitignore-style patterns, such as src/api/**/*.ts."
+    ),
+    "expires_on": string("Only for what is temporary: its last day, as YYYY-MM-DD."),
     "scope": string("Only if the user named one.", *SCOPES),
     "category": string("An existing category that the user named, or whose guidance fits."),
     "send": string("Omit, unless the user says so or the budget is full.", *Send.values),
@@ -77,7 +89,7 @@ NOTE_OPTIONS = {
     {
         "text": string("One short sentence that stands on its own."),
         "quote": QUOTE,
-        "title": string("Two to four words."),
+        "title": string("Up to eight words that say what it is about. Later sessions pick notes by title."),
         "kind": string("What it is.", *Kind.values),
         **NOTE_OPTIONS,
     },
@@ -175,12 +187,23 @@ def _read_arguments(tool: ToolSpec, arguments: object) -> Arguments:
     read = {}
     for name, schema in tool.parameters["properties"].items():
         value = (arguments or {}).get(name)
-        if not isinstance(value, str | None):
-            raise Refusal(Code.INVALID, f"'{name}' must be a string.", field=name)
-        if value and value.strip():
-            value = within(storable(str(value)), MESSAGE_LENGTH, field=name)
-            read[name] = value.strip().lower() if "enum" in schema else value
+        if schema["type"] == "array":
+            value = [
+                text
+                for item in (value if isinstance(value, list) else [value])
+                if (text := _text(name, item))
+            ]
+        else:
+            value = _text(name, value).strip().lower() if "enum" in schema else _text(name, value)
+        if value:
+            read[name] = value
     return read
+
+
+def _text(name: str, value: object) -> str:
+    if not isinstance(value, str | None):
+        raise Refusal(Code.INVALID, f"'{name}' must be a string.", field=name)
+    return within(storable(value), MESSAGE_LENGTH, field=name) if value and value.strip() else ""
 
 
 def _for_write(caller: Caller, arguments: Arguments) -> Arguments:

@@ -151,7 +151,8 @@ def draft_note(*, caller: Caller, scope: str | None, asked: bool, fields: NoteFi
         **fields,
         "title": suggest_title(text) if is_blank(title) else title,
         "kind": kind,
-        "send": fields.get("send") or default_send(kind=kind, told=asked),
+        "send": fields.get("send")
+        or default_send(kind=kind, told=asked, for_files=bool(fields.get("paths"))),
     }
     if scope is None:
         is_personal = kind == Kind.PREFERENCE or (category is not None and category.is_profile)

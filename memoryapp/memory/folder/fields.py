@@ -7,14 +7,20 @@ from typing import Any
 from uuid import UUID
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.memories.note_file import OPTIONAL_FIELDS
 from memoryapp.memory.categories import category_named
 from memoryapp.memory.folder.disk import digest
 from memoryapp.memory.projects import current_projects, find_project
-from memoryapp.models import Memory, Note, Project
+from memoryapp.models import Memory, Note, NoteFile, Project
 from memoryapp.text import fold, shorten
 
 
 def values_of(note: Note) -> dict[str, str]:
+    optional = {
+        "use_when": note.use_when,
+        "paths": "\n".join(note.paths),
+        "expires_on": note.expires_on.isoformat() if note.expires_on else "",
+    }
     return {
         "id": str(note.pk),
         "title": note.title,
@@ -25,7 +31,12 @@ def values_of(note: Note) -> dict[str, str]:
         "category": note.category.name if note.category else "",
         "date": note.noted_on.isoformat() if note.noted_on else "",
         "text": note.text,
-    }
+    } | {name: value for name, value in optional.items() if value}
+
+
+def with_removed_fields(values: Mapping[str, str], link: NoteFile) -> dict[str, str]:
+    """An optional field that the file had, and that the values lack, has been emptied."""
+    return {name: "" for name in OPTIONAL_FIELDS if name in link.field_digests} | dict(values)
 
 
 def note_digest(note: Note) -> str:
@@ -45,8 +56,9 @@ def id_in(values: Mapping[str, str]) -> UUID | None:
 
 def note_fields(memory: Memory, values: Mapping[str, str]) -> dict[str, Any]:
     fields: dict[str, Any] = {name: values[name] for name in ("title", "kind", "send") if values.get(name)}
-    if "text" in values:
-        fields["text"] = values["text"]
+    fields |= {name: values[name] for name in ("text", "use_when", "expires_on") if name in values}
+    if "paths" in values:
+        fields["paths"] = values["paths"].split("\n")
     if "enabled" in values:
         fields["enabled"] = values["enabled"] == "true"
     if "date" in values:

@@ -14,7 +14,14 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memories.note_file import read_note_file, write_note_file
 from memoryapp.memory.changes import Actor, Result, in_chunks
 from memoryapp.memory.folder.disk import MARKER, Disk, digest, folder_lock
-from memoryapp.memory.folder.fields import field_digests, id_in, note_digest, note_fields, values_of
+from memoryapp.memory.folder.fields import (
+    field_digests,
+    id_in,
+    note_digest,
+    note_fields,
+    values_of,
+    with_removed_fields,
+)
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.notes import NewNote, add_notes, default_send, delete_notes, edit_note, restore_note
 from memoryapp.models import Memory, Note, NoteFile, NotesFolder, Origin, UnreadableFile
@@ -111,6 +118,7 @@ class _Pass:
         """Only what was edited is applied, so a change made here meanwhile stays, or is a version."""
         note = self.notes[link.note_id]
         was_in_step = link.note_digest == note_digest(note)
+        values = with_removed_fields(values, link)
         now = field_digests(values)
         edited = {name: values[name] for name in values if link.field_digests.get(name) != now[name]}
         fields = note_fields(self.memory, edited)
@@ -131,7 +139,9 @@ class _Pass:
 
     def _new_note(self, values: dict[str, str]) -> NewNote:
         fields = note_fields(self.memory, values)
-        fields.setdefault("send", default_send(kind=fields.get("kind", ""), told=False))
+        fields.setdefault(
+            "send", default_send(kind=fields.get("kind", ""), told=False, for_files=bool(values.get("paths")))
+        )
         return cast(NewNote, fields)
 
     def _add(self, new: dict[str, NewNote]) -> None:
@@ -196,7 +206,7 @@ class _Pass:
 
     def _write_file(self, note: Note, link: NoteFile, name: str, previous: bytes | None) -> None:
         values = values_of(note)
-        text = write_note_file(values, previous or b"")
+        text = write_note_file(with_removed_fields(values, link), previous or b"")
         if self.disk.still_holds(name, previous):
             self.disk.write(name, text)
             self.contents[name] = text.encode()

@@ -18,6 +18,7 @@ from memoryapp.memory.locking import locked
 from memoryapp.memory.projects import current_projects
 from memoryapp.memory.validation import clean_choice, clean_text, clean_title
 from memoryapp.models import ImportPreview, ImportRow, Kind, Memory
+from memoryapp.models.notes import CONTENT_FIELDS
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import is_blank, shorten
 
@@ -170,11 +171,7 @@ def _row(preview: ImportPreview, position: int, entry: ParsedNote) -> ImportRow:
         preview=preview,
         position=position,
         ticked=not entry.doubt,
-        title=entry.title,
-        text=entry.text,
-        kind=entry.kind,
-        send=entry.send,
-        enabled=entry.enabled,
+        **{name: getattr(entry, name) for name in CONTENT_FIELDS},
         category=entry.category,
         noted_on=entry.date,
         unclear_date=entry.unclear_date,

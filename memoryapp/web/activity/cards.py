@@ -37,6 +37,9 @@ def differences(old: NoteState, new: NoteState | Proposal) -> list[str]:
         (old.kind != new.kind, f"Kind: {new.get_kind_display()}"),
         (old.send != new.send, f"Sent: {new.get_send_display()}"),
         (old.enabled != new.enabled, "Switched on" if new.enabled else "Switched off"),
+        (old.use_when != new.use_when, f"Use when: {new.use_when or 'none'}"),
+        (old.paths != new.paths, f"Applies to files: {', '.join(new.paths) or 'none'}"),
+        (old.expires_on != new.expires_on, f"Last day: {new.expires_on or 'none'}"),
     ]
     return [words for differs, words in candidates if differs]
 

@@ -42,6 +42,7 @@ class NoteAtVersionField(forms.CharField):
 
 class ProposalForm(forms.Form):
     text = forms.CharField(required=False, widget=forms.Textarea({"rows": 1, "class": "grow"}))
+    use_when = forms.CharField(required=False, widget=forms.TextInput({"autocomplete": "off"}))
     category = forms.ChoiceField(
         required=False, error_messages={"invalid_choice": "That category was deleted. Choose another."}
     )
@@ -54,6 +55,7 @@ class ProposalForm(forms.Form):
     def __init__(self, data: Any = None, *, proposal: Proposal, places: Places) -> None:
         initial = {
             "text": proposal.text,
+            "use_when": proposal.use_when,
             "category": proposal.category_id,
             "scope": NEW_PROJECT if proposal.project_path else proposal.project_id,
             "version": proposal.note.version if proposal.note else None,
@@ -84,6 +86,8 @@ class ProposalForm(forms.Form):
         values, edits = self.cleaned_data, Edits()
         if "text" in self.data:
             edits["text"] = values["text"]
+        if "use_when" in self.data:
+            edits["use_when"] = values["use_when"]
         if "category" in self.data:
             edits["category"] = self.categories.get(values["category"])
         if "scope" in self.data and values["scope"] != NEW_PROJECT:

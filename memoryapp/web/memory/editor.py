@@ -12,7 +12,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.memory.agents.secrets import find_secret
 from memoryapp.memory.changes import Actor
 from memoryapp.memory.notes import add_note, edit_note
-from memoryapp.memory.validation import clean_text, clean_title
+from memoryapp.memory.validation import CLEANERS
 from memoryapp.models import Note, Send
 from memoryapp.models.notes import EDITABLE_FIELDS
 from memoryapp.text import estimate_tokens, suggest_title
@@ -90,7 +90,9 @@ def _fields(request: PageRequest, form: NoteForm) -> dict[str, Any]:
     """The note's fields; or nothing, with all the faults on the form at once."""
     form.full_clean()
     fields = {name: form.cleaned_data.get(name) for name in EDITABLE_FIELDS}
-    checks = {"text": clean_text, "title": clean_title}
+    checks = {
+        name: CLEANERS[name] for name in ("text", "title", "use_when", "paths") if name in form.cleaned_data
+    }
     if form.cleaned_data["title_follows_text"]:
         fields["title"] = suggest_title(form.cleaned_data["text"])
         del checks["title"]

@@ -5,6 +5,7 @@ from typing import Any, cast
 from django import forms
 from django.db.models import Q, QuerySet
 
+from memoryapp.formats.file_patterns import split_patterns
 from memoryapp.memory.categories import live_categories
 from memoryapp.memory.projects import current_projects
 from memoryapp.models import Category, Kind, Memory, Note, Project, Send
@@ -21,6 +22,14 @@ class TextField(forms.CharField):
 
     def to_python(self, value: Any) -> str:
         return storable(super().to_python(value) or "")
+
+
+class PatternsField(TextField):
+    def to_python(self, value: Any) -> list[str]:  # type: ignore[override]
+        return split_patterns(super().to_python(value))
+
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value
 
 
 class NamedRowField(forms.ModelChoiceField):  # type: ignore[type-arg]
@@ -45,6 +54,22 @@ class NoteForm(forms.Form):
     kind = forms.ChoiceField(choices=Kind.choices, initial=Kind.PREFERENCE)
     send = forms.ChoiceField(choices=Send.choices, initial=Send.ALWAYS, widget=forms.RadioSelect)
     enabled = switch(label="Switched on")
+    use_when = TextField(
+        placeholder="For example: adding or upgrading a dependency",
+        help_text="The tasks that need this note. Messages are matched against this line too.",
+    )
+    paths = PatternsField(
+        label="Applies to files",
+        placeholder="For example: src/api/**, *.sql",
+        help_text="Patterns as in .gitignore. The note is sent when an agent touches such a file.",
+    )
+    expires_on = forms.DateField(
+        label="Last day",
+        required=False,
+        widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d"),
+        help_text="After it, the note is not sent.",
+        error_messages={"invalid": "That is not a date. Write the last day as YYYY-MM-DD."},
+    )
     # The version that the editor was opened on.
     version = forms.IntegerField(required=False, min_value=1, max_value=2**31 - 1, widget=forms.HiddenInput)
     title_follows_text = forms.BooleanField(required=False, initial=True, widget=forms.HiddenInput)
@@ -54,6 +79,11 @@ class NoteForm(forms.Form):
         # A note may stay in a removed project, though no other can move there.
         projects = memory.projects.filter(Q(removed_at=None) | Q(pk=note.project_id if note else None))
         self.offer(project=projects, category=live_categories(memory))
+
+    @property
+    def has_options(self) -> bool:
+        """Whether the part of the editor that a first note does not need starts open."""
+        return any(self[name].value() for name in ("use_when", "paths", "expires_on"))
 
     def offer(self, **rows: QuerySet[Any]) -> None:
         for name, queryset in rows.items():

@@ -26,6 +26,7 @@ class SettingsForm(forms.Form):
     learning_enabled = forms.BooleanField(label="Learning from finished chats", required=False)
     profile = forms.BooleanField(label="Keeping a profile", required=False)
     keep_figures_out = forms.BooleanField(label="Keeping figures and definitions out", required=False)
+    index_enabled = forms.BooleanField(label="The index", required=False)
     recall_limit = WholeNumberField(RANGES["recall_limit"])
     budget = WholeNumberField(RANGES["budget"])
     retention_days = WholeNumberField(RANGES["retention_days"])

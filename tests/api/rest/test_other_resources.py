@@ -45,7 +45,7 @@ def test_settings_change_together_or_not_at_all(api):
         "budget": 8_000,
         "keep_figures_out": False,
         "retention_days": 90,
-        "recall": {"limit": 8},
+        "recall": {"limit": 8, "index": True},
         "distill": {"enabled": True},
     }
     for faulty in ({"budget": 0}, {"budget": True}, {"saves": ["ask"]}, {"enabled": None}, {"recal": 1}):
@@ -53,7 +53,7 @@ def test_settings_change_together_or_not_at_all(api):
 
     changed = api.patch("/settings", {"memory": {"recall": {"limit": 3}}, "memory.saves": "auto"}).json()
 
-    assert changed["memory"] == defaults | {"recall": {"limit": 3}, "saves": "auto"}
+    assert changed["memory"] == defaults | {"recall": {"limit": 3, "index": True}, "saves": "auto"}
 
 
 def test_recall_gives_the_block_and_keeps_a_receipt(api, memory):

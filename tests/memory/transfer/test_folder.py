@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memoryapp.errors import Code
-from memoryapp.formats.memories.note_file import FIELDS, read_note_file, write_note_file
+from memoryapp.formats.memories.note_file import FIELDS, OPTIONAL_FIELDS, read_note_file, write_note_file
 from memoryapp.memory.categories import add_category, edit_category
 from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.folder import (
@@ -295,5 +295,32 @@ def test_unfit_folders_and_team_mode_are_refused(memory, tmp_path, settings):
 @given(title=st.text(min_size=1).map(one_line), text=st.text(min_size=1))
 def test_any_title_and_text_read_back_from_their_file(title, text):
     text = "A" + storable(text).replace("\r", "") + "Z" * 100
-    values = dict.fromkeys(FIELDS, "") | {"enabled": "true", "title": title, "text": text}
+    values = dict.fromkeys(set(FIELDS) - set(OPTIONAL_FIELDS), "") | {
+        "enabled": "true",
+        "title": title,
+        "text": text,
+    }
     assert read_note_file(write_note_file(values).encode()) == values
+
+
+def test_a_file_holds_use_when_and_patterns_only_while_the_note_does(memory, note, file):
+    assert "use_when" not in file.read_text()
+    retype(
+        file,
+        "kind:",
+        "use_when: feeding pets\npaths:\n  - '*.{ts,tsx}'\n  - pets/**\nexpires_on: 2099-01-10\nkind:",
+    )
+    sync_folder(memory)
+    note.refresh_from_db()
+    assert (note.use_when, note.paths, str(note.expires_on)) == (
+        "feeding pets",
+        ["*.{ts,tsx}", "pets/**"],
+        "2099-01-10",
+    )
+    edit_note(note=note, actor=USER, expires_on=None)
+    sync_folder(memory)
+    assert "expires_on" not in file.read_text()
+    retype(file, "use_when: feeding pets\n", "")
+    sync_folder(memory)
+    note.refresh_from_db()
+    assert (note.use_when, note.paths) == ("", ["*.{ts,tsx}", "pets/**"])

@@ -150,7 +150,10 @@ def test_the_draft_says_where_the_note_will_go(pages, loom):
         return pages.post("note-draft", **BLANK | fields).text
 
     assert destination() == "Sent with every message in every chat."
-    assert destination(send="relevant", project=loom.pk) == "Sent when it is relevant in chats in Loom."
+    assert (
+        destination(send="relevant", project=loom.pk)
+        == "Sent when it is relevant in chats in Loom. Agents always see its title."
+    )
     assert destination(enabled="") == "Sent nowhere while it is switched off."
     remove_project(project=loom)
     assert "no longer in the app" in destination(project=loom.pk)
