@@ -26,6 +26,10 @@ class Agent(PublicModel):
     token_hash = models.CharField(max_length=64, blank=True)
     always_allow = models.BooleanField(default=False)
     learn_from_chats = models.BooleanField(default=False)
+    # Its client may show the approval prompt. A program could answer for itself, so the owner must say so.
+    ask_in_client = models.BooleanField(default=False)
+    # Its hooks show the user a line on what was recalled and what waits.
+    status_line = models.BooleanField(default=True)
     last_seen_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
 

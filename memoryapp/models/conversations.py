@@ -39,6 +39,8 @@ class Conversation(PublicModel):
     agent = models.ForeignKey(Agent, models.SET_NULL, null=True, blank=True, related_name="conversations")
     project = models.ForeignKey(Project, models.SET_NULL, null=True, blank=True, related_name="conversations")
     title = models.CharField(max_length=200, blank=True)
+    # It gets no notes and saves none, and is never learned from or found by agents.
+    private = models.BooleanField(default=False)
     active_at = models.DateTimeField(default=timezone.now)
     # Learning has read the records up to this position.
     learned_through = models.PositiveIntegerField(default=0)
@@ -57,6 +59,11 @@ class Conversation(PublicModel):
                 name="one_conversation_per_session",
             ),
         ]
+
+    @property
+    def is_recorded(self) -> bool:
+        """Whether what an outside agent's session says may be stored."""
+        return not self.private and (self.project is None or self.project.recording)
 
 
 class Record(models.Model):

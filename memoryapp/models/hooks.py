@@ -4,6 +4,7 @@ from django.utils import timezone
 from memoryapp import limits
 from memoryapp.models.agents import Agent
 from memoryapp.models.conversations import Conversation
+from memoryapp.models.memories import Project
 
 
 class HookSession(models.Model):
@@ -12,6 +13,8 @@ class HookSession(models.Model):
     conversation = models.OneToOneField(Conversation, models.CASCADE, related_name="hook_session")
     # Digests of the kept instructions sent since the last compaction. NULL before the first one.
     instructions_sent = models.JSONField(null=True, blank=True)
+    # The newest waiting proposal that the user has been told of here.
+    told_of_waiting = models.DateTimeField(null=True, blank=True)
     log_path = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
     log_bytes_read = models.PositiveBigIntegerField(default=0)
     # The log is read to its end once more after this time. NULL once that has happened.
@@ -23,7 +26,10 @@ class AnnouncedCall(models.Model):
 
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="announced_calls")
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+")
+    # Its project, or else the repository that may become one.
+    project = models.ForeignKey(Project, models.CASCADE, null=True, blank=True, related_name="+")
     folder = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
+    remote = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
     from_subagent = models.BooleanField(default=False)
     tool_use_id = models.CharField(max_length=255, blank=True)
     # Of the tool's name and arguments, for clients whose calls carry no id.

@@ -50,6 +50,15 @@ class Project(PublicModel):
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="projects")
     name = models.CharField(max_length=limits.PROJECT_NAME_LENGTH)
     path = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
+    other_paths = models.JSONField(default=list, blank=True)
+    # Its repository, as host/owner/name, and its folder in there unless that is the top.
+    remote = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
+    subfolder = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
+    # Whether separate repositories below its folders belong to it. NULL in a project that is older than
+    # this choice: they do, unless the folder is itself a repository.
+    includes_nested = models.BooleanField(null=True, default=False)
+    # Whether outside agents' sessions in it are recorded.
+    recording = models.BooleanField(default=True)
     removed_at = models.DateTimeField(null=True, blank=True)
 
     objects = ProjectQuerySet.as_manager()
@@ -63,6 +72,10 @@ class Project(PublicModel):
                 name="one_project_per_path",
             ),
         ]
+
+    @property
+    def folders(self) -> list[str]:
+        return [folder for folder in (self.path, *self.other_paths) if folder]
 
 
 class Category(PublicModel):

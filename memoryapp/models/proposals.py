@@ -59,6 +59,7 @@ class Proposal(PublicModel, NoteContent):
     project = models.ForeignKey(Project, models.RESTRICT, null=True, blank=True, related_name="+")
     # A folder that becomes a project only once this is allowed.
     project_path = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
+    project_remote = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
 
     quote = models.TextField(blank=True)
     evidence = models.CharField(max_length=16, choices=Evidence, default=Evidence.NOT_CHECKED)
