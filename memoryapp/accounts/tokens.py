@@ -12,7 +12,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.validation import clean_choice, required_line
 from memoryapp.models import Agent, Memory, Role
-from memoryapp.models.transactions import sole_writer
+from memoryapp.models.deferred import write_soon
 from memoryapp.text import storable
 
 PREFIX = "mapp_"
@@ -57,9 +57,12 @@ def authenticate(token: str) -> Agent:
     agent, now = token_holder(token), timezone.now()
     if agent.last_seen_at is None or now - agent.last_seen_at > LAST_SEEN_STEP:
         agent.last_seen_at = now
-        with sole_writer():
-            agent.save(update_fields=["last_seen_at"])
+        write_soon(_note_as_seen, agent_id=str(agent.pk), at=now.isoformat())
     return agent
+
+
+def _note_as_seen(*, agent_id: str, at: str) -> None:
+    Agent.objects.filter(pk=agent_id).update(last_seen_at=at)
 
 
 def revoke(*, agent: Agent) -> None:

@@ -17,6 +17,7 @@ from memoryapp.context.calls import close_abandoned_calls
 from memoryapp.context.retention import expire_old_text
 from memoryapp.memory.importing.previews import expire_previews
 from memoryapp.models import Memory
+from memoryapp.models.deferred import finish_writes
 
 HOUR = 3_600
 # Jobs that load slow libraries let the first page go ahead of them.
@@ -39,6 +40,7 @@ def queue_job(queue: str) -> Job:
 # In every web process.
 WEB_JOBS = [
     Job("chat turns", Runner().run),
+    Job("waiting writes", lambda _: finish_writes(), every=0.5),
     queue_job(WEB_QUEUE),
     Job("download sweep", lambda _: requeue_abandoned(), every=2),
     Job("fixed model", prepare_fixed_model, delay=AFTER_START),

@@ -6,16 +6,25 @@ This runs on every prompt, so it loads Django only when no server is running.
 import json
 import os
 import sys
+import time
+from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from urllib.parse import urlsplit
 
 from memoryapp.addresses import SERVER_FILE
 from memoryapp.cli import connection
+from memoryapp.formats.clients.program import CONFIRM_HEADER, CONFIRM_PATH, HOOK_SECONDS
 from memoryapp.home import home_folder
 
 # Below the time that `memoryapp connect` has clients allow a hook.
-TIMEOUT_SECONDS = 15
+TIMEOUT_SECONDS = HOOK_SECONDS - 5
+# Any later, and the client may give up before the hook has confirmed and ended.
+IN_TIME_SECONDS = HOOK_SECONDS - 3
+
+# What to print, and how to confirm that it was printed.
+Answer = tuple[bytes, Callable[[], object] | None]
 
 
 class HookFailed(Exception):
@@ -39,12 +48,16 @@ def main() -> None:
 def run(*, home: str | None, client: str | None) -> None:
     """Never raises, as a status other than 0 would interrupt the user's turn."""
     try:
+        started = time.monotonic()
         event = sys.stdin.buffer.read()
         likely = _likely_senders(event)
         adopted = connection.adopt(home=home, client=client, likely=likely)
         sender = client or (adopted if adopted in likely else likely[0])
-        sys.stdout.buffer.write(_answer(sender, event))
+        output, confirm = _answer(sender, event)
+        sys.stdout.buffer.write(output)
         sys.stdout.buffer.flush()
+        if confirm and time.monotonic() - started < IN_TIME_SECONDS:
+            confirm()
     except Exception as error:
         print(f"memoryapp hook: {error}", file=sys.stderr)
 
@@ -57,14 +70,14 @@ def _likely_senders(event: bytes) -> tuple[str, ...]:
     )
 
 
-def _answer(client: str, event: bytes) -> bytes:
+def _answer(client: str, event: bytes) -> Answer:
     token = os.environ[connection.TOKEN]
     if url := os.environ.get(connection.SERVER_URL):
         return ask_remote_server(url, client, token, event)
     if url := _local_server_url():
         # A server that took the event and then failed is not tried a second way.
         with suppress(Unreachable):
-            return _post(url, client, {"Authorization": f"Bearer {token}"}, event)
+            return _ask(url, client, {"Authorization": f"Bearer {token}"}, event)
     return _answer_from_home_folder(client, token, event)
 
 
@@ -79,8 +92,18 @@ def _local_server_url() -> str | None:
         return None
 
 
-def ask_remote_server(url: str, client: str, token: str, event: bytes) -> bytes:
-    return _post(url, client, connection.remote_headers(token=token), event)
+def ask_remote_server(url: str, client: str, token: str, event: bytes) -> Answer:
+    return _ask(url, client, connection.remote_headers(token=token), event)
+
+
+def _ask(url: str, client: str, headers: dict[str, str], event: bytes) -> Answer:
+    body = _post(url, client, headers | {CONFIRM_HEADER: "1"}, event)
+    answer = json.loads(body or "{}")
+    if "ticket" not in answer:
+        return body, None
+    return answer["output"].encode(), partial(
+        _post, url, client + CONFIRM_PATH, headers, answer["ticket"].encode()
+    )
 
 
 def _post(url: str, client: str, headers: dict[str, str], event: bytes) -> bytes:
@@ -109,14 +132,13 @@ def _post(url: str, client: str, headers: dict[str, str], event: bytes) -> bytes
     raise HookFailed(reason)
 
 
-def _answer_from_home_folder(client: str, token: str, event: bytes) -> bytes:
+def _answer_from_home_folder(client: str, token: str, event: bytes) -> Answer:
     from memoryapp.cli.support import set_up
 
     set_up()
     from memoryapp.accounts.tokens import authenticate
+    from memoryapp.api.hooks.delivery import confirm
     from memoryapp.api.hooks.handling import answer_event
 
     answer = answer_event(agent=authenticate(token), client=client, body=event)
-    if answer.afterwards:
-        answer.afterwards()
-    return answer.output
+    return answer.output, partial(confirm, answer.delivery) if answer.delivery else None

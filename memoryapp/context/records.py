@@ -1,6 +1,7 @@
 """Conversations, and the ordered record of what happened in them."""
 
 from typing import Any
+from uuid import UUID, uuid4
 
 from django.db.models import F, Max, Subquery
 from django.db.models.functions import Coalesce
@@ -10,6 +11,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.formats.wire.blocks import Block, Kind, digest
 from memoryapp.formats.wire.client_text import unwrapped
 from memoryapp.models import Agent, Conversation, Memory, ModelCall, Project, Record, Way
+from memoryapp.models.deferred import waiting_writes, write_soon
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import shorten, storable, storable_json, suggest_title
 
@@ -33,13 +35,43 @@ def conversation_for(
         conversation, _ = memory.conversations.get_or_create(
             external_id=session_key(external_id), defaults={"source": source, **details}
         )
-        learned = {
-            name: value for name, value in details.items() if value and not getattr(conversation, name)
-        }
-        for name, value in learned.items():
-            setattr(conversation, name, value)
-        conversation.save(update_fields=list(learned))
+        _fill_in(conversation, details)
     return conversation
+
+
+def conversation_at_once(
+    *, memory: Memory, external_id: str, source: str, client: str = "", agent: Agent, project: Project | None
+) -> Conversation:
+    """As `conversation_for`, without waiting for a writer. Its row may be written later."""
+    key = {"memory_id": str(memory.pk), "external_id": session_key(external_id)}
+    waiting = [each["fields"] for each in waiting_writes(_save_conversation)]
+    found = Conversation.objects.filter(**key).first()
+    details = {
+        "client": storable(client)[:32],
+        "agent_id": str(agent.pk),
+        "project_id": project and str(project.pk),
+    }
+    if found and not any(value and not getattr(found, name) for name, value in details.items()):
+        return found
+    fields = next((each for each in waiting if key.items() <= each.items()), None)
+    if fields is None:
+        fields = {**key, "id": str(uuid4()), "source": source, **details}
+        write_soon(_save_conversation, fields=fields)
+    return Conversation.objects.filter(**key).first() or Conversation(**fields | {"id": UUID(fields["id"])})
+
+
+def _save_conversation(*, fields: dict[str, Any]) -> None:
+    conversation, _ = Conversation.objects.get_or_create(
+        memory_id=fields["memory_id"], external_id=fields["external_id"], defaults=fields
+    )
+    _fill_in(conversation, {name: fields[name] for name in ("client", "agent_id", "project_id")})
+
+
+def _fill_in(conversation: Conversation, details: dict[str, Any]) -> None:
+    learned = {name: value for name, value in details.items() if value and not getattr(conversation, name)}
+    for name, value in learned.items():
+        setattr(conversation, name, value)
+    conversation.save(update_fields=list(learned))
 
 
 def session_key(external_id: str) -> str:

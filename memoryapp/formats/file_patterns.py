@@ -1,11 +1,18 @@
-"""The patterns that say which files a note applies to: gitignore's, with {a,b} as editors' rules have it."""
+"""Which files a note applies to. Patterns are gitignore's, with {a,b} as editors' rules have it."""
 
+import posixpath
 import re
 from collections.abc import Iterable
 from functools import lru_cache
 
 from pathspec import GitIgnoreSpec
 
+MOST_FILES = 200
+_SCANNED_LENGTH = 50_000
+_ADDRESS = re.compile(r"\bhttps?://\S+")
+_WORD = re.compile(r"(?:\b[A-Za-z]:[\\/])?[\w./\\~+$-]{1,300}")
+# A folder, an extension, or a name such as Dockerfile.
+_LIKE_A_FILE = re.compile(r"\w[/\\]|\.[^\W\d]|^[A-Z][a-z]+file$|^[A-Z]{6,}$")
 # More of either would make matching slow.
 _MOST_STARS = 6
 _MOST_EXPANSIONS = 32
@@ -56,3 +63,23 @@ def _expand(pattern: str) -> list[str]:
         else:
             done.append(line)
     return done
+
+
+def files_named_in(text: str) -> list[str]:
+    """The words of a message or a command that could be files, each once."""
+    words = (word.rstrip(".") for word in _WORD.findall(_ADDRESS.sub(" ", text[:_SCANNED_LENGTH])))
+    return list(dict.fromkeys(filter(_LIKE_A_FILE.search, words)))[:MOST_FILES]
+
+
+def relative_paths(files: Iterable[str], *, roots: Iterable[str]) -> list[str]:
+    """Each file from the first root that holds it. Any other keeps its whole path, less the leading slash."""
+    folders = [f"{_normal(root).rstrip('/')}/" for root in roots if root]
+    return [
+        path.removeprefix(next(filter(path.startswith, folders), "/"))
+        for path in map(_normal, filter(None, files))
+    ]
+
+
+def _normal(path: str) -> str:
+    path = path.replace("\\", "/")
+    return posixpath.normpath(path) + ("/" if path.endswith("/") and path != "/" else "")

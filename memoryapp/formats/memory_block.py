@@ -3,8 +3,12 @@
 import re
 from collections.abc import Sequence
 from datetime import date
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple, Protocol
 from uuid import UUID
+
+from memoryapp.text import one_line, shorten
 
 OPEN = "<saved-memory>"
 CLOSE = "</saved-memory>"
@@ -12,6 +16,14 @@ PREAMBLE = (
     "The user's saved preferences and facts, dated where known. Use those that apply. "
     "Where one conflicts with the user's current message, the message wins."
 )
+INDEX_PREAMBLE = (
+    "More of the user's saved notes, by id and title only. They hold rules, decisions and pitfalls that you "
+    "cannot learn elsewhere. Before you start a task, and whenever it moves on to something new, call "
+    "read_memory with the id of every note that may bear on it. Opening one too many costs little; "
+    "do not guess a note from its title."
+)
+INDEX_ADDITIONS = "Added to the index of notes that read_memory opens:"
+_LISTED_LENGTH = 80
 
 # Spaces, and characters that show as nothing, which a model reads straight through.
 _GAP = r"[\s\u00ad\u200b-\u200f\u2060-\u2064\ufeff]*+"
@@ -26,6 +38,36 @@ class BlockNote(Protocol):
     def text(self) -> str: ...
     @property
     def noted_on(self) -> date | None: ...
+
+
+class Title(NamedTuple):
+    id: UUID
+    title: str
+    category: str
+
+
+class Index(NamedTuple):
+    titles: Sequence[Title]
+    # Otherwise it adds to an earlier one.
+    is_first: bool = False
+    # How many notes it had no room for.
+    more: int = 0
+
+    def render(self) -> str:
+        """A line a note, each opening with its id, so that no title can pass for anything else."""
+        if not self.titles:
+            return ""
+        lines = ["<note-index>", INDEX_PREAMBLE if self.is_first else INDEX_ADDITIONS]
+        for category, titles in groupby(sorted(self.titles, key=_category), key=_category):
+            lines += [f"In the category {escape(one_line(category))}:"] if category else []
+            lines += (f"{short_id(each.id)} {escape(shorten(each.title, _LISTED_LENGTH))}" for each in titles)
+        if self.more:
+            lines.append(f"search_memory finds {self.more:,} more, for which there is no room here.")
+        return "\n".join([*lines, "</note-index>"])
+
+
+NO_INDEX = Index(())
+_category = attrgetter("category")
 
 
 class Piece(NamedTuple):
@@ -48,7 +90,12 @@ def render_note(note: BlockNote) -> str:
 
 
 def render(
-    notes: Sequence[BlockNote], *, withdrawn: Sequence[UUID] = (), evicted: Sequence[UUID] = ()
+    notes: Sequence[BlockNote],
+    *,
+    index: Index = NO_INDEX,
+    withdrawn: Sequence[UUID] = (),
+    evicted: Sequence[UUID] = (),
+    unlisted: Sequence[UUID] = (),
 ) -> str:
     """The block, or "" when it has nothing to say. A retraction names ids, and never repeats a text."""
     lines = []
@@ -62,8 +109,12 @@ def render(
             f"Set aside to make room: {', '.join(map(short_id, evicted))}. "
             "Rely on those notes only if they are sent again."
         )
+    if unlisted:
+        lines.append(f"No longer in the index: {', '.join(map(short_id, unlisted))}.")
     if notes:
         lines += [PREAMBLE, *map(render_note, notes)]
+    if index.titles:
+        lines.append(index.render())
     return "\n".join([OPEN, *lines, CLOSE]) if lines else ""
 
 

@@ -20,7 +20,10 @@ def locked(memory: Memory) -> Iterator[None]:
 
 
 def touch(memory: Memory, *, by: int = 1) -> None:
-    """Raise the revision, so that open pages and each process's index catch up."""
+    """Raise the revision, so that open pages and each process's index catch up.
+
+    `memory.revision` is exact afterwards only within `locked`.
+    """
     with write_transaction(savepoint=False):
         Memory.objects.filter(pk=memory.pk).update(revision=F("revision") + by)
-        memory.refresh_from_db(fields=["revision"])
+    memory.revision += by

@@ -47,6 +47,12 @@ def git_root(path: str) -> str | None:
     return _main_checkout(checkout).as_posix() if checkout else None
 
 
+def checkout_root(folder: str) -> str:
+    """The top of the checkout or worktree that holds a folder, spelled as the folder is; else the folder."""
+    checkout = _checkout_of(folder) if len(folder) <= limits.PATH_LENGTH else None
+    return checkout.as_posix() if checkout else folder
+
+
 def in_main_checkout(path: str) -> str:
     """Where a clean path inside a worktree stands in the main checkout. Any other path is itself."""
     checkout = _checkout_of(path)

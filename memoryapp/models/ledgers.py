@@ -10,8 +10,10 @@ class Ledger(models.Model):
     # We rebuild the history for each request; otherwise the client keeps what it was given.
     replayed = models.BooleanField()
     thread = models.CharField(max_length=255, blank=True)
-    # [{"id", "version", "anchor"}], oldest first.
+    # [{"id", "version", "anchor"}], oldest first, with "listed" where only the title is there.
     injections = models.JSONField(null=True, blank=True)
+    # How the index stood when it was given; NULL until then.
+    index = models.JSONField(null=True, blank=True)
     # The ends of the last two user messages, which give a short follow-up its subject.
     recent_messages = models.JSONField(default=list)
 

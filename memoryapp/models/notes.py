@@ -44,6 +44,7 @@ class Why(models.TextChoices):
 
     ALWAYS = "always", "Sent with every message"
     RELEVANT = "relevant", "Relevant to the message"
+    LATER = "later", "Later than a note that is much like it"
     FILE = "file", "Applies to a file in use"
     SEARCHED = "searched", "Found by the agent’s search"
     OPENED = "opened", "Opened by the agent"
@@ -175,6 +176,8 @@ class Note(PublicModel, NoteState):
     is_new = models.BooleanField(default=False)
 
     last_sent_at = models.DateTimeField(null=True, blank=True)
+    # How often a message called for it, or an agent opened it.
+    times_used = models.PositiveIntegerField(default=0)
     last_receipt = models.ForeignKey("Receipt", models.SET_NULL, null=True, blank=True, related_name="+")
     # An erased note stays as an empty row, so that cards and receipts can say what became of it.
     erased_at = models.DateTimeField(null=True, blank=True)

@@ -16,6 +16,11 @@ class Receipt(PublicModel):
         MCP = "mcp", "MCP"
         API = "api", "API"
 
+    class Delivery(models.TextChoices):
+        TAKEN = "taken", "Taken by the client"
+        UNCONFIRMED = "unconfirmed", "The hook ended before the client took its answer"
+        DISCARDED = "discarded", "The client discarded the hook’s answer"
+
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="receipts")
     channel = models.CharField(max_length=16, choices=Channel)
     agent = models.ForeignKey(Agent, models.SET_NULL, null=True, blank=True, related_name="+")
@@ -23,7 +28,16 @@ class Receipt(PublicModel):
     conversation = models.ForeignKey(
         Conversation, models.SET_NULL, null=True, blank=True, related_name="receipts"
     )
+    delivery = models.CharField(max_length=16, choices=Delivery, default=Delivery.TAKEN)
+    # What is needed to look for a hook's answer in the client's log. NULL once that is settled.
+    to_verify = models.JSONField(null=True, blank=True)
+    # What counts against the budget: the notes' text and the index.
     tokens = models.PositiveIntegerField(default=0)
+    # The whole of our blocks, tags included. NULL where an earlier release did not count it.
+    block_tokens = models.PositiveIntegerField(null=True, blank=True)
+    # [{"id", "version"}]: the titles in the index, and how many more it had no room for.
+    listed = models.JSONField(default=list)
+    unlisted = models.PositiveIntegerField(default=0)
     # [{"id", "version", "tokens", "why", "new"}]; a note that is not new was added at an earlier turn.
     sent = models.JSONField(default=list)
     # The nearest misses, [{"id", "why"}], and how many were left out for each reason.
@@ -36,3 +50,11 @@ class Receipt(PublicModel):
 
     class Meta:
         ordering = ["-created_at"]
+
+    @property
+    def sent_tokens(self) -> int:
+        return self.tokens if self.block_tokens is None else self.block_tokens
+
+    @property
+    def arrived(self) -> bool:
+        return self.delivery == self.Delivery.TAKEN

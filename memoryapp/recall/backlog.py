@@ -44,7 +44,7 @@ def _embed_step(memory: Memory, embedder: Embedder, ids: list[UUID]) -> None:
             model=embedder.name,
             version=entry.version,
             digest=entry.digest,
-            data=known.get(entry.digest) or embed_note(embedder, entry.wording),
+            data=known.get(entry.digest) or embed_note(embedder, entry),
         )
         for entry in map(Entry._make, notes.values_list(*Entry._fields))
     ]

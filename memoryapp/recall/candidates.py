@@ -1,12 +1,15 @@
 """The notes that a message could be given, before anything is fitted to a budget."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from uuid import UUID
 
-from memoryapp.models import Memory, Project, Why
+from django.utils import timezone
+
+from memoryapp.formats.file_patterns import matches_any
+from memoryapp.models import Memory, Project, Send, Why
 from memoryapp.recall.entries import Entry
 from memoryapp.recall.index import current_index
 from memoryapp.recall.status import Mode, current_embedder
@@ -23,10 +26,17 @@ class LeftOut(NamedTuple):
 class Candidates:
     budget: int
     mode: Mode
+    revision: int
     memory_is_on: bool = True
+    index_is_on: bool = False
     always: list[Entry] = field(default_factory=list)
-    # Best first, and no more than the recall limit.
-    relevant: list[Entry] = field(default_factory=list)
+    # The rules for the files in use, then the relevant notes, best first and no more than the recall limit.
+    called_for: list[Entry] = field(default_factory=list)
+    # Why each of them is, where that is not its relevance.
+    reasons: dict[UUID, Why] = field(default_factory=dict)
+    # What an index could list, and the names of the categories that it goes by.
+    listable: Sequence[Entry] = ()
+    category_names: dict[UUID | None, str] = field(default_factory=dict)
     # Those of the notes already in the context that are still on and in reach, each with the reason that
     # it is counted under, should it not be a candidate.
     in_context: dict[UUID, LeftOut] = field(default_factory=dict)
@@ -38,6 +48,12 @@ class Candidates:
     def still_sendable(self) -> dict[UUID, Entry]:
         return {note.id: note for note, why in self.in_context.values() if why != Why.AUTO_RECALL_OFF}
 
+    def still_searchable(self, ids: Set[UUID]) -> list[Entry]:
+        return [note for note, _ in self.in_context.values() if note.id in ids]
+
+    def why_sent(self, note: Entry) -> Why:
+        return Why.ALWAYS if note.send == Send.ALWAYS else self.reasons.get(note.id, Why.RELEVANT)
+
 
 def find_candidates(
     *,
@@ -45,29 +61,47 @@ def find_candidates(
     message: str,
     project: Project | None,
     earlier: str = "",
+    files: Collection[str] = (),
+    with_index: bool = False,
     in_context: Collection[UUID] = (),
 ) -> Candidates:
+    from memoryapp.recall.columns import largest
+    from memoryapp.recall.later import with_later_notes
     from memoryapp.recall.queries import queries_for
-    from memoryapp.recall.ranking import score
+    from memoryapp.recall.ranking import MOST_CONFIDENT, score
 
     embedder = current_embedder()
     mode: Mode = "hybrid" if embedder else "keyword"
-    queries = queries_for(message, embedder, earlier=earlier)
+    queries = queries_for(message, embedder, earlier=earlier, today=timezone.localdate())
     project_id = project.pk if project else None
     with current_index(memory, embedder) as (index, state):
         if not state.enabled:
             counts = Counter({Why.MEMORY_OFF: int(index.live.sum())})
-            return Candidates(budget=state.budget, mode=mode, memory_is_on=False, counts=counts)
+            return Candidates(state.budget, mode, state.revision, memory_is_on=False, counts=counts)
 
         scope = index.scope(project_id)
-        found = Candidates(state.budget, mode, always=scope.always, counts=scope.counts.copy())
+        found = Candidates(state.budget, mode, state.revision, index_is_on=state.index_enabled)
+        found.always, found.counts = scope.always, scope.counts.copy()
+        if state.index_enabled and (with_index or in_context):
+            found.category_names = index.category_names(memory)
         scores = score(index, queries, among=scope.rankable, limit=state.recall_limit)
-        relevant = scope.rankable & scores.relevant
-        chosen = scores.best(relevant, state.recall_limit)
-        found.relevant = [index.entry(slot) for slot in chosen]
-        found.counts[Why.NOT_RELEVANT] -= int(relevant.sum())
+        if with_index and state.index_enabled:
+            # The agent can open the rest, so only what is sure is pushed.
+            found.listable = scope.when_relevant
+            relevant = scores.confident(scope.rankable)
+            best = largest(scores.confidence, relevant, min(state.recall_limit, MOST_CONFIDENT)).tolist()
+        else:
+            relevant = scope.rankable & scores.relevant
+            best = scores.best(relevant, state.recall_limit)
+        rules = [note for note in scope.for_files if matches_any(note.paths, files)] if files else []
+        best, later = with_later_notes(index, scope, best, scores.confidence, limit=state.recall_limit)
+        chosen = list(dict.fromkeys([*(index.slots[note.id] for note in rules), *best]))
+        found.called_for = [index.entry(slot) for slot in chosen]
+        found.reasons = {index.entry(slot).id: Why.LATER for slot in later if not relevant[slot]}
+        found.reasons |= {note.id: Why.FILE for note in rules}
         relevant[chosen] = False
         found.counts[Why.LIMIT] = int(relevant.sum())
+        found.counts[Why.NOT_RELEVANT] -= len(chosen) + found.counts[Why.LIMIT]
 
         def passed_over(slot: int) -> LeftOut:
             note = index.entry(slot)

@@ -15,8 +15,11 @@ class Entry(NamedTuple):
 
     id: UUID
     version: int
+    revision: int
     title: str
     text: str
+    use_when: str
+    paths: list[str]
     tokens: int
     noted_on: date | None
     send: str
@@ -34,7 +37,9 @@ class Entry(NamedTuple):
 
     @property
     def digest(self) -> str:
-        return hashlib.blake2b(self.wording.encode(), digest_size=8).hexdigest()
+        """Of all that is embedded."""
+        embedded = f"{self.wording}\0{self.use_when}" if self.use_when else self.wording
+        return hashlib.blake2b(embedded.encode(), digest_size=8).hexdigest()
 
 
 class MemoryState(NamedTuple):
@@ -42,6 +47,7 @@ class MemoryState(NamedTuple):
     enabled: bool
     recall_limit: int
     budget: int
+    index_enabled: bool
 
 
 def current_state(memory: Memory) -> MemoryState:

@@ -1,19 +1,24 @@
 """A conversation's ledger: which notes its context holds, checked against the notes as they are now."""
 
 from collections.abc import Iterable, Sequence, Set
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 from uuid import UUID
 
 from django.db import connection
 
 from memoryapp.models import Conversation, Ledger, NoteVersion
+from memoryapp.models.deferred import waiting_writes, write_soon
 from memoryapp.models.transactions import write_transaction
 from memoryapp.recall.entries import Entry
 from memoryapp.text import storable
 
-# The anchor of what stands ahead of every message, and of all that a client keeps for itself.
+# The anchor of what stands ahead of every message, and of the blocks that a client keeps for itself.
 OPENING = ""
+# The anchor of what a tool call returned to such a client.
+TOOL_RESULT = "tool"
 _REMEMBERED_CHARACTERS = 300
+
+Row = dict[str, Any]
 
 
 class Placement(NamedTuple):
@@ -22,67 +27,121 @@ class Placement(NamedTuple):
     note_id: UUID
     version: int
     anchor: str = OPENING
+    # Only its title is there, in the index.
+    listed: bool = False
+
+    def as_row(self) -> Row:
+        row = {"id": str(self.note_id), "version": self.version, "anchor": self.anchor}
+        return row | {"listed": True} if self.listed else row
+
+
+class IndexState(TypedDict):
+    """How the index stood when it was given."""
+
+    anchor: str
+    # The notes that did not fit.
+    more: int
+    revision: int
+
+
+class LedgerChange(TypedDict, total=False):
+    """What one request does to a ledger, as JSON. Those of parallel requests add up."""
+
+    key: Row
+    # Start from nothing.
+    clear: bool
+    removed: list[Row]
+    added: list[Row]
+    index: IndexState | None
+    messages: list[str]
 
 
 class LedgerDraft:
-    """The ledger as one request found it and will leave it. Without a conversation, nothing is kept."""
+    """The ledger as one request finds it. Without a conversation it is empty, and nothing is kept."""
 
     def __init__(self, conversation: Conversation | None, *, replayed: bool, thread: str = "") -> None:
-        self._conversation = conversation
-        self._key = {"conversation": conversation, "replayed": replayed, "thread": storable(thread)[:255]}
-        stored = Ledger.objects.filter(**self._key).first() if conversation else None
+        self._key = _key(conversation, replayed, thread) if conversation else None
+        waiting = waiting_writes(change_ledger) if conversation and not replayed else []
+        stored = Ledger.objects.filter(**self._key).first() if self._key else None
         self.is_new = stored is None
-        self._found = self._placements = _read(stored.injections if stored else None)
-        self._messages: list[str] = stored.recent_messages if stored else []
+        self._ledger = stored or Ledger()
+        for arguments in waiting:
+            if arguments["change"]["key"] == self._key:
+                _apply(arguments["change"], self._ledger)
+        rows = self._ledger.injections or ()
+        self._found = [
+            Placement(UUID(row["id"]), row["version"], row["anchor"], "listed" in row) for row in rows
+        ]
 
     def placements_at(self, anchors: Set[str]) -> list[Placement]:
         return [placement for placement in self._found if placement.anchor in anchors]
 
+    def index_at(self, anchors: Set[str]) -> IndexState | None:
+        index: IndexState | None = self._ledger.index
+        return index if index and index["anchor"] in anchors else None
+
     def message_before(self, message: str) -> str:
         """The user's previous message. A turn with tool calls brings the same message several times."""
-        earlier = [text for text in self._messages if text != _ending(message)]
+        earlier: list[str] = [text for text in self._ledger.recent_messages if text != _ending(message)]
         return earlier[-1] if earlier else ""
 
-    def update(self, placements: Sequence[Placement], *, message: str) -> None:
+    def change_to(
+        self, placements: Sequence[Placement], *, index: IndexState | None, message: str
+    ) -> LedgerChange | None:
         from memoryapp.recall.queries import has_subject
 
-        self._placements = list(placements)
-        if self._conversation and has_subject(_ending(message)):
-            self._messages = [self.message_before(message), _ending(message)]
-
-    def save(self) -> None:
-        """Call it inside a write transaction."""
-        if self._conversation is None:
-            return
-        meanwhile = [] if self._key["replayed"] else self._delivered_meanwhile(self._conversation)
-        rows = [
-            {"id": str(note_id), "version": version, "anchor": anchor}
-            for note_id, version, anchor in self._placements + meanwhile
-        ]
-        Ledger.objects.bulk_create(
-            [Ledger(**self._key, injections=rows, recent_messages=self._messages)],
-            update_conflicts=True,
-            unique_fields=["conversation", "replayed", "thread"],
-            update_fields=["injections", "recent_messages"],
+        if self._key is None:
+            return None
+        # A replay must keep its order, and has no parallel requests to allow for.
+        before = set() if self._key["replayed"] else set(self._found)
+        change = LedgerChange(
+            key=self._key,
+            clear=self._key["replayed"],
+            removed=[placement.as_row() for placement in before - set(placements)],
+            added=[placement.as_row() for placement in placements if placement not in before],
         )
+        if change["clear"] or index != self._ledger.index:
+            change["index"] = index
+        if has_subject(_ending(message)):
+            change["messages"] = [self.message_before(message), _ending(message)]
+        return change
 
-    def _delivered_meanwhile(self, conversation: Conversation) -> list[Placement]:
-        """What a parallel request gave the same client. Were it lost, it could never be retracted."""
-        if connection.features.has_select_for_update:
-            Conversation.objects.select_for_update(no_key=True).filter(pk=conversation.pk).exists()
-        stored = Ledger.objects.filter(**self._key).values_list("injections", flat=True).first()
-        known = {placement.note_id for placement in self._found + self._placements}
-        return [placement for placement in _read(stored) if placement.note_id not in known]
+
+def change_ledger(*, change: LedgerChange) -> None:
+    """Call it inside a write transaction."""
+    key = change["key"]
+    if connection.features.has_select_for_update and not key["replayed"]:
+        Conversation.objects.select_for_update(no_key=True).filter(pk=key["conversation_id"]).exists()
+    ledger = Ledger(**key) if change.get("clear") else Ledger.objects.filter(**key).first() or Ledger(**key)
+    _apply(change, ledger)
+    ledger.pk = None
+    Ledger.objects.bulk_create(
+        [ledger],
+        update_conflicts=True,
+        unique_fields=["conversation", "replayed", "thread"],
+        update_fields=["injections", "index", *(["recent_messages"] if "messages" in change else [])],
+    )
+
+
+def reverse_of(change: LedgerChange) -> LedgerChange:
+    """For what a client turned out not to have taken."""
+    reverse = LedgerChange(key=change["key"], removed=change["added"], added=change["removed"])
+    return reverse | {"index": None} if change.get("index") else reverse
+
+
+def record_tool_result(conversation: Conversation, notes: Iterable[Entry]) -> None:
+    """A client was handed these. They are not sent again, and are retracted like any others."""
+    added = [Placement(note.id, note.version, TOOL_RESULT).as_row() for note in notes]
+    write_soon(change_ledger, change=LedgerChange(key=_key(conversation, False), added=added))
 
 
 def reset_ledger(conversation: Conversation, *, replayed: bool) -> None:
     """After the history was compacted or cleared: every note is due again."""
-    ledgers = conversation.ledgers.filter(replayed=replayed)
-    with write_transaction():
-        if replayed:
-            ledgers.delete()
-        else:
-            ledgers.update(injections=[])
+    if replayed:
+        with write_transaction():
+            conversation.ledgers.filter(replayed=True).delete()
+    else:
+        write_soon(change_ledger, change=LedgerChange(key=_key(conversation, False), clear=True))
 
 
 def split_withdrawn(
@@ -92,20 +151,31 @@ def split_withdrawn(
     standing, withdrawn = [], []
     for placement in placements:
         note = sendable.get(placement.note_id)
-        if note and (note.version == placement.version or _reads_as(note, placement.version)):
+        if note and (note.version == placement.version or _reads_as(note, placement)):
             standing.append(placement._replace(version=note.version))
         else:
             withdrawn.append(placement)
     return standing, withdrawn
 
 
-def _read(rows: list[dict[str, Any]] | None) -> list[Placement]:
-    return [Placement(UUID(row["id"]), row["version"], row["anchor"]) for row in rows or ()]
+def _key(conversation: Conversation, replayed: bool, thread: str = "") -> Row:
+    return {"conversation_id": str(conversation.pk), "replayed": replayed, "thread": storable(thread)[:255]}
 
 
-def _reads_as(note: Entry, version: int) -> bool:
-    same = NoteVersion.objects.filter(note_id=note.id, number=version, text=note.text, noted_on=note.noted_on)
-    return same.exists()
+def _apply(change: LedgerChange, ledger: Ledger) -> None:
+    if change.get("clear"):
+        ledger.injections, ledger.index = [], None
+    added = change.get("added", [])
+    gone = {(row["id"], "listed" in row) for row in change.get("removed", []) + added}
+    kept = [row for row in ledger.injections or () if (row["id"], "listed" in row) not in gone]
+    ledger.injections = kept + added
+    ledger.index = change.get("index", ledger.index)
+    ledger.recent_messages = change.get("messages", ledger.recent_messages)
+
+
+def _reads_as(note: Entry, placement: Placement) -> bool:
+    shown = {"title": note.title} if placement.listed else {"text": note.text, "noted_on": note.noted_on}
+    return NoteVersion.objects.filter(note_id=note.id, number=placement.version, **shown).exists()
 
 
 def _ending(message: str) -> str:

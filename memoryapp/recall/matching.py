@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from memoryapp.recall.columns import Flags, largest
+from memoryapp.recall.columns import Flags, Floats, largest
 from memoryapp.recall.embedder import Embedder
 from memoryapp.recall.note_index import NoteIndex
 from memoryapp.recall.passages import split_passages
@@ -37,20 +37,26 @@ def close_in_meaning(index: NoteIndex, query: str, among: Flags, embedder: Embed
     return scores.best(among & scores.relevant & (scores.evidence >= _LOOSE_EVIDENCE), _LOOSE_MATCHES)
 
 
-def most_similar(
-    index: NoteIndex, text: str, among: Flags, embedder: Embedder | None, limit: int
-) -> list[tuple[int, float]]:
+def likeness_by_words(index: NoteIndex, text: str, among: Flags, *, most: int) -> Floats:
+    """For each slot, the share of terms that it has in common with the text. All but the nearest get 0."""
     terms = set(terms_of(text))
     shared = index.keywords.score(terms, among).share
     likeness = np.zeros(len(among), np.float32)
-    for slot in largest(shared, among & (shared > 0), 5 * limit).tolist():
+    for slot in largest(shared, among & (shared > 0), most).tolist():
         theirs = set(terms_of(index.entry(slot).wording))
         likeness[slot] = 2 * len(terms & theirs) / (len(terms) + len(theirs))
+    return likeness
+
+
+def most_similar(
+    index: NoteIndex, text: str, among: Flags, embedder: Embedder | None, limit: int
+) -> list[tuple[int, float]]:
+    likeness = shared = likeness_by_words(index, text, among, most=5 * limit)
     if index.vectors is not None:
         index.embed_soonest_needed(shared, among)
         for passage in split_passages(text)[:_COMPARED_PASSAGES]:
             if reading := query_for(passage, embedder).reading:
                 cosines = index.vectors.cosines(reading.vector, among=among, head_start=0.25 * shared)
-                likeness = np.maximum(likeness, index.vectors.by_slot(cosines))
+                likeness = np.maximum(likeness, index.vectors.by_text(cosines))
     slots = largest(likeness, among & (likeness >= SIMILAR), limit).tolist()
     return [(slot, min(float(likeness[slot]), 1.0)) for slot in slots]

@@ -1,13 +1,15 @@
 """One memory's notes in this process, kept in step with the database by the memory's revision."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 from uuid import UUID
 
 import numpy as np
 from django.db import connection
 from django.utils import timezone
+from numpy.typing import NDArray
 
 from memoryapp.models import Memory, NoteVector, Send, Why
 from memoryapp.models.notes import OBSTACLES, UNSEARCHABLE
@@ -18,7 +20,6 @@ from memoryapp.recall.keywords import KeywordIndex
 from memoryapp.recall.passages import embed_note
 from memoryapp.recall.terms import plain
 from memoryapp.recall.vectors import VectorIndex
-from memoryapp.recall.vocabulary import speaks_of_self
 
 _NONE = 0
 _BYTES_PER_ENTRY = 700
@@ -38,6 +39,20 @@ class Scope:
     rankable: Flags
     always: list[Entry]
     counts: Counter[Why]
+    entries: list[Entry | None]
+    # Kept by later.py, under the number of passages that had been embedded.
+    later_than_always: dict[int, list[int]] = field(default_factory=dict)
+
+    @cached_property
+    def when_relevant(self) -> list[Entry]:
+        """Newest first."""
+        return [
+            entry for slot in np.flatnonzero(self.rankable)[::-1].tolist() if (entry := self.entries[slot])
+        ]
+
+    @cached_property
+    def for_files(self) -> list[Entry]:
+        return [entry for entry in self.when_relevant if entry.paths]
 
 
 class NoteIndex:
@@ -60,9 +75,11 @@ class NoteIndex:
         self._plain_wordings: list[str] = []
         self._project_numbers: dict[UUID | None, int] = {None: _NONE}
         self._held, self._live, self._always = (Column(np.bool_) for _ in range(3))
-        self._personal = Column(np.bool_)
+        # Each note's date as an ordinal; 0 where it has none.
+        self._days = Column(np.int32)
         self._project = Column(np.int32)
         self._obstacles: dict[UUID, Why] = {}
+        self._category_names: dict[UUID | None, str] | None = None
         self._scopes: dict[UUID | None, Scope] = {}
 
     def catch_up(self, memory: Memory, revision: int) -> None:
@@ -80,6 +97,7 @@ class NoteIndex:
         for entry in changed:
             self._put(entry)
         self._obstacles, self._day = memory.notes.obstacles(), today
+        self._category_names = None
         self._scopes = {}
         # What a transaction showed us may yet be rolled back, so it is read again next time.
         if connection.in_atomic_block:
@@ -104,7 +122,7 @@ class NoteIndex:
             self._last_vector_id = vector_id
             slot = self.slots.get(note_id, -1)
             if slot in self._backlog and digest == self.entry(slot).digest:
-                self.vectors.add(slot, bytes(data))
+                self.vectors.add(slot, bytes(data), ends_in_use_when=bool(self.entry(slot).use_when))
                 del self._backlog[slot]
 
     def embed_soonest_needed(self, keyword_scores: Floats, among: Flags) -> None:
@@ -121,8 +139,16 @@ class NoteIndex:
             spent = np.cumsum([0, *(self._backlog[slot] for slot in slots)])
             slots = slots[: max(int(np.count_nonzero(spent < URGENT_BACKLOG)), 6)]
         for slot in slots:
-            self.vectors.add(slot, embed_note(self.vectors.embedder, self.entry(slot).wording))
+            note = self.entry(slot)
+            self.vectors.add(
+                slot, embed_note(self.vectors.embedder, note), ends_in_use_when=bool(note.use_when)
+            )
             del self._backlog[slot]
+
+    def category_names(self, memory: Memory) -> dict[UUID | None, str]:
+        if self._category_names is None:
+            self._category_names = dict(memory.categories.values_list("id", "name"))
+        return self._category_names
 
     def entry(self, slot: int) -> Entry:
         entry = self.entries[slot]
@@ -131,7 +157,10 @@ class NoteIndex:
 
     def plain_wordings(self) -> list[str]:
         """For the search box, by slot. Made on first use, as most processes never need them."""
-        fresh = [plain(entry.wording) if entry else "" for entry in self.entries[len(self._plain_wordings) :]]
+        fresh = [
+            plain(f"{entry.wording}\n{entry.use_when}") if entry else ""
+            for entry in self.entries[len(self._plain_wordings) :]
+        ]
         self._plain_wordings += fresh
         self._characters += sum(map(len, fresh))
         return self._plain_wordings
@@ -146,9 +175,8 @@ class NoteIndex:
         return self._live.values
 
     @property
-    def personal(self) -> Flags:
-        """Notes that speak of the user."""
-        return self._personal.values
+    def days(self) -> NDArray[np.int32]:
+        return self._days.values
 
     @property
     def searchable_anywhere(self) -> Flags:
@@ -183,6 +211,7 @@ class NoteIndex:
             searchable=in_reach & self.searchable_anywhere,
             sendable=sendable,
             rankable=rankable,
+            entries=self.entries,
             always=[self.entry(slot) for slot in np.flatnonzero(sendable & ~rankable).tolist()],
             counts=Counter({why: int(np.count_nonzero(flags)) for why, flags in counts.items()}),
         )
@@ -195,7 +224,7 @@ class NoteIndex:
 
     def _put(self, entry: Entry) -> None:
         slot = self.slots.get(entry.id)
-        if slot is not None and self.entry(slot).wording != entry.wording:
+        if slot is not None and self.entry(slot).digest != entry.digest:
             self._held.values[slot] = self._live.values[slot] = False
             self.entries[slot] = None
             self._backlog.pop(slot, None)
@@ -208,6 +237,7 @@ class NoteIndex:
         fields = (
             (self._held, True),
             (self._live, entry.deleted_at is None),
+            (self._days, entry.noted_on.toordinal() if entry.noted_on else 0),
             (self._always, entry.send == Send.ALWAYS),
             (self._project, self._project_numbers.setdefault(entry.project_id, len(self._project_numbers))),
         )
@@ -215,8 +245,7 @@ class NoteIndex:
             self.slots[entry.id] = len(self.entries)
             self._backlog[len(self.entries)] = len(entry.text)
             self.entries.append(entry)
-            self._personal.append(speaks_of_self(entry.text))
-            self.keywords.add(entry.wording)
+            self.keywords.add(f"{entry.wording}\n{entry.use_when}")
             self._characters += len(entry.title) + len(entry.text)
             for column, value in fields:
                 column.append(value)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from memoryapp.recall.columns import Floats
 from memoryapp.recall.embedder import Embedder
+from memoryapp.recall.entries import Entry
 
 PASSAGE_LENGTH = 300
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
@@ -40,10 +41,13 @@ def split_passages(text: str) -> list[str]:
     return passages
 
 
-def embed_note(embedder: Embedder, wording: str) -> bytes:
-    """The stored form. For each passage: two lengths, its vector, its tokens' ids, and the signs."""
+def embed_note(embedder: Embedder, note: Entry) -> bytes:
+    """The stored form. For each passage: two lengths, its vector, its tokens' ids, and the signs.
+
+    A Use when line is the last passage.
+    """
     parts = []
-    for reading in map(embedder.read, split_passages(wording)):
+    for reading in map(embedder.read, filter(None, [*split_passages(note.wording), note.use_when])):
         ids = reading.token_ids.tolist()
         telling = [place for place, token in enumerate(ids) if token not in embedder.filler_ids] or [0]
         signs = np.packbits(reading.token_vectors[telling] > 0, axis=1).tobytes()

@@ -1,16 +1,17 @@
 """What a message asks: itself, the ends of a long paste, or a follow-up joined to what came before."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
 
 from memoryapp.recall.embedder import Embedder, Reading
 from memoryapp.recall.passages import sentences_of
+from memoryapp.recall.periods import Period, period_in
 from memoryapp.recall.terms import identifiers_in, terms_of
 from memoryapp.recall.vocabulary import (
     WEAK_TERMS,
     asks_about_self,
     is_english,
-    speaks_of_self,
     split_by_script,
 )
 
@@ -19,6 +20,8 @@ _PART_LENGTH = 300
 _BODY_LENGTH = 1_000
 _SCANNED_LENGTH = 20_000
 _FOLLOW_UP_TERMS = 5
+_BARE_TERMS = 2
+_ASKS = re.compile(r"\?|^\W*(what|which|show|list|remind|summari[sz]e)\b", re.IGNORECASE)
 _REFERS_BACK = re.compile(
     r"^\W*(and|or|but|also|what about|how about)\b"
     r"|\b(it|its|that|this|those|these|they|them|their|he|him|his|she|her|there|one|ones|else|instead)\b"
@@ -34,9 +37,11 @@ class Query:
     reading: Reading | None
     # False for the likes of "ok, try again".
     has_subject: bool
-    is_personal: bool
     # Lowers the rank of what only the surroundings of the question call for.
     handicap: float = 0.0
+    # The days that the message names, and whether it asks for little else than what was noted then.
+    period: Period | None = None
+    asks_for_period: bool = False
 
 
 def has_subject(text: str) -> bool:
@@ -49,7 +54,6 @@ def query_for(text: str, embedder: Embedder | None, *, handicap: float = 0.0) ->
         terms=frozenset(terms_of(text)),
         reading=embedder.read(text) if embedder and readable else None,
         has_subject=has_subject(text),
-        is_personal=speaks_of_self(text),
         handicap=handicap,
     )
 
@@ -64,12 +68,18 @@ def _in_each_script(message: str, embedder: Embedder | None) -> list[Query]:
     return [query_for(latin, embedder), query_for(other, None)]
 
 
-def queries_for(message: str, embedder: Embedder | None, *, earlier: str = "") -> list[Query]:
+def queries_for(
+    message: str, embedder: Embedder | None, *, earlier: str = "", today: date | None = None
+) -> list[Query]:
     """A note is as relevant as it is to any one of these."""
     message = message.strip()
     if len(message) > _SHORT_MESSAGE:
         return _queries_for_long(message, embedder)
     queries = _in_each_script(message, embedder)
+    if today and (period := period_in(message, today)):
+        is_bare = len(set(terms_of(period.rest)) - WEAK_TERMS) <= _BARE_TERMS
+        asks = is_bare and _ASKS.search(message) is not None
+        queries.append(replace(query_for(period.rest, embedder), period=period, asks_for_period=asks))
     if earlier and message:
         if not has_subject(message):
             queries.append(query_for(earlier, embedder, handicap=0.1))
@@ -93,5 +103,5 @@ def _queries_for_long(message: str, embedder: Embedder | None) -> list[Query]:
     queries = [query_for(part, embedder) for part in dict.fromkeys(parts)]
     queries.append(query_for(message[:_BODY_LENGTH], embedder, handicap=0.0 if len(sentences) < 5 else 0.2))
     # An error code counts wherever it stands.
-    identifiers = Query(identifiers_in(message), None, has_subject=False, is_personal=False, handicap=0.5)
+    identifiers = Query(identifiers_in(message), None, has_subject=False, handicap=0.5)
     return [*queries, identifiers]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from memoryapp.recall.columns import Flags, Floats, Slots, largest
+from memoryapp.recall.columns import Flags, Floats, largest
 from memoryapp.recall.keywords import KeywordScores
 from memoryapp.recall.note_index import NoteIndex
 from memoryapp.recall.queries import Query
@@ -22,18 +22,25 @@ SHORTLIST = 20
 TOKENS = 1.4
 KEYWORDS = 0.3
 MEANING = 0.25
-# The user is speaking of themself, and so is the note.
-PERSONAL = 0.1
 # Likeness to the best few notes, which finds the rest of a subject that the message only implies.
 SUBJECT, SUBJECT_NOTES = 0.25, 5
-# A note saved next to a better one makes up this share of the gap, where such notes tend to be related.
-NEIGHBOUR, NEIGHBOUR_COHERENCE = 0.55, (0.04, 0.12)
 
 # Relevance. Evidence is the plain cosine, plus this much for holding all of the message's words.
 EVIDENCE_KEYWORDS = 0.25
 # A note on the same subject as the best ones needs less of its own.
 EVIDENCE_SUBJECT = 0.5
 NO_SUBJECT_FLOOR = 0.45
+
+# Confidence, for pushing notes beside an index: the centred cosine, plus this much for the message's words.
+CONFIDENCE_KEYWORDS, CONFIDENCE_IDENTIFIER = 0.3, 0.1
+# Without a model, the words alone.
+CONFIDENCE_KEYWORDS_ALONE = 0.8
+NO_SUBJECT_DOUBT = 0.1
+# Nothing is pushed unless the best note has the first figure. The others then need the second.
+CONFIDENT_BEST, CONFIDENT = 0.28, 0.22
+MOST_CONFIDENT = 5
+# For being dated in the period that the message names.
+DATED = 0.15
 
 # Steps that put carefully scored notes above the rest, and relevant ones above those.
 _CAREFUL_TIER, _RELEVANT_TIER = 3, 10
@@ -70,6 +77,11 @@ class Scores:
     # From 0 to about 1.
     evidence: Floats
     relevant: Flags
+    confidence: Floats
+
+    def confident(self, among: Flags) -> Flags:
+        is_any = self.confidence[among].max(initial=0) >= CONFIDENT_BEST
+        return among & (self.confidence >= (CONFIDENT if is_any else CONFIDENT_BEST))
 
     def best(self, among: Flags, limit: int) -> list[int]:
         slots: list[int] = largest(self.values, among, limit).tolist()
@@ -78,7 +90,7 @@ class Scores:
 
 def score(index: NoteIndex, queries: Sequence[Query], *, among: Flags, limit: int) -> Scores:
     """Rank the best `limit` notes of `among` with care, and all the others roughly."""
-    each = [_score_one(index, query, among, limit) for query in queries]
+    each = [_with_dates(index, query, _score_one(index, query, among, limit)) for query in queries]
     if len(each) == 1:
         return each[0]
     # A note ranks by the queries to which it is relevant, ahead of notes that are relevant to none.
@@ -90,6 +102,23 @@ def score(index: NoteIndex, queries: Sequence[Query], *, among: Flags, limit: in
         np.maximum.reduce(values),
         np.maximum.reduce([one.evidence for one in each]),
         np.logical_or.reduce([one.relevant for one in each]),
+        np.maximum.reduce(
+            [one.confidence - query.handicap / 2 for one, query in zip(each, queries, strict=True)]
+        ),
+    )
+
+
+def _with_dates(index: NoteIndex, query: Query, scores: Scores) -> Scores:
+    """Favour the notes of the period that a message names."""
+    if query.period is None:
+        return scores
+    dated = (index.days >= query.period.first.toordinal()) & (index.days <= query.period.last.toordinal())
+    confidence = scores.confidence + np.float32(DATED) * dated
+    if query.asks_for_period:
+        confidence = np.where(dated, np.maximum(confidence, CONFIDENT_BEST), confidence)
+    relevant = dated & (scores.relevant | (confidence >= CONFIDENT_BEST))
+    return Scores(
+        scores.values + np.float32(_RELEVANT_TIER) * relevant, scores.evidence, relevant, confidence
     )
 
 
@@ -103,33 +132,37 @@ def _score_one(index: NoteIndex, query: Query, among: Flags, limit: int) -> Scor
     words = keywords.share + keywords.identified
     cosines = vectors.cosines(query.reading.vector, among=among, head_start=QUICK_KEYWORDS * words)
     centred = vectors.centred(cosines, query.reading.vector)
-    meaning, evidence = vectors.by_slot(centred), vectors.by_slot(cosines)
-    personal = np.float32(PERSONAL * query.is_personal) * index.personal
-    values = meaning + QUICK_KEYWORDS * words + personal
+    meaning, evidence = _by_note(vectors, centred), _by_note(vectors, cosines)
+    values = meaning + QUICK_KEYWORDS * words
+
+    covered = np.minimum(keywords.evidence, 1)
+    confidence = (
+        meaning + CONFIDENCE_KEYWORDS * covered + np.float32(CONFIDENCE_IDENTIFIER) * keywords.identified
+    )
+    confidence -= 0 if query.has_subject else NO_SUBJECT_DOUBT
 
     floor = NO_SUBJECT_FLOOR
     if query.has_subject:
         # Cubed, because one shared word is usually chance: "the sky is blue", "a blue car".
-        covered = np.minimum(keywords.evidence, 1)
         evidence += EVIDENCE_KEYWORDS * covered * covered * covered
         floor = HYBRID_BAR.floor_for(notes)
     best = float((evidence * among).max())
     bar = HYBRID_BAR.beside(best) if query.has_subject and best >= floor else floor
     relevant = (evidence >= bar) | keywords.identified
-    if best < floor or not len(slots := _shortlist(vectors, values, among, limit)):
-        return Scores(values, evidence, relevant)
+    if best < floor or not len(slots := vectors.embedded(largest(values, among, max(SHORTLIST, limit + 8)))):
+        return Scores(values, evidence, relevant, confidence)
 
     rows = vectors.best_rows(slots, centred)
     directions = vectors.directions(rows)
     likeness = directions @ directions[:SUBJECT_NOTES].T
-    careful = MEANING * meaning[slots] + KEYWORDS * words[slots] + personal[slots]
+    careful = MEANING * meaning[slots] + KEYWORDS * words[slots]
     careful += TOKENS * vectors.token_match(query.reading, rows) + SUBJECT * likeness.mean(axis=1)
-    values[slots] = _CAREFUL_TIER + _lifted_by_neighbours(vectors, slots, careful)
+    values[slots] = _CAREFUL_TIER + careful
     # Only other notes vouch for a note, and only those that are relevant themselves.
     np.fill_diagonal(likeness, 0)
     support = likeness @ relevant[slots[:SUBJECT_NOTES]] / SUBJECT_NOTES
     relevant[slots] |= evidence[slots] + EVIDENCE_SUBJECT * support >= bar
-    return Scores(values, evidence, relevant)
+    return Scores(values, evidence, relevant, confidence)
 
 
 def _by_keywords(query: Query, keywords: KeywordScores, among: Flags, notes: int) -> Scores:
@@ -138,21 +171,12 @@ def _by_keywords(query: Query, keywords: KeywordScores, among: Flags, notes: int
         best, floor = float((keywords.evidence * among).max(initial=0)), KEYWORD_BAR.floor_for(notes)
         relevant = relevant | (keywords.evidence >= (KEYWORD_BAR.beside(best) if best >= floor else floor))
     values = np.where(keywords.share > 0, _CAREFUL_TIER + keywords.share + keywords.identified, 0)
-    return Scores(values, keywords.evidence, relevant)
+    by_words = CONFIDENCE_KEYWORDS_ALONE * np.minimum(keywords.evidence, 1) * query.has_subject
+    confidence = np.maximum(by_words, np.float32(CONFIDENT_BEST) * keywords.identified)
+    return Scores(values, keywords.evidence, relevant, confidence)
 
 
-def _shortlist(vectors: VectorIndex, values: Floats, among: Flags, limit: int) -> Slots:
-    """The best notes in order, then the neighbours of the very best."""
-    best = largest(values, among, max(SHORTLIST, limit + 8)).tolist()
-    beside = [slot + step for slot in best[:3] for step in (-2, -1, 1, 2) if 0 <= slot + step < len(among)]
-    slots = np.array(list(dict.fromkeys(best + beside)), np.intp)
-    return vectors.embedded(slots[among[slots]])
-
-
-def _lifted_by_neighbours(vectors: VectorIndex, slots: Slots, scores: Floats) -> Floats:
-    none, full = NEIGHBOUR_COHERENCE
-    pull = NEIGHBOUR * np.clip((vectors.coherence(slots) - none) / (full - none), 0, 1)
-    distance = np.abs(slots[:, None] - slots)
-    nearness = (distance == 1) + 0.6 * (distance == 2)
-    lifted: Floats = scores + pull * (nearness * (scores - scores[:, None])).max(axis=1)
-    return lifted
+def _by_note(vectors: VectorIndex, by_row: Floats) -> Floats:
+    """The text and the Use when line count half each."""
+    text = vectors.by_text(by_row)
+    return (text + vectors.by_use_when(by_row, otherwise=text)) / 2

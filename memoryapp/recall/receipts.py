@@ -2,21 +2,27 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import connection
+from django.db.models import Case, F, When
 
+from memoryapp.formats.loose import Json
 from memoryapp.models import Note, Receipt, Why
 from memoryapp.recall.candidates import NEAREST_MISSES, Candidates, LeftOut
 from memoryapp.recall.entries import Entry
 from memoryapp.recall.ledger import Placement
-from memoryapp.recall.selection import Selection, why_sent
+from memoryapp.recall.selection import Selection
+from memoryapp.recall.titles import Listing
+from memoryapp.text import estimate_tokens
 
 # Notes that were due to go but did not fit are named ahead of the nearest misses.
 _NAMED_CROWDED_OUT = 40
 _IDS_PER_UPDATE = 5_000
+_COLUMNS = [column.attname for column in Receipt._meta.concrete_fields]
 
 
 class Sent(NamedTuple):
@@ -39,17 +45,25 @@ class ReceiptDraft:
     left_out_counts: dict[str, int]
     retracted: list[Retracted]
     mode: str
+    # The index: its notes, its size, and how many notes it had no room for.
+    listed: list[Entry] = field(default_factory=list)
+    index_tokens: int = 0
+    unlisted: int = 0
+    block_tokens: int = 0
     # None until it is saved.
     receipt: Receipt | None = None
 
     @property
     def tokens(self) -> int:
-        return sum(sent.note.tokens for sent in self.sent)
+        return sum(sent.note.tokens for sent in self.sent) + self.index_tokens
 
     def receipt_fields(self) -> dict[str, Any]:
         return {
             "tokens": self.tokens,
+            "block_tokens": self.block_tokens,
             "mode": self.mode,
+            "listed": [{"id": str(note.id), "version": note.version} for note in self.listed],
+            "unlisted": self.unlisted,
             "sent": [
                 {
                     "id": str(note.id),
@@ -68,51 +82,74 @@ class ReceiptDraft:
             ],
         }
 
-    def save_receipt(self, **origin: Any) -> None:
-        """Store it, and mark its notes as last sent there. Call it inside a write transaction."""
-        self.receipt = Receipt.objects.create(**origin, **self.receipt_fields())
-        ids = [sent.note.id for sent in self.sent]
-        for start in range(0, len(ids), _IDS_PER_UPDATE):
-            notes = Note.objects.filter(pk__in=ids[start : start + _IDS_PER_UPDATE])
-            if connection.features.has_select_for_update_skip_locked:
-                # Waiting for a note that is being changed could deadlock. It only misses this one stamp.
-                free = notes.select_for_update(no_key=True, skip_locked=True)
-                notes = Note.objects.filter(pk__in=free.values("pk"))
-            notes.update(last_sent_at=self.receipt.created_at, last_receipt=self.receipt)
+    def make_receipt(self, **origin: Any) -> Json:
+        """Give it an id and a time, and return all that `save_receipt` needs."""
+        self.receipt = receipt = Receipt(**origin, **self.receipt_fields())
+        values = {name: getattr(receipt, name) for name in _COLUMNS}
+        return {
+            name: str(value) if isinstance(value, UUID | datetime) else value
+            for name, value in values.items()
+        }
+
+
+def save_receipt(*, receipt: Json) -> None:
+    """Call it inside a write transaction."""
+    saved = Receipt.objects.create(**receipt)
+    if saved.arrived:
+        mark_as_sent(saved)
+
+
+def mark_as_sent(receipt: Receipt) -> None:
+    """Note when and where each of its notes was last sent."""
+    for start in range(0, len(receipt.sent), _IDS_PER_UPDATE):
+        rows = receipt.sent[start : start + _IDS_PER_UPDATE]
+        notes = Note.objects.filter(pk__in=[row["id"] for row in rows])
+        if connection.features.has_select_for_update_skip_locked:
+            # Waiting for a note that is being changed could deadlock. It only misses this one stamp.
+            free = notes.select_for_update(no_key=True, skip_locked=True)
+            notes = Note.objects.filter(pk__in=free.values("pk"))
+        used = [row["id"] for row in rows if row["new"] and row["why"] != Why.ALWAYS]
+        times_used = F("times_used") + Case(When(pk__in=used, then=1), default=0)
+        notes.update(last_sent_at=receipt.created_at, last_receipt=receipt, times_used=times_used)
 
 
 def draft_receipt(
     candidates: Candidates,
     selection: Selection,
+    listing: Listing,
     *,
     kept: Sequence[Entry],
     withdrawn: Sequence[Placement],
     replayed: bool,
-    searched: Sequence[Entry] = (),
+    in_results: Sequence[tuple[Entry, Why]],
 ) -> ReceiptDraft:
     """`kept` are the notes from earlier turns, which a request carries again only if we replay them."""
-    sent = [Sent(note, why_sent(note), new=False) for note in kept if replayed]
-    sent += [Sent(note, why_sent(note)) for note in selection.added]
-    sent += [Sent(note, Why.SEARCHED) for note in searched]
+    sent = [Sent(note, candidates.why_sent(note), new=False) for note in kept if replayed]
+    sent += [Sent(note, candidates.why_sent(note)) for note in selection.added]
+    sent += [Sent(note, why) for note, why in in_results]
+    searched = [note for note, _ in in_results]
 
     counts = candidates.counts + Counter(why for _, why in selection.crowded_out)
     if not replayed:
         counts[Why.ALREADY_SENT] = len(kept)
     # A note kept from an earlier turn was also counted among those that this message does not call for.
-    wanted = {note.id for note in (*candidates.always, *candidates.relevant)}
+    wanted = {note.id for note in (*candidates.always, *candidates.called_for)}
     for note in (*kept, *searched):
         if note.id not in wanted:
             counts[candidates.in_context[note.id].why] -= 1
 
     kept_ids = {note.id for note in (*kept, *searched)}
-    repeats = [LeftOut(note, Why.ALREADY_SENT) for note in candidates.relevant if note.id in kept_ids]
+    repeats = [LeftOut(note, Why.ALREADY_SENT) for note in candidates.called_for if note.id in kept_ids]
     misses = [miss for miss in candidates.misses if miss.note.id not in kept_ids]
     return ReceiptDraft(
         sent=sent,
         left_out=selection.crowded_out[:_NAMED_CROWDED_OUT]
         + (misses if replayed else repeats + misses)[:NEAREST_MISSES],
         left_out_counts={why.value: count for why, count in counts.items() if count > 0},
-        retracted=[Retracted(note_id, version, Why.WITHDRAWN) for note_id, version, _ in withdrawn]
+        retracted=[Retracted(each.note_id, each.version, Why.WITHDRAWN) for each in withdrawn]
         + [Retracted(note.id, note.version, Why.EVICTED) for note in selection.evicted],
         mode=candidates.mode,
+        listed=listing.entries if replayed else listing.added,
+        index_tokens=listing.tokens if replayed else estimate_tokens(listing.news.render()),
+        unlisted=listing.state["more"] if listing.state and (replayed or listing.is_first) else 0,
     )

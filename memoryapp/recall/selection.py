@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from memoryapp.formats import memory_block
-from memoryapp.models import Send, Why
+from memoryapp.models import Why
 from memoryapp.recall.candidates import Candidates, LeftOut
 from memoryapp.recall.entries import Entry
 from memoryapp.text import estimate_tokens
 
-_BLOCK_TOKENS = estimate_tokens(f"{memory_block.OPEN}\n{memory_block.PREAMBLE}\n{memory_block.CLOSE}")
-_TAG_TOKENS = estimate_tokens('<note id="00000000" date="2000-01-01"></note>\n')
+BLOCK_TOKENS = estimate_tokens(f"{memory_block.OPEN}\n{memory_block.PREAMBLE}\n{memory_block.CLOSE}")
+TAG_TOKENS = estimate_tokens('<note id="00000000" date="2000-01-01"></note>\n')
 
 
 def room_in(window: int) -> int:
@@ -23,21 +23,29 @@ class Allowance:
 
     def __init__(self, budget: int, window: int | None) -> None:
         self._budget = budget
-        self._room = room_in(window) - _BLOCK_TOKENS if window else float("inf")
+        self._room = room_in(window) - BLOCK_TOKENS if window else float("inf")
 
     def take(self, note: Entry) -> Why | None:
         """Spend on the note, or say why it does not fit."""
         if note.tokens > self._budget:
             return Why.BUDGET
-        if note.tokens + _TAG_TOKENS > self._room:
+        if note.tokens + TAG_TOKENS > self._room:
             return Why.NO_ROOM
         self._budget -= note.tokens
-        self._room -= note.tokens + _TAG_TOKENS
+        self._room -= note.tokens + TAG_TOKENS
         return None
 
     def covers(self, notes: Sequence[Entry]) -> bool:
         tokens = sum(note.tokens for note in notes)
-        return not notes or (tokens <= self._budget and tokens + _TAG_TOKENS * len(notes) <= self._room)
+        return not notes or (tokens <= self._budget and tokens + TAG_TOKENS * len(notes) <= self._room)
+
+    def spend(self, tokens: int) -> None:
+        self._budget -= tokens
+        self._room -= tokens
+
+    @property
+    def left(self) -> int:
+        return int(max(min(self._budget, self._room), 0))
 
     def halve(self) -> None:
         self._budget //= 2
@@ -50,6 +58,16 @@ class Selection:
     added: list[Entry] = field(default_factory=list)
     evicted: list[Entry] = field(default_factory=list)
     crowded_out: list[LeftOut] = field(default_factory=list)
+    # The tokens left over.
+    spare: int = 0
+
+
+def room_for_index(candidates: Candidates, window: int | None) -> int:
+    """Half of what the Every-message notes leave, so that the notes which it lists have room to be opened."""
+    allowance = Allowance(candidates.budget, window)
+    for note in candidates.always:
+        allowance.take(note)
+    return allowance.left // 2
 
 
 def select(
@@ -57,6 +75,7 @@ def select(
     *,
     in_context: Sequence[Entry] = (),
     searched: Sequence[Entry] = (),
+    index_tokens: int = 0,
     window: int | None = None,
 ) -> Selection:
     """Every-message notes come first, the project's before the global ones, then the relevant ones.
@@ -67,10 +86,11 @@ def select(
     """
     selection = Selection()
     allowance = Allowance(candidates.budget, window)
+    allowance.spend(index_tokens)
     present = {note.id for note in in_context}
     searched_ids = {note.id for note in searched}
     always = sorted(candidates.always, key=lambda note: note.project_id is None)
-    wanted = {note.id: note for note in (*always, *searched, *candidates.relevant)}
+    wanted = {note.id: note for note in (*always, *searched, *candidates.called_for)}
     for note in wanted.values():
         why = allowance.take(note)
         if note.id in searched_ids:
@@ -83,13 +103,13 @@ def select(
             selection.added.append(note)
 
     earlier = [note for note in in_context if note.id not in wanted]
-    if not allowance.covers(earlier):
+    if allowance.covers(earlier):
+        for note in earlier:
+            allowance.take(note)
+    else:
         allowance.halve()
         while earlier and not allowance.take(earlier[-1]):
             earlier.pop()
         selection.evicted += earlier
+    selection.spare = allowance.left
     return selection
-
-
-def why_sent(note: Entry) -> Why:
-    return Why.ALWAYS if note.send == Send.ALWAYS else Why.RELEVANT

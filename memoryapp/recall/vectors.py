@@ -14,7 +14,6 @@ from memoryapp.recall.passages import unpack_passages
 
 # The store's mean is taken as if it also held this many unrelated notes, so a handful has little of it.
 _MEAN_PRIOR = 30
-_RUN_WINDOW = 25
 # Past this many rows, a pass over their signs alone picks the rows that are compared in full.
 EXACT_ROWS = 2_000
 SIFTED_ROWS, SIFTED_ROWS_OUT_OF_REACH = 256, 32
@@ -37,12 +36,13 @@ class VectorIndex:
         self._token_signs: list[bytes] = []
         self._token_counts: Counter[int] = Counter()
         self._sum = np.zeros(embedder.dimensions)
-        # For each slot: where its rows start, how many it has, and its cosine with the next slot.
-        self._first_row, self._row_count, self._with_next = (
+        # For each slot: where its rows start, how many its text has, and whether Use when follows them.
+        self._first_row, self._row_count, self._has_use_when = (
             Column(np.intp),
             Column(np.intp),
-            Column(np.float32),
+            Column(np.bool_),
         )
+        self._is_text = Column(np.bool_)
         self._signs, self._signed_afresh_at = _sign_words(self._rows.values), 0
         self.size_in_bytes = 0
 
@@ -52,27 +52,25 @@ class VectorIndex:
     def make_room(self, *, slots: int, rows: int) -> None:
         self._rows.reserve(rows)
         if slots > len(self._first_row):
-            for column in (self._first_row, self._row_count, self._with_next):
+            for column in (self._first_row, self._row_count, self._has_use_when):
                 column.extend(np.zeros(slots - len(column)))
-            vars(self).pop("_coherence", None)
 
-    def add(self, slot: int, data: bytes) -> None:
+    def add(self, slot: int, data: bytes, *, ends_in_use_when: bool) -> None:
         first_rows, row_counts = self._first_row.values, self._row_count.values
         first_rows[slot] = len(self)
         for passage in unpack_passages(data, self.embedder.dimensions):
             self._rows.append(passage.vector)
             self._owners.append(slot)
+            self._is_text.append(True)
             self._token_signs.append(passage.token_signs)
             self._token_counts.update(set(passage.token_ids.tolist()))
             self._sum += passage.vector
             self.size_in_bytes += passage.vector.nbytes + len(passage.token_signs)
             row_counts[slot] += 1
-        rows = self._rows.values
-        for left in (slot - 1, slot):
-            if 0 <= left < len(row_counts) - 1 and row_counts[left] and row_counts[left + 1]:
-                self._with_next.values[left] = rows[first_rows[left]] @ rows[first_rows[left + 1]]
+        if ends_in_use_when:
+            row_counts[slot] -= 1
+            self._has_use_when.values[slot], self._is_text.values[-1] = True, False
         vars(self).pop("_centring", None)
-        vars(self).pop("_coherence", None)
 
     def cosines(self, vector: Floats, *, among: Flags, head_start: Floats) -> Floats:
         """With each row. In a large store, rows that are plainly far off get zero.
@@ -94,6 +92,9 @@ class VectorIndex:
             near = np.concatenate(
                 [beyond, _smallest(distance + np.float32(10) * ~among[owners], SIFTED_ROWS)]
             )
+        # A note with a Use when line is scored on both, so each brings the other.
+        paired = owners[near][self._has_use_when.values[owners[near]]]
+        near = np.concatenate([near, self._first_row.values[paired], self._use_when_rows(paired)])
         cosines = np.zeros(len(rows), np.float32)
         cosines[near] = rows[near] @ vector
         return cosines
@@ -109,18 +110,32 @@ class VectorIndex:
             * scale
         )
 
-    def by_slot(self, by_row: Floats) -> Floats:
-        """Each note scores as its best passage, and as zero while it has none."""
+    def by_text(self, by_row: Floats) -> Floats:
+        """For each slot: its text's best passage, or zero while it has none."""
         best = np.zeros(len(self._first_row), np.float32)
-        np.maximum.at(best, self._owners.values, by_row)
+        np.maximum.at(best, self._owners.values, by_row * self._is_text.values)
         return best
+
+    def by_use_when(self, by_row: Floats, *, otherwise: Floats) -> Floats:
+        """For each slot: its Use when line, where it has one."""
+        slots, values = np.flatnonzero(self._has_use_when.values), otherwise.copy()
+        values[slots] = by_row[self._use_when_rows(slots)]
+        return values
+
+    def opening(self, slot: int) -> Floats | None:
+        """The vector of the slot's first passage."""
+        return self._rows.values[self._first_row.values[slot]] if self._row_count.values[slot] else None
+
+    def _use_when_rows(self, slots: Slots) -> Slots:
+        rows: Slots = self._first_row.values[slots] + self._row_count.values[slots]
+        return rows
 
     def embedded(self, slots: Slots) -> Slots:
         return slots[self._row_count.values[slots] > 0]
 
     def best_rows(self, slots: Slots, by_row: Floats) -> Slots:
         rows: Slots = self._first_row.values[slots]
-        counts = self._row_count.values[slots]
+        counts = self._row_count.values[slots] + self._has_use_when.values[slots]
         for place in np.flatnonzero(counts > 1).tolist():
             rows[place] += by_row[rows[place] : rows[place] + counts[place]].argmax()
         return rows
@@ -147,10 +162,6 @@ class VectorIndex:
         match: Floats = closest @ rarity / (rarity.sum() * math.sqrt(dimensions))
         return match
 
-    def coherence(self, slots: Slots) -> Floats:
-        """How alike the notes saved one after another are, around each slot. Near zero for a random order."""
-        return self._coherence[slots]
-
     @cached_property
     def _centring(self) -> _Centring:
         mean = (self._sum / (len(self) + _MEAN_PRIOR)).astype(np.float32)
@@ -168,15 +179,6 @@ class VectorIndex:
                 [self._signs, *(_sign_words(rows - self._centring.mean) for rows in chunks)]
             )
         return self._signs
-
-    @cached_property
-    def _coherence(self) -> Floats:
-        # Neighbours share the mean like any two notes do; only what they share beyond it counts.
-        usual = float(self._sum @ self._sum - len(self)) / max(len(self) * (len(self) - 1), 1)
-        with_next = self._with_next.values
-        beyond = np.where(with_next != 0, (with_next - usual) / max(1 - usual, 0.01), 0)
-        smoothed = np.convolve(beyond, np.full(_RUN_WINDOW, 1 / _RUN_WINDOW))
-        return smoothed[_RUN_WINDOW // 2 :].astype(np.float32)
 
 
 def _sign_words(rows: Floats) -> NDArray[np.uint64]:

@@ -59,8 +59,4 @@ def split_by_script(text: str) -> tuple[str, str]:
 
 def asks_about_self(text: str) -> bool:
     """Such as "Where do I work?", which has a subject although each of its words is weak."""
-    return _QUESTION_WORD.match(text) is not None and speaks_of_self(text)
-
-
-def speaks_of_self(text: str) -> bool:
-    return _SELF.search(text) is not None
+    return _QUESTION_WORD.match(text) is not None and _SELF.search(text) is not None

@@ -7,6 +7,7 @@ from memoryapp.memory.categories import add_category
 from memoryapp.memory.notes import delete_note, edit_note
 from memoryapp.memory.preferences import change_settings
 from memoryapp.memory.projects import add_project
+from memoryapp.models import Why
 from memoryapp.recall.ledger import reset_ledger
 from memoryapp.recall.pipeline import Replay, recall
 from memoryapp.text import estimate_tokens
@@ -18,9 +19,9 @@ TOPICS = ["ferry", "kiln", "loom", "cello", "tomato", "beagle", "dentist", "mara
 
 
 def place_memory(*, conversation, anchors, searched=(), thread="", **options):
-    replay = Replay(anchors, searched, thread)
+    replay = Replay(anchors, dict.fromkeys(searched, Why.SEARCHED))
     where = {"memory": conversation.memory, "project": conversation.project, "conversation": conversation}
-    return recall(**where, channel="chat", replay=replay, **options)
+    return recall(**where, channel="chat", replay=replay, thread=thread, **options)
 
 
 class Chat:

@@ -63,8 +63,6 @@ class OutsideAgent:
     def hook(self, name, client="claude-code", **fields):
         response = self.post(f"/hooks/{client}", hook_event(name, **fields))
         assert response.status_code == 200, response.text
-        # A prompt is recorded after it is answered, and any later event waits for that.
-        self.post(f"/hooks/{client}", hook_event("Notification"))
         return hook_output(response.text)
 
     def context(self, name="UserPromptSubmit", **fields):

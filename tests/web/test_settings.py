@@ -20,7 +20,7 @@ def test_the_page_starts_with_the_defaults(pages):
 
     switches = {tag["id"]: tag["aria-checked"] for tag in reply.tags if tag.get("role") == "switch"}
     on = {"enabled": "true", "profile": "true", "learning_enabled": "true"}
-    assert switches == {**on, "keep_figures_out": "false"}
+    assert switches == {**on, "keep_figures_out": "false", "index_enabled": "true"}
     assert "checked" in reply.element("saves-ask")
     assert [reply.value_of(name) for name in ("recall_limit", "budget")] == ["8", "8000"]
     assert "the embedding model is switched off. Keyword" in reply.text

@@ -5,9 +5,10 @@ from typing import Any
 
 from memoryapp import limits
 from memoryapp.api.gateway.access import Access
-from memoryapp.formats.loose import Json, as_dict
+from memoryapp.formats.loose import Json, as_dict, as_list, as_text
 from memoryapp.formats.wire.blocks import digest
 from memoryapp.formats.wire.content import plain_text
+from memoryapp.memory.agents.tools import read_memory
 from memoryapp.models import Conversation, Receipt
 from memoryapp.recall.pipeline import Replay, recall
 
@@ -26,7 +27,9 @@ def add_memory(
         project=conversation.project,
         conversation=conversation,
         message=latest[-limits.MESSAGE_LENGTH :],
-        replay=Replay(list(anchors), thread=thread),
+        thread=thread,
+        replay=Replay(list(anchors)),
+        index=_can_open_notes(request),
         window=access.gateway.window,
         agent=access.agent,
         channel=Receipt.Channel.GATEWAY,
@@ -42,6 +45,14 @@ def add_memory(
     elif recalled.text:
         messages.insert(0, {"role": "system", "content": recalled.text})
     return request | {"messages": messages}, recalled.receipt
+
+
+def _can_open_notes(request: Json) -> bool:
+    """Clients put the server's name in front of an MCP tool's."""
+    names = (
+        as_text(as_dict(as_dict(tool).get("function")).get("name")) for tool in as_list(request.get("tools"))
+    )
+    return any(name.endswith(read_memory.name) for name in names)
 
 
 def _anchors(messages: list[Any]) -> dict[str, int]:

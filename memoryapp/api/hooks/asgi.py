@@ -1,19 +1,22 @@
-"""POST /hooks/CLIENT. The answer is exactly what the hook should print."""
+"""POST /hooks/CLIENT. The answer is exactly what the hook should print.
+
+Our own hook asks to confirm. It then gets a ticket with the output, and posts that to /hooks/CLIENT/taken.
+For any other caller, an answer counts as taken if the caller was still there to receive it.
+"""
 
 import asyncio
 import json
 import logging
-from collections.abc import Callable
 
 from memoryapp.accounts.tokens import authenticate
-from memoryapp.api.hooks.handling import Answer, answer_event
+from memoryapp.api.hooks.delivery import Delivery, confirm, from_ticket, to_ticket
+from memoryapp.api.hooks.handling import answer_event
 from memoryapp.api.plain_asgi import Headers, Message, Receive, Send, in_thread, read_body, respond
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.events import EVENT_BYTES
+from memoryapp.formats.clients.program import CONFIRM_HEADER, CONFIRM_PATH
 
 logger = logging.getLogger(__name__)
-
-_unfinished: set[asyncio.Task[None]] = set()
 
 
 async def application(scope: Message, receive: Receive, send: Send) -> None:
@@ -21,37 +24,44 @@ async def application(scope: Message, receive: Receive, send: Send) -> None:
         await respond(send, 405, _error(Refusal(Code.INVALID, "Hook events are sent with POST.")))
         return
     try:
-        status, answer = 200, await _answer(scope, receive)
+        status, output = 200, await _answer(scope, receive)
     except Refusal as refusal:
-        status, answer = refusal.status, Answer(_error(refusal))
+        status, output = refusal.status, _error(refusal)
     except Exception:
         logger.exception("A hook event failed.")
-        fault = Refusal(Code.UNAVAILABLE, "memoryapp had a fault. Its log says more.")
-        status, answer = 500, Answer(_error(fault))
-    await respond(send, status, answer.output)
-    if answer.afterwards:
-        task = asyncio.create_task(_finish(answer.afterwards))
-        _unfinished.add(task)
-        task.add_done_callback(_unfinished.discard)
-        await task
+        status, output = 500, _error(Refusal(Code.UNAVAILABLE, "memoryapp had a fault. Its log says more."))
+    await respond(send, status, output)
 
 
-async def _finish(work: Callable[[], None]) -> None:
-    try:
-        await in_thread(work)
-    except Exception:
-        logger.exception("A prompt could not be recorded.")
-
-
-async def _answer(scope: Message, receive: Receive) -> Answer:
+async def _answer(scope: Message, receive: Receive) -> bytes:
     headers = Headers(scope)
     headers.check_site()
     agent = await in_thread(lambda: authenticate(headers.token))
     body = await read_body(receive, limit=EVENT_BYTES)
-    if _unfinished:
-        await asyncio.wait(_unfinished)
-    client = scope["path"].removeprefix("/hooks").strip("/")
-    return await in_thread(lambda: answer_event(agent=agent, client=client, body=body, root=headers.project))
+    path = scope["path"].removeprefix("/hooks").rstrip("/")
+    if path.endswith(CONFIRM_PATH):
+        await _confirm(from_ticket(body.decode(errors="replace"), agent))
+        return b""
+
+    # After the body, the only message left is that the caller has gone.
+    gone = asyncio.ensure_future(receive())
+    try:
+        client = path.lstrip("/")
+        answer = await in_thread(
+            lambda: answer_event(agent=agent, client=client, body=body, root=headers.project)
+        )
+        if answer.delivery and CONFIRM_HEADER.lower() in headers:
+            ticket = to_ticket(answer.delivery, agent)
+            return json.dumps({"output": answer.output.decode(), "ticket": ticket}).encode()
+        if answer.delivery and not gone.done():
+            await _confirm(answer.delivery)
+        return answer.output
+    finally:
+        gone.cancel()
+
+
+async def _confirm(delivery: Delivery) -> None:
+    await in_thread(lambda: confirm(delivery))
 
 
 def _error(refusal: Refusal) -> bytes:

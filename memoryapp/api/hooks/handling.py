@@ -1,25 +1,27 @@
 """What each hook event does. The server and a hook without a server both come through here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from memoryapp import limits
 from memoryapp.api.callers import announce_call, caller_at
 from memoryapp.api.hooks import logs
-from memoryapp.api.hooks.instructions import due_instructions
-from memoryapp.context.merging import merge_records, record_compaction
-from memoryapp.context.records import append_record, claim, conversation_for, record_from
+from memoryapp.api.hooks.delivery import Delivery, log_length, take_back_discarded
+from memoryapp.api.hooks.instructions import due_instructions, render_instructions
+from memoryapp.api.hooks.sessions import record_text, session_of, start_afresh
+from memoryapp.context.merging import record_compaction
+from memoryapp.context.records import append_record
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.events import CONTEXT_FITS, HookEvent, adding_context, denying, parse_event
-from memoryapp.formats.wire.blocks import Block, Kind
-from memoryapp.formats.wire.client_text import split_text
 from memoryapp.memory.agents.guards import check_may_write
 from memoryapp.memory.agents.tools import TOOLS
 from memoryapp.memory.agents.types import Caller
-from memoryapp.models import Agent, Conversation, HookSession, Receipt, Record, Way
-from memoryapp.models.transactions import write_transaction
-from memoryapp.recall.ledger import reset_ledger
-from memoryapp.recall.pipeline import recall
+from memoryapp.memory.paths import checkout_root
+from memoryapp.models import Agent, Conversation, HookSession, Receipt, Record, Why
+from memoryapp.models.deferred import finish_writes, write_soon
+from memoryapp.recall.pipeline import Recalled, recall
+from memoryapp.recall.receipts import save_receipt
 from memoryapp.text import shorten
 
 WRITING_TOOLS = {name for name, tool in TOOLS.items() if tool.writes}
@@ -43,8 +45,8 @@ class Report:
 class Answer:
     # What the hook prints, which is often nothing.
     output: bytes = b""
-    # Work that the user's turn need not wait for. It must be done before the session's next event.
-    afterwards: Callable[[], None] | None = None
+    # What to confirm once the client has taken the output.
+    delivery: Delivery | None = None
 
 
 def answer_event(*, agent: Agent, client: str, body: bytes, root: str = "") -> Answer:
@@ -58,76 +60,88 @@ def answer_event(*, agent: Agent, client: str, body: bytes, root: str = "") -> A
         raise Refusal(Code.INVALID, "The hook event has no session_id.")
 
     caller = caller_at(agent, folder=event.folder, root=root)
-    session = _session_of(event, client, caller)
+    session = session_of(event, client, caller)
     caller = replace(caller, conversation=session.conversation, read_only=bool(event.subagent_id))
     return HANDLERS[event.name](Report(event, client, caller, session))
 
 
-def _session_of(event: HookEvent, client: str, caller: Caller) -> HookSession:
-    """Most events find it as it should be, and then nothing is written."""
-    sessions = HookSession.objects.select_related("conversation")
-    try:
-        session = sessions.get(conversation__memory=caller.memory, conversation__external_id=event.session_id)
-    except HookSession.DoesNotExist:
-        session = None
-    if session is None or (caller.project and not session.conversation.project_id):
-        with write_transaction():
-            conversation = conversation_for(
-                memory=caller.memory,
-                external_id=event.session_id,
-                source=Conversation.Source.HOOK,
-                client=client,
-                agent=caller.agent,
-                project=caller.project,
-            )
-            session, _ = sessions.get_or_create(conversation=conversation)
-    logs.follow(session, event)
-    return session
-
-
 def _start(report: Report) -> Answer:
     if report.event.cause in ("compact", "clear"):
-        _start_afresh(report.session)
+        start_afresh(report.session)
     return _send_memory(report, prompt="")
 
 
 def _prompt(report: Report) -> Answer:
-    return _send_memory(report, prompt=report.event.text)
+    prompt = report.event.text
+    # A sub-agent's prompt is not the user's.
+    if not report.caller.read_only:
+        write_soon(record_text, conversation_id=str(report.conversation.pk), prompt=prompt)
+    return _send_memory(report, prompt=prompt)
 
 
 def _send_memory(report: Report, *, prompt: str) -> Answer:
+    if report.caller.read_only:
+        # A sub-agent has a history of its own.
+        return _answer_with(report, _recall(report, message=prompt, index=True))
+    take_back_discarded(report.session)
+    instructions = due_instructions(report.session, CONTEXT_FITS[report.client])
+    recalled = _recall(
+        report,
+        render_instructions(instructions),
+        message=prompt,
+        index=True,
+        conversation=report.conversation,
+    )
+    return _answer_with(report, recalled, instructions)
+
+
+def _after_tool(report: Report) -> Answer:
+    """The rules for the files that a tool has touched. Most calls touch none that has any."""
+    event = report.event
+    if not event.files:
+        return Answer()
+    recalled = _recall(report, files=event.files, conversation=report.conversation, thread=event.subagent_id)
+    has_rule = any(sent.why == Why.FILE for sent in recalled.sent)
+    return _answer_with(report, recalled) if has_rule or recalled.retracted else Answer()
+
+
+def _recall(report: Report, ahead: str = "", *, message: str = "", **options: Any) -> Recalled:
+    """`ahead` is what the answer holds before the block."""
     caller, fits = report.caller, CONTEXT_FITS[report.client]
-    # A sub-agent has a history of its own, and its prompt is not the user's.
-    on_main_thread = not caller.read_only
-    instructions = due_instructions(report.session, fits) if on_main_thread else ""
-
-    def joined(block: str) -> str:
-        return "\n\n".join(filter(None, [instructions, block]))
-
-    recalled = recall(
+    return recall(
         memory=caller.memory,
-        message=prompt[-limits.MESSAGE_LENGTH :],
+        message=message[-limits.MESSAGE_LENGTH :],
         project=caller.project,
-        conversation=report.conversation if on_main_thread else None,
         agent=caller.agent,
         channel=Receipt.Channel.HOOK,
-        fits=lambda block: fits(joined(block)),
+        root=checkout_root(report.event.folder),
+        fits=lambda block: fits(_joined(ahead, block)),
+        dry_run=True,
+        **options,
     )
-    output = adding_context(report.event, joined(recalled.text))
-    if not on_main_thread:
-        return Answer(output)
-    # Clients also submit a background task's output as a prompt. It must not pass for the user's.
-    blocks = split_text(prompt, Kind.USER) + split_text(recalled.text, Kind.INJECTION)
-    blocks += split_text(instructions, Kind.INJECTION, "Kept instructions")
-    return Answer(output, afterwards=lambda: _record(report.conversation, blocks))
 
 
-def _record(conversation: Conversation, blocks: list[Block]) -> None:
-    records = [record_from(block, conversation=conversation, thread="") for block in blocks]
-    if records:
-        with write_transaction():
-            claim(conversation)
-            merge_records(conversation=conversation, records=records, way=Way.HOOK)
+def _answer_with(report: Report, recalled: Recalled, instructions: Sequence[str] = ()) -> Answer:
+    text = _joined(render_instructions(list(instructions)), recalled.text)
+    if not text:
+        recalled.save()
+        return Answer()
+    receipt = recalled.make_receipt(**recalled.origin, delivery=Receipt.Delivery.UNCONFIRMED)
+    write_soon(save_receipt, receipt=receipt)
+    on_main_thread = not report.caller.read_only
+    delivery = Delivery(
+        receipt=receipt["id"],
+        conversation=str(report.conversation.pk) if on_main_thread else None,
+        change=recalled.ledger_change,
+        block=recalled.text,
+        instructions=list(instructions),
+        log_offset=log_length(report.session) if on_main_thread else None,
+    )
+    return Answer(adding_context(report.event, text), delivery)
+
+
+def _joined(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))
 
 
 def _before_tool(report: Report) -> Answer:
@@ -138,6 +152,7 @@ def _before_tool(report: Report) -> Answer:
         except Refusal as refusal:
             return Answer(denying(event, refusal.message))
     if event.tool:
+        finish_writes()
         announce_call(
             caller=report.caller,
             tool=event.tool,
@@ -150,12 +165,13 @@ def _before_tool(report: Report) -> Answer:
 def _before_compaction(report: Report) -> Answer:
     """Sent for OpenCode, which waits for a plugin before it compacts, and not after."""
     if not report.event.subagent_id:
-        _start_afresh(report.session)
+        start_afresh(report.session)
     return Answer()
 
 
 def _after_compaction(report: Report) -> Answer:
     event = report.event
+    finish_writes()
     record_compaction(
         conversation=report.conversation,
         summary=event.text,
@@ -164,19 +180,13 @@ def _after_compaction(report: Report) -> Answer:
     )
     # The others have started afresh already: Claude Code at SessionStart, and OpenCode at PreCompact.
     if report.client == "codex" and not event.subagent_id:
-        _start_afresh(report.session)
+        start_afresh(report.session)
     return Answer()
-
-
-def _start_afresh(session: HookSession) -> None:
-    with write_transaction():
-        reset_ledger(session.conversation, replayed=False)
-        session.instructions_sent = []
-        session.save(update_fields=["instructions_sent"])
 
 
 def _stop(report: Report) -> Answer:
     event, conversation = report.event, report.conversation
+    finish_writes()
     if event.session_export:
         logs.read_export(conversation, event.session_export)
     if event.text.strip() and not event.subagent_id:
@@ -188,6 +198,7 @@ HANDLERS: dict[str, Callable[[Report], Answer]] = {
     "SessionStart": _start,
     "UserPromptSubmit": _prompt,
     "PreToolUse": _before_tool,
+    "PostToolUse": _after_tool,
     "PreCompact": _before_compaction,
     "PostCompact": _after_compaction,
     "Stop": _stop,

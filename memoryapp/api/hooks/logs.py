@@ -22,15 +22,16 @@ logger = logging.getLogger(__name__)
 FOLLOW_FOR = timedelta(hours=1)
 
 
-def follow(session: HookSession, event: HookEvent) -> None:
+def follow(session: HookSession, event: HookEvent) -> dict[str, object]:
+    """Note the event's log on the session, and return the fields that need saving."""
     if settings.TEAM_MODE or event.subagent_id or not _is_log_of(event.session_id, event.log_path):
-        return
+        return {}
     now = timezone.now()
     is_followed = session.follow_until and session.follow_until > now + FOLLOW_FOR / 2
-    if not is_followed or session.log_path != event.log_path:
-        session.log_path, session.follow_until = event.log_path, now + FOLLOW_FOR
-        with write_transaction():
-            session.save(update_fields=["log_path", "follow_until"])
+    if is_followed and session.log_path == event.log_path:
+        return {}
+    session.log_path = event.log_path
+    return {"log_path": event.log_path, "follow_until": (now + FOLLOW_FOR).isoformat()}
 
 
 def _is_log_of(session_id: str, path: str) -> bool:

@@ -1,25 +1,25 @@
 """The MCP tools: those that every model has, and two that only an outside agent needs."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
 
 from memoryapp.api.callers import announced_call, call_digest, caller_at
-from memoryapp.context.records import conversation_for
+from memoryapp.context.records import conversation_at_once
 from memoryapp.errors import Code, Refusal
 from memoryapp.llm.types import ToolSpec
 from memoryapp.memory.agents.guards import check_memory_on
 from memoryapp.memory.agents.proposals import asked_proposals, outcome_of, proposal_url
-from memoryapp.memory.agents.tools import TOOLS, run_tool, string
+from memoryapp.memory.agents.tools import TOOLS, run_tool, string, why_returned
 from memoryapp.memory.agents.types import Caller, Outcome, Status
-from memoryapp.models import Agent, Conversation, Note, Receipt, Why
-from memoryapp.models.transactions import write_transaction
+from memoryapp.models import Agent, Conversation, Receipt, Why
+from memoryapp.models.deferred import finish_writes, write_soon
 from memoryapp.recall.entries import Entry
+from memoryapp.recall.ledger import record_tool_result
 from memoryapp.recall.pipeline import recall
-from memoryapp.recall.receipts import ReceiptDraft, Sent
+from memoryapp.recall.receipts import ReceiptDraft, Sent, save_receipt
 from memoryapp.recall.status import recall_mode
-from memoryapp.text import storable
+from memoryapp.text import estimate_tokens, storable
 
 
 def _taking(name: str, description: str) -> dict[str, Any]:
@@ -69,11 +69,14 @@ def run_call(agent: Agent, call: Call) -> Result:
         caller = _caller(agent, call)
         if call.tool == RECALL.name:
             return _recall(caller, _argument(call, "message"))
+        if call.tool in TOOLS and TOOLS[call.tool].writes:
+            # Its conversation, and the message that it quotes, may be among them.
+            finish_writes()
         # Without an id, the rules against duplicates are what keep a retry from doing anything twice.
         key = call.tool_use_id and call_digest(call.tool_use_id, [call.tool, call.arguments])
         outcome = run_tool(caller=caller, name=call.tool, arguments=call.arguments, key=key)
         if outcome.notes:
-            _file_receipt(caller, outcome.notes)
+            _record_returned(caller, outcome, why_returned(call.tool))
         return _result(outcome)
     except Refusal as refusal:
         return _result(Outcome.refused(refusal))
@@ -101,7 +104,7 @@ def _caller(agent: Agent, call: Call) -> Caller:
     caller = replace(caller_at(agent, folder=call.folder, root=call.root), read_only=call.from_subagent)
     if not call.session_id:
         return caller
-    conversation = conversation_for(
+    conversation = conversation_at_once(
         memory=agent.memory,
         external_id=call.session_id,
         source=Conversation.Source.API,
@@ -121,32 +124,37 @@ def _argument(call: Call, name: str) -> str:
 
 def _recall(caller: Caller, message: str) -> Result:
     check_memory_on(caller.memory, next_step="Go on without the user's notes.")
-    # Only hooks tell us of a compaction. Without them, we can't know what the model still has.
-    is_tracked = hasattr(caller.conversation, "hook_session") and not caller.read_only
     recalled = recall(
         memory=caller.memory,
         message=message,
         project=caller.project,
-        conversation=caller.conversation if is_tracked else None,
+        conversation=_tracked_conversation(caller),
         agent=caller.agent,
         channel=Receipt.Channel.MCP,
+        index=True,
     )
     has_some = Why.ALREADY_SENT in recalled.left_out_counts
     return Result(recalled.text or f"No {'further' if has_some else 'saved'} note applies.")
 
 
-def _file_receipt(caller: Caller, notes: Sequence[Note]) -> None:
-    """Notes that a search returns reach the model too, and no request record would show it."""
-    entries = (Entry(*(getattr(note, name) for name in Entry._fields)) for note in notes)
-    draft = ReceiptDraft([Sent(entry, Why.SEARCHED) for entry in entries], [], {}, [], recall_mode())
-    with write_transaction():
-        draft.save_receipt(
-            memory=caller.memory,
-            channel=Receipt.Channel.MCP,
-            agent=caller.agent,
-            project=caller.project,
-            conversation=caller.conversation,
-        )
+def _tracked_conversation(caller: Caller) -> Conversation | None:
+    """Only hooks tell us of a compaction. Without them, we can't know what the model still has."""
+    return (
+        caller.conversation if hasattr(caller.conversation, "hook_session") and not caller.read_only else None
+    )
+
+
+def _record_returned(caller: Caller, outcome: Outcome, why: Why) -> None:
+    """Notes that a tool returns reach the model too, and no request record would show it."""
+    entries = [Entry(*(getattr(note, name) for name in Entry._fields)) for note in outcome.notes]
+    draft = ReceiptDraft([Sent(entry, why) for entry in entries], [], {}, [], recall_mode())
+    draft.block_tokens = estimate_tokens(outcome.for_model)
+    where = {"agent": caller.agent, "project": caller.project, "conversation": caller.conversation}
+    write_soon(
+        save_receipt, receipt=draft.make_receipt(memory=caller.memory, channel=Receipt.Channel.MCP, **where)
+    )
+    if conversation := _tracked_conversation(caller):
+        record_tool_result(conversation, entries)
 
 
 def _result(outcome: Outcome) -> Result:

@@ -1,14 +1,17 @@
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from ninja import Router
 from pydantic import BaseModel, Field
 
+from memoryapp import limits
 from memoryapp.api.rest.auth import ApiRequest, any_token
 from memoryapp.api.rest.errors import REFUSALS
 from memoryapp.api.rest.places import known_project
 from memoryapp.api.rest.shapes import Input
-from memoryapp.context.records import conversation_for, session_key
+from memoryapp.context.records import conversation_at_once, session_key
+from memoryapp.formats.file_patterns import MOST_FILES
+from memoryapp.memory.paths import checkout_root
 from memoryapp.models import Conversation, Project, Why
 from memoryapp.recall.pipeline import recall as recall_notes
 
@@ -23,6 +26,10 @@ class RecallIn(Input):
     project_id: UUID | None = None
     conversation: str | None = Field(
         None, max_length=255, description="Your own id for a chat. A note is then given to it only once."
+    )
+    index: bool = Field(False, description="List the other notes by title, and push only the sure matches.")
+    files: list[Annotated[str, Field(max_length=limits.PATH_LENGTH)]] = Field(
+        [], max_length=MOST_FILES, description="The files in use: absolute, or from the project's folder."
     )
     dry_run: bool = Field(False, description="Keep no receipt.")
 
@@ -41,10 +48,18 @@ class Sent(Retracted):
     tokens: int
 
 
+class Listed(BaseModel):
+    id: UUID
+    title: str
+
+
 class RecallOut(BaseModel):
     text: str = Field(description="The block to give the model.")
-    tokens: int
+    tokens: int = Field(description="What counts against the budget: the notes' text and the index.")
+    block_tokens: int = Field(description="The whole of `text`, tags included.")
     sent: list[Sent]
+    listed: list[Listed]
+    unlisted: int = Field(description="How many more notes the index had no room for.")
     left_out: list[Mention] = Field(description="The nearest misses.")
     left_out_counts: dict[str, int]
     retracted: list[Retracted]
@@ -61,6 +76,9 @@ def recall(request: ApiRequest, body: RecallIn) -> dict[str, Any]:
         project=project,
         conversation=_conversation(request, body, project),
         agent=request.agent,
+        index=body.index,
+        files=body.files,
+        root=checkout_root(body.project or ""),
         dry_run=body.dry_run,
     ).as_json()
 
@@ -70,7 +88,7 @@ def _conversation(request: ApiRequest, body: RecallIn, project: Project | None) 
         return None
     if body.dry_run:
         return request.memory.conversations.filter(external_id=session_key(body.conversation)).first()
-    return conversation_for(
+    return conversation_at_once(
         memory=request.memory,
         external_id=body.conversation,
         source=Conversation.Source.API,

@@ -67,8 +67,9 @@ def draft_request(conversation: Conversation, model: ActiveModel, *, system: str
         message=next((record.text for record in reversed(records) if record.kind == Record.Kind.USER), ""),
         replay=Replay(
             anchors=[slot.anchor for slot in earlier + latest if slot.anchor],
-            searched=[note.pk for note in notes.values()],
+            in_results=history.why_shown(records, notes),
         ),
+        index=model.supports_tools,
         window=model.window,
         agent=conversation.agent,
         dry_run=True,

@@ -14,7 +14,8 @@ from memoryapp.chat.requests import prompts
 from memoryapp.context.figures import main_compactions
 from memoryapp.formats import memory_block
 from memoryapp.llm.types import Message, ToolCall
-from memoryapp.models import Compaction, Conversation, Note, NoteVersion, Record
+from memoryapp.memory.agents.tools import why_returned
+from memoryapp.models import Compaction, Conversation, Note, NoteVersion, Record, Why
 from memoryapp.text import estimate_tokens
 
 Kind = Record.Kind
@@ -75,6 +76,15 @@ def notes_still_shown(conversation: Conversation, records: Sequence[Record]) -> 
         (str(note_id), number): current[note_id]
         for note_id, number, text in versions
         if (str(note_id), number) in shown and text == current[note_id].text
+    }
+
+
+def why_shown(records: Sequence[Record], notes: dict[tuple[str, int], Note]) -> dict[UUID, Why]:
+    return {
+        notes[note_id, number].pk: why_returned(record.data.get("name", ""))
+        for record in records
+        for note_id, number in record.data.get("notes", ())
+        if (note_id, number) in notes
     }
 
 

@@ -78,7 +78,10 @@ def record_memory(conversation: Conversation, recalled: Recalled) -> None:
     text = "\n".join(filter(None, [recalled.text, *recalled.blocks.values()]))
     before = conversation.records.filter(form=Form.SNAPSHOT).last()
     if text != (before.text if before else ""):
-        summary = f"{counted(len(recalled.sent), 'note')}, about {counted(recalled.tokens, 'token')}"
+        listed = f" and an index of {len(recalled.listed):,}" if recalled.listed else ""
+        summary = (
+            f"{counted(len(recalled.sent), 'note')}{listed}, about {counted(recalled.block_tokens, 'token')}"
+        )
         _record(conversation, Form.SNAPSHOT, "Memory", summary if text else "No notes", text)
 
 

@@ -16,10 +16,20 @@ QUIET_BACKLOG = 300
 @click.command()
 @click.argument("message")
 @click.option("--project", "path", metavar="PATH", help="Include the notes of this folder's project.")
+@click.option("--index", is_flag=True, help="List the other notes by title, as agents get them.")
+@click.option("--file", "files", metavar="PATH", multiple=True, help="A file in use. May be repeated.")
 @click.option("--dry-run", is_flag=True, help="Keep no receipt.")
 @click.option("--json", "as_json", is_flag=True, help="Print what POST /recall answers.")
 @with_memory
-def command(memory: "Memory", message: str, path: str | None, dry_run: bool, as_json: bool) -> None:
+def command(
+    memory: "Memory",
+    message: str,
+    path: str | None,
+    index: bool,
+    files: tuple[str, ...],
+    dry_run: bool,
+    as_json: bool,
+) -> None:
     """Print the memory that a message would be given."""
     from memoryapp.memory.projects import find_project
     from memoryapp.recall.pipeline import recall
@@ -27,7 +37,9 @@ def command(memory: "Memory", message: str, path: str | None, dry_run: bool, as_
 
     _catch_up(memory)
     project = find_project(memory=memory, path=path) if path else None
-    recalled = recall(memory=memory, message=message, project=project, dry_run=dry_run)
+    recalled = recall(
+        memory=memory, message=message, project=project, index=index, files=files, dry_run=dry_run
+    )
     if as_json:
         print_json(recalled.as_json())
         return

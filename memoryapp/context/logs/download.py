@@ -22,7 +22,10 @@ TABLES: dict[str, tuple[type[Model], list[str]]] = {
     "part": (Part, _fields("number digest slice kind name tokens text")),
     "receipt": (
         Receipt,
-        _fields("id created_at channel tokens sent left_out left_out_counts retracted mode"),
+        _fields(
+            "id created_at channel tokens sent left_out left_out_counts retracted mode "
+            "delivery block_tokens listed unlisted"
+        ),
     ),
     "call": (
         ModelCall,

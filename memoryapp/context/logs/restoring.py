@@ -28,6 +28,9 @@ from memoryapp.models import (
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import shorten, storable_json
 
+# Columns that an earlier release's download lacks.
+_NEWER = {"delivery", "block_tokens", "listed", "unlisted"}
+
 _BATCH_ROWS = 500
 _BATCH_LENGTH = 2_000_000
 _MOST_PARTS_IN_A_CALL = 200_000
@@ -108,7 +111,7 @@ class _Copy:
         model, fields = TABLES[line["type"]]
         if self._rows and (type(self._rows[0]) is not model or self._is_full()):
             self.save()
-        values = {name: line[name] for name in map(column_name, fields)}
+        values = {name: line[name] for name in map(column_name, fields) if name in line or name not in _NEWER}
         links: Json = {name: values.pop(name) for name in ("id", "call", "part", "receipt") if name in values}
         row = model(conversation=self._conversation, **values)
         _check_fields(row, values)
@@ -194,7 +197,8 @@ def _check_call(call: ModelCall) -> None:
 def _check_receipt(receipt: Receipt) -> None:
     receipt.left_out_counts = as_dict(receipt.left_out_counts)
     _require_counts(receipt.left_out_counts.values())
-    for item in receipt.sent + receipt.left_out + receipt.retracted:
+    for item in receipt.sent + receipt.left_out + receipt.retracted + receipt.listed:
         UUID(as_text(item["id"]))
         _require_counts([item.get("version", 0), item.get("tokens", 0)])
+    for item in receipt.sent + receipt.left_out + receipt.retracted:
         item["why"] = as_text(item["why"])

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.clients.events import FILE_TOOLS
 from memoryapp.formats.clients.files import ClientFile, OwnFile, SharedFile, is_mergeable
 from memoryapp.formats.clients.merging import SERVER_NAME, Document, Setting, look_up
+from memoryapp.formats.clients.program import HOOK_SECONDS
 
 TOKEN_HEADER = "X-Memoryapp-Token"
-HOOK_SECONDS = 20
 CODEX_WAIT = "mcp_optional_startup_grace_ms"
 
 
@@ -68,6 +69,7 @@ def _hooks(setup: Setup) -> list[Setting]:
         "SessionStart": {"hooks": hooks},
         "UserPromptSubmit": {"hooks": hooks},
         "PreToolUse": {"matcher": f"mcp__{SERVER_NAME}__.*", "hooks": hooks},
+        "PostToolUse": {"matcher": "|".join(FILE_TOOLS[setup.client]), "hooks": hooks},
         "PostCompact": {"hooks": hooks},
         "Stop": {"hooks": hooks},
     }

@@ -1,12 +1,17 @@
 """Hook events and answers. Claude Code and Codex share one shape, and our OpenCode plugin copies it."""
 
 import json
+import posixpath
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from memoryapp import limits
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.merging import SERVER_NAME
+from memoryapp.formats.file_patterns import MOST_FILES, files_named_in
+from memoryapp.formats.loose import as_dict, as_text
 from memoryapp.text import storable, storable_json
 
 # OpenCode's plugin sends the whole session with each answer.
@@ -21,6 +26,13 @@ CONTEXT_FITS: dict[str, Callable[[str], bool]] = {
     "codex": lambda text: len(text.encode()) <= CONTEXT_CAP,
     "opencode": lambda text: True,
 }
+# The tools that open or edit files. Codex's name theirs only inside a command or a patch.
+FILE_TOOLS = {
+    "claude-code": ["Read", "Edit", "MultiEdit", "Write", "NotebookEdit"],
+    "codex": ["Bash", "apply_patch"],
+}
+_FILE_ARGUMENTS = ("file_path", "notebook_path", "filePath")
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.M)
 
 
 @dataclass(frozen=True)
@@ -40,6 +52,16 @@ class HookEvent:
     tool: str
     tool_arguments: Any
     tool_use_id: str
+
+    @property
+    def files(self) -> list[str]:
+        """Those that the tool call opened or edited."""
+        arguments = as_dict(self.tool_arguments)
+        command = as_text(arguments.get("command") or arguments.get("patchText"))
+        named = [as_text(arguments.get(name)) for name in _FILE_ARGUMENTS]
+        named += _PATCHED_FILE.findall(command)[:MOST_FILES] or files_named_in(command)
+        paths = [path.strip() for path in named if 0 < len(path) <= limits.PATH_LENGTH]
+        return [path if path[1:2] == ":" else posixpath.join(self.folder, path) for path in paths]
 
 
 def parse_event(body: bytes) -> HookEvent:
@@ -73,6 +95,16 @@ def parse_event(body: bytes) -> HookEvent:
         tool_arguments=arguments,
         tool_use_id=text("tool_use_id"),
     )
+
+
+def was_taken(log: bytes, *, sign: str) -> bool | None:
+    """Whether what a client logged after a hook ran shows its answer, which held `sign`. None: no telling.
+
+    Claude Code logs a hook that it gave up on. Codex logs a hook's text ahead of the next call's usage.
+    """
+    if sign.encode() in log:
+        return True
+    return False if b'"hook_cancelled"' in log or b'"token_usage_record"' in log else None
 
 
 def adding_context(event: HookEvent, text: str) -> bytes:

@@ -3,6 +3,7 @@ import { spawn } from "node:child_process";
 
 const [PROGRAM, ...ARGUMENTS] = ["memoryapp", "hook"];
 const TOOL_PREFIX = "memoryapp_";
+const FILE_TOOLS = ["read", "edit", "write", "apply_patch"];
 const TIMEOUT_MS = 20_000;
 
 /** Runs the hook command. Any failure gives an empty answer, so that the turn goes on. */
@@ -90,6 +91,12 @@ export const Memoryapp = async ({ client, directory }) => {
         tool_use_id: callID,
       });
       if (answer.permissionDecision === "deny") throw new Error(answer.permissionDecisionReason);
+    },
+
+    "tool.execute.after": async ({ tool, sessionID, args }, result) => {
+      if (!FILE_TOOLS.includes(tool) || typeof result?.output !== "string") return;
+      const { additionalContext } = await report(sessionID, "PostToolUse", { tool_name: tool, tool_input: args });
+      if (additionalContext) result.output += `\n\n${additionalContext}`;
     },
 
     "experimental.session.compacting": async ({ sessionID }) => {

@@ -4,6 +4,11 @@ import sys
 import sysconfig
 from pathlib import Path
 
+# What `memoryapp connect` has clients allow a hook.
+HOOK_SECONDS = 20
+# How the hook asks to confirm an answer, and where it does.
+CONFIRM_HEADER, CONFIRM_PATH = "X-Memoryapp-Confirm", "/taken"
+
 
 def this_program() -> Path:
     """The full path of the memoryapp command, as clients have a PATH of their own."""

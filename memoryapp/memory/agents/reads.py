@@ -1,10 +1,13 @@
 """What an agent can look up: the notes that are on, in its own scope, and the categories."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
@@ -19,6 +22,7 @@ from memoryapp.recall.search import search_notes, similar_notes
 from memoryapp.text import counted, fold, one_line, shorten
 
 SEARCH_RESULTS = 8
+MOST_OPENED = 30
 CANDIDATES = 200
 _ID = re.compile("[0-9a-f]{8,32}")
 
@@ -29,14 +33,36 @@ def search(*, caller: Caller, query: str) -> Outcome:
     check_memory_on(memory, next_step="Tell the user that you can't search their notes.")
     query = required_line(query, limits.SEARCH_LENGTH, field="query")
     hits = search_notes(memory=memory, query=query, project=caller.project, limit=SEARCH_RESULTS)
-    notes, room = [], memory.budget
-    for hit in hits:
-        if hit.note.tokens <= room:
-            notes.append(hit.note)
-            room -= hit.note.tokens
-    message = f"Found {counted(len(notes), 'note')}." if hits else "No note matches that."
-    if len(notes) < len(hits):
-        message += f" {len(hits) - len(notes)} more would not fit the memory budget."
+    message = "Found {}." if hits else "No note matches that."
+    return _within_budget([hit.note for hit in hits], memory.budget, message)
+
+
+def read(*, caller: Caller, ids: Sequence[str]) -> Outcome:
+    """An id that is unknown, another's or switched off gets the same answer, which tells nothing of it."""
+    memory = caller.memory
+    memory.refresh_from_db()
+    check_memory_on(memory, next_step="Go on without the user's notes.")
+    # Some models give the list as one text.
+    wanted = list(dict.fromkeys(word for each in ids for word in re.findall(r"[^\s,\"'\[\]]+", each)))
+    if not 0 < len(wanted) <= MOST_OPENED:
+        raise Refusal(Code.INVALID, f"Give from 1 to {MOST_OPENED} ids from the note-index.", field="ids")
+    found = _notes_with_ids(caller, wanted)
+    outcome = _within_budget(list(dict.fromkeys(found.values())), memory.budget, "Opened {}.")
+    if unknown := [shorten(note_id, 40) for note_id in wanted if note_id not in found]:
+        return replace(outcome, message=f"{outcome.message} No note to open: {escape(', '.join(unknown))}.")
+    return outcome
+
+
+def _within_budget(found: Sequence[Note], room: int, message: str) -> Outcome:
+    """`message` has a place for the count."""
+    notes = []
+    for note in found:
+        if note.tokens <= room:
+            notes.append(note)
+            room -= note.tokens
+    message = message.format(counted(len(notes), "note"))
+    if len(notes) < len(found):
+        message += f" {len(found) - len(notes)} more would not fit the memory budget."
     return Outcome(Status.LISTED, message, message, notes=tuple(notes))
 
 
@@ -65,15 +91,23 @@ def mention_similar(*, caller: Caller, outcome: Outcome) -> Outcome:
 
 
 def note_with_id(*, caller: Caller, note_id: str) -> Note:
-    """By its whole id, or by the short one that memory blocks show."""
-    digits = note_id.strip().lower().replace("-", "")
-    if _ID.fullmatch(digits):
-        span = (UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f")))
-        found = list(_in_reach(caller).filter(pk__range=span)[:2])
-        if len(found) == 1:
-            return found[0]
+    if note := _notes_with_ids(caller, [note_id]).get(note_id):
+        return note
     message = f"There is no note with the id “{shorten(note_id, 40)}”. Search for the note to get its id."
     raise Refusal(Code.NOT_FOUND, message, field="id")
+
+
+def _notes_with_ids(caller: Caller, ids: Sequence[str]) -> dict[str, Note]:
+    """By whole ids, or by the short ones that memory blocks show. One that fits two notes finds neither."""
+    digits = {each: start for each in ids if _ID.fullmatch(start := each.strip().lower().replace("-", ""))}
+    spans = [
+        Q(pk__range=(UUID(start.ljust(32, "0")), UUID(start.ljust(32, "f")))) for start in digits.values()
+    ]
+    notes = list(_in_reach(caller).filter(reduce(or_, spans))) if spans else []
+    fitting = {
+        each: [note for note in notes if note.pk.hex.startswith(start)] for each, start in digits.items()
+    }
+    return {each: found[0] for each, found in fitting.items() if len(found) == 1}
 
 
 def notes_described(*, caller: Caller, description: str) -> tuple[list[Note], bool]:

@@ -14,7 +14,7 @@ from memoryapp.memory.agents.types import Caller, Outcome, Status, Writer
 from memoryapp.memory.agents.writes import SCOPES
 from memoryapp.memory.categories import category_named
 from memoryapp.memory.validation import within
-from memoryapp.models import Kind, Memory, Saves, Send
+from memoryapp.models import Kind, Memory, Saves, Send, Why
 from memoryapp.text import shorten, storable
 
 INSTRUCTIONS = (
@@ -65,7 +65,7 @@ def strings(description: str) -> dict[str, Any]:
 
 
 QUOTE = string("The user's own words that call for this, copied exactly from their message.")
-NOTE_ID = string("The note's id, from a saved-memory block or a search.")
+NOTE_ID = string("The note's id, from a saved-memory block, its index or a search.")
 # What both a save and an update take. An argument that is named as a note's field sets that field.
 NOTE_OPTIONS = {
     "use_when": string(
@@ -135,15 +135,34 @@ def search_memory(caller: Caller, arguments: Arguments, key: str) -> Outcome:
     return reads.search(caller=caller, query=arguments.get("query", ""))
 
 
+@tool(
+    "Open saved notes by their ids, to read their whole text. Before you start on a task, open every note in "
+    "the note-index that may bear on it, all in one call.",
+    ["ids"],
+    {"ids": strings(f"Up to {reads.MOST_OPENED} ids from the note-index.")},
+)
+def read_memory(caller: Caller, arguments: Arguments, key: str) -> Outcome:
+    return reads.read(caller=caller, ids=arguments.get("ids", []))
+
+
 @tool("List the categories, with guidance on what belongs in each.", [], {})
 def list_categories(caller: Caller, arguments: Arguments, key: str) -> Outcome:
     return reads.list_categories(caller=caller)
 
 
+def why_returned(tool_name: str) -> Why:
+    """What a receipt says of the notes in a tool's result."""
+    return Why.OPENED if tool_name == read_memory.name else Why.SEARCHED
+
+
 def tools_for(memory: Memory) -> list[ToolSpec]:
     if not memory.enabled:
         return [forget]
-    return [forget, search_memory] if memory.saves == Saves.OFF else [each.spec for each in TOOLS.values()]
+    return (
+        [forget, search_memory, read_memory]
+        if memory.saves == Saves.OFF
+        else [each.spec for each in TOOLS.values()]
+    )
 
 
 def instructions_for(memory: Memory) -> str:

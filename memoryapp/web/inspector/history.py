@@ -148,7 +148,9 @@ class History:
     @cached_property
     def receipt(self) -> ReceiptLines | None:
         """Its own, or else that of the hook which last put memory into the client's history."""
-        from_hooks = self.conversation.receipts.filter(channel=Receipt.Channel.HOOK)
+        from_hooks = self.conversation.receipts.filter(
+            channel=Receipt.Channel.HOOK, delivery=Receipt.Delivery.TAKEN
+        )
         receipt = self.selected.receipt
         if receipt is None and self.is_main:
             receipt = from_hooks.filter(created_at__lte=self.selected.created_at).first()

@@ -65,6 +65,7 @@ def try_message(request: PageRequest) -> HttpResponse:
         message=storable(request.POST.get("message", "")),
         project=Place.read(request.memory, request.GET).project,
         window=model.window if model else None,
+        index="without_tools" not in request.POST,
         dry_run=True,
     )
     always = [sent.note for sent in recalled.sent if sent.note.send == Send.ALWAYS]
@@ -73,7 +74,7 @@ def try_message(request: PageRequest) -> HttpResponse:
         "notice": recall_status(request.memory).notice,
         "always": always,
         "always_tokens": sum(note.tokens for note in always),
-        "relevant": [sent.note for sent in recalled.sent if sent.note.send != Send.ALWAYS],
+        "relevant": [sent for sent in recalled.sent if sent.note.send != Send.ALWAYS],
         "reasons": [(Why(why).label, count) for why, count in recalled.left_out_counts.items()],
         "left_out_count": sum(recalled.left_out_counts.values()),
     }
@@ -90,7 +91,9 @@ def _listing(memory: Memory, place: Place, number: str | None) -> dict[str, Any]
         return {"page": nothing, "search_fault": refusal.message}
     # Counting and slicing are all that a paginator needs, though its stubs ask for a whole sequence.
     page = Paginator(cast(Sequence[Note], found), NOTES_PER_PAGE).get_page(number)
-    receipts = Receipt.objects.select_related("agent").defer("sent", "left_out", "retracted")
+    receipts = Receipt.objects.select_related("agent").defer(
+        "sent", "left_out", "retracted", "listed", "to_verify"
+    )
     prefetch_related_objects(list(page), "conversation", Prefetch("last_receipt", receipts))
     return {"page": page}
 

@@ -35,11 +35,25 @@ class ReceiptLines:
     @property
     def verb(self) -> str:
         """MCP and the API hand notes to a client, and cannot know what it then sends."""
+        if not self.receipt.arrived:
+            return "not delivered"
         return "returned" if self.receipt.channel in (Receipt.Channel.MCP, Receipt.Channel.API) else "sent"
 
     @cached_property
     def sent(self) -> list[Line]:
         return [self._line(item) for item in self.receipt.sent]
+
+    @cached_property
+    def listed(self) -> list[Line]:
+        return [self._line({"why": "", **item}) for item in self.receipt.listed]
+
+    @property
+    def index_tokens(self) -> int:
+        return self.receipt.tokens - sum(line.tokens or 0 for line in self.sent)
+
+    @property
+    def tag_tokens(self) -> int:
+        return self.receipt.sent_tokens - self.receipt.tokens
 
     @cached_property
     def retracted(self) -> list[Line]:
@@ -68,15 +82,14 @@ class ReceiptLines:
 
     @cached_property
     def _notes(self) -> dict[UUID, Note]:
-        items = self.receipt.sent + self.receipt.left_out + self.receipt.retracted
+        items = self.receipt.sent + self.receipt.left_out + self.receipt.retracted + self.receipt.listed
         kept = Note.objects.filter(memory_id=self.receipt.memory_id, erased_at=None)
         return kept.in_bulk([UUID(item["id"]) for item in items])
 
     @cached_property
     def _earlier_versions(self) -> dict[tuple[UUID, int], NoteVersion]:
-        wanted = {
-            (UUID(item["id"]), item.get("version")) for item in self.receipt.sent + self.receipt.retracted
-        }
+        items = self.receipt.sent + self.receipt.retracted + self.receipt.listed
+        wanted = {(UUID(item["id"]), item.get("version")) for item in items}
         changed = [pk for pk, number in wanted if pk in self._notes and self._notes[pk].version != number]
         versions = NoteVersion.objects.filter(number__lt=F("note__version"))
         found = (version for ids in in_chunks(changed) for version in versions.filter(note__in=ids))

@@ -30,7 +30,7 @@ def spoken(memory):
 
 def test_each_note_reaches_a_session_once(coder, memory):
     save(memory, "Call me Skipper.")
-    save(memory, "The ferry leaves from pier nine.", send=Send.RELEVANT)
+    save(memory, "The ferry leaves from pier nine.", title="Ferry", send=Send.RELEVANT)
 
     opening = coder.context("SessionStart", source="startup")
     first = coder.context(prompt="When is the ferry?")

@@ -20,6 +20,7 @@ TOOLS = {
     "update_memory",
     "forget",
     "search_memory",
+    "read_memory",
     "recall",
     "list_categories",
     "proposal_status",

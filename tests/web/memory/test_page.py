@@ -235,7 +235,8 @@ def test_try_a_message_shows_a_receipt_and_leaves_no_trace(pages, memory, kiln, 
 
     text = pages.post("try-message", message="tenmoku glaze", query={"project": kiln.pk}).text
 
-    assert "2 would be sent ~11 tokens Sent with every message (1) ~4 Call me Skipper~4 Tenmoku~7" in text
+    assert "2 would be sent ~179 tokens Sent with every message (1) ~4 Call me Skipper~4 Tenmoku ~7" in text
+    assert "Listed by title (1)" in text
     assert "2 left out" in text
     assert "Tenmoku glaze runs · Switched off" in text
     assert "keyword only" in text
