@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import Any
 
 CHARACTERS_PER_TOKEN = 4
@@ -13,6 +14,7 @@ CJK = re.compile(
 )
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z0-9])|(?<=[。！？])")
+_PART_NUMBER = re.compile(r" \(\d+ of \d+\)$")
 
 
 def storable(text: str) -> str:
@@ -77,6 +79,25 @@ def suggest_title(text: str, limit: int = 60) -> str:
     lines = (line.strip().lstrip("#>*- ") for line in text.splitlines())
     first = next((line for line in lines if any(character.isalnum() for character in line)), text)
     return shorten(_SENTENCE_END.split(first, maxsplit=1)[0].rstrip(".。: ") or first, limit)
+
+
+def title_for(text: str, *, title: str, earlier: Iterable[str]) -> str:
+    """A title that was drawn from one of the `earlier` texts follows the text. Any other stays."""
+    # An import may put a heading before the words that it draws, or a part's number after them.
+    stem = _PART_NUMBER.sub("", title)
+    heading, colon, _ = stem.partition(": ")
+    leads = dict.fromkeys(["", heading + colon if colon else ""])
+
+    def lead_in(source: str) -> str | None:
+        if fold(stem).rstrip(".。") == fold(source).rstrip(".。"):
+            return ""
+        return next((lead for lead in leads if stem == suggest_title(lead + source)), None)
+
+    if lead_in(text) is None:
+        for source in earlier:
+            if (lead := lead_in(source)) is not None:
+                return suggest_title(lead + text) + title.removeprefix(stem)
+    return title
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

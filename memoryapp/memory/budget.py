@@ -1,4 +1,4 @@
-"""The budget for notes that go with every message. A note's size is its text's; titles are not sent."""
+"""The budget for notes that go with every message. It counts their text, and not our tags."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,9 @@ from uuid import UUID
 from django.db.models import Sum
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats import memory_block
 from memoryapp.models import Memory, Project, Send
+from memoryapp.text import estimate_tokens
 
 NEARLY_FULL = 0.85
 WAY_OUT = "Shorten it, or save it as When relevant."
@@ -20,6 +22,10 @@ class Meter:
     global_tokens: int
     project_tokens: int
     limit: int
+    # For Global: the tokens of the fullest project, in which a new global note must fit too.
+    fullest_project: int
+    # The whole block, with our tags.
+    sent: int
 
     @property
     def used(self) -> int:
@@ -27,16 +33,27 @@ class Meter:
 
     @property
     def left(self) -> int:
-        return max(self.limit - self.used, 0)
+        return max(self.limit - self.used - self.fullest_project, 0)
+
+    @property
+    def tags(self) -> int:
+        return max(self.sent - self.used, 0)
 
     @property
     def nearly_full(self) -> bool:
-        return self.used >= self.limit * NEARLY_FULL
+        return self.used + self.fullest_project >= self.limit * NEARLY_FULL
 
 
 def meter(*, memory: Memory, project: Project | None = None) -> Meter:
     own = _tokens_by_scope(memory)
-    return Meter(own.get(None, 0), own.get(project.pk, 0) if project else 0, memory.budget)
+    notes = memory.notes.sendable().in_reach_of(project).filter(send=Send.ALWAYS)
+    return Meter(
+        global_tokens=own.pop(None, 0),
+        project_tokens=own.get(project.pk, 0) if project else 0,
+        limit=memory.budget,
+        fullest_project=0 if project else max(own.values(), default=0),
+        sent=estimate_tokens(memory_block.render(list(notes.only("memory", "text", "noted_on")))),
+    )
 
 
 def room_left(*, memory: Memory, project: Project | None) -> int:

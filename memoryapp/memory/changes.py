@@ -145,7 +145,8 @@ class _Draft:
         if not note.deleted_at:
             holder = self.holders.setdefault((note.project_id, note.text_key), note)
             if holder is not note and note.version:
-                message = f"“{holder.title}” already says this in the same scope. Edit or delete that note."
+                name = "Another note" if self.actor.agent_name and not holder.enabled else f"“{holder.title}”"
+                message = f"{name} already says this in the same scope. Edit or delete that note."
                 raise Refusal(Code.DUPLICATE, message, field="text", note_id=str(holder.pk))
             if holder is not note:
                 return Result(holder, None)

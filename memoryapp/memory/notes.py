@@ -15,7 +15,7 @@ from memoryapp.memory.changes import Actor, Edit, Result, apply_changes
 from memoryapp.memory.locking import locked
 from memoryapp.models import Batch, Category, Kind, Memory, Note, NoteVersion, Origin, Project, Send
 from memoryapp.models.notes import CONTENT_FIELDS, NoteContent
-from memoryapp.text import is_blank, suggest_title
+from memoryapp.text import is_blank, storable, suggest_title, title_for
 
 
 class NoteFields(TypedDict, total=False):
@@ -65,11 +65,19 @@ def add_notes(*, memory: Memory, actor: Actor, notes: Iterable[NewNote]) -> list
 
 
 def edit_note(
-    *, note: Note, actor: Actor, expected_version: int | None = None, **fields: Unpack[NoteFields]
+    *,
+    note: Note,
+    actor: Actor,
+    expected_version: int | None = None,
+    keep_title: bool = False,
+    **fields: Unpack[NoteFields],
 ) -> Result:
-    """Change the given fields alone. A title that was taken from the old text follows the new one."""
-    if "text" in fields and "title" not in fields and note.title == suggest_title(note.text):
-        fields["title"] = suggest_title(fields["text"])
+    """Change the given fields alone. A title drawn from an earlier text follows, unless `keep_title`."""
+    if fields.get("text", note.text) != note.text and not keep_title:
+        title = fields.get("title", note.title)
+        earlier = note.versions.filter(title=storable(title)).values_list("text", flat=True)
+        if (following := title_for(fields["text"], title=title, earlier=earlier)) != title:
+            fields["title"] = following
     return apply_changes(memory=note.memory, actor=actor, edits=[Edit(note, fields, expected_version)])[0]
 
 

@@ -5,43 +5,77 @@ import { announce, onRender } from "./ui.js";
 const byId = (id) => document.getElementById(id);
 const ticks = () => [...document.querySelectorAll(".note-tick")];
 
+// The selection outlasts a page of the list. `ids` are the ticked notes or, with `isAll`, the unticked ones.
+const selection = { list: null, isAll: false, ids: new Set() };
+let shown = [];
+
+function hiddenInput(name, value) {
+  return Object.assign(document.createElement("input"), { type: "hidden", name, value });
+}
+
 function showSelection() {
   const form = byId("selection");
+  if (selection.list !== form?.dataset.list) {
+    Object.assign(selection, { list: form?.dataset.list, isAll: false, ids: new Set() });
+  }
+  shown = ticks().map((tick) => tick.value);
   if (!form) return;
-  const ticked = ticks().filter((tick) => tick.checked).length;
-  const count = byId("whole-list")?.checked ? Number(form.dataset.total) : ticked;
+  const { isAll, ids } = selection;
+  for (const tick of ticks()) tick.checked = ids.has(tick.value) !== isAll;
+  const unsent = [...ids].filter((id) => isAll || !shown.includes(id));
+  byId("selected-elsewhere").replaceChildren(...unsent.map((id) => hiddenInput(isAll ? "unticked" : "note", id)));
+
+  const count = isAll ? Number(form.dataset.total) - ids.size : ids.size;
   const label = `${count.toLocaleString("en")} selected`;
   if (byId("selected-count").textContent !== label) byId("selected-count").textContent = label;
-  byId("select-page").checked = ticked === ticks().length;
-  byId("select-page").indeterminate = ticked > 0 && ticked < ticks().length;
+  const ticked = ticks().filter((tick) => tick.checked).length;
+  byId("select-page").checked = ticked === shown.length;
+  byId("select-page").indeterminate = ticked > 0 && ticked < shown.length;
+  if (byId("whole-list")) Object.assign(byId("whole-list"), { checked: isAll, indeterminate: isAll && ids.size > 0 });
 }
 
-function tickAll(checked) {
-  for (const tick of ticks()) tick.checked = checked;
-}
-
-function clearSelection() {
-  byId("selection")?.reset();
+function selectAll(isAll) {
+  Object.assign(selection, { isAll, ids: new Set() });
   showSelection();
 }
 
 document.addEventListener("click", ({ target }) => {
   if (target.id !== "select-notes") return;
   target.ariaExpanded = target.ariaExpanded !== "true";
-  clearSelection();
+  selectAll(false);
 });
 
 document.addEventListener("change", ({ target }) => {
   if (target.form?.id !== "selection") return;
-  if (!target.matches(".note-tick")) tickAll(target.checked);
-  if (!target.checked && byId("whole-list")) byId("whole-list").checked = false;
+  const { isAll, ids } = selection;
+  if (target.id === "whole-list") return selectAll(target.checked || (isAll && ids.size > 0));
+  for (const id of target.matches(".note-tick") ? [target.value] : shown) {
+    if (target.checked === isAll) ids.delete(id);
+    else ids.add(id);
+  }
   showSelection();
 });
 
 // "All" means the list as it was when that was ticked, so it ends with any change.
-document.addEventListener("revised", () => byId("whole-list")?.checked && clearSelection());
+document.addEventListener("revised", () => selection.isAll && selectAll(false));
+
+// Notes that were moved or deleted are no longer there to be selected. The window hears before the dialog empties.
+addEventListener("close-dialog", () => byId("dialog").querySelector("[name=count]") && selectAll(false), { capture: true });
+
+function dropVanished() {
+  const present = ticks().map((tick) => tick.value);
+  for (const id of shown) if (!present.includes(id)) selection.ids.delete(id);
+}
+
+function showCurrentCategory() {
+  const row = document.querySelector("#categories [aria-current]")?.closest("li");
+  if (!row) return;
+  const [box, strip] = [row, row.parentElement].map((element) => element.getBoundingClientRect());
+  row.parentElement.scrollLeft += box.left - strip.left - (strip.width - box.width) / 2;
+}
 
 onRender(showSelection);
+showCurrentCategory();
 
 document.addEventListener("input", ({ target }) => {
   if (target.id === "id_title") byId("id_title_follows_text").value = "False";
@@ -64,7 +98,8 @@ document.addEventListener("htmx:afterSwap", ({ target, detail: { requestConfig }
   if (target.id !== "memory-page") return;
   // Swaps leave typing alone, so a link to another view has to clear the filters itself.
   if (requestConfig.boosted) byId("filters")?.reset();
-  if (requestConfig.elt !== target) clearSelection();
+  if (requestConfig.elt === target) dropVanished();
+  else showCurrentCategory();
 }, { capture: true });
 
 // After settling, the form has been given the address of the new scope.

@@ -12,6 +12,7 @@ from memoryapp.memory.projects import add_project
 from tests.support.browser import DESKTOP, PHONE, assert_accessible
 from tests.support.memory_page import MemoryPage
 from tests.support.notes import USER, save, text_of
+from tests.support.talk import Talk
 
 SCREENS = {"desktop": DESKTOP, "dark phone": PHONE | {"color_scheme": "dark"}}
 on_every_screen = pytest.mark.parametrize("screen", SCREENS.values(), ids=SCREENS)
@@ -203,3 +204,54 @@ def test_a_narrow_window_keeps_every_category_in_reach_of_a_mouse(open_page):
     page.goto("/memory/")
 
     expect(page.get_by_role("link", name="Recently deleted")).to_be_in_viewport(ratio=1)
+
+
+def test_a_selection_outlasts_the_page_and_all_can_lack_one(page, memory):
+    add_notes(memory=memory, actor=USER, notes=[{"text": f"Shelf {number}"} for number in range(25)])
+    ticks, count = page.locator(".note-tick"), page.locator("#selected-count")
+    with MemoryPage(page) as view:
+        view.press("Select")
+        ticks.first.check()
+        view.follow("Next")
+        expect(ticks).to_have_count(5)
+        ticks.first.check()
+        expect(count).to_have_text("2 selected")
+        view.press("Delete")
+        expect(view.dialog).to_contain_text("Delete 2 notes?")
+        view.press("Delete")
+        expect(ticks).to_have_count(3)
+        expect(count).to_have_text("0 selected")
+
+        view.field("All 23").check()
+        ticks.first.uncheck()
+        view.follow("Previous")
+        expect(count).to_have_text("22 selected")
+        view.press("Delete")
+        view.press("Delete")
+        expect(view.cards).to_have_count(1)
+
+
+def test_escape_asks_before_it_drops_what_was_typed(page):
+    with MemoryPage(page) as view:
+        view.press("New memory")
+        view.field("Text").fill("x" * 1100)
+        for _ in range(3):
+            page.keyboard.press("Escape")
+            expect(page.get_by_text("Discard what you typed?")).to_be_visible()
+            page.keyboard.press("Escape")
+        expect(page.locator("#id_text")).to_have_value("x" * 1100)
+        page.keyboard.press("Escape")
+        page.get_by_role("button", name="Discard").click()
+        expect(view.dialog).to_have_count(0)
+
+
+def test_long_names_stay_readable(open_page, memory):
+    category = [add_category(memory=memory, name=f"Reporting conventions {letter}") for letter in "ABCDE"][-1]
+    save(memory, "Use tabs.", title="A long title " * 9, category=category)
+    Talk(memory).remember("Use metres.", category=category.name)
+    with MemoryPage(open_page(**PHONE), f"category={category.pk}") as view:
+        expect(view.page.locator("#categories [aria-current]")).to_be_in_viewport(ratio=0.9)
+    with MemoryPage(open_page()) as view:
+        assert view.cards.get_by_text("On", exact=True).bounding_box()["height"] < 25
+    view.page.goto("/inbox/")
+    assert view.page.get_by_label("Category").bounding_box()["width"] > 180

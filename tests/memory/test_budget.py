@@ -2,10 +2,12 @@ import pytest
 
 from memoryapp.memory.budget import meter, room_left
 from memoryapp.memory.categories import add_category, edit_category
-from memoryapp.memory.notes import delete_note, edit_note, restore_note
+from memoryapp.memory.notes import add_notes, delete_note, edit_note, restore_note
 from memoryapp.memory.preferences import change_settings
 from memoryapp.memory.projects import add_project, remove_project, restore_project
 from memoryapp.memory.undo import undo_change
+from memoryapp.recall.pipeline import recall
+from memoryapp.text import estimate_tokens
 from tests.support.notes import USER, save, text_of
 from tests.support.refusals import refused
 
@@ -66,3 +68,18 @@ def test_every_way_of_growing_is_refused(memory, kiln):
 
     assert (memory.budget, meter(memory=memory, project=kiln).used) == (100, 100)
     assert restore_note(note=note, actor=USER, send="relevant").note.deleted_at is None
+
+
+def test_the_meter_gives_what_is_sent_and_the_budget_still_counts_text_alone(memory):
+    change_settings(memory=memory, budget=120)
+    add_notes(memory=memory, actor=USER, notes=[{"text": f"Shelf {number}"} for number in range(60)])
+    recalled = recall(memory=memory, message="", dry_run=True)
+
+    assert (meter(memory=memory).used, len(recalled.sent)) == (120, 60)
+    assert meter(memory=memory).sent == estimate_tokens(recalled.text) > 600
+
+
+def test_what_is_left_for_global_notes_allows_for_the_fullest_project(memory):
+    change_settings(memory=memory, budget=1_000)
+    save(memory, text_of(900), project=add_project(memory=memory, name="Full"))
+    assert (meter(memory=memory).left, meter(memory=memory).nearly_full) == (100, True)

@@ -1,5 +1,7 @@
 """Bearer tokens. Operations are the owner's unless they ask for `any_token`."""
 
+from uuid import UUID
+
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 
@@ -30,6 +32,14 @@ class OwnerToken(AnyToken):
 
 any_token = AnyToken()
 owner_token = OwnerToken()
+
+
+def hides_wording(request: ApiRequest, note_id: UUID | None) -> bool:
+    """An agent gets no note's words while Memory is off, nor those of a note that it could not find."""
+    if request.agent.is_owner:
+        return False
+    memory = request.memory
+    return not memory.enabled or bool(note_id and not memory.notes.searchable().filter(pk=note_id).exists())
 
 
 def require_owner(request: ApiRequest) -> None:

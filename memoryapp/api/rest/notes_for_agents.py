@@ -6,7 +6,7 @@ from uuid import UUID
 
 from ninja import Status
 
-from memoryapp.api.rest.auth import ApiRequest
+from memoryapp.api.rest.auth import ApiRequest, hides_wording
 from memoryapp.api.rest.note_shapes import NoteFieldsIn, NoteIn, NotePatch, show_note
 from memoryapp.api.rest.places import chosen_places
 from memoryapp.api.rest.proposals import Proposed, show_proposal
@@ -19,18 +19,18 @@ from memoryapp.models import Note
 
 def remember(request: ApiRequest, body: NoteIn) -> Status[Any]:
     outcome = writes.remember(**_arguments(request, body))
-    return _reply(outcome, 201 if outcome.change else 200)
+    return _reply(request, outcome, 201 if outcome.change else 200)
 
 
 def update(request: ApiRequest, note_id: UUID, body: NotePatch) -> Status[Any]:
     arguments = _arguments(request, body)
     note = _note_in_reach(request, note_id)
-    return _reply(writes.update(note=note, expected_version=body.version, **arguments), 200)
+    return _reply(request, writes.update(note=note, expected_version=body.version, **arguments), 200)
 
 
 def forget(request: ApiRequest, note_id: UUID) -> Status[Any]:
     caller = check_may_write(Caller(request.agent))
-    return _reply(writes.forget(caller=caller, note=_note_in_reach(request, note_id)), 204)
+    return _reply(request, writes.forget(caller=caller, note=_note_in_reach(request, note_id)), 204)
 
 
 def _note_in_reach(request: ApiRequest, note_id: UUID) -> Note:
@@ -49,9 +49,15 @@ def _arguments(request: ApiRequest, body: NoteFieldsIn) -> dict[str, Any]:
     return {"caller": caller, "scope": scope, "quote": body.quote, **body.plain_fields(), **places}
 
 
-def _reply(outcome: Outcome, status: int) -> Status[Any]:
+def _reply(request: ApiRequest, outcome: Outcome, status: int) -> Status[Any]:
     if outcome.proposal and outcome.proposal.is_waiting:
-        return Status(202, Proposed(proposal=show_proposal(outcome.proposal)))
+        return Status(202, Proposed(proposal=show_proposal(request, outcome.proposal)))
     if outcome.note is None:
         raise Refusal(outcome.code or Code.DENIED_BEFORE, outcome.message)
-    return Status(status, None if status == 204 else show_note(outcome.note))
+    if status == 204:
+        return Status(status, None)
+    shown = show_note(outcome.note)
+    # What the agent has just written is no news to it.
+    if not (outcome.change and status == 201) and hides_wording(request, outcome.note.pk):
+        shown = shown.model_copy(update={"title": "", "text": "", "use_when": "", "paths": []})
+    return Status(status, shown)

@@ -1,4 +1,5 @@
 from datetime import datetime
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -6,7 +7,7 @@ from django.db.models import QuerySet
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
-from memoryapp.api.rest.auth import ApiRequest, any_token
+from memoryapp.api.rest.auth import ApiRequest, any_token, hides_wording
 from memoryapp.api.rest.errors import REFUSALS
 from memoryapp.api.rest.places import PlaceIn, chosen_places
 from memoryapp.api.rest.shapes import LARGEST_INTEGER, Page, Paging
@@ -59,13 +60,15 @@ class ProposalQuery(Paging):
     status: Proposal.Status | None = None
 
 
-def show_proposal(proposal: Proposal) -> ProposalOut:
+def show_proposal(request: ApiRequest, proposal: Proposal) -> ProposalOut:
     shown = {
         "url": proposals.proposal_url(proposal),
         "agent": proposal.agent.name,
         "category": proposal.category.name if proposal.category else None,
         "project": proposal.project.path if proposal.project else proposal.project_path or None,
     }
+    if hides_wording(request, proposal.note_id):
+        shown |= {"title": "", "text": ""}
     return ProposalOut.model_validate(vars(proposal) | shown)
 
 
@@ -73,12 +76,14 @@ def show_proposal(proposal: Proposal) -> ProposalOut:
 def list_proposals(request: ApiRequest, query: Query[ProposalQuery]) -> Page[ProposalOut]:
     """Newest first. An agent sees its own."""
     visible = _visible(request)
-    return query.page_of(visible.filter(status=query.status) if query.status else visible, show_proposal)
+    return query.page_of(
+        visible.filter(status=query.status) if query.status else visible, partial(show_proposal, request)
+    )
 
 
 @router.get("/proposals/{proposal_id}", auth=any_token, response={200: ProposalOut, **REFUSALS})
 def read_proposal(request: ApiRequest, proposal_id: UUID) -> ProposalOut:
-    return show_proposal(_get(request, proposal_id))
+    return show_proposal(request, _get(request, proposal_id))
 
 
 @router.post("/proposals/{proposal_id}/allow", response={200: ProposalOut, **REFUSALS})
@@ -93,13 +98,13 @@ def allow_proposal(request: ApiRequest, proposal_id: UUID, body: AllowIn | None 
             expected_version=body.version,
             **edits | chosen_places(memory, body),
         )
-    return show_proposal(_get(request, proposal_id))
+    return show_proposal(request, _get(request, proposal_id))
 
 
 @router.post("/proposals/{proposal_id}/deny", response={200: ProposalOut, **REFUSALS})
 def deny_proposal(request: ApiRequest, proposal_id: UUID) -> ProposalOut:
     proposals.deny_proposal(proposal=_get(request, proposal_id))
-    return show_proposal(_get(request, proposal_id))
+    return show_proposal(request, _get(request, proposal_id))
 
 
 def _visible(request: ApiRequest) -> QuerySet[Proposal]:

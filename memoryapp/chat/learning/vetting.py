@@ -7,7 +7,7 @@ from memoryapp import limits
 from memoryapp.chat.learning.passages import Passage
 from memoryapp.chat.learning.questions import Candidate
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.agents.evidence import Evidence, stands_in
+from memoryapp.memory.agents.evidence import Evidence, found_in, stands_in
 from memoryapp.memory.agents.figures import find_figure
 from memoryapp.memory.agents.guards import check_may_write
 from memoryapp.memory.agents.secrets import find_secret
@@ -119,8 +119,8 @@ def _evidence(candidate: Candidate, passage: Passage) -> Evidence | None:
     if share_covered(candidate.text, by=source) < ALIKE:
         return None
     for line in passage.user_lines:
-        if stands_in(candidate.quote, line.text):
-            return Evidence(candidate.quote, Proposal.Evidence.FOUND, line.said_at)
+        if evidence := found_in(candidate.quote, line.text, line.said_at):
+            return evidence
     return Evidence(candidate.quote, Proposal.Evidence.NOT_FOUND)
 
 

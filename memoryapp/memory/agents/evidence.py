@@ -1,9 +1,11 @@
-"""Checks that a quote stands in something that the user wrote."""
+"""Finds the sentence of the user's in which an agent's quote stands."""
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import accumulate
 
 from memoryapp.formats.memory_block import split_blocks
 from memoryapp.memory.agents.secrets import find_secret
@@ -14,40 +16,67 @@ QUOTE_LENGTH = 1_000
 MESSAGES_SEARCHED = 500
 LEFT_OUT = "(left out, as it holds a secret)"
 
-_SENTENCE_END = re.compile(r"[.!?。！？\n]")
+# A line break alone ends none: it may be a wrapped line, or an item under "Never:". Nor does "e.g.".
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\.\w\.)\s+|(?<=[。！？])|(?<![:：\s])[ \t]*\n[ \t]*\n")
 _NOT_A_WORD = re.compile(r"[\W_]+")
 
 
 @dataclass(frozen=True)
 class Evidence:
+    # Where it was found, the user's whole sentence; or else what the agent gave.
     quote: str = ""
     label: Proposal.Evidence = Proposal.Evidence.NOT_CHECKED
     # When the user last said it.
     said_at: datetime | None = None
-    # The user's sentence goes on past the end of the quote.
-    is_cut_short: bool = False
+    # The words of the sentence that the agent left out, before and after those that it gave.
+    before: str = ""
+    after: str = ""
+    is_latest: bool = False
+    # For the latest message, the one before it, which it may complete.
+    previous: str = ""
 
     @property
     def found(self) -> bool:
         return self.label == Proposal.Evidence.FOUND
 
     @property
+    def cited(self) -> str:
+        """The words that the agent gave."""
+        return _bare(self.quote).removeprefix(self.before).removesuffix(self.after)
+
+    @property
     def quote_to_keep(self) -> str:
-        quote = shorten(self.quote, QUOTE_LENGTH)
-        return LEFT_OUT if find_secret(quote) else quote
+        return LEFT_OUT if find_secret(self.quote) else shorten(self.quote, QUOTE_LENGTH)
 
 
 def check_quote(*, conversation: Conversation | None, quote: str | None) -> Evidence:
     """No quote at all (None) is not checked; an empty one, where there is a record, is not found."""
     if quote is None or conversation is None:
         return Evidence(quote or "")
-    messages = conversation.records.filter(kind=Record.Kind.USER, thread="").order_by("-position")
-    label = Proposal.Evidence.NOT_CHECKED
-    for text, said_at in messages.values_list("text", "created_at")[:MESSAGES_SEARCHED]:
-        if stands_in(quote, text):
-            return Evidence(quote, Proposal.Evidence.FOUND, said_at, not _ends_a_sentence(quote, text))
-        label = Proposal.Evidence.NOT_FOUND
-    return Evidence(quote, label)
+    records = conversation.records.filter(kind=Record.Kind.USER, thread="").order_by("-position")
+    messages = list(records.values_list("text", "created_at")[:MESSAGES_SEARCHED])
+    for age, (text, said_at) in enumerate(messages):
+        if evidence := found_in(quote, text, said_at):
+            previous = " ".join(own_pieces(messages[1][0])) if age == 0 and len(messages) > 1 else ""
+            return replace(evidence, is_latest=age == 0, previous=previous)
+    return Evidence(quote, Proposal.Evidence.NOT_FOUND if messages else Proposal.Evidence.NOT_CHECKED)
+
+
+def found_in(quote: str, message: str, said_at: datetime | None) -> Evidence | None:
+    """The whole sentences in which the quote stands, where it last does."""
+    wanted = _bare(quote)
+    for piece in reversed(own_pieces(message) if wanted.strip() else []):
+        if wanted not in _bare(piece):
+            continue
+        sentences = _SENTENCE_END.split(piece)
+        words = [_bare(sentence).lstrip() for sentence in sentences]
+        start = f" {''.join(words)}".rfind(wanted)
+        ends = list(accumulate(map(len, words)))
+        first, last = bisect_right(ends, start), bisect_left(ends, start + len(wanted) - 1)
+        whole = " ".join(sentence.strip() for sentence in sentences[first : last + 1])
+        before, _, after = _bare(whole).rpartition(wanted)
+        return Evidence(whole, Proposal.Evidence.FOUND, said_at, before, after)
+    return None
 
 
 def stands_in(quote: str, message: str) -> bool:
@@ -58,10 +87,6 @@ def stands_in(quote: str, message: str) -> bool:
 
 def own_pieces(message: str) -> list[str]:
     return [piece.text for piece in split_blocks(message) if not piece.is_memory]
-
-
-def _ends_a_sentence(quote: str, message: str) -> bool:
-    return any(_bare(sentence).endswith(_bare(quote)) for sentence in _SENTENCE_END.split(message))
 
 
 def _bare(text: str) -> str:

@@ -1,19 +1,28 @@
 """Why an agent's write must wait for the user, whatever the save setting."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from memoryapp.memory.agents.evidence import Evidence
+from django.utils import timezone
+
+from memoryapp.memory.agents.evidence import Evidence, stands_in
 from memoryapp.memory.agents.wording import (
+    asks_not_to_drop,
     asks_to_drop,
     asks_to_keep,
+    drops_opening,
+    is_negated,
+    negates_otherwise,
     share_covered,
     subject_to_drop,
+    without_asides,
     words_of,
 )
 from memoryapp.models import Proposal
 
 # A quote supports a note when this share of the note's words stands in it.
 SUPPORTING_SHARE = 0.25
+# How many changes one agent may make unasked in this time.
+UNASKED_CHANGES, UNASKED_PERIOD = 50, timedelta(minutes=10)
 
 Action, Hold = Proposal.Action, Proposal.Hold
 
@@ -22,14 +31,23 @@ def reason_to_ask(draft: Proposal, evidence: Evidence, *, was_denied: bool) -> s
     """One of `Proposal.Hold`, or "" where there is none."""
     if evidence.label == Proposal.Evidence.NOT_FOUND:
         return Hold.NO_QUOTE
-    if evidence.found and not _quote_supports(draft, evidence):
+    points_back = evidence.found and _points_back(draft, evidence)
+    if evidence.found and not points_back and not _quote_supports(draft, evidence):
         return Hold.UNSUPPORTED
     # Words from before the note's last change are no request to change it again.
     if draft.note and draft.note.told and not (evidence.said_at and evidence.said_at > draft.note.updated_at):
         return Hold.TOLD
     if (was_denied and not evidence.found) or _deleted_since(draft, evidence.said_at):
         return Hold.TURNED_DOWN
+    if evidence.found and not points_back and not draft.hold and _is_in_doubt(draft, evidence):
+        return Hold.IN_DOUBT
     return draft.hold
+
+
+def is_past_rate(draft: Proposal) -> bool:
+    """An agent that is caught in a loop must not fill the memory."""
+    recent = draft.agent.proposals.filter(automatic=True, created_at__gt=timezone.now() - UNASKED_PERIOD)
+    return recent.count() >= UNASKED_CHANGES
 
 
 def asked_again(draft: Proposal, evidence: Evidence, denial: Proposal) -> bool:
@@ -41,24 +59,51 @@ def asked_again(draft: Proposal, evidence: Evidence, denial: Proposal) -> bool:
     return is_new and asks(evidence.quote)
 
 
+def _points_back(draft: Proposal, evidence: Evidence) -> bool:
+    """ "Remember that." vouches for any one text, while it is the user's latest message."""
+    cited = evidence.cited
+    if draft.action == Action.FORGET or not evidence.is_latest or evidence.after:
+        return False
+    if not asks_to_keep(cited) or words_of(cited) or is_negated(evidence.quote):
+        return False
+    since = draft.memory.proposals.filter(conversation=draft.conversation, created_at__gte=evidence.said_at)
+    return not since.filter(quote=draft.quote).exists()
+
+
 def _quote_supports(draft: Proposal, evidence: Evidence) -> bool:
     """Any words of the user's would pass the quote check, so they must also have to do with the change."""
     quote = evidence.quote
     if draft.action == Action.FORGET:
-        return asks_to_drop(quote) and _may_mean_the_note(draft, evidence)
+        # The latest message may only answer "Which one do you mean?".
+        return any(_asks_to_forget(draft, words) for words in (quote, evidence.previous))
     if draft.note and (new_words := words_of(draft.text) - words_of(draft.note.text)):
         return not new_words.isdisjoint(words_of(quote))
-    # "Remember that." vouches for any text; the first two words of "Remember that I..." do not.
-    points_back = asks_to_keep(quote) and not words_of(quote) and not evidence.is_cut_short
-    return points_back or share_covered(draft.text, by=quote) >= SUPPORTING_SHARE
+    return share_covered(draft.text, by=quote) >= SUPPORTING_SHARE
 
 
-def _may_mean_the_note(draft: Proposal, evidence: Evidence) -> bool:
-    """A bare "Delete that." may; "Delete the build folder." must share a word with the note."""
-    subject = subject_to_drop(evidence.quote)
-    if subject is None:
+def _asks_to_forget(draft: Proposal, words: str) -> bool:
+    """A bare "Delete that." may mean the note; "Delete the build folder." must share a word with it."""
+    if not asks_to_drop(words) or asks_not_to_drop(words):
+        return False
+    subject = subject_to_drop(words)
+    return not subject or not subject.isdisjoint(words_of(f"{draft.title} {draft.text}"))
+
+
+def _is_in_doubt(draft: Proposal, evidence: Evidence) -> bool:
+    """Whether the change leaves out something of the sentence that could turn its meaning round."""
+    sentence, text, note = evidence.quote, draft.text, draft.note
+    left_out = words_of(f"{evidence.before} {evidence.after}") & words_of(without_asides(sentence))
+    if left_out - words_of(text):
         return True
-    return bool(subject & words_of(f"{draft.title} {draft.text}")) if subject else not evidence.is_cut_short
+    if draft.action == Action.FORGET:
+        return not asks_to_drop(sentence) and is_negated(sentence)
+    if note:
+        keeps_sense = not is_negated(sentence) and is_negated(text) == is_negated(note.text)
+        return not keeps_sense and negates_otherwise(text, than=sentence)
+    if sentence.startswith("/") and sentence.endswith(text.split()[-1]) and stands_in(text, sentence):
+        return is_negated(sentence) != is_negated(text)  # A command, taken as typed.
+    is_question = sentence.endswith(("?", "？")) and not asks_to_keep(sentence)
+    return is_question or negates_otherwise(text, than=sentence) or drops_opening(text, of=sentence)
 
 
 def _deleted_since(draft: Proposal, said_at: datetime | None) -> bool:

@@ -19,10 +19,10 @@ from memoryapp.memory.changes import Actor, Result
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.notes import add_note, delete_note, edit_note
 from memoryapp.memory.projects import project_for_path
-from memoryapp.memory.validation import clean_text, clean_use_when
+from memoryapp.memory.validation import clean_text, clean_title, clean_use_when
 from memoryapp.models import Category, Change, Memory, Note, Origin, Project, Proposal
 from memoryapp.models.notes import EDITABLE_FIELDS
-from memoryapp.text import suggest_title
+from memoryapp.text import is_blank, suggest_title, title_for
 
 STATUS_OF = {
     Change.Action.ADDED: Status.SAVED,
@@ -35,6 +35,7 @@ class Edits(TypedDict, total=False):
     """What the user may change before allowing."""
 
     text: str
+    title: str
     use_when: str
     category: Category | None
     project: Project | None
@@ -81,7 +82,7 @@ def allow_proposal(
             _take_edits(current, edits)
             check_no_figures(current.memory, *new_wording(current))
         if replace and current.action == Proposal.Action.SAVE:
-            _make_replacement(current, replace)
+            _make_replacement(current, replace, chosen=edits)
         current.based_on_version = expected_version or current.based_on_version
         result = apply_proposal(current)
         current.note, current.change = result.note, result.change
@@ -119,7 +120,7 @@ def describe(proposal: Proposal, *, undone: bool = False) -> Outcome:
     message = f"{notice}: note {short_id(note.pk)}."
     if undone:
         message += " The user has since undone this."
-    shows_edit = proposal.edited and note.enabled and not note.deleted_at
+    shows_edit = proposal.edited and note.enabled and not note.deleted_at and proposal.memory.enabled
     if shows_edit:
         message += f" The user edited it first. Its scope is {'a project' if note.project_id else 'global'}."
     status = STATUS_OF[Change.Action(change.action)]
@@ -166,8 +167,11 @@ def _take_edits(proposal: Proposal, edits: Edits) -> None:
     values: dict[str, Any] = dict(edits)
     if "text" in edits:
         values["text"] = clean_text(edits["text"])
-        if proposal.action == Proposal.Action.SAVE and proposal.title == suggest_title(proposal.text):
-            values["title"] = suggest_title(values["text"])
+    text = values.get("text", proposal.text)
+    if "title" in edits:
+        values["title"] = suggest_title(text) if is_blank(edits["title"]) else clean_title(edits["title"])
+    elif "title" in proposal.changed_fields or proposal.action == Proposal.Action.SAVE:
+        values["title"] = title_for(text, title=proposal.title, earlier=[proposal.text])
     if "use_when" in edits:
         values["use_when"] = clean_use_when(edits["use_when"])
     if "project" in edits:
@@ -180,12 +184,18 @@ def _take_edits(proposal: Proposal, edits: Edits) -> None:
                 proposal.changed_fields.append(name)
 
 
-def _make_replacement(proposal: Proposal, note: Note) -> None:
-    """The replaced note keeps its title and category, unless the proposal brings its own."""
-    lacking = {"title": proposal.title == suggest_title(proposal.text), "category": not proposal.category}
-    lacking |= {name: not getattr(proposal, name) for name in ("use_when", "paths")}
-    proposal.note, proposal.based_on_version = note, note.version
-    proposal.changed_fields = [name for name in EDITABLE_FIELDS if not lacking.get(name)]
+def _make_replacement(proposal: Proposal, note: Note, *, chosen: Edits) -> None:
+    """It takes the text and what is shown with that. Its scope, Send and kind stay, unless chosen."""
+    brought = {
+        name for name in ("text", "category", "use_when", "paths", "expires_on") if getattr(proposal, name)
+    }
+    brought |= {"project", "send"} & set(chosen)
+    if proposal.title != suggest_title(proposal.text):
+        brought.add("title")
+    proposal.note, proposal.based_on_version, proposal.project_path = note, note.version, ""
+    proposal.changed_fields = [name for name in EDITABLE_FIELDS if name in brought]
+    for name in set(EDITABLE_FIELDS) - brought - {"title"}:
+        setattr(proposal, name, getattr(note, name))
 
 
 def apply_proposal(proposal: Proposal) -> Result:

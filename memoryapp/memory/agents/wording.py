@@ -24,6 +24,7 @@ _ENDS_SOMETHING = re.compile(
     r"\b(?:delete|remove|erase|drop|scrap|no longer|stop|any ?more)\b|删除", re.IGNORECASE
 )
 _NAMES_MEMORY = re.compile(r"\b(?:notes?|memory|memories|remember\w*|preferences?)\b|记忆", re.IGNORECASE)
+_CLAUSE_END = re.compile(r"[,;:.!?]\s|[，；：。\n]")
 THIS_PROJECT = r"(?:in|for) this (?:project|repo|repository)"
 
 
@@ -40,6 +41,47 @@ def share_covered(part: str, *, by: str) -> float:
 def adds_nothing(text: str, *, to: str) -> bool:
     """Whether the text only repeats words of the other, and is no more or less negated."""
     return share_covered(text, by=to) == 1 and bool(_NEGATION.search(text)) == bool(_NEGATION.search(to))
+
+
+def without_request(sentence: str) -> str:
+    """What is to be remembered, without the words that ask for it or say where."""
+    return re.sub(THIS_PROJECT, " ", _ASKS_TO_KEEP.sub(" ", sentence), flags=re.IGNORECASE)
+
+
+def without_asides(sentence: str) -> str:
+    """Without the request, and without a lone word that commas set off, such as "Well," or ", please"."""
+    return ",".join(part for part in without_request(sentence).split(",") if len(words_of(part)) > 1)
+
+
+def is_negated(text: str) -> bool:
+    return _NEGATION.search(without_request(text)) is not None
+
+
+def negates_otherwise(text: str, *, than: str) -> bool:
+    """Whether only one of the two is negated, or a word of both stands in a negated clause of only one."""
+    shared = words_of(text) & words_of(than)
+
+    def negated(whole: str) -> frozenset[str]:
+        return shared & words_of(" ".join(filter(is_negated, _CLAUSE_END.split(whole))))
+
+    return is_negated(text) != is_negated(than) or negated(text) != negated(than)
+
+
+def drops_opening(text: str, *, of: str) -> bool:
+    """Whether the text takes up a clause, but not its first word, which may be "avoid" in any language."""
+    kept = words_of(text)
+    for clause in _CLAUSE_END.split(without_request(of)):
+        words = [word for word in terms_of(clause) if word not in _NARRATION]
+        if words and words[0] not in kept and not kept.isdisjoint(words):
+            return True
+    return False
+
+
+def asks_not_to_drop(sentence: str) -> bool:
+    """As in "Don't ever delete that note"."""
+    verb = _ASKS_TO_FORGET.search(sentence) or _ENDS_SOMETHING.search(sentence)
+    clause = _CLAUSE_END.split(sentence[: verb.start()])[-1] if verb else ""
+    return is_negated(" ".join(clause.split()[-3:]))
 
 
 def asks_to_keep(quote: str) -> bool:

@@ -19,8 +19,9 @@ from memoryapp.memory.agents.proposals import (
 )
 from memoryapp.memory.agents.reads import notes_described, search
 from memoryapp.memory.agents.types import Caller, Outcome, Status, Writer
-from memoryapp.memory.agents.wording import asks_to_keep
+from memoryapp.memory.agents.wording import asks_to_keep, share_covered
 from memoryapp.memory.changes import Result
+from memoryapp.memory.listing import NoteFilter, filtered_notes
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.notes import NoteFields, default_send
 from memoryapp.memory.paths import clean_path
@@ -119,6 +120,8 @@ def submit(*, caller: Writer, draft: Proposal, evidence: Evidence, key: str = ""
         is_refused = denial is not None and not holds.asked_again(draft, evidence, denial)
         draft.hold = holds.reason_to_ask(draft, evidence, was_denied=denial is not None)
         draft.automatic = not is_refused and not draft.hold and _saves_unasked(caller)
+        if draft.automatic and holds.is_past_rate(draft):
+            draft.automatic, draft.hold = False, Proposal.Hold.TOO_MANY
         result = apply_proposal(draft) if draft.automatic else _dry_run(draft)
         if result.change is None:
             # A project may have been made for it.
@@ -241,12 +244,32 @@ def _check_room_in_inbox(caller: Caller) -> None:
 
 
 def _no_match(caller: Caller, description: str) -> Outcome:
+    if note := _out_of_reach(caller, description):
+        message = (
+            "Nothing was changed. A note that fits is switched off, expired or in another project, so you "
+            "cannot forget it. Tell the user that they can delete it on the Memory page."
+        )
+        where = note.project.name if note.project else "Global"
+        state = "" if note.enabled else ", switched off"
+        notice = (
+            f"“{note.title}” (in {where}{state}) is out of this chat’s reach. Delete it on the Memory page."
+        )
+        return Outcome(Status.NO_MATCH, message, notice)
     message = "No note matches that, so nothing was changed. Tell the user so."
     nearest = search(caller=caller, query=description[: limits.SEARCH_LENGTH]) if _is_on(caller) else None
     notes = nearest.notes[:3] if nearest else ()
     if notes:
         message += " If they meant one of these, forget it by its id."
     return Outcome(Status.NO_MATCH, message, "No note matches that, so nothing was forgotten.", notes=notes)
+
+
+def _out_of_reach(caller: Caller, description: str) -> Note | None:
+    """The note that fits best of all, wherever it is."""
+    found = filtered_notes(memory=caller.memory, wanted=NoteFilter(query=description[: limits.SEARCH_LENGTH]))
+    shares = {
+        note: share_covered(description, by=f"{note.title} {note.text}") for note in found[0:CHOICES_SHOWN]
+    }
+    return max((note for note in shares if shares[note] > 0.5), key=lambda note: shares[note], default=None)
 
 
 def _ambiguous(caller: Caller, matches: list[Note]) -> Outcome:

@@ -125,7 +125,7 @@ class _Pass:
         with locked(self.memory):
             note.refresh_from_db()
             was_in_step = was_in_step and link.note_digest == note_digest(note)
-            # What the file shows stays true, though an edit would move a suggested title and the date.
+            # What the file shows stays true, though an edit would move the date.
             for name, shown in (("title", "title"), ("noted_on", "date")):
                 if shown in values:
                     fields.setdefault(name, getattr(note, name))
@@ -133,7 +133,8 @@ class _Pass:
                 note = restore_note(note=note, actor=OUTSIDE).note
             self.notes[note.pk] = note = edit_note(note=note, actor=OUTSIDE, **fields).note
             self._remember_file(link, values)
-            # Left as the user saved it, unless the note holds more.
+            # Left as the user saved it, unless the note holds more, or its title has followed the text.
+            was_in_step = was_in_step and note.title == fields.get("title", note.title)
             link.note_digest = note_digest(note) if was_in_step else ""
             self._store_links()
 

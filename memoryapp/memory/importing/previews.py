@@ -20,7 +20,7 @@ from memoryapp.memory.validation import clean_choice, clean_text, clean_title
 from memoryapp.models import ImportPreview, ImportRow, Kind, Memory
 from memoryapp.models.notes import CONTENT_FIELDS
 from memoryapp.models.transactions import write_transaction
-from memoryapp.text import is_blank, shorten
+from memoryapp.text import is_blank, shorten, title_for
 
 LIFETIME = timedelta(hours=24)
 KEPT_PREVIEWS = 5
@@ -126,8 +126,9 @@ def settle_stored_dates(*, preview: ImportPreview, order: DateOrder) -> None:
 
 def edit_row(*, row: ImportRow, title: str, text: str, kind: str, noted_on: date | None) -> None:
     _refuse_if_exact(row)
-    row.text = clean_text(text)
-    row.title = fit(ParsedNote(row.text))[0].title if is_blank(title) else clean_title(title)
+    earlier, row.text = row.text, clean_text(text)
+    title = fit(ParsedNote(row.text))[0].title if is_blank(title) else clean_title(title)
+    row.title = title_for(row.text, title=title, earlier=[earlier])
     row.kind = clean_choice(kind, Kind, field="kind")
     row.noted_on, row.unclear_date = noted_on, "" if noted_on else row.unclear_date
     row.secret, row.doubt, row.ticked = _secret_in(row.title, row.text), "", True

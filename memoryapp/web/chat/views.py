@@ -17,6 +17,7 @@ from memoryapp.web.access import PageRequest
 from memoryapp.web.chat.lookups import get_chat, get_turn, picked
 from memoryapp.web.chat.timeline import Timeline
 from memoryapp.web.responses import shows_refusals
+from memoryapp.web.scopes import project_choices
 
 RECENT_CHATS = 5
 
@@ -25,7 +26,7 @@ RECENT_CHATS = 5
 def new_chat(request: PageRequest) -> HttpResponse:
     context = {
         **_composer(request),
-        "projects": request.memory.projects.current(),
+        "projects": project_choices(request.memory.projects.current()),
         "chosen_project": request.GET.get("project", ""),
         "recent": turns.chats_of(request.memory).select_related("project")[:RECENT_CHATS],
     }

@@ -10,6 +10,7 @@ from memoryapp.memory.agents.proposals import Edits
 from memoryapp.memory.categories import live_categories
 from memoryapp.memory.projects import current_projects
 from memoryapp.models import Category, Memory, Project, Proposal
+from memoryapp.web.scopes import project_choices
 
 NEW_PROJECT = "new"
 
@@ -42,6 +43,7 @@ class NoteAtVersionField(forms.CharField):
 
 class ProposalForm(forms.Form):
     text = forms.CharField(required=False, widget=forms.Textarea({"rows": 1, "class": "grow"}))
+    title = forms.CharField(required=False, widget=forms.TextInput({"autocomplete": "off"}))
     use_when = forms.CharField(required=False, widget=forms.TextInput({"autocomplete": "off"}))
     category = forms.ChoiceField(
         required=False, error_messages={"invalid_choice": "That category was deleted. Choose another."}
@@ -55,6 +57,7 @@ class ProposalForm(forms.Form):
     def __init__(self, data: Any = None, *, proposal: Proposal, places: Places) -> None:
         initial = {
             "text": proposal.text,
+            "title": proposal.title,
             "use_when": proposal.use_when,
             "category": proposal.category_id,
             "scope": NEW_PROJECT if proposal.project_path else proposal.project_id,
@@ -63,7 +66,7 @@ class ProposalForm(forms.Form):
         super().__init__(data, initial=initial, auto_id=f"proposal-{proposal.pk}-%s")
         self.categories = places.categories
         self.projects = dict(places.projects)
-        scopes = [("", "Global"), *((key, project.name) for key, project in self.projects.items())]
+        scopes = [("", "Global"), *project_choices(self.projects.values())]
         # Without these, the list would fall back to Global, and widen the note's scope unasked.
         if proposal.project_path:
             scopes.append((NEW_PROJECT, f"New project: {proposal.project_path}"))
@@ -86,11 +89,15 @@ class ProposalForm(forms.Form):
         values, edits = self.cleaned_data, Edits()
         if "text" in self.data:
             edits["text"] = values["text"]
+        if "title" in self.data:
+            edits["title"] = values["title"]
         if "use_when" in self.data:
             edits["use_when"] = values["use_when"]
         if "category" in self.data:
             edits["category"] = self.categories.get(values["category"])
-        if "scope" in self.data and values["scope"] != NEW_PROJECT:
+        # A replaced note moves only if the user has picked a scope.
+        stays = values["replace"] and values["scope"] == str(self.initial["scope"] or "")
+        if "scope" in self.data and values["scope"] != NEW_PROJECT and not stays:
             edits["project"] = self.projects.get(values["scope"])
         return edits
 

@@ -10,7 +10,7 @@ from memoryapp import limits
 from memoryapp.memory.agents.proposals import get_proposal, sync_with_note
 from memoryapp.models import Note, Proposal
 from memoryapp.recall.search import similar_notes
-from memoryapp.text import suggest_title
+from memoryapp.text import suggest_title, title_for
 from memoryapp.web.activity.cards import differences
 from memoryapp.web.inbox.forms import Places, ProposalForm
 
@@ -43,8 +43,18 @@ class Prompt:
 
     @property
     def own_title(self) -> str:
-        """The title, unless it only repeats the text."""
-        return "" if self.proposal.title == suggest_title(self.proposal.text) else self.proposal.title
+        """The title, for review, unless it is drawn from the text."""
+        proposal = self.proposal
+        earlier = [proposal.note.text] if proposal.note else []
+        title = title_for(proposal.text, title=proposal.title, earlier=earlier)
+        return proposal.title if title == proposal.title != suggest_title(proposal.text) else ""
+
+    def title_after_replacing(self, note: Note) -> str:
+        return self.own_title or title_for(self.proposal.text, title=note.title, earlier=[note.text])
+
+    @property
+    def replacements(self) -> list[tuple[Note, str]]:
+        return [(note, self.title_after_replacing(note)) for note in self.similar]
 
     @property
     def other_changes(self) -> list[str]:

@@ -11,7 +11,7 @@ from memoryapp.memory import clearing
 from memoryapp.memory.changes import Actor
 from memoryapp.memory.erasing import erase_all, erase_notes
 from memoryapp.memory.undo import undo_batch
-from memoryapp.models import Batch
+from memoryapp.models import Batch, Change
 from memoryapp.text import counted
 from memoryapp.web.access import PageRequest
 from memoryapp.web.memory.confirming import is_confirmed
@@ -55,8 +55,12 @@ def erase_deleted(request: PageRequest) -> HttpResponse:
 @require_POST
 @shows_refusals
 def restore_batch(request: PageRequest, batch_id: UUID) -> HttpResponse:
-    outcome = undo_batch(batch=get_object_or_404(request.memory.batches, pk=batch_id), actor=Actor())
-    message = f"Restored {counted(outcome.undone, 'note')}." if outcome.undone else "Restored."
+    batch = get_object_or_404(request.memory.batches, pk=batch_id)
+    outcome = undo_batch(batch=batch, actor=Actor())
+    if batch.changes.filter(action=Change.Action.UPDATED).exists():
+        message = f"Undone for {counted(outcome.undone, 'note')}."
+    else:
+        message = f"Restored {counted(outcome.undone, 'note')}." if outcome.undone else "Restored."
     if outcome.skipped:
         message += f" Left alone: {counted(outcome.skipped, 'note')} that had changed since."
     return done(request, message)

@@ -59,8 +59,12 @@ def edit(request: PageRequest, note_id: UUID) -> HttpResponse:
     opened_on = form.cleaned_data["version"]
     base = note.versions.filter(number=opened_on).first() or note
     changed = {name: value for name, value in fields.items() if value != getattr(base, name)}
+    # Such a title follows on screen, so what comes back is what the user wants.
+    keep_title = base.title == suggest_title(base.text)
     try:
-        result = edit_note(note=note, actor=Actor(), expected_version=opened_on, **fields)
+        result = edit_note(
+            note=note, actor=Actor(), expected_version=opened_on, keep_title=keep_title, **fields
+        )
     except Refusal as refusal:
         if refusal.code != Code.STALE_VERSION:
             return _editor(request, form, note=note, refusal=refusal)

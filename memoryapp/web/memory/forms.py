@@ -10,6 +10,7 @@ from memoryapp.memory.categories import live_categories
 from memoryapp.memory.projects import current_projects
 from memoryapp.models import Category, Kind, Memory, Note, Project, Send
 from memoryapp.text import storable
+from memoryapp.web.scopes import project_label
 
 GONE = "That is no longer there. Choose another."
 
@@ -38,7 +39,7 @@ class NamedRowField(forms.ModelChoiceField):  # type: ignore[type-arg]
         super().__init__(None, label=label, empty_label=empty_label, required=False, error_messages=messages)
 
     def label_from_instance(self, row: Category | Project) -> str:
-        return f"{row.name} (removed)" if isinstance(row, Project) and row.removed_at else row.name
+        return project_label(row, self.queryset or ()) if isinstance(row, Project) else row.name
 
 
 def switch(**options: Any) -> forms.BooleanField:
@@ -108,7 +109,11 @@ class MoveForm(forms.Form):
     def _offer(self, name: str, none_label: str, rows: list[Project] | list[Category]) -> None:
         self._rows.update((str(row.pk), row) for row in rows)
         field = cast(forms.ChoiceField, self.fields[name])
-        named = [(str(row.pk), row.name) for row in rows]
+        projects = [row for row in rows if isinstance(row, Project)]
+        named = [
+            (str(row.pk), project_label(row, projects) if isinstance(row, Project) else row.name)
+            for row in rows
+        ]
         field.choices = [(self.UNCHANGED, "Leave as it is"), (self.NONE, none_label), *named]
 
     def clean(self) -> None:

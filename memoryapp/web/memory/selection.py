@@ -51,24 +51,30 @@ def delete(request: PageRequest) -> HttpResponse:
 
 
 def _selected(request: PageRequest) -> list[Note]:
-    """The ticked notes, or all that the list holds on any of its pages."""
+    """The ticked notes, or all that the list holds on any of its pages but the unticked."""
     if "whole_list" in request.POST:
         place = Place.read(request.memory, request.GET)
         found = filtered_notes(memory=request.memory, wanted=place.note_filter)
-        notes = [] if place.lacks_project else list(found[0 : found.count()])
+        unticked = _ids(request, "unticked")
+        listed = [] if place.lacks_project else found[0 : found.count()]
+        notes = [note for note in listed if note.pk not in unticked]
     else:
-        try:
-            ids = [UUID(note_id) for note_id in request.POST.getlist("note")]
-        except ValueError:
-            raise BadRequest("A note's id is malformed.") from None
-        notes = list(request.memory.notes.live().filter(pk__in=ids))
+        notes = list(request.memory.notes.live().filter(pk__in=_ids(request, "note")))
     if not notes:
         raise Refusal(Code.INVALID, "No note is selected. Tick at least one.")
     return notes
 
 
+def _ids(request: PageRequest, name: str) -> set[UUID]:
+    try:
+        return {UUID(note_id) for note_id in request.POST.getlist(name)}
+    except ValueError:
+        raise BadRequest("A note's id is malformed.") from None
+
+
 def _context(request: PageRequest, notes: list[Note]) -> dict[str, Any]:
-    return {"count": len(notes), "ticked": [] if "whole_list" in request.POST else notes}
+    ticked = [] if "whole_list" in request.POST else notes
+    return {"count": len(notes), "ticked": ticked, "unticked": _ids(request, "unticked")}
 
 
 def _done(request: PageRequest, results: list[Result], verb: str) -> HttpResponse:

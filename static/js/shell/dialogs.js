@@ -6,13 +6,37 @@ const frame = document.getElementById("dialog-frame");
 const content = document.getElementById("dialog");
 const confirmation = document.getElementById("confirm");
 let findOpener;
+let hasTyping = false;
 
 function closeShared() {
   if (!frame.open) return;
+  hasTyping = false;
   frame.close();
   content.replaceChildren();
   focus(findOpener());
 }
+
+function ask(question, label, onYes) {
+  confirmation.querySelector("p").textContent = question;
+  confirmation.querySelector("[value=yes]").textContent = label;
+  confirmation.returnValue = "";
+  confirmation.addEventListener("close", () => confirmation.returnValue && onYes(), { once: true });
+  confirmation.showModal();
+}
+
+function closeUnlessTyped() {
+  if (hasTyping && content.querySelector("textarea")) ask("Discard what you typed?", "Discard", closeShared);
+  else closeShared();
+}
+
+content.addEventListener("input", () => (hasTyping = true));
+
+// A browser lets a page refuse only the first of several "cancel" events, so Escape is taken before that.
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Escape" || event.isComposing || !hasTyping || confirmation.open) return;
+  event.preventDefault();
+  closeUnlessTyped();
+});
 
 document.addEventListener("htmx:afterSwap", ({ target, detail }) => {
   // htmx reports a swap even when the server asked for none, as it does with a refusal.
@@ -32,24 +56,21 @@ frame.addEventListener("cancel", (event) => {
   // A file picker inside the dialog sends this event too.
   if (event.target !== frame) return;
   event.preventDefault();
-  closeShared();
+  closeUnlessTyped();
 });
 
 document.addEventListener("click", ({ target }) => {
   const opener = target.closest("[data-open]");
   if (opener) document.getElementById(opener.dataset.open).showModal();
   const dialog = target.closest("[data-close]")?.closest("dialog");
-  if (dialog === frame) closeShared();
-  else dialog?.close();
+  if (dialog !== frame) dialog?.close();
+  else if (target.closest(".dialog-header")) closeUnlessTyped();
+  else closeShared();
 });
 
 document.addEventListener("htmx:confirm", (event) => {
   const { question, elt, issueRequest } = event.detail;
   if (!question) return;
   event.preventDefault();
-  confirmation.querySelector("p").textContent = question;
-  confirmation.querySelector("[value=yes]").textContent = elt.dataset.confirmLabel ?? "Continue";
-  confirmation.returnValue = "";
-  confirmation.addEventListener("close", () => confirmation.returnValue && issueRequest(true), { once: true });
-  confirmation.showModal();
+  ask(question, elt.dataset.confirmLabel ?? "Continue", () => issueRequest(true));
 });

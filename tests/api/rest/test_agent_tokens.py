@@ -92,3 +92,15 @@ def test_only_a_working_token_gets_in(agent, owner_client):
 
     for reply in (agent.get("/notes"), owner_client.get("/api/v1/notes")):
         assert (reply.status_code, reply.json()["error"]["code"]) == (401, "unauthorized")
+
+
+def test_an_agent_gets_no_words_of_a_note_with_memory_off_or_the_note_off(agent, api, memory):
+    note = save(memory, "My ferry leaves at nine")
+    save(memory, "Use tabs", title="Ferry code", use_when="on the ferry", enabled=False)
+    replies = [agent.post("/notes", {"text": "use tabs"})]
+    change_settings(memory=memory, enabled=False)
+    replies += [agent.delete(f"/notes/{note.pk}"), agent.get("/proposals")]
+
+    assert [reply.status_code for reply in replies] == [200, 202, 200]
+    assert not any("ferry" in reply.text.lower() for reply in replies)
+    assert "ferry" in api.get("/proposals").text

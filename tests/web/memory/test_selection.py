@@ -2,7 +2,9 @@ import pytest
 
 from memoryapp.memory.notes import add_notes
 from memoryapp.memory.preferences import change_settings
+from memoryapp.memory.projects import add_project
 from tests.support.notes import USER, save, text_of
+from tests.support.talk import Talk
 
 
 @pytest.fixture
@@ -59,3 +61,24 @@ def test_a_selection_without_ones_own_notes_is_refused(pages, outsider):
     assert "No note is selected" in pages.post("selection-switch", note=[foreign.pk], enabled="false").refusal
     assert pages.post("selection-switch", note=["nonsense"]).status == 400
     assert outsider.notes.get().enabled
+
+
+def test_all_but_the_unticked_are_selected(pages, memory, ticked):
+    selection = {"whole_list": "on", "unticked": ticked[:1]}
+    dialog = pages.post("selection-delete", **selection).text
+    assert "Delete 2 notes?" in dialog
+    pages.post("selection-delete", count=2, **selection)
+    assert memory.notes.live().get().pk == ticked[0]
+
+
+def test_undoing_a_move_does_not_say_restored(pages, ticked, kiln):
+    reply = pages.post("selection-move", note=ticked, count=2, project=kiln.pk)
+    assert pages.post(reply.undo_url).toast == "Undone for 2 notes."
+
+
+def test_two_projects_of_one_name_are_told_apart(pages, memory, ticked, kiln, loom):
+    add_project(memory=memory, name="Kiln", path="/shed/kiln")
+    Talk(memory).remember("Use tabs.")
+    for reply in (pages.post("selection-move", note=ticked), pages.get("note-new"), pages.get("inbox")):
+        assert "Kiln (/studio/kiln)" in reply.text
+        assert "Kiln (/shed/kiln)" in reply.text
