@@ -4,7 +4,9 @@ import json
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from memoryapp.home import home_folder, write_private
@@ -12,14 +14,21 @@ from memoryapp.home import home_folder, write_private
 DEFAULT_PORT = 8765
 LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
 SERVER_FILE = "server.json"
+# Each server holds a lock in here for as long as it lives.
+SERVERS_FOLDER = "servers"
+# Another process that is only testing a lock lets go of it well within this time.
+_LOCK_SECONDS = 0.02
+
+
+class Server(NamedTuple):
+    url: str
+    pid: int
 
 
 def running_server_url() -> str | None:
     """The address that a server on this home folder last announced. It may since have been killed."""
-    try:
-        return str(json.loads((home_folder() / SERVER_FILE).read_text())["url"])
-    except (OSError, ValueError, KeyError):
-        return None
+    server = _read(home_folder() / SERVER_FILE)
+    return server and server.url
 
 
 def answering_server_url() -> str | None:
@@ -35,6 +44,33 @@ def answering_server_url() -> str | None:
     return url
 
 
+def live_servers() -> list[Server]:
+    """After a crash or a reboot, a server's port and process id may be anyone's. Its lock is proof."""
+    from filelock import FileLock, Timeout
+
+    servers = []
+    for file in sorted((home_folder() / SERVERS_FOLDER).glob("*.json")):
+        try:
+            with FileLock(file.with_suffix(".lock"), timeout=_LOCK_SECONDS, poll_interval=_LOCK_SECONDS / 4):
+                file.unlink(missing_ok=True)
+        except Timeout:
+            servers += filter(None, [_read(file)])
+        else:
+            _remove_lock(file)
+    return servers
+
+
+def is_server_down() -> bool:
+    """Whether our links lead nowhere. Behind a public address, the server may be on another computer."""
+    return not os.environ.get("MEMORYAPP_PUBLIC_URL") and not live_servers()
+
+
+def start_hint(page: str = "") -> str:
+    """What goes with any link that we print. Empty while the link works."""
+    command = f"memoryapp open {page}".strip()
+    return f"The server is not running, so links don't open yet: `{command}` starts it." * is_server_down()
+
+
 def absolute_url(path: str) -> str:
     public = os.environ.get("MEMORYAPP_PUBLIC_URL", "").rstrip("/")
     return (public or running_server_url() or f"http://127.0.0.1:{DEFAULT_PORT}") + path
@@ -42,10 +78,38 @@ def absolute_url(path: str) -> str:
 
 @contextmanager
 def announcing(url: str) -> Iterator[None]:
-    file = home_folder() / SERVER_FILE
-    write_private(file, json.dumps({"url": url, "pid": os.getpid()}))
+    from filelock import FileLock
+
+    server, shared = Server(url, os.getpid()), home_folder() / SERVER_FILE
+    own = home_folder() / SERVERS_FOLDER / f"{server.pid}-{urlsplit(url).port}.json"
+    own.parent.mkdir(mode=0o700, exist_ok=True)
+    with FileLock(own.with_suffix(".lock")):
+        _write(shared, server)
+        _write(own, server)
+        try:
+            yield
+        finally:
+            others = [other for other in live_servers() if other != server]
+            if others and running_server_url() == url:
+                _write(shared, others[0])
+            elif running_server_url() == url:
+                shared.unlink(missing_ok=True)
+            own.unlink(missing_ok=True)
+    _remove_lock(own)
+
+
+def _read(file: Path) -> Server | None:
     try:
-        yield
-    finally:
-        if running_server_url() == url:
-            file.unlink(missing_ok=True)
+        fields = json.loads(file.read_bytes())
+        return Server(str(fields["url"]), int(fields.get("pid", 0)))
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _write(file: Path, server: Server) -> None:
+    write_private(file, json.dumps(server._asdict()))
+
+
+def _remove_lock(file: Path) -> None:
+    with suppress(OSError):
+        file.with_suffix(".lock").unlink()

@@ -43,6 +43,15 @@ def one_line(text: str) -> str:
     return " ".join(storable(text).split())
 
 
+def printable(text: str) -> str:
+    """For a terminal, where a control character could move the cursor, or hide or reorder text."""
+    kept = (
+        each if each.isprintable() or each in "\n\t\u200c\u200d" else " " if each.isspace() else "�"
+        for each in text
+    )
+    return "".join(kept)
+
+
 def is_blank(text: str) -> bool:
     """True when nothing would show, counting zero-width and control characters as nothing."""
     return all(character.isspace() or unicodedata.category(character) in ("Cc", "Cf") for character in text)

@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import timedelta
+from urllib.parse import quote
 
 from django.utils import timezone
 
@@ -13,14 +14,14 @@ from memoryapp.models.transactions import write_transaction
 LIFETIME = timedelta(hours=1)
 
 
-def make_sign_in_link(user: User) -> str:
+def make_sign_in_link(user: User, *, next_page: str = "/") -> str:
     token = secrets.token_urlsafe(32)
     now = timezone.now()
     with write_transaction():
         SignInLink.objects.filter(expires_at__lt=now).delete()
         SignInLink.objects.create(user=user, token_hash=digest(token), expires_at=now + LIFETIME)
     # Spelled out, because reverse() would load every view before the server could start.
-    return absolute_url(f"/sign-in/{token}/")
+    return absolute_url(f"/sign-in/{token}/" + (f"?next={quote(next_page)}" if next_page != "/" else ""))
 
 
 def redeem_sign_in_link(token: str) -> User | None:

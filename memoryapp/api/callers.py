@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -9,8 +10,7 @@ from django.utils import timezone
 
 from memoryapp.errors import Refusal
 from memoryapp.memory.agents.types import Caller
-from memoryapp.memory.paths import clean_path, git_root
-from memoryapp.memory.projects import find_project
+from memoryapp.memory.locating import locate, project_in
 from memoryapp.models import Agent, AnnouncedCall
 from memoryapp.models.transactions import write_transaction
 
@@ -18,15 +18,24 @@ from memoryapp.models.transactions import write_transaction
 ANNOUNCEMENTS_LAST = timedelta(minutes=30)
 
 
-def caller_at(agent: Agent, *, folder: str = "", root: str = "") -> Caller:
+def caller_at(agent: Agent, *, folder: str = "", root: str = "", remote: str = "") -> Caller:
     """The agent working in `folder`. Only a git root, or a `root` that it names, can become a project."""
     try:
-        if project := find_project(memory=agent.memory, path=folder or root):
-            return Caller(agent, project=project)
-        return Caller(agent, project_path=clean_path(root) or git_root(clean_path(folder)) or "")
+        location = locate(folder, root=root, remote=remote)
     except Refusal:
         # A folder with an unusable name costs the agent its project, and no more.
         return Caller(agent)
+    if project := project_in(agent.memory, location):
+        return Caller(agent, project=project)
+    return Caller(agent, project_path=location.root, project_remote=location.remote)
+
+
+def announced_caller(agent: Agent, call: AnnouncedCall) -> Caller:
+    caller = Caller(agent, project=call.project)
+    if call.folder:
+        # It may have become a project since.
+        caller = caller_at(agent, root=call.folder, remote=call.remote)
+    return replace(caller, conversation=call.conversation, read_only=call.from_subagent)
 
 
 def call_digest(tool: str, arguments: Any) -> str:
@@ -39,7 +48,9 @@ def announce_call(*, caller: Caller, tool: str, arguments: Any, tool_use_id: str
         AnnouncedCall.objects.filter(created_at__lt=timezone.now() - ANNOUNCEMENTS_LAST).delete()
         caller.agent.announced_calls.create(
             conversation=caller.conversation,
-            folder=caller.project.path if caller.project else caller.project_path,
+            project=caller.project,
+            folder=caller.project_path,
+            remote=caller.project_remote,
             from_subagent=caller.read_only,
             tool_use_id=tool_use_id,
             digest=call_digest(tool, arguments),
@@ -53,4 +64,4 @@ def announced_call(*, agent: Agent, tool: str, arguments: Any, tool_use_id: str)
         found = recent.filter(tool_use_id=tool_use_id)
     else:
         found = recent.filter(digest=call_digest(tool, arguments))
-    return found.select_related("conversation").order_by("pk").last()
+    return found.select_related("conversation", "project").order_by("pk").last()

@@ -33,6 +33,14 @@ class Headers(dict[str, str]):
     def project(self) -> str:
         return unquote(self.get("x-memoryapp-project", ""))
 
+    @property
+    def remote(self) -> str:
+        return unquote(self.get("x-memoryapp-remote", ""))
+
+    @property
+    def is_private(self) -> bool:
+        return self.get("x-memoryapp-private", "0") not in ("", "0")
+
     def check_site(self) -> None:
         """Keep out other sites' pages, and names that were pointed at this computer."""
         host, origin = self.get("host", ""), self.get("origin")

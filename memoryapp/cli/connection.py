@@ -11,6 +11,8 @@ SUFFIX = ".env"
 TOKEN = "MEMORYAPP_TOKEN"
 # Set where the server is on another computer.
 SERVER_URL = "MEMORYAPP_SERVER_URL"
+# Set by the user, in a client's environment.
+PRIVATE = "MEMORYAPP_PRIVATE"
 
 
 class NotConnected(Exception):
@@ -52,8 +54,22 @@ def adopt(*, home: str | None, client: str | None, likely: tuple[str, ...] = ())
     return client
 
 
+def is_private() -> bool:
+    """Any value but a plain no counts, since the mistake to avoid is recording."""
+    return os.environ.get(PRIVATE, "").strip().lower() not in ("", "0", "false", "no", "off")
+
+
+def headers(*, token: str) -> dict[str, str]:
+    return {"Authorization": f"Bearer {token}"} | ({"X-Memoryapp-Private": "1"} if is_private() else {})
+
+
 def remote_headers(*, token: str, folder: str = ".") -> dict[str, str]:
     """A server elsewhere can't look at our disk, so we tell it which repository a folder is in."""
-    start = Path(folder).absolute()
-    root = next((each for each in (start, *start.parents) if (each / ".git").exists()), None)
-    return {"Authorization": f"Bearer {token}", "X-Memoryapp-Project": quote(bytes(root)) if root else ""}
+    from memoryapp.formats.repositories import checkout_of, remote_of
+
+    root = checkout_of(Path(folder).absolute())
+    return {
+        **headers(token=token),
+        "X-Memoryapp-Project": quote(bytes(root)) if root else "",
+        "X-Memoryapp-Remote": quote(remote_of(root)) if root else "",
+    }

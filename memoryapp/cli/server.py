@@ -4,7 +4,6 @@ import asyncio
 import errno
 import gc
 import logging
-import os
 import signal
 import socket
 import sys
@@ -22,13 +21,14 @@ from django.db import connection
 from memoryapp.accounts.links import make_sign_in_link
 from memoryapp.accounts.people import owner_memory
 from memoryapp.addresses import LOOPBACK_HOSTS, absolute_url, announcing
+from memoryapp.cli.launching import has_desktop
 from memoryapp.errors import Code, Refusal
 from memoryapp.models import User
 
 SHUTDOWN_SECONDS = 3
 
 
-def serve(*, host: str, port: int, open_browser: bool, with_worker: bool) -> None:
+def serve(*, host: str, port: int, open_browser: bool, with_worker: bool, with_link: bool = True) -> None:
     if host not in LOOPBACK_HOSTS and not settings.TEAM_MODE:
         message = f"Single-user mode serves this computer only. To listen on {host}, set MEMORYAPP_MODE=team."
         raise Refusal(Code.FORBIDDEN, message)
@@ -42,7 +42,10 @@ def serve(*, host: str, port: int, open_browser: bool, with_worker: bool) -> Non
         closing(connection),
         suppress(KeyboardInterrupt),
     ):
-        _greet(open_browser=open_browser)
+        if with_link:
+            _greet(open_browser=open_browser)
+        else:
+            click.echo(f"memoryapp is running at {absolute_url('/')}")
         # On SQLite it stays open: whenever the last connection closes, the log is folded into the file.
         if connection.vendor != "sqlite":
             connection.close()
@@ -99,7 +102,7 @@ def _listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             message = (
-                f"Port {port} is in use. If memoryapp is already running, `memoryapp link` signs you in; "
+                f"Port {port} is in use. If memoryapp is already running, `memoryapp open` signs you in; "
                 "otherwise choose another port with --port."
             )
         else:
@@ -127,11 +130,6 @@ def _greet(*, open_browser: bool) -> None:
     user = owner_memory().user
     click.echo(f"memoryapp is running, with its data in {settings.HOME}. Stop it with Ctrl+C.")
     click.echo(f"Sign in (the link works once): {make_sign_in_link(user)}")
-    if open_browser and _has_desktop():
+    if open_browser and has_desktop():
         # A link of its own, so that the printed one still works.
         threading.Thread(target=webbrowser.open, args=[make_sign_in_link(user)], daemon=True).start()
-
-
-def _has_desktop() -> bool:
-    """Without one, Python would start a text browser in the server's own terminal."""
-    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))

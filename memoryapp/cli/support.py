@@ -3,14 +3,53 @@
 import functools
 import json
 import os
+import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+from uuid import UUID
 
 import click
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.home import home_folder
+from memoryapp.text import printable, shorten
+
+if TYPE_CHECKING:
+    from django.db.models import Model, QuerySet
+
+Row = TypeVar("Row", bound="Model")
+
+
+def say(text: str, *, err: bool = False, bold: bool | None = None, dim: bool | None = None) -> None:
+    """Print text that an agent or a file may have written."""
+    encoding = sys.stdout.encoding or "utf-8"
+    click.secho(printable(text).encode(encoding, "replace").decode(encoding), err=err, bold=bold, dim=dim)
+
+
+def at_a_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def folder_named(path: str) -> str:
+    """A path as the user means it in this shell. In team mode it is only text."""
+    from django.conf import settings
+
+    return path if settings.TEAM_MODE or path.startswith("~") else str(Path(path).absolute())
+
+
+def one_with_id(rows: "QuerySet[Row]", start: str, *, noun: str) -> Row:
+    digits, found = start.strip().lower().replace("-", ""), []
+    if re.fullmatch(r"[0-9a-f]{4,32}", digits):
+        found = list(rows.filter(pk__range=(UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f"))))[:2])
+    if len(found) == 1:
+        return found[0]
+    cause = f"More than one {noun} has" if found else f"No {noun} has"
+    raise Refusal(
+        Code.NOT_FOUND, f"{cause} the id “{shorten(start, 40)}”. Give at least its first 8 characters."
+    )
 
 
 def print_json(value: Any) -> None:

@@ -6,15 +6,32 @@ from uuid import UUID
 
 from django.db.models import F
 
+from memoryapp.formats.agents_section import write_section
 from memoryapp.formats.memories.entries import ParsedNote
 from memoryapp.formats.memories.own_markdown import write_markdown
 from memoryapp.memory.locking import locked
 from memoryapp.memory.preferences import settings_document
-from memoryapp.models import Memory, NoteVersion
+from memoryapp.models import Memory, NoteVersion, Project
 
 
-def export_markdown(memory: Memory) -> str:
-    notes = memory.notes.live().select_related("project", "category").order_by("created_at", "revision")
+def export_agents_section(project: Project) -> str:
+    """The project's own notes that agents could be sent. Global ones are personal, and stay out."""
+    notes = project.notes.sendable().order_by("created_at", "revision")
+    return write_section(
+        ParsedNote(
+            note.text, kind=note.kind, use_when=note.use_when, paths=note.paths, expires_on=note.expires_on
+        )
+        for note in notes
+    )
+
+
+def export_markdown(memory: Memory, project: Project | None = None) -> str:
+    notes = (
+        (project or memory)
+        .notes.live()
+        .select_related("project", "category")
+        .order_by("created_at", "revision")
+    )
     return write_markdown(
         ParsedNote(
             note.text,
@@ -24,12 +41,13 @@ def export_markdown(memory: Memory) -> str:
             category=note.category.name if note.category else "",
             project=note.project.name if note.project else "",
             project_path=note.project.path if note.project else "",
+            project_repository=note.project.repository if note.project else "",
         )
         for note in notes
     )
 
 
-def export_json(memory: Memory) -> str:
+def export_json(memory: Memory, project: Project | None = None) -> str:
     """Everything but erased notes. An unchanged memory always gives the same bytes."""
     from memoryapp.formats.memories import own_json
 
@@ -39,9 +57,20 @@ def export_json(memory: Memory) -> str:
         projects = list(memory.projects.order_by("created_at", "name", "path").values())
         oldest_first = F("deleted_at").asc(nulls_first=True)
         categories = list(memory.categories.order_by("-is_profile", "name_key", oldest_first).values())
-        notes = list(memory.notes.filter(erased_at=None).order_by("created_at", "revision").values())
+        notes = list(
+            (project or memory).notes.filter(erased_at=None).order_by("created_at", "revision").values()
+        )
         versions = list(NoteVersion.objects.filter(note__memory=memory).order_by("number").values())
 
+    if project:
+        kept = {row["id"] for row in notes}
+        versions = [row for row in versions if row["note_id"] in kept]
+        used = {
+            project.pk,
+            *(row[name] for row in (*notes, *versions) for name in ("project_id", "category_id")),
+        }
+        projects = [row for row in projects if row["id"] in used]
+        categories = [row for row in categories if row["id"] in used]
     refs = {row["id"]: ref for table in (projects, categories) for ref, row in enumerate(table, 1)}
 
     def with_refs(row: Any) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Project folders. In team mode a path is only text; otherwise links and git worktrees are followed."""
+"""Project folders and remotes. In team mode a path is only text; otherwise links are followed."""
 
 import os
 import posixpath
@@ -9,28 +9,37 @@ from django.conf import settings
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.repositories import checkout_of, plain_remote
 from memoryapp.memory.validation import within
 from memoryapp.text import storable
 
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
-_POINTER_BYTES = 4_096
 
 
-def clean_path(path: str) -> str:
+def clean_path(path: str, *, field: str = "path") -> str:
     """One spelling for each folder. Empty stays empty."""
     path = storable(path).strip()
     if not path:
         return ""
     if any(character < " " for character in path):
-        raise Refusal(Code.INVALID, "The path holds a line break or a control character.", field="path")
-    within(path, limits.PATH_LENGTH, field="path")
+        raise Refusal(Code.INVALID, "The path holds a line break or a control character.", field=field)
+    within(path, limits.PATH_LENGTH, field=field)
     if not settings.TEAM_MODE:
         path = os.path.expanduser(path)  # noqa: PTH111 - Path.expanduser raises on an unknown user
         if Path(path).is_absolute():
             path = os.path.realpath(path)
     if _WINDOWS_PATH.match(path):
         path = path.replace("\\", "/")
-    return within(posixpath.normpath(path), limits.PATH_LENGTH, field="path")
+    return within(posixpath.normpath(path), limits.PATH_LENGTH, field=field)
+
+
+def clean_remote(address: str, *, strict: bool = True) -> str:
+    """One spelling for each repository. The refusal doesn't quote the address, which may hold a token."""
+    remote = plain_remote(storable(address)) if len(address) <= limits.PATH_LENGTH else ""
+    if strict and address.strip() and not remote:
+        message = "That is not a git remote. Write it as git@host:owner/name or host/owner/name."
+        raise Refusal(Code.INVALID, message, field="remote")
+    return remote
 
 
 def depth_below(folder: str, path: str) -> int | None:
@@ -41,45 +50,11 @@ def depth_below(folder: str, path: str) -> int | None:
     return path.removeprefix(prefix).count("/") + 1 if path.startswith(prefix) else None
 
 
-def git_root(path: str) -> str | None:
-    """The repository that a clean path belongs to; for a worktree, its main checkout."""
-    checkout = _checkout_of(path)
-    return _main_checkout(checkout).as_posix() if checkout else None
+def checkout_at(path: str) -> Path | None:
+    return None if settings.TEAM_MODE or not Path(path).is_absolute() else checkout_of(Path(path))
 
 
 def checkout_root(folder: str) -> str:
     """The top of the checkout or worktree that holds a folder, spelled as the folder is; else the folder."""
-    checkout = _checkout_of(folder) if len(folder) <= limits.PATH_LENGTH else None
+    checkout = checkout_at(folder) if len(folder) <= limits.PATH_LENGTH else None
     return checkout.as_posix() if checkout else folder
-
-
-def in_main_checkout(path: str) -> str:
-    """Where a clean path inside a worktree stands in the main checkout. Any other path is itself."""
-    checkout = _checkout_of(path)
-    return (_main_checkout(checkout) / Path(path).relative_to(checkout)).as_posix() if checkout else path
-
-
-def _checkout_of(path: str) -> Path | None:
-    start = Path(path)
-    if settings.TEAM_MODE or not start.is_absolute():
-        return None
-    # Path.exists raises on a folder that we may not read.
-    folders = (start, *start.parents)
-    return next((folder for folder in folders if os.path.exists(folder / ".git")), None)  # noqa: PTH110
-
-
-def _main_checkout(checkout: Path) -> Path:
-    """A worktree's .git is a file that names its git folder, whose commondir names the shared one."""
-    try:
-        git_folder = checkout / _pointer(checkout / ".git").removeprefix("gitdir:").strip()
-        shared = (git_folder / _pointer(git_folder / "commondir")).resolve()
-    except (OSError, ValueError):
-        return checkout
-    return shared.parent if shared.name == ".git" else shared
-
-
-def _pointer(file: Path) -> str:
-    if not file.is_file():
-        raise FileNotFoundError(file)
-    with file.open(encoding="utf-8") as lines:
-        return lines.readline(_POINTER_BYTES).strip()

@@ -1,5 +1,7 @@
-"""Projects, and which one a folder belongs to."""
+"""Adding, changing and removing projects."""
 
+from collections.abc import Mapping
+from typing import Any, TypedDict, Unpack
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -8,11 +10,22 @@ from django.utils import timezone
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.budget import MAKE_ROOM, guarding_budget
+from memoryapp.memory.locating import locate, project_in
 from memoryapp.memory.locking import locked, touch
-from memoryapp.memory.paths import clean_path, depth_below, git_root, in_main_checkout
+from memoryapp.memory.paths import clean_path, clean_remote
 from memoryapp.memory.validation import required_line
 from memoryapp.models import Memory, Project
-from memoryapp.text import fold, is_blank
+from memoryapp.text import fold, is_blank, shorten
+
+
+class ProjectFields(TypedDict, total=False):
+    name: str
+    path: str
+    other_paths: list[str]
+    remote: str
+    subfolder: str
+    includes_nested: bool
+    recording: bool
 
 
 def current_projects(memory: Memory) -> QuerySet[Project]:
@@ -26,49 +39,53 @@ def get_project(*, memory: Memory, project_id: UUID) -> Project:
     raise Refusal(Code.NOT_FOUND, "There is no such project.", field="project")
 
 
-def find_project(*, memory: Memory, path: str) -> Project | None:
-    """The project whose folder is nearest above the path, looking through git worktrees."""
-    path = clean_path(path)
-    if not path:
-        return None
-    spellings = list(dict.fromkeys([path, in_main_checkout(path)]))
-    matches = [
-        (depth, order, project)
-        for project in current_projects(memory).exclude(path="")
-        for order, spelling in enumerate(spellings)
-        if (depth := depth_below(project.path, spelling)) is not None
-    ]
-    return min(matches, key=lambda match: match[:2])[2] if matches else None
+def find_project(*, memory: Memory, path: str, remote: str = "") -> Project | None:
+    """`remote` comes from a client on another computer, where `path` is the top of a checkout."""
+    return project_in(memory, locate(path, remote=remote))
 
 
-def project_for_path(*, memory: Memory, path: str) -> Project:
+def project_at(*, memory: Memory, path: str) -> Project:
+    if project := find_project(memory=memory, path=path):
+        return project
+    raise Refusal(Code.NOT_FOUND, f"{shorten(path, 200)} belongs to no project.", field="project")
+
+
+def project_for_path(*, memory: Memory, path: str, remote: str = "") -> Project:
     """The path's project, made at its git root (or else at the path itself) if it has none."""
     with locked(memory):
-        if project := find_project(memory=memory, path=path):
+        location = locate(path, remote=remote)
+        if project := project_in(memory, location):
             return project
-        path = clean_path(path)
-        return add_project(memory=memory, path=git_root(path) or path)
+        path = location.root or location.path
+        if location.remote and any(path in project.folders for project in current_projects(memory)):
+            # On another computer, this path is another repository's.
+            return add_project(
+                memory=memory, name=_name_from(memory, location.remote), remote=location.remote
+            )
+        return add_project(memory=memory, path=path, remote=location.remote)
 
 
-def add_project(*, memory: Memory, name: str = "", path: str = "") -> Project:
-    """Adding the folder of a removed project brings that project back, with its notes."""
-    path = clean_path(path)
+def add_project(*, memory: Memory, **fields: Unpack[ProjectFields]) -> Project:
+    """Adding the folder or the remote of a removed project brings that project back, with its notes."""
     with locked(memory):
-        removed = memory.projects.filter(path=path).exclude(path="").exclude(removed_at=None).last()
-        project = removed or Project(memory=memory, path=path)
-        if is_blank(name) and path:
-            name = project.name or _name_from(memory, path)
-        project.name, project.removed_at = _clean_name(name), None
+        project = Project(memory=memory)
+        _set(project, fields)
+        removed = memory.projects.exclude(removed_at=None)
+        same_folder = removed.filter(path=project.path).exclude(path="")
+        same_remote = removed.filter(remote=project.remote, subfolder=project.subfolder).exclude(remote="")
+        if earlier := same_folder.last() or same_remote.last():
+            project, earlier.removed_at = earlier, None
+            _set(project, {name: value for name, value in fields.items() if value not in ("", [])})
+        if is_blank(project.name) and (project.path or project.remote):
+            project.name = _name_from(memory, project.path or project.remote)
         return _save(project)
 
 
-def edit_project(*, project: Project, name: str | None = None, path: str | None = None) -> Project:
+def edit_project(*, project: Project, **fields: Unpack[ProjectFields]) -> Project:
+    """Change the given fields alone. With a new folder, or an emptied remote, the remote is read afresh."""
     with locked(project.memory):
         project = get_project(memory=project.memory, project_id=project.pk)
-        if name is not None:
-            project.name = _clean_name(name)
-        if path is not None:
-            project.path = clean_path(path)
+        _set(project, fields)
         return _save(project)
 
 
@@ -88,24 +105,42 @@ def _set_removed(project: Project, *, removed: bool) -> Project:
         return _save(project)
 
 
+def _set(project: Project, fields: Mapping[str, Any]) -> None:
+    old_path, old_remote = project.path, project.remote
+    for name, value in fields.items():
+        setattr(project, name, value)
+    if "path" in fields:
+        project.path = clean_path(project.path)
+    if len(project.other_paths) > limits.OTHER_FOLDERS:
+        message = f"A project can have {limits.OTHER_FOLDERS} other folders."
+        raise Refusal(Code.LIMIT_REACHED, message, field="other_paths")
+    others = dict.fromkeys(clean_path(path, field="other_paths") for path in project.other_paths)
+    project.other_paths = [path for path in others if path not in ("", project.path)]
+    project.remote = clean_remote(project.remote)
+    if project.remote and project.remote != old_remote:
+        own = locate(project.path)
+        project.subfolder = own.subfolder if own.remote == project.remote else fields.get("subfolder", "")
+    elif project.path != old_path or not project.remote:
+        own = locate(project.path)
+        # A folder that is not on this computer says nothing about the remote.
+        if own.is_local or not project.remote:
+            project.remote, project.subfolder = own.remote, own.subfolder if own.remote else ""
+
+
 def _save(project: Project) -> Project:
     memory = project.memory
-    if not project.removed_at:
-        for other in current_projects(memory).filter(path=project.path).exclude(pk=project.pk):
-            if project.path:
-                message = f"That folder already belongs to the project “{other.name}”."
-                raise Refusal(Code.DUPLICATE, message, field="path")
-            if fold(other.name) == fold(project.name):
-                message = f"You already have a project called “{other.name}”. Choose another name."
-                raise Refusal(Code.DUPLICATE, message, field="name")
+    project.name = required_line(project.name, limits.PROJECT_NAME_LENGTH, field="name")
+    for other in [] if project.removed_at else current_projects(memory).exclude(pk=project.pk):
+        if shared := set(project.folders) & set(other.folders):
+            message = f"That folder already belongs to the project “{other.name}”."
+            raise Refusal(Code.DUPLICATE, message, field="path" if project.path in shared else "other_paths")
+        if not (project.path or other.path) and fold(other.name) == fold(project.name):
+            message = f"You already have a project called “{other.name}”. Choose another name."
+            raise Refusal(Code.DUPLICATE, message, field="name")
     with guarding_budget(memory, way_out=MAKE_ROOM):
         project.save()
     touch(memory)
     return project
-
-
-def _clean_name(name: str) -> str:
-    return required_line(name, limits.PROJECT_NAME_LENGTH, field="name")
 
 
 def _name_from(memory: Memory, path: str) -> str:

@@ -74,6 +74,11 @@ class Project(PublicModel):
         ]
 
     @property
+    def repository(self) -> str:
+        """The remote and the subfolder in one line, as files name a project."""
+        return f"{self.remote}//{self.subfolder}" if self.remote and self.subfolder else self.remote
+
+    @property
     def folders(self) -> list[str]:
         return [folder for folder in (self.path, *self.other_paths) if folder]
 

@@ -48,7 +48,9 @@ async def _answer(scope: Message, receive: Receive) -> bytes:
     try:
         client = path.lstrip("/")
         answer = await in_thread(
-            lambda: answer_event(agent=agent, client=client, body=body, root=headers.project)
+            lambda: answer_event(
+                agent=agent, client=client, body=body, root=headers.project, remote=headers.remote
+            )
         )
         if answer.delivery and CONFIRM_HEADER.lower() in headers:
             ticket = to_ticket(answer.delivery, agent)

@@ -49,7 +49,7 @@ class Answer:
     delivery: Delivery | None = None
 
 
-def answer_event(*, agent: Agent, client: str, body: bytes, root: str = "") -> Answer:
+def answer_event(*, agent: Agent, client: str, body: bytes, root: str = "", remote: str = "") -> Answer:
     if client not in CONTEXT_FITS:
         known = ", ".join(CONTEXT_FITS)
         raise Refusal(Code.NOT_FOUND, f"There are no hooks for “{shorten(client, 40)}”, only for {known}.")
@@ -59,7 +59,7 @@ def answer_event(*, agent: Agent, client: str, body: bytes, root: str = "") -> A
     if not event.session_id:
         raise Refusal(Code.INVALID, "The hook event has no session_id.")
 
-    caller = caller_at(agent, folder=event.folder, root=root)
+    caller = caller_at(agent, folder=event.folder, root=root, remote=remote)
     session = session_of(event, client, caller)
     caller = replace(caller, conversation=session.conversation, read_only=bool(event.subagent_id))
     return HANDLERS[event.name](Report(event, client, caller, session))

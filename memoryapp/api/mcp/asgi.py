@@ -75,4 +75,6 @@ async def _admit(scope: Message, receive: Receive) -> bytes:
 def _peer_of(context: Context) -> Peer:
     assert context.request is not None
     headers = Headers(context.request.scope)
-    return Peer(headers.token, root=headers.project, agent=context.request.scope["agent"])
+    return Peer(
+        headers.token, root=headers.project, remote=headers.remote, agent=context.request.scope["agent"]
+    )

@@ -41,6 +41,7 @@ class Peer:
     token: str
     folder: str = ""
     root: str = ""
+    remote: str = ""
     # The token's holder, where the transport has checked the token for this very call.
     agent: Agent | None = None
 
@@ -95,6 +96,7 @@ def _call_from(params: types.CallToolRequestParams, meta: Mapping[str, Any], pee
         arguments=storable_json(params.arguments or {}),
         folder=peer.folder,
         root=peer.root,
+        remote=peer.remote,
         tool_use_id=text("claudecode/toolUseId"),
         session_id=text("sessionId"),
         from_subagent=bool(text("x-codex-turn-metadata", "parent_thread_id")),

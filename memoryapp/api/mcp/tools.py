@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
 
-from memoryapp.api.callers import announced_call, call_digest, caller_at
+from memoryapp.addresses import is_server_down
+from memoryapp.api.callers import announced_call, announced_caller, call_digest, caller_at
 from memoryapp.context.records import conversation_at_once
 from memoryapp.errors import Code, Refusal
 from memoryapp.llm.types import ToolSpec
@@ -48,6 +49,7 @@ class Call:
     # Where the server was started, and the project that a header or an option names.
     folder: str = ""
     root: str = ""
+    remote: str = ""
     # What the client put in `_meta`.
     tool_use_id: str = ""
     session_id: str = ""
@@ -97,11 +99,11 @@ def _caller(agent: Agent, call: Call) -> Caller:
         agent=agent, tool=call.tool, arguments=call.arguments, tool_use_id=call.tool_use_id
     )
     if announced and call.session_id in ("", announced.conversation.external_id):
-        caller = caller_at(agent, root=announced.folder)
-        is_subagent = call.from_subagent or announced.from_subagent
-        return replace(caller, conversation=announced.conversation, read_only=is_subagent)
+        caller = announced_caller(agent, announced)
+        return replace(caller, read_only=caller.read_only or call.from_subagent)
 
-    caller = replace(caller_at(agent, folder=call.folder, root=call.root), read_only=call.from_subagent)
+    caller = caller_at(agent, folder=call.folder, root=call.root, remote=call.remote)
+    caller = replace(caller, read_only=call.from_subagent)
     if not call.session_id:
         return caller
     conversation = conversation_at_once(
@@ -159,8 +161,14 @@ def _record_returned(caller: Caller, outcome: Outcome, why: Why) -> None:
 
 def _result(outcome: Outcome) -> Result:
     if outcome.status == Status.PENDING and outcome.proposal:
+        how = "give them the link"
+        if is_server_down():
+            how = (
+                "say that `memoryapp inbox review` decides it in a terminal (the server is not running, "
+                "so the link works only after `memoryapp open inbox`)"
+            )
         text = (
-            f"{outcome.for_model} Tell them so, give them the link, and go on with your work.\n"
+            f"{outcome.for_model} Tell them so, {how}, and go on with your work.\n"
             f"Proposal id: {outcome.proposal.pk}\nLink: {proposal_url(outcome.proposal)}"
         )
         return Result(text, waiting_for=outcome.proposal.pk)

@@ -1,12 +1,14 @@
+from typing import Any
 from uuid import UUID
 
 from ninja import Query, Router, Status
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from memoryapp.api.rest.auth import ApiRequest
 from memoryapp.api.rest.errors import REFUSALS
 from memoryapp.api.rest.shapes import Input, Page, Paging
 from memoryapp.memory import projects
+from memoryapp.memory.locating import includes_nested
 from memoryapp.memory.locking import locked
 from memoryapp.models import Project
 
@@ -17,6 +19,10 @@ class ProjectOut(BaseModel):
     id: UUID
     name: str
     path: str
+    other_paths: list[str]
+    remote: str
+    includes_nested: bool
+    recording: bool
     removed: bool
 
 
@@ -25,6 +31,13 @@ class ProjectIn(Input):
 
     name: str | None = None
     path: str | None = None
+    other_paths: list[str] | None = None
+    remote: str | None = Field(None, description="In any spelling. By default it is read from the folder.")
+    includes_nested: bool | None = Field(None, description="Whether separate repositories below it count.")
+    recording: bool | None = Field(None, description="Whether outside agents' sessions in it are recorded.")
+
+    def given(self) -> dict[str, Any]:
+        return self.model_dump(include=set(ProjectIn.model_fields), exclude_none=True)
 
 
 class ProjectPatch(ProjectIn):
@@ -34,7 +47,10 @@ class ProjectPatch(ProjectIn):
 
 
 def show_project(project: Project) -> ProjectOut:
-    return ProjectOut(id=project.pk, name=project.name, path=project.path, removed=bool(project.removed_at))
+    plain = {
+        name: getattr(project, name) for name in ("id", "name", "path", "other_paths", "remote", "recording")
+    }
+    return ProjectOut(**plain, includes_nested=includes_nested(project), removed=bool(project.removed_at))
 
 
 @router.get("/projects", response={200: Page[ProjectOut], **REFUSALS})
@@ -44,8 +60,8 @@ def list_projects(request: ApiRequest, paging: Query[Paging]) -> Page[ProjectOut
 
 @router.post("/projects", response={201: ProjectOut, **REFUSALS})
 def add_project(request: ApiRequest, body: ProjectIn) -> Status[ProjectOut]:
-    """Give a name, a path, or both."""
-    project = projects.add_project(memory=request.memory, name=body.name or "", path=body.path or "")
+    """Give a name, a path or a remote."""
+    project = projects.add_project(memory=request.memory, **body.given())
     return Status(201, show_project(project))
 
 
@@ -53,7 +69,7 @@ def add_project(request: ApiRequest, body: ProjectIn) -> Status[ProjectOut]:
 def edit_project(request: ApiRequest, project_id: UUID, body: ProjectPatch) -> ProjectOut:
     with locked(request.memory):
         project = projects.get_project(memory=request.memory, project_id=project_id)
-        project = projects.edit_project(project=project, name=body.name, path=body.path)
+        project = projects.edit_project(project=project, **body.given())
         if body.removed is not None:
             project = (projects.remove_project if body.removed else projects.restore_project)(project=project)
     return show_project(project)

@@ -2,23 +2,54 @@ from typing import TYPE_CHECKING
 
 import click
 
-from memoryapp.cli.support import print_json, with_memory
+from memoryapp.addresses import start_hint
+from memoryapp.cli.support import at_a_terminal, one_with_id, print_json, say, with_memory
+from memoryapp.errors import Code, Refusal
 from memoryapp.text import counted, shorten
 
 if TYPE_CHECKING:
-    from memoryapp.models import Memory
+    from memoryapp.memory.agents.proposals import Edits
+    from memoryapp.models import Memory, Proposal
 
 PREVIEW_LENGTH = 200
+KEYS = {"a": "allow", "e": "edit", "d": "deny", "s": "skip", "q": "quit"}
 
 
 @click.command()
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.argument("action", type=click.Choice(["review", "allow", "deny"]), required=False)
+@click.argument("proposal_id", metavar="[ID]", required=False)
+@click.option("--json", "as_json", is_flag=True, help="Print the list as JSON.")
 @with_memory
-def command(memory: "Memory", as_json: bool) -> None:
-    """List the proposals that wait for your decision, with their links."""
-    from memoryapp.memory.agents.proposals import proposal_url, waiting_proposals
+def command(memory: "Memory", action: str | None, proposal_id: str | None, as_json: bool) -> None:
+    """List the proposals that wait for your decision, with their links.
 
-    proposals = list(waiting_proposals(memory))
+    `review` goes through them one by one. `allow ID` and `deny ID` decide one; the start of its id will do.
+    Deciding needs a terminal, so that an agent's shell doesn't do it in passing. Scripts use REST.
+    """
+    from memoryapp.memory.agents.proposals import asked_proposals, waiting_proposals
+
+    if action is None:
+        _list(list(waiting_proposals(memory)), as_json=as_json)
+    elif not at_a_terminal():
+        message = "Deciding needs a person at a terminal. Run this in your own, or use the Inbox page."
+        raise Refusal(Code.FORBIDDEN, message)
+    elif proposal_id:
+        proposal = one_with_id(asked_proposals(memory), proposal_id, noun="proposal")
+        if action == "review":
+            _review([proposal])
+        else:
+            _show(proposal)
+            _decide(proposal, allow=action == "allow")
+    elif action == "review":
+        _review(list(waiting_proposals(memory).reverse()))
+    else:
+        raise Refusal(Code.INVALID, f"Say which to {action}: `memoryapp inbox` lists their ids.")
+
+
+def _list(proposals: list["Proposal"], *, as_json: bool) -> None:
+    from memoryapp.formats.memory_block import short_id
+    from memoryapp.memory.agents.proposals import proposal_url
+
     if as_json:
         items = [
             {
@@ -32,15 +63,73 @@ def command(memory: "Memory", as_json: bool) -> None:
             for proposal in proposals
         ]
         print_json({"items": items, "count": len(items)})
-        return
-    click.echo(f"{counted(len(proposals), 'proposal')} waiting." if proposals else "Nothing is waiting.")
-    for proposal in proposals:
-        heading = (
-            f"{proposal.get_action_display()} · {proposal.agent.name} · {proposal.get_evidence_display()}"
-        )
-        click.echo(f"\n{_shown(heading)}\n  {_shown(proposal.text)}\n  {proposal_url(proposal)}")
+    elif proposals:
+        say(f"{counted(len(proposals), 'proposal')} waiting. Decide here with `memoryapp inbox review`.")
+        for proposal in proposals:
+            about = [proposal.get_action_display(), proposal.agent.name, proposal.get_evidence_display()]
+            say(f"\n{short_id(proposal.pk)} · {' · '.join(about)}")
+            say(f"  {shorten(proposal.text, PREVIEW_LENGTH)}\n  {proposal_url(proposal)}")
+    else:
+        say("Nothing is waiting.")
+    if proposals and (hint := start_hint("inbox")):
+        say(f"\n{hint}", err=True)
 
 
-def _shown(text: str) -> str:
-    """An agent wrote it, so it must not be able to move the cursor or recolour the terminal."""
-    return "".join(letter if letter.isprintable() else "�" for letter in shorten(text, PREVIEW_LENGTH))
+def _review(proposals: list["Proposal"]) -> None:
+    for number, proposal in enumerate(proposals, 1):
+        click.secho(f"\n{number} of {len(proposals)}", dim=True)
+        if not _ask_about(proposal):
+            break
+    left = proposals[0].memory.proposals.filter(status="pending").count() if proposals else 0
+    say(f"\n{counted(left, 'proposal')} still waiting." if left else "Nothing is waiting.")
+
+
+def _ask_about(proposal: "Proposal") -> bool:
+    """Whether to go on to the next. After a refusal it asks again, so that an edit is not lost."""
+    edits: Edits = {}
+    keys = {key: name for key, name in KEYS.items() if name != "edit" or proposal.action != "forget"}
+    question = ", ".join(f"[{key}]{name[1:]}" for key, name in keys.items())
+    _show(proposal)
+    while True:
+        choice = keys[click.prompt(question, type=click.Choice(list(keys), False), show_choices=False)]
+        if choice in ("skip", "quit"):
+            return choice == "skip"
+        try:
+            if choice != "edit":
+                _decide(proposal, allow=choice == "allow", edits=edits)
+                return True
+            if text := click.edit(edits.get("text", proposal.text), extension=".md"):
+                edits["text"] = text.strip()
+                say(_indented(edits["text"]))
+        except click.ClickException as fault:
+            say(f"{fault.message}. Set EDITOR to your editor.")
+        except Refusal as refusal:
+            say(refusal.details.get("notice", refusal.message))
+            if refusal.code in (Code.ALREADY_DECIDED, Code.NOT_FOUND):
+                return True
+
+
+def _show(proposal: "Proposal") -> None:
+    from memoryapp.memory.agents.plain_text import proposal_lines
+
+    heading, text, *details = proposal_lines(proposal)
+    say(f"{heading} · {proposal.agent.name}", bold=True)
+    say(_indented(text))
+    if proposal.quote:
+        details.append(f"{proposal.get_evidence_display()}: “{proposal.quote}”")
+    for line in details:
+        say(f"  {line}", dim=True)
+
+
+def _indented(text: str) -> str:
+    """Behind a bar, so that no line of it can pass for one of ours."""
+    return "\n".join(f"  │ {line}" for line in text.split("\n"))
+
+
+def _decide(proposal: "Proposal", *, allow: bool, edits: "Edits | None" = None) -> None:
+    from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal
+
+    outcome = (
+        allow_proposal(proposal=proposal, **(edits or {})) if allow else deny_proposal(proposal=proposal)
+    )
+    say(outcome.notice)

@@ -5,7 +5,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
-from memoryapp.addresses import absolute_url
+from memoryapp.addresses import absolute_url, start_hint
 from memoryapp.cli.support import print_json, with_memory
 from memoryapp.errors import Code, Refusal
 from memoryapp.text import counted, storable
@@ -27,7 +27,13 @@ def command(memory: "Memory", path: Path, as_json: bool) -> None:
     """
     if path.is_dir():
         _inspect_folder(memory, path, as_json)
-        return
+    else:
+        _inspect_file(memory, path, as_json)
+    if not as_json and (hint := start_hint("inspector")):
+        click.echo(hint, err=True)
+
+
+def _inspect_file(memory: "Memory", path: Path, as_json: bool) -> None:
     is_pipe = str(path) == "-" or path.is_fifo()
     with click.open_file(path, "rb") if is_pipe else nullcontext(path) as source:
         report = _inspect(memory, source, "Standard input" if str(path) == "-" else path.name)

@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from memoryapp.addresses import start_hint
 from memoryapp.cli.support import with_memory
 
 if TYPE_CHECKING:
@@ -15,3 +16,5 @@ def command(memory: "Memory") -> None:
     from memoryapp.accounts.links import make_sign_in_link
 
     click.echo(make_sign_in_link(memory.user))
+    if hint := start_hint():
+        click.echo(hint, err=True)

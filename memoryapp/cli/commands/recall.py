@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from memoryapp.addresses import running_server_url
-from memoryapp.cli.support import print_json, with_memory
+from memoryapp.addresses import live_servers
+from memoryapp.cli.support import folder_named, print_json, with_memory
 
 if TYPE_CHECKING:
     from memoryapp.models import Memory
@@ -36,7 +36,8 @@ def command(
     from memoryapp.recall.status import recall_status
 
     _catch_up(memory)
-    project = find_project(memory=memory, path=path) if path else None
+    spellings = [path, folder_named(path)] if path else []
+    project = next(filter(None, (find_project(memory=memory, path=each) for each in spellings)), None)
     recalled = recall(
         memory=memory, message=message, project=project, index=index, files=files, dry_run=dry_run
     )
@@ -56,7 +57,7 @@ def _catch_up(memory: "Memory") -> None:
     from memoryapp.recall.backlog import embed_backlog
     from memoryapp.recall.status import current_embedder, fetch_embedder
 
-    if running_server_url():
+    if live_servers():
         return
     download = threading.Thread(target=fetch_embedder, daemon=True)
     download.start()

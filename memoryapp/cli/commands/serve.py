@@ -2,7 +2,7 @@ import gc
 
 import click
 
-from memoryapp.addresses import DEFAULT_PORT
+from memoryapp.addresses import DEFAULT_PORT, live_servers
 from memoryapp.cli.support import set_up
 
 
@@ -17,11 +17,18 @@ from memoryapp.cli.support import set_up
 )
 @click.option("--no-browser", is_flag=True, help="Print the sign-in link without opening it.")
 @click.option("--no-worker", is_flag=True, help="Leave background work to `memoryapp worker`.")
-def command(host: str, port: int, no_browser: bool, no_worker: bool) -> None:
+@click.option("--unattended", is_flag=True, help="Print no sign-in link, and do nothing if a server runs.")
+def command(host: str, port: int, no_browser: bool, no_worker: bool, unattended: bool) -> None:
     """Start the server, and print a sign-in link."""
+    for server in live_servers()[:1]:
+        click.echo(f"memoryapp is already running at {server.url}. `memoryapp open` opens it.", err=True)
+        if unattended:
+            return
     # Loading makes next to no garbage, and looking for it slows the start. `serve` turns this on again.
     gc.disable()
     set_up()
     from memoryapp.cli.server import serve
 
-    serve(host=host, port=port, open_browser=not no_browser, with_worker=not no_worker)
+    serve(
+        host=host, port=port, open_browser=not no_browser, with_worker=not no_worker, with_link=not unattended
+    )

@@ -28,6 +28,7 @@ class ParsedNote:
     # The file's own name for the project, and its folder where the file gives one.
     project: str = ""
     project_path: str = ""
+    project_repository: str = ""
     enabled: bool = True
     use_when: str = ""
     paths: list[str] = field(default_factory=list)

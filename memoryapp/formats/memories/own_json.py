@@ -28,6 +28,7 @@ def _in_utc(moment: datetime) -> datetime:
 
 Words = Annotated[str, AfterValidator(_not_blank)]
 Moment = Annotated[AwareDatetime, AfterValidator(_in_utc)]
+Place = Annotated[str, Field(max_length=limits.PATH_LENGTH)]
 AgentName = Annotated[str, Field(max_length=limits.AGENT_NAME_LENGTH)]
 
 
@@ -35,7 +36,12 @@ class ProjectRecord(BaseModel):
     # What notes call it within this file.
     ref: int
     name: Words = Field(max_length=limits.PROJECT_NAME_LENGTH)
-    path: str = Field(max_length=limits.PATH_LENGTH)
+    path: Place
+    other_paths: list[Place] = Field([], max_length=limits.OTHER_FOLDERS)
+    remote: Place = ""
+    subfolder: Place = ""
+    includes_nested: bool | None = None
+    recording: bool = True
     created_at: Moment
     removed_at: Moment | None
 

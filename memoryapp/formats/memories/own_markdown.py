@@ -18,9 +18,10 @@ _GROUP = re.compile(rf"### ({'|'.join(KINDS)})s( \(switched off\))?(?:: (.+))?",
 def write_markdown(entries: Iterable[ParsedNote]) -> str:
     lines = [_TITLE, "", _INTRODUCTION]
     ordered = sorted(entries, key=lambda entry: (_scope(entry), _group(entry)))
-    for (project, path), in_scope in groupby(ordered, _scope):
+    for (project, path, repository), in_scope in groupby(ordered, _scope):
         lines += ["", f"## Project: {project}" if project else "## Global"]
         lines += ["", f"Folder: {path}"] if path else []
+        lines += ["", f"Repository: {repository}"] if repository else []
         for (off, kind, category), group in groupby(in_scope, _group):
             heading = f"### {KINDS[kind].capitalize()}s{' (switched off)' if off else ''}"
             lines += ["", f"{heading}: {category}" if category else heading, ""]
@@ -37,14 +38,16 @@ def is_own_markdown(text: str) -> bool:
 
 def read_own_markdown(text: str) -> Reading:
     reading = Reading(FORMAT)
-    project = path = category = ""
+    project = path = repository = category = ""
     kind, enabled = "fact", True
     # An entry runs on over indented and empty lines.
     for block in re.split(rf"\n(?!{_INDENT}|\n)", text.strip()):
         head, *rest = block.split("\n")
         line = head.strip()
         if line == "## Global" or line.startswith("## Project: "):
-            project, path = line.partition(": ")[2], ""
+            project, path, repository = line.partition(": ")[2], "", ""
+        elif project and not repository and line.startswith("Repository: "):
+            repository = line.partition(": ")[2]
         elif project and not path and line.startswith("Folder: "):
             path = line.partition(": ")[2]
         elif group := _GROUP.fullmatch(line):
@@ -56,7 +59,7 @@ def read_own_markdown(text: str) -> Reading:
                 [ours[2] if ours else typed.text, *(more.removeprefix(_INDENT) for more in rest)]
             )
             entry = ParsedNote(body, kind=kind, category=category, enabled=enabled, verbatim=True)
-            entry.project, entry.project_path = project, path
+            entry.project, entry.project_path, entry.project_repository = project, path, repository
             if typed.dated:
                 entry.date, entry.unclear_date = typed.dated
             entry.doubt = "Read as a heading." if typed.shape is Shape.HEADING else ""
@@ -64,8 +67,8 @@ def read_own_markdown(text: str) -> Reading:
     return reading
 
 
-def _scope(entry: ParsedNote) -> tuple[str, str]:
-    return entry.project, entry.project_path
+def _scope(entry: ParsedNote) -> tuple[str, str, str]:
+    return entry.project, entry.project_path, entry.project_repository
 
 
 def _group(entry: ParsedNote) -> tuple[bool, int, str]:

@@ -216,7 +216,9 @@ def apply_proposal(proposal: Proposal) -> Result:
         if not note or name in proposal.changed_fields
     }
     if proposal.project_path:
-        fields["project"] = project_for_path(memory=proposal.memory, path=proposal.project_path)
+        fields["project"] = project_for_path(
+            memory=proposal.memory, path=proposal.project_path, remote=proposal.project_remote
+        )
     if note:
         return edit_note(note=note, actor=actor, expected_version=version, **fields)
     return add_note(memory=proposal.memory, actor=actor, **fields)

@@ -20,6 +20,7 @@ class Caller:
     conversation: Conversation | None = None
     project: Project | None = None
     project_path: str = ""
+    project_remote: str = ""
     read_only: bool = False
 
     @property

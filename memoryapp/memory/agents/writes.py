@@ -197,7 +197,7 @@ def _place_of(caller: Caller) -> dict[str, Any]:
     if caller.project:
         return {} if caller.project.removed_at else {"project": caller.project}
     path = clean_path(caller.project_path)
-    return {"project": None, "project_path": path} if path else {}
+    return {"project": None, "project_path": path, "project_remote": caller.project_remote} if path else {}
 
 
 def _duplicate_of(draft: Proposal) -> Note | None:

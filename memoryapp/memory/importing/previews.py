@@ -55,11 +55,16 @@ def draft_preview(
     if project_path:
         preview.groups = [group_at(memory=memory, path=project_path)]
         return preview, rows
-    places: dict[tuple[str, str], int] = {}
+    places: dict[tuple[str, str, str], int] = {}
     for row, entry in zip(rows, reading.entries, strict=True):
-        row.group = places.setdefault((entry.project, entry.project_path), len(places))
+        row.group = places.setdefault(
+            (entry.project, entry.project_path, entry.project_repository), len(places)
+        )
     projects = list(current_projects(memory))
-    preview.groups = [suggested_group(projects=projects, name=name, path=path) for name, path in places]
+    preview.groups = [
+        suggested_group(projects=projects, name=name, path=path, repository=repository)
+        for name, path, repository in places
+    ]
     return preview, rows
 
 

@@ -19,7 +19,7 @@ from memoryapp.memory.categories import (
 )
 from memoryapp.memory.changes import in_chunks
 from memoryapp.memory.locking import locked, touch
-from memoryapp.memory.paths import clean_path
+from memoryapp.memory.paths import clean_path, clean_remote
 from memoryapp.memory.preferences import change_settings, current_settings, flattened, name_of
 from memoryapp.memory.validation import clean_fields
 from memoryapp.models import Batch, Category, Change, ImportPreview, Note, NoteVersion, Project
@@ -89,10 +89,18 @@ class Restoration:
 
     def _project_for(self, record: ProjectRecord, known: list[Project]) -> Project:
         name, path = one_line(record.name), clean_path(record.path)
-        for project in known:
-            is_same_place = project.path == path and (path or fold(project.name) == fold(name))
-            if not project.removed_at and not record.removed_at and is_same_place:
+        remote = clean_remote(record.remote, strict=False)
+        current = [project for project in known if not project.removed_at]
+        for project in [] if record.removed_at else current:
+            if project.path == path and (path or fold(project.name) == fold(name)):
                 return project
+        for project in [] if record.removed_at or not remote else current:
+            if (project.remote, project.subfolder) == (
+                remote,
+                record.subfolder,
+            ) and not project._state.adding:
+                return project
+        taken = {folder for project in current for folder in project.folders}
         for project in known:
             is_back = record.removed_at or not project.removed_at
             if project.created_at == record.created_at and is_back and not project._state.adding:
@@ -101,6 +109,9 @@ class Restoration:
             memory=self.memory,
             name=name,
             path=path,
+            other_paths=[each for each in map(clean_path, record.other_paths) if each and each not in taken],
+            remote=remote,
+            **record.model_dump(include={"subfolder", "includes_nested", "recording"}),
             created_at=record.created_at,
             removed_at=record.removed_at,
         )

@@ -4,14 +4,15 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from django.conf import settings
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memories.auto_memory import slug_for
-from memoryapp.memory.paths import clean_path
+from memoryapp.memory.locating import locate
+from memoryapp.memory.paths import clean_path, clean_remote
 from memoryapp.memory.projects import add_project, current_projects, find_project, project_for_path
 from memoryapp.models import Memory, Project
 from memoryapp.text import fold
@@ -24,11 +25,12 @@ class Group(TypedDict):
 
     name: str
     path: str
+    repository: NotRequired[str]
     # GLOBAL, NEW, or a project's id.
     target: str
 
 
-def suggested_group(*, projects: list[Project], name: str, path: str) -> Group:
+def suggested_group(*, projects: list[Project], name: str, path: str, repository: str = "") -> Group:
     if not name:
         return Group(name="", path="", target=GLOBAL)
     if path := clean_path(path or _folder_of_slug(name)):
@@ -37,7 +39,10 @@ def suggested_group(*, projects: list[Project], name: str, path: str) -> Group:
         by_slug = [project for project in projects if project.path and slug_for(project.path) == name]
         named = [project for project in projects if fold(project.name) == fold(_project_name(name))]
         matches = by_slug if len(by_slug) == 1 else sorted(named, key=lambda project: project.path)
-    return Group(name=name, path=path, target=str(matches[0].pk) if matches else NEW)
+    # On another computer, or in another clone, only the remote is the same.
+    repository = repository or locate(path).repository
+    matches = matches or [project for project in projects if repository and project.repository == repository]
+    return Group(name=name, path=path, repository=repository, target=str(matches[0].pk) if matches else NEW)
 
 
 def group_at(*, memory: Memory, path: str) -> Group:
@@ -56,7 +61,14 @@ def make_project(*, memory: Memory, group: Group) -> Project:
     for project in current_projects(memory).filter(path=group["path"]):
         if project.path or fold(project.name) == fold(name):
             return project
-    return add_project(memory=memory, name=name, path=group["path"])
+    address, _, subfolder = group.get("repository", "").partition("//")
+    remote = clean_remote(address, strict=False)
+    for project in current_projects(memory).filter(remote=remote, subfolder=subfolder) if remote else ():
+        if is_slug:
+            return project
+    return add_project(
+        memory=memory, name=name, path=group["path"], remote=remote, subfolder=subfolder[: limits.PATH_LENGTH]
+    )
 
 
 def _project_name(name: str) -> str:

@@ -1,5 +1,6 @@
 """Signing in and out, and moving between tenants."""
 
+from urllib.parse import quote, unquote
 from uuid import UUID
 
 from django.conf import settings
@@ -13,7 +14,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
-from memoryapp.accounts.links import redeem_sign_in_link
+from memoryapp.accounts.links import LIFETIME, redeem_sign_in_link
 from memoryapp.accounts.passwords import check_password
 from memoryapp.accounts.people import memories_of
 from memoryapp.errors import Refusal
@@ -22,13 +23,15 @@ from memoryapp.web.access import PageRequest, switch_to, team_only
 from memoryapp.web.accounts.forms import SignInForm
 from memoryapp.web.responses import add_refusal
 
+WANTED = "memoryapp_wanted"
+
 
 def start_session(request: HttpRequest, user: User) -> None:
     login(request, user, backend="django.contrib.auth.backends.ModelBackend")
 
 
-def next_page(request: HttpRequest) -> str:
-    wanted = request.GET.get("next", "")
+def next_page(request: HttpRequest, default: str = "") -> str:
+    wanted = request.GET.get("next", default)
     is_ours = wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, allowed_hosts=None)
     return wanted if is_ours else "/"
 
@@ -43,7 +46,11 @@ def sign_in(request: HttpRequest) -> HttpResponse:
             return redirect(next_page(request))
         return render(request, "accounts/no_tenant.html")
     if not settings.TEAM_MODE:
-        return render(request, "accounts/sign_in_by_link.html")
+        response = render(request, "accounts/sign_in_by_link.html")
+        # The link comes from a terminal, which can't know what this browser was after.
+        if next_page(request) != "/":
+            response.set_cookie(WANTED, quote(next_page(request)), LIFETIME, httponly=True, samesite="Lax")
+        return response
     form = SignInForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         try:
@@ -63,7 +70,10 @@ def follow_link(request: HttpRequest, token: str) -> HttpResponse:
         start_session(request, user)
     elif not request.user.is_authenticated:
         return render(request, "accounts/sign_in_by_link.html", {"link_failed": True}, status=403)
-    return redirect("/")
+    response = redirect(next_page(request, unquote(request.COOKIES.get(WANTED, ""))))
+    if WANTED in request.COOKIES:
+        response.delete_cookie(WANTED)
+    return response
 
 
 @login_not_required

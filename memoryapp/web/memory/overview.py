@@ -12,7 +12,9 @@ from memoryapp.chat.setup.connections import active_model
 from memoryapp.formats.clients.events import CONTEXT_CAP, CONTEXT_FITS
 from memoryapp.memory.budget import Meter, meter
 from memoryapp.memory.categories import live_categories
-from memoryapp.models import Category, Memory, Project, Why
+from memoryapp.memory.locating import is_lost
+from memoryapp.memory.merging import twins_of
+from memoryapp.models import Category, Memory, Project, Role, Why
 from memoryapp.recall.pipeline import recall
 from memoryapp.recall.selection import room_in
 from memoryapp.text import counted
@@ -85,6 +87,23 @@ class Overview:
             for project in sorted(self.memory.projects.all(), key=lambda project: bool(project.removed_at))
             if not project.removed_at or by_project[project.pk] or project == self.place.project
         ]
+
+    @property
+    def is_new(self) -> bool:
+        """Nothing is saved yet, and this is the page's first view."""
+        return not self._counts.by_project.total() and self.place == Place()
+
+    @cached_property
+    def has_agents(self) -> bool:
+        return self.memory.agents.filter(is_builtin=False, revoked_at=None).exclude(role=Role.OWNER).exists()
+
+    @property
+    def is_lost(self) -> bool:
+        return self.place.project is not None and is_lost(self.place.project)
+
+    @property
+    def twins(self) -> list[Project]:
+        return list(twins_of(self.place.project)) if self.place.project else []
 
     @cached_property
     def all_notes(self) -> Row:

@@ -21,6 +21,7 @@ category_patterns = [
 project_patterns = [
     path("edit/", projects.edit, name="project-edit"),
     path("clear/", clearing.clear_scope, name="project-clear"),
+    path("merge/<uuid:source_id>/", projects.merge, name="project-merge"),
     path("remove/", projects.remove, name="project-remove"),
     path("restore/", projects.restore, name="project-restore"),
 ]

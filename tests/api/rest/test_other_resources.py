@@ -17,7 +17,8 @@ def test_projects(api):
     made = api.post("/projects", {"path": "/repos/kiln/"}).json()
     address = f"/projects/{made['id']}"
 
-    assert made == {"id": made["id"], "name": "kiln", "path": "/repos/kiln", "removed": False}
+    options = {"other_paths": [], "remote": "", "includes_nested": False, "recording": True}
+    assert made == {"id": made["id"], "name": "kiln", "path": "/repos/kiln", "removed": False, **options}
     assert api.patch(address, {"name": "Kiln"}).json() == made | {"name": "Kiln"}
     api.delete(address)
     assert api.get("/projects").json()["items"][0]["removed"]

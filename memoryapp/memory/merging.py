@@ -1,0 +1,50 @@
+"""Making one project of two that are the same repository."""
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from memoryapp.errors import Code, Refusal
+from memoryapp.memory.budget import MAKE_ROOM
+from memoryapp.memory.changes import Actor, Edit, apply_changes
+from memoryapp.memory.locking import locked
+from memoryapp.memory.projects import current_projects, edit_project, get_project
+from memoryapp.models import Batch, Project, Proposal
+
+
+def twins_of(project: Project) -> QuerySet[Project]:
+    same = current_projects(project.memory).filter(remote=project.remote, subfolder=project.subfolder)
+    return same.exclude(pk=project.pk) if project.remote and not project.removed_at else same.none()
+
+
+def merge_projects(*, source: Project, target: Project) -> Project:
+    """The target gets the source's notes, folders and conversations. The source is removed.
+
+    A note whose text the target has already goes to Recently deleted.
+    """
+    memory = target.memory
+    with locked(memory):
+        source, target = (get_project(memory=memory, project_id=each.pk) for each in (source, target))
+        if source not in twins_of(target):
+            raise Refusal(Code.CONFLICT, "Only two projects with the same git remote can be merged.")
+        held, now = set(target.notes.live().values_list("text_key", flat=True)), timezone.now()
+        edits = [
+            Edit(note, {"project": target} | ({"deleted_at": now} if note.text_key in held else {}))
+            for note in source.notes.live()
+        ]
+        if edits:
+            actor = Actor(batch=memory.batches.create(kind=Batch.Kind.SELECTION))
+            apply_changes(memory=memory, actor=actor, edits=edits, way_out=MAKE_ROOM)
+        for rows in (
+            memory.conversations,
+            memory.gateways,
+            memory.proposals.filter(status=Proposal.Status.PENDING),
+        ):
+            rows.filter(project=source).update(project=target)
+        # Without a place, it can't come back by itself, or clash with the target when it is restored.
+        memory.projects.filter(pk=source.pk).update(
+            removed_at=now, path="", other_paths=[], remote="", subfolder=""
+        )
+        path, *others = [*target.folders, *source.folders] or [""]
+        return edit_project(
+            project=target, path=path, other_paths=others, recording=source.recording and target.recording
+        )
