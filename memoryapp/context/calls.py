@@ -75,6 +75,8 @@ def finish_call(
     cached_tokens: int | None = None,
     output_tokens: int | None = None,
     reasoning_tokens: int | None = None,
+    cache_write_tokens: int | None = None,
+    hour_cache_write_tokens: int | None = None,
     response_id: str = "",
     error: str = "",
 ) -> None:
@@ -86,6 +88,8 @@ def finish_call(
         "cached_tokens": as_count(cached_tokens),
         "output_tokens": as_count(output_tokens),
         "reasoning_tokens": as_count(reasoning_tokens),
+        "cache_write_tokens": as_count(cache_write_tokens),
+        "hour_cache_write_tokens": as_count(hour_cache_write_tokens),
         "response_id": storable(response_id)[:NAME_LENGTH],
         "error": storable(error)[:ERROR_LENGTH],
     }

@@ -212,7 +212,8 @@ def name_after(conversation: Conversation, records: list[Record]) -> None:
     if conversation.title:
         return
     for record in records:
-        if record.kind == Record.Kind.USER and not record.thread and not record.text.startswith("/"):
+        is_own = not record.thread and not record.data.get("replayed")
+        if record.kind == Record.Kind.USER and is_own and not record.text.startswith("/"):
             conversation.title = suggest_title(record.text[:2_000])
             Conversation.objects.filter(pk=conversation.pk, title="").update(title=conversation.title)
             return

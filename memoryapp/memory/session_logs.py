@@ -11,6 +11,7 @@ from django.http import HttpRequest
 
 from memoryapp.context.logs.importing import Imported, Progress, import_log
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.sessions.detecting import LOG_ENDINGS, unpacked
 from memoryapp.memory.projects import find_project
 from memoryapp.models import Conversation, Memory
 from memoryapp.models.transactions import write_transaction
@@ -29,7 +30,7 @@ def add_session_log(
 ) -> Imported:
     """Into `conversation`, or else the one that the log names, filed under the agent's project."""
     name = storable(name or (source.name if isinstance(source, Path) else "The file"))
-    with _open(source) as file:
+    with _open(source) as given, unpacked(given, name) as file:
         imported = import_log(
             memory=memory, file=file, name=name, conversation=conversation, on_progress=on_progress
         )
@@ -41,6 +42,11 @@ def add_session_log(
             with write_transaction():
                 memory.conversations.filter(pk=imported.conversation.pk, project=None).update(project=project)
     return imported
+
+
+def logs_under(folder: Path) -> list[Path]:
+    """The files that may be logs, by their names."""
+    return sorted(path for path in folder.rglob("*") if path.name.lower().endswith(LOG_ENDINGS))
 
 
 @contextmanager

@@ -31,6 +31,7 @@ from memoryapp.models.transfers import (
     UnreadableFile,
 )
 from memoryapp.models.turns import InstructionChoice, ToolRun, Turn
+from memoryapp.models.usage import DailyUsage, ModelTerms, Tally
 from memoryapp.models.vectors import NoteVector
 
 __all__ = [
@@ -42,6 +43,7 @@ __all__ = [
     "Change",
     "Compaction",
     "Conversation",
+    "DailyUsage",
     "Download",
     "Finding",
     "FinishedImport",
@@ -59,6 +61,7 @@ __all__ = [
     "Memory",
     "ModelCall",
     "ModelConnection",
+    "ModelTerms",
     "Note",
     "NoteFile",
     "NoteQuerySet",
@@ -81,6 +84,7 @@ __all__ = [
     "Slice",
     "Source",
     "StoredReply",
+    "Tally",
     "Tenant",
     "ToolRun",
     "Trail",

@@ -30,6 +30,7 @@ class Agent(PublicModel):
     ask_in_client = models.BooleanField(default=False)
     # Its hooks show the user a line on what was recalled and what waits.
     status_line = models.BooleanField(default=True)
+    may_search_conversations = models.BooleanField(default=False)
     last_seen_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
 

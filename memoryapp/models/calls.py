@@ -1,4 +1,5 @@
 from django.db import models
+from django.db.models import Q
 
 from memoryapp.models.base import PublicModel
 from memoryapp.models.conversations import Conversation
@@ -28,8 +29,11 @@ class Part(models.Model):
     name = models.CharField(max_length=255, blank=True)
     tokens = models.PositiveIntegerField()
     text = models.TextField(blank=True)
+    # The same for a tool call and its result. NULL in what release 1.0 stored.
+    tool_use = models.CharField(max_length=8, null=True, blank=True)  # noqa: DJ001
 
     class Meta:
+        indexes = [models.Index(fields=["-tokens"], condition=Q(kind="tool_result"), name="result_by_size")]
         constraints = [
             models.UniqueConstraint(fields=["conversation", "number"], name="one_part_per_number"),
             models.UniqueConstraint(fields=["conversation", "digest"], name="one_part_per_digest"),
@@ -83,9 +87,15 @@ class ModelCall(PublicModel):
     output_tokens = models.PositiveIntegerField(null=True, blank=True)
     # From logs only. Codex counts these in its output too, and OpenCode does not.
     reasoning_tokens = models.PositiveIntegerField(null=True, blank=True)
+    # The part of the input that was written to the cache, and the part of that which is kept for an hour.
+    cache_write_tokens = models.PositiveIntegerField(null=True, blank=True)
+    hour_cache_write_tokens = models.PositiveIntegerField(null=True, blank=True)
+    # Whether Usage counts it here, as opposed to in another conversation that holds it too. NULL is not yet.
+    is_counted = models.BooleanField(null=True, blank=True)
 
     class Meta:
         ordering = ["number"]
+        indexes = [models.Index(fields=["response_id"], name="call_by_response")]
         constraints = [models.UniqueConstraint(fields=["conversation", "number"], name="one_call_per_number")]
 
     @property

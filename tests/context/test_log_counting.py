@@ -4,6 +4,7 @@ from memoryapp.context.figures import current_usage
 from memoryapp.context.parts import request_text
 from memoryapp.formats.memory_block import CLOSE, OPEN
 from tests.support.logs import Claude, Codex, OpenCode, add_log, at, figures_of
+from tests.support.reading import words_on
 from tests.support.requests import words
 
 FORKED_AT = 1_772_359_230  # at(30)
@@ -186,3 +187,49 @@ def test_a_log_shows_oversized_results_and_cache_misses(memory):
         ("oversized_result", 2, 12_000, ""),
         ("cache_break", 3, 32_000, "pause"),
     ]
+
+
+def test_replies_under_one_reused_id_are_calls_of_their_own(memory):
+    log = [Claude.user("one"), *[Claude.reply("relay", 10_000, output=100)] * 2]
+    log += [
+        Claude.user("two"),
+        *Claude.tool_round("relay", 12_000, "a"),
+        *Claude.tool_round("relay", 12_000, "b"),
+    ]
+    log += [Claude.reply("relay", 1_000, output=50, usage={"cache_read_input_tokens": 12_000})]
+    report = figures_of(memory, log)
+    assert (report["occupancy"], report["output_tokens"]) == ([10_000, 12_000, 13_000], 160)
+
+
+def test_the_call_that_compacted_a_codex_session_is_shown_apart(memory):
+    def reply(response_id, size):
+        return Codex.line("token_usage_record", response_id=response_id, usage={"input_tokens": size})
+
+    log = [Codex.meta(), reply("r1", 150_000), Codex.count(150_000, 1), reply("r2", 180_000)]
+    log += [Codex.line("compacted", message="In short.", compaction_response_id="r2"), Codex.count(0, 1)]
+    # Here the summariser has a token_count too.
+    log += [reply("r3", 20_000), Codex.count(20_000, 2), Codex.line("compacted", compaction_response_id="r3")]
+    report = figures_of(memory, log)
+    assert (report["occupancy"], report["apart"]["compaction"]["occupancy"]) == ([150_000, 20_000], [180_000])
+    assert [each["after_call"] for each in report["compactions"]] == [1, 2]
+
+
+def test_another_agents_answer_is_a_message_and_not_the_users(memory, owner_client):
+    content = [{"type": "input_text", "text": "No gaps."}]
+    log = [
+        Codex.meta(),
+        Codex.line("response_item", type="agent_message", author="/root/check", content=content),
+    ]
+    imported = add_log(memory, log)
+    assert (records(imported.conversation), imported.problems.count) == ([("injection", "No gaps.")], 0)
+    page = words_on(owner_client.get(f"/inspector/{imported.conversation.pk}/trajectory/"))
+    assert "Agent message /root/check" in page
+
+
+def test_a_codex_fork_marks_its_parents_records(memory, owner_client):
+    log = [Codex.meta(forked_from_id="parent"), Codex.event("task_started", started_at=FORKED_AT - 1)]
+    log += [Codex.message("user", "Theirs"), Codex.event("task_started", started_at=FORKED_AT)]
+    fork = add_log(memory, [*log, Codex.message("user", "Mine")]).conversation
+    assert [record.data.get("replayed") for record in fork.records.all()] == [True, None]
+    page = words_on(owner_client.get(f"/inspector/{fork.pk}/trajectory/"))
+    assert page.count("From the parent session") == 1

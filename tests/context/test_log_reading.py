@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -64,7 +65,7 @@ def test_a_damaged_or_unknown_line_is_reported_and_kept_and_the_rest_opens(memor
         Claude.reply("a", 100),
         "",
         cut,
-        {"type": "hologram", "glow": 1},
+        {"type": "hologram", "content": "glow"},
         "[" * 100_000,
         Claude.reply("c", 300),
     ]
@@ -72,7 +73,7 @@ def test_a_damaged_or_unknown_line_is_reported_and_kept_and_the_rest_opens(memor
     assert report["occupancy"] == [100, 300]
     assert [problem["line"] for problem in report["problems"]] == [3, 4, 5]
     unknown = memory.conversations.get().records.filter(kind="unknown")
-    assert [record.text for record in unknown][:2] == [cut, '{"type": "hologram", "glow": 1}']
+    assert [record.text for record in unknown][:2] == [cut, '{"type": "hologram", "content": "glow"}']
 
 
 def test_an_overlong_line_costs_that_line_alone(memory, monkeypatch):
@@ -227,3 +228,42 @@ def test_a_notice_that_the_log_wraps_and_the_request_does_not_is_one_record(memo
         memory, [Claude.user("hi"), Claude.line("attachment", attachment={"type": "date"}, rendered=rendered)]
     )
     assert session.records.get(kind="injection").text == notice
+
+
+@pytest.mark.parametrize("start", [Claude.reply("a", 9), Codex.count(9, 9)])
+def test_a_new_kind_of_line_without_content_is_kept_and_is_no_problem(memory, start):
+    lines = [{"type": "hologram", "glow": 1}, {"type": "weather", "payload": {"is_fine": True}}]
+    assert figures_of(memory, [start, *lines])["problems"] == []
+    assert memory.conversations.get().records.filter(kind="unknown").count() == 2
+
+
+def test_a_compressed_log_reads_the_same(memory, outsider):
+    packed = zstandard.compress(jsonl(LOG[:3])) + zstandard.compress(jsonl(LOG[3:]))
+    assert everything(add_log(memory, packed).conversation) == everything(add_log(outsider, LOG).conversation)
+
+
+def test_a_compressed_log_that_is_damaged_or_too_large_is_named_as_such(memory, monkeypatch):
+    packed = zstandard.compress(jsonl(LOG))
+    for damaged in (packed[:40], packed[:4] + b"\xff" * 40):
+        with refused(Code.INVALID, "damaged or cut short"):
+            add_log(memory, damaged)
+    monkeypatch.setattr(detecting, "LOG_BYTES", len(packed))
+    with refused(Code.TOO_LARGE, "unpacks to more than"):
+        add_log(memory, packed)
+
+
+@pytest.mark.parametrize("gap", [0, 20_000])
+def test_a_stray_byte_leaves_the_other_accents_alone(memory, gap):
+    log = [Claude.user("stray ? " + "x" * gap), Claude.user("Café à Genève, 東京")]
+    content = "\n".join(json.dumps(line, ensure_ascii=False) for line in log).encode()
+    conversation = add_log(memory, content.replace(b"?", b"\xff")).conversation
+    assert conversation.records.last().text == "Café à Genève, 東京"
+
+
+def test_a_relays_calls_seen_by_the_gateway_and_the_log_count_once(memory, session):
+    for size in (100, 200, 300):
+        exchange(session, [user("hi")], "ho", reported=size, reply_id="relay")
+    log = [line for size in (100, 200, 300) for line in (Claude.user("hi"), Claude.reply("relay", size))]
+    add_log(memory, log[:4])
+    add_log(memory, [*log, log[-1]])
+    assert context_report(session)["occupancy"] == [100, 200, 300]

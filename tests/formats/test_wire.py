@@ -237,3 +237,11 @@ def test_an_underscore_marks_a_servers_tool_only_among_opencodes_tools():
 
     assert slices("run_query", "memoryapp_remember") == ["tools", "mcp"]
     assert slices("run_query", "apply_patch", "todowrite", "webfetch") == ["mcp", "tools", "tools", "tools"]
+
+
+@pytest.mark.parametrize("cache", [{"prompt_cache_hit_tokens": 80}, {"cached_tokens": 80}])
+def test_usage_inside_a_choice_and_under_other_names_is_read(cache):
+    usage = {"prompt_tokens": 100, "completion_tokens": 5, **cache}
+    chunk = {"choices": [{"delta": {"content": "Hi"}, "finish_reason": "stop", "usage": usage}]}
+    read = read_reply("openai", f"data: {json.dumps(chunk)}\n\n".encode()).usage
+    assert (read.input_tokens, read.cached_tokens, read.output_tokens) == (100, 80, 5)

@@ -1,9 +1,10 @@
 import json
 
 import pytest
+import zstandard
 
 from memoryapp.context.records import conversation_for
-from tests.support.model_server import Answer
+from tests.support.model_server import Answer, Failure
 
 TOOLS = [{"type": "function", "function": {"name": "shell"}}]
 CLAUDE = {"x-claude-code-session-id": "s1"}
@@ -117,3 +118,18 @@ def test_title_requests_without_a_session_are_kept_together(through):
     through.chat("### Task:\nGive this chat tags")
     assert grouping(through) == [0, 1, 1]
     assert [call.purpose for call in through.calls(3)] == ["main", "background", "background"]
+
+
+def test_the_retries_of_a_first_request_are_one_conversation(through, model_server):
+    model_server.script(*[Failure()] * 2)
+    for count, status in enumerate((500, 500, 200, 200), 1):
+        assert through.post({"messages": [{"role": "user", "content": "Hi"}]}).status_code == status
+        through.calls(count)
+    assert grouping(through) == [0, 0, 0, 1]
+    assert [record.text for record in through.calls(4)[0].conversation.records.all()] == ["Hi", "OK."]
+
+
+def test_a_request_compressed_with_zstd_is_read(through):
+    body = json.dumps({"messages": [{"role": "user", "content": "abcd" * 50}]}).encode()
+    through.post(zstandard.compress(body), headers={"Content-Encoding": "zstd"})
+    assert through.calls(1)[0].estimates["messages"] == 50

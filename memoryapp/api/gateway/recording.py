@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -25,6 +24,7 @@ from memoryapp.context.records import conversation_for
 from memoryapp.errors import Refusal
 from memoryapp.formats.loose import as_dict, as_text
 from memoryapp.formats.wire.blocks import Block
+from memoryapp.formats.wire.compression import decompressed
 from memoryapp.formats.wire.reading import KEPT_BYTES, parse_body, read_reply, read_request
 from memoryapp.memory.projects import find_project
 from memoryapp.models import Conversation, Gateway, HookSession, ModelCall, Project, Receipt
@@ -120,7 +120,7 @@ class Recording:
     def _store_reply(self, outcome: Outcome) -> None:
         if self._call is None:
             return
-        reply = read_reply(self.api, _decompressed(bytes(outcome.body), outcome.encoding))
+        reply = read_reply(self.api, decompressed(bytes(outcome.body), outcome.encoding, KEPT_BYTES))
         if outcome.status == 401:
             # Providers quote part of a wrong key.
             reply.error = "The provider refused the API key."
@@ -131,6 +131,8 @@ class Recording:
         end_exchange(call=self._call, reply=reply, error=error, interrupted=outcome.interrupted)
         if not self._session.id:
             trails.leave(self.access.agent, self._call.conversation, self._blocks + reply.blocks)
+            if self._call.end in trails.FAILED:
+                trails.expect_retry(self.access.agent, self._call.conversation, self._blocks)
         compacted = (
             self._call.purpose == ModelCall.Purpose.COMPACTION and reply.end == ModelCall.End.COMPLETED
         )
@@ -140,7 +142,8 @@ class Recording:
     def _place(self) -> Conversation:
         """Read the request, once, and find its conversation."""
         if self._conversation is None:
-            self._request = parse_body(_decompressed(self.body, self.headers.get("content-encoding", "")))
+            encoding = self.headers.get("content-encoding", "")
+            self._request = parse_body(decompressed(self.body, encoding, KEPT_BYTES))
             self._blocks = read_request(self.api, self._request)
             self._session = session_of(self.headers, self._blocks)
             self._conversation = self._continued() or self._named()
@@ -191,13 +194,3 @@ class Recording:
         for key in (self.access.upstream.key, *given):
             text = text.replace(key, "[key]") if len(key) >= _SHORTEST_KEY else text
         return text
-
-
-def _decompressed(body: bytes, encoding: str) -> bytes:
-    """Nothing, for a compression that we cannot undo."""
-    if encoding in ("", "identity"):
-        return body
-    try:
-        return zlib.decompressobj(wbits=zlib.MAX_WBITS | 32).decompress(body, KEPT_BYTES)
-    except zlib.error:
-        return b""

@@ -2,13 +2,17 @@
 
 Each call leaves digests of its history. A later request that begins with one of those histories continues
 that conversation. System prompts are left out, since clients rewrite them; and a history counts only once
-the model has spoken, since many chats open with the same words.
+the model has spoken, since many chats open with the same words. A first request that failed is the
+exception: the same one, sent again soon, is its retry.
 """
 
+from datetime import timedelta
+
 from django.db.models import Exists, OuterRef
+from django.utils import timezone
 
 from memoryapp.formats.wire.blocks import Block, Kind, digest
-from memoryapp.models import Agent, Conversation, Trail
+from memoryapp.models import Agent, Conversation, ModelCall, Trail
 from memoryapp.models.transactions import write_transaction
 
 _FROM_MODEL = (Kind.ASSISTANT, Kind.TOOL_CALL)
@@ -16,6 +20,8 @@ _SPOKEN = (*_FROM_MODEL, Kind.USER, Kind.TOOL_RESULT)
 # An answer this long, with what it answered, identifies a chat whose client drops its oldest messages.
 _TELLING_LENGTH = 200
 _MOST_LOOKED_UP = 200
+FAILED = (ModelCall.End.ERROR, ModelCall.End.INTERRUPTED)
+_RETRIED_WITHIN = timedelta(minutes=10)
 
 
 def follow(agent: Agent, blocks: list[Block]) -> Conversation | None:
@@ -24,7 +30,7 @@ def follow(agent: Agent, blocks: list[Block]) -> Conversation | None:
     known = set(trails.filter(digest__in=wanted).values_list("digest", flat=True))
     longest = next((value for value in reversed(wanted) if value in known), None)
     if longest is None:
-        return None
+        return _retried(agent, blocks)
     # Of two chats that are the same so far, take one that has not moved on.
     moved_on = Exists(Trail.objects.filter(conversation=OuterRef("conversation"), pk__gt=OuterRef("pk")))
     best = trails.filter(digest=longest).alias(moved_on=moved_on).order_by("moved_on", "-pk").first()
@@ -32,7 +38,28 @@ def follow(agent: Agent, blocks: list[Block]) -> Conversation | None:
 
 
 def leave(agent: Agent, conversation: Conversation, blocks: list[Block]) -> None:
-    digests = _telling_ends(agent, blocks) + _histories(agent, blocks)[-1:]
+    _store(conversation, _telling_ends(agent, blocks) + _histories(agent, blocks)[-1:])
+
+
+def expect_retry(agent: Agent, conversation: Conversation, blocks: list[Block]) -> None:
+    _store(conversation, [_whole_request(agent, blocks)])
+
+
+def _retried(agent: Agent, blocks: list[Block]) -> Conversation | None:
+    went_on = ModelCall.objects.filter(conversation=OuterRef("conversation")).exclude(end__in=FAILED)
+    trails = Trail.objects.filter(
+        ~Exists(went_on),
+        digest=_whole_request(agent, blocks),
+        conversation__active_at__gte=timezone.now() - _RETRIED_WITHIN,
+    )
+    return trail.conversation if (trail := trails.last()) else None
+
+
+def _whole_request(agent: Agent, blocks: list[Block]) -> str:
+    return digest("failed", str(agent.pk), *map(_identity, blocks))
+
+
+def _store(conversation: Conversation, digests: list[str]) -> None:
     with write_transaction():
         if Conversation.objects.filter(pk=conversation.pk).exists():
             trails = [Trail(conversation=conversation, digest=value) for value in digests]

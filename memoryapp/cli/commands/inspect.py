@@ -23,7 +23,7 @@ PROBLEMS_SHOWN = 5
 def command(memory: "Memory", path: Path, as_json: bool) -> None:
     """Add session logs of Claude Code, Codex or OpenCode to the inspector.
 
-    A folder is searched for .jsonl and .json files, and - reads standard input.
+    A folder is searched for .jsonl, .jsonl.zst and .json files, and - reads standard input.
     """
     if path.is_dir():
         _inspect_folder(memory, path, as_json)
@@ -44,7 +44,9 @@ def _inspect_file(memory: "Memory", path: Path, as_json: bool) -> None:
 
 
 def _inspect_folder(memory: "Memory", folder: Path, as_json: bool) -> None:
-    paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in (".jsonl", ".json"))
+    from memoryapp.memory.session_logs import logs_under
+
+    paths = logs_under(folder)
     reports, skipped = [], []
     for number, path in enumerate(paths, 1):
         name = storable(str(path.relative_to(folder)))

@@ -1,16 +1,26 @@
 """A log's calls, matched against those that the conversation already has."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from datetime import datetime
+from typing import NamedTuple
 from uuid import UUID
 
 from django.db.models import F
 
 from memoryapp.context.calls import last_call_number
 from memoryapp.context.records import NAME_LENGTH
-from memoryapp.formats.sessions.events import Called
+from memoryapp.formats.sessions.events import Called, providers_id
 from memoryapp.models import Conversation, Finding, ModelCall, Way
 from memoryapp.text import storable
+
+
+class _Unclaimed(NamedTuple):
+    """A call that another way saw, or an earlier copy of the log."""
+
+    pk: UUID
+    response_id: str
+    size: int | None
+    is_exact: bool
 
 
 class LoggedCalls:
@@ -19,8 +29,8 @@ class LoggedCalls:
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
         self._by_id: dict[str, UUID] = {}
-        # Calls that the log has not yet claimed, by prompt size, for logs that give no ids.
-        self._by_size: dict[int | None, deque[UUID]] = defaultdict(deque)
+        # Calls that the log has not yet claimed, under the provider's id and under their prompt size.
+        self._unclaimed: dict[str | int | None, list[_Unclaimed]] = defaultdict(list)
         self._known_through = 0
         self._new: dict[UUID, ModelCall] = {}
         self.added = 0
@@ -30,24 +40,25 @@ class LoggedCalls:
 
     def begin(self) -> None:
         unknown = self._conversation.calls.filter(number__gt=self._known_through)
-        for pk, number, response_id, size, seen_by in unknown.values_list(
-            "pk", "number", "response_id", "input_tokens", "seen_by"
+        for pk, number, response_id, size, seen_by, is_exact in unknown.values_list(
+            "pk", "number", "response_id", "input_tokens", "seen_by", "is_exact"
         ):
-            self._by_id[response_id] = pk
             if seen_by & Way.LOG:
+                self._by_id[response_id] = pk
                 self.latest = max(self.latest, number)
             else:
-                self._by_size[size].append(pk)
+                call = _Unclaimed(pk, providers_id(response_id), size, is_exact)
+                self._unclaimed[call.response_id].append(call)
+                self._unclaimed[size].append(call)
         self._known_through = last_call_number(self._conversation)
 
     def add(self, event: Called, time: datetime) -> ModelCall | None:
         """The call if it is new, for the caller to fill in its request."""
         response_id = storable(event.response_id)[:NAME_LENGTH]
-        if response_id:
-            twin = self._by_id.get(response_id)
-        else:
-            twin = same_size.popleft() if (same_size := self._by_size.get(event.usage.input_tokens)) else None
+        twin = self._by_id.get(response_id) if response_id else None
+        twin = twin or self._claim(providers_id(response_id), event.usage.input_tokens)
         if twin and self._update(twin, event, time):
+            self._by_id[response_id] = twin
             return None
         self._known_through += 1
         call = ModelCall(
@@ -74,6 +85,22 @@ class LoggedCalls:
         Finding.objects.bulk_create(findings, batch_size=500)
         self._new = {}
 
+    def _claim(self, response_id: str, size: int | None) -> UUID | None:
+        """By the id where that names one call. Else by size: some logs give no ids, and relays reuse them."""
+        found = self._unclaimed[response_id] if response_id else []
+        if len(found) != 1:
+            found = [
+                call
+                for call in self._unclaimed[size]
+                if call.is_exact or not response_id or call.response_id in ("", response_id)
+            ]
+        if not found:
+            return None
+        call = found[0]
+        self._unclaimed[call.response_id].remove(call)
+        self._unclaimed[call.size].remove(call)
+        return call.pk
+
     def _update(self, pk: UUID, event: Called, time: datetime) -> bool:
         if pk in self._new:
             _take_figures(self._new[pk], event)
@@ -86,6 +113,7 @@ class LoggedCalls:
             self.latest = max(self.latest, call.number)
             call.created_at, call.seen_by = time, call.seen_by | Way.LOG
             call.window = event.window or call.window
+            call.response_id = storable(event.response_id)[:NAME_LENGTH] or call.response_id
             if not call.is_exact:
                 call.purpose, call.thread = event.purpose, event.thread
                 for field in vars(event.usage):

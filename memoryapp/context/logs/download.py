@@ -19,7 +19,7 @@ def _fields(names: str) -> list[str]:
 
 # In an order in which each row refers only to earlier ones.
 TABLES: dict[str, tuple[type[Model], list[str]]] = {
-    "part": (Part, _fields("number digest slice kind name tokens text")),
+    "part": (Part, _fields("number digest slice kind name tokens tool_use text")),
     "receipt": (
         Receipt,
         _fields(
@@ -31,7 +31,8 @@ TABLES: dict[str, tuple[type[Model], list[str]]] = {
         ModelCall,
         _fields(
             "number created_at run purpose thread response_id model end error receipt part_ranges estimates "
-            "is_exact summarises seen_by window input_tokens cached_tokens output_tokens reasoning_tokens"
+            "is_exact summarises seen_by window input_tokens cached_tokens output_tokens reasoning_tokens "
+            "cache_write_tokens hour_cache_write_tokens"
         ),
     ),
     "finding": (Finding, _fields("call__number part__number kind cause tokens")),

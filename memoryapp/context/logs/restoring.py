@@ -29,7 +29,15 @@ from memoryapp.models.transactions import write_transaction
 from memoryapp.text import shorten, storable_json
 
 # Columns that an earlier release's download lacks.
-_NEWER = {"delivery", "block_tokens", "listed", "unlisted"}
+_NEWER = {
+    "delivery",
+    "block_tokens",
+    "listed",
+    "unlisted",
+    "tool_use",
+    "cache_write_tokens",
+    "hour_cache_write_tokens",
+}
 
 _BATCH_ROWS = 500
 _BATCH_LENGTH = 2_000_000

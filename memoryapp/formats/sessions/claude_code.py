@@ -17,6 +17,7 @@ from memoryapp.formats.sessions.events import (
     Titled,
     TurnEnded,
     keep_recent,
+    numbered_id,
     read_time,
     unknown,
     unknown_type,
@@ -40,6 +41,7 @@ _BOOKKEEPING = {
     "attribution-snapshot",
     "call-started",
     "cost-state",
+    "file-history-delta",
     "file-history-snapshot",
     "last-prompt",
     "mode",
@@ -107,6 +109,7 @@ class ClaudeCodeReader:
 
     def _user(self, entry: Json, thread: str) -> list[Event]:
         content = entry["message"].get("content")
+        self.state["asked"] = self.state.get("asked", 0) + 1
         if entry.get("isCompactSummary"):
             text = plain_text(content)
             return [Summarised(text, thread), Said(compaction_summary(text), thread)]
@@ -132,9 +135,10 @@ class ClaudeCodeReader:
         events: list[Event] = [Said(block, thread) for block in blocks]
         stop_reason = as_text(message.get("stop_reason"))
         if usage := as_dict(message.get("usage")):
-            response_id = as_text(message.get("id")) or line_id
+            response_id = self._call_id(as_text(message.get("id")) or line_id, usage)
+            highest = self._highest_usage(response_id, usage)
             called = Called(
-                anthropic.read_usage(self._highest_usage(response_id, usage)),
+                anthropic.read_usage(highest | {"cache_creation": highest}),
                 model=as_text(message.get("model")),
                 response_id=response_id,
                 purpose="subagent" if thread else "main",
@@ -144,10 +148,26 @@ class ClaudeCodeReader:
             events.append(called)
         return [*events, TurnEnded(thread)] if stop_reason == "end_turn" else events
 
+    def _call_id(self, message_id: str, usage: Json) -> str:
+        """A known id is a new call when the model was asked again, and the prompt has another size."""
+        if not message_id:
+            return ""
+        replies, asked = self.state.setdefault("replies", {}), self.state.get("asked", 0)
+        repeat, asked_before = replies.get(message_id, (0, asked))
+        known, prompt = (
+            self.state["usage"].get(numbered_id(message_id, repeat), {}),
+            anthropic.prompt_usage(usage),
+        )
+        sizes = ((known.get(name), as_count(prompt.get(name))) for name in anthropic.INPUT_FIELDS)
+        repeat += asked != asked_before and any(old and new and old != new for old, new in sizes)
+        keep_recent(replies, message_id, [repeat, asked])
+        return numbered_id(message_id, repeat)
+
     def _highest_usage(self, response_id: str, usage: Json) -> Json:
         """Each field at its maximum over the reply's lines: the early ones hold partial counts."""
         prompt = anthropic.prompt_usage(usage)
         fields = {name: prompt.get(name) for name in anthropic.INPUT_FIELDS}
+        fields[anthropic.HOUR_WRITES] = as_dict(prompt.get("cache_creation")).get(anthropic.HOUR_WRITES)
         fields["output_tokens"] = usage.get("output_tokens")
         highest: Json = dict(self.state["usage"].get(response_id, {})) if response_id else {}
         for name, value in fields.items():

@@ -18,7 +18,9 @@ from memoryapp.formats.sessions.events import (
     Titled,
     TurnEnded,
     Unreadable,
+    has_content,
     keep_recent,
+    numbered_id,
     read_time,
     unknown_type,
 )
@@ -29,7 +31,7 @@ from memoryapp.formats.wire.responses import item_blocks
 
 _TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 # The client's own records, which reach no model or repeat what other lines say.
-_BOOKKEEPING = ("token_usage_record", "world_state", "ghost_snapshot")
+_BOOKKEEPING = ("world_state", "ghost_snapshot", "inter_agent_communication_metadata")
 
 
 def recognises(entry: Json) -> bool:
@@ -58,6 +60,13 @@ class CodexReader:
         return read_time(entry.get("timestamp"))
 
     def read(self, entry: Json) -> list[Event]:
+        events = self._events(entry)
+        for event in events:
+            if self.state["replaying"] and isinstance(event, Said):
+                event.block.data["replayed"] = True
+        return events
+
+    def _events(self, entry: Json) -> list[Event]:
         payload = as_dict(entry.get("payload"))
         match entry.get("type"):
             case "session_meta":
@@ -69,8 +78,12 @@ class CodexReader:
                 return [] if payload.get("type") in _BOOKKEEPING else self._item(payload)
             case "event_msg":
                 return self._event(payload)
+            case "token_usage_record":
+                usage = _usage(as_dict(payload.get("usage")))
+                self.state["reply"] = [as_text(payload.get("response_id")), vars(usage)]
+                return []
             case "compacted":
-                return _compacted(payload)
+                return self._compactions_call(payload) + _compacted(payload)
         return [] if entry.get("type") in _BOOKKEEPING else unknown_type(entry)
 
     def _session(self, meta: Json) -> list[Event]:
@@ -91,7 +104,7 @@ class CodexReader:
                 keep_recent(self.state["tools"], block.call_id, block.name)
             elif block.kind == Kind.TOOL_RESULT:
                 block.name = self.state["tools"].get(block.call_id, "")
-            elif block.kind == Kind.UNKNOWN:
+            elif block.kind == Kind.UNKNOWN and has_content(item):
                 events.append(Unreadable(f"Unknown type “{block.name[:40]}”"))
             is_repeat = block.kind == Kind.ASSISTANT and self._is_repeat(block.text, "item")
             events.append(Said(block, recorded=not is_repeat))
@@ -133,18 +146,35 @@ class CodexReader:
             return []
         totals = digest(json.dumps(info.get("total_token_usage"), sort_keys=True))
         is_repeat, self.state["totals"] = totals == self.state.get("totals"), totals
-        last = as_dict(info.get("last_token_usage"))
-        names = ("input", "cached_input", "output", "reasoning_output")
-        usage = Usage(*(as_count(last.get(f"{name}_tokens")) for name in names))
+        usage = _usage(as_dict(info.get("last_token_usage")))
         if is_repeat or not usage.input_tokens:
             return []
-        called = Called(
+        response_id, figures = self.state.pop("reply", ("", {}))
+        response_id = response_id if figures.get("input_tokens") == usage.input_tokens else ""
+        return [self._called(usage, response_id, "main", as_count(info.get("model_context_window")))]
+
+    def _compactions_call(self, compacted: Json) -> list[Event]:
+        """No token_count reports the call that wrote the summary, where the provider did the compacting."""
+        response_id, figures = self.state.pop("reply", ("", {}))
+        if not response_id or response_id != compacted.get("compaction_response_id"):
+            return []
+        return [self._called(Usage(**figures), response_id, "compaction")]
+
+    def _called(self, usage: Usage, response_id: str, purpose: str, window: int | None = None) -> Called:
+        repeats = self.state.setdefault("repeats", {})
+        keep_recent(repeats, response_id, repeats.get(response_id, -1) + 1)
+        return Called(
             usage,
             model=self.state.get("model", ""),
-            purpose="replayed" if self.state["replaying"] else "main",
-            window=as_count(info.get("model_context_window")) or self.state.get("window"),
+            response_id=response_id and numbered_id(response_id, repeats[response_id]),
+            purpose="replayed" if self.state["replaying"] else purpose,
+            window=window or self.state.get("window"),
         )
-        return [called]
+
+
+def _usage(counts: Json) -> Usage:
+    names = ("input", "cached_input", "output", "reasoning_output", "cache_write_input")
+    return Usage(*(as_count(counts.get(f"{name}_tokens")) for name in names))
 
 
 def _compacted(payload: Json) -> list[Event]:

@@ -2,7 +2,9 @@
 
 import io
 import re
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from typing import IO
@@ -13,8 +15,10 @@ from memoryapp.formats.loose import Json
 from memoryapp.formats.sessions import claude_code, codex, opencode
 from memoryapp.formats.sessions.entries import SESSION_ENTRY, LogEntry, document_entries, line_entries
 from memoryapp.formats.sessions.events import Reader
+from memoryapp.formats.wire.compression import ZSTD_START, Damaged, zstd_chunks
 
 LOG_BYTES = 1024**3
+LOG_ENDINGS = (".jsonl", ".json", ".jsonl.zst")
 DOWNLOAD = "memoryapp"
 DOWNLOAD_TYPE = "memoryapp-session"
 
@@ -54,6 +58,31 @@ def check_size(size: int, name: str) -> None:
     if size > LOG_BYTES:
         message = f"{name} is {size / 1024**3:.1f} GB, and a session log can be at most 1 GB."
         raise Refusal(Code.TOO_LARGE, message)
+
+
+@contextmanager
+def unpacked(file: IO[bytes], name: str) -> Iterator[IO[bytes]]:
+    """Codex compresses its older logs."""
+    file.seek(0)
+    if file.read(len(ZSTD_START)) != ZSTD_START:
+        yield file
+        return
+    file.seek(0)
+    with tempfile.TemporaryFile() as plain:
+        try:
+            for chunk in zstd_chunks(file):
+                plain.write(chunk)
+                if plain.tell() > LOG_BYTES:
+                    raise Refusal(
+                        Code.TOO_LARGE, f"{name} unpacks to more than 1 GB, the most for a session log."
+                    )
+            if not plain.tell():
+                raise Damaged
+        except Damaged:
+            raise Refusal(
+                Code.INVALID, f"{name} is compressed with zstd, and damaged or cut short."
+            ) from None
+        yield plain
 
 
 def open_log(file: IO[bytes], name: str) -> LogFile:

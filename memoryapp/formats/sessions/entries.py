@@ -1,11 +1,13 @@
 """A log's entries, one at a time, so that memory use does not grow with the file."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO, Any, NamedTuple
 
-from memoryapp.formats.encoding import open_text
+from memoryapp.formats.encoding import WINDOWS_1252, open_text
 from memoryapp.formats.loose import Json
 
 ENTRY_LENGTH = 32_000_000
@@ -32,8 +34,25 @@ class LogEntry(NamedTuple):
         return value if isinstance(value, dict) else None
 
 
-def line_entries(file: IO[bytes]) -> Iterator[LogEntry]:
+def _stray_bytes(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode(WINDOWS_1252, "replace"), error.end
+
+
+codecs.register_error("stray-bytes", _stray_bytes)
+
+
+@contextmanager
+def _log_text(file: IO[bytes]) -> Iterator[IO[str]]:
+    """Clients write UTF-8, so a byte that is not must cost no more than its own character."""
     with open_text(file) as text:
+        if codecs.lookup(text.encoding).name == WINDOWS_1252:
+            text.reconfigure(encoding="utf-8", errors="stray-bytes")
+        yield text
+
+
+def line_entries(file: IO[bytes]) -> Iterator[LogEntry]:
+    with _log_text(file) as text:
         for number, line in enumerate(iter(lambda: text.readline(ENTRY_LENGTH), ""), 1):
             if len(line) == ENTRY_LENGTH and not line.endswith("\n"):
                 while (rest := text.readline(_CHUNK_LENGTH)) and not rest.endswith("\n"):
@@ -45,7 +64,7 @@ def line_entries(file: IO[bytes]) -> Iterator[LogEntry]:
 
 def document_entries(file: IO[bytes]) -> Iterator[LogEntry]:
     """Of `{"info": ..., "messages": [...]}`: each message, and the info as `{"session": ...}`."""
-    with open_text(file) as text:
+    with _log_text(file) as text:
         document = _Document(text)
         document.skip_to(re.compile(r"(?<=\{)"))
         while document.next_character() == '"':

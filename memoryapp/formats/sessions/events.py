@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Protocol
 
-from memoryapp.formats.loose import Json
+from memoryapp.formats.loose import Json, as_dict
 from memoryapp.formats.wire.blocks import Block, Usage, unknown_block
+
+_CONTENT_FIELDS = ("content", "message", "text", "output", "arguments", "input", "usage")
 
 
 @dataclass(slots=True)
@@ -97,7 +99,24 @@ def unknown(value: Any, reason: str, thread: str = "") -> list[Event]:
 
 
 def unknown_type(value: Json, thread: str = "") -> list[Event]:
+    """Clients keep adding kinds of line. One is a problem only if a model may have read what it holds."""
+    if not has_content(value):
+        return [Said(unknown_block(value), thread, in_context=False)]
     return unknown(value, f"Unknown type “{str(value.get('type', ''))[:40]}”", thread)
+
+
+def has_content(value: Json) -> bool:
+    holders = (value, as_dict(value.get("payload")))
+    return any(holder.get(name) for holder in holders for name in _CONTENT_FIELDS)
+
+
+def numbered_id(response_id: str, repeat: int) -> str:
+    """Some relays give every reply the same id."""
+    return f"{response_id}#{repeat}" if repeat else response_id
+
+
+def providers_id(response_id: str) -> str:
+    return response_id.partition("#")[0]
 
 
 def read_time(value: Any) -> datetime | None:

@@ -105,6 +105,7 @@ def _call(info: Json, part: Json) -> list[Event]:
         cached_tokens=as_count(cache.get("read")),
         output_tokens=as_count(tokens.get("output")),
         reasoning_tokens=as_count(tokens.get("reasoning")),
+        cache_write_tokens=as_count(cache.get("write")) or None,
     )
     if not total(usage.input_tokens, usage.output_tokens, usage.reasoning_tokens):
         return []

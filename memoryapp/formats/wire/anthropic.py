@@ -16,6 +16,7 @@ from memoryapp.formats.wire.content import (
 )
 
 INPUT_FIELDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+HOUR_WRITES = "ephemeral_1h_input_tokens"
 
 
 def read_request(body: Json) -> list[Block]:
@@ -40,6 +41,8 @@ def read_usage(usage: Json) -> Usage:
         input_tokens=total(*(prompt.get(name) for name in INPUT_FIELDS)),
         cached_tokens=as_count(prompt.get("cache_read_input_tokens")),
         output_tokens=as_count(usage.get("output_tokens")),
+        cache_write_tokens=as_count(prompt.get("cache_creation_input_tokens")) or None,
+        hour_cache_write_tokens=as_count(as_dict(prompt.get("cache_creation")).get(HOUR_WRITES)) or None,
     )
 
 

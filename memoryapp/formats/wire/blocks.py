@@ -63,6 +63,9 @@ class Usage:
     cached_tokens: int | None = None
     output_tokens: int | None = None
     reasoning_tokens: int | None = None
+    # The part of the input that was written to the cache, and the part of that which is kept for an hour.
+    cache_write_tokens: int | None = None
+    hour_cache_write_tokens: int | None = None
 
 
 @dataclass(slots=True)

@@ -45,18 +45,25 @@ def _message(message: Any) -> list[Block]:
 def read_reply(body: Json) -> Reply:
     choice = as_dict(next(iter(as_list(body.get("choices"))), None))
     message = as_dict(choice.get("message"))
-    usage = as_dict(body.get("usage"))
     return Reply(
         blocks=_message(message | {"role": "assistant"}),
         output=[message],
-        usage=Usage(
-            input_tokens=as_count(usage.get("prompt_tokens")),
-            cached_tokens=as_count(as_dict(usage.get("prompt_tokens_details")).get("cached_tokens")),
-            output_tokens=as_count(usage.get("completion_tokens")),
-        ),
+        usage=_usage(as_dict(body.get("usage") or choice.get("usage"))),
         response_id=as_text(body.get("id")),
         stop_reason="refusal" if message.get("refusal") else as_text(choice.get("finish_reason")),
         error=error_message(body.get("error")),
+    )
+
+
+def _usage(usage: Json) -> Usage:
+    details = as_dict(usage.get("prompt_tokens_details"))
+    # OpenAI's name, DeepSeek's and Moonshot's.
+    cached = (details.get("cached_tokens"), usage.get("prompt_cache_hit_tokens"), usage.get("cached_tokens"))
+    return Usage(
+        input_tokens=as_count(usage.get("prompt_tokens")),
+        cached_tokens=max((count for count in map(as_count, cached) if count is not None), default=None),
+        output_tokens=as_count(usage.get("completion_tokens")),
+        cache_write_tokens=as_count(details.get("cache_write_tokens")) or None,
     )
 
 
@@ -74,8 +81,10 @@ def join_events(events: list[Json]) -> Json:
     lists: dict[str, list[Any]] = defaultdict(list)
     finish_reason = None
     for event in events:
-        body |= {key: event[key] for key in ("id", "usage", "error") if event.get(key)}
         choice = _first_choice(event)
+        if choice.get("usage"):
+            body["usage"] = choice["usage"]
+        body |= {key: event[key] for key in ("id", "usage", "error") if event.get(key)}
         finish_reason = finish_reason or choice.get("finish_reason")
         for name, value in as_dict(choice.get("delta")).items():
             if name in _TEXT_FIELDS:

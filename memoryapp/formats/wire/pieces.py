@@ -19,6 +19,7 @@ class Piece(NamedTuple):
     text: str
     tokens: int
     digest: str
+    tool_use: str = ""
 
 
 def cut_pieces(block: Block) -> list[Piece]:
@@ -44,7 +45,8 @@ def _cut_memory(block: Block) -> list[Piece]:
 def _piece(block: Block, text: str) -> Piece:
     tokens = 0 if block.opaque else estimate_tokens(text)
     identity = digest(block.kind, block.name, block.call_id, block.opaque, text)
-    return Piece(block.slice, block.kind, storable(block.name)[:255], storable(text), tokens, identity)
+    name, tool_use = storable(block.name)[:255], block.call_id and digest(block.call_id)[:8]
+    return Piece(block.slice, block.kind, name, storable(text), tokens, identity, tool_use)
 
 
 def _memory_piece(kind: str, name: str, text: str) -> Piece:

@@ -42,6 +42,10 @@ def item_blocks(item: Any) -> list[Block]:
         return tool_definitions(fields.get("tools"))
     if item_type == "message" or (not item_type and "role" in fields):
         return message_blocks(fields.get("role"), fields.get("content"))
+    if item_type == "agent_message":
+        text = plain_text(fields.get("content"))
+        author = as_text(fields.get("author")) or "Another agent"
+        return [Block(Kind.INJECTION, text, name=author, form="relay", data={"from_agent": True})]
     if item_type == "reasoning":
         text = plain_text(as_list(fields.get("summary")) + as_list(fields.get("content")))
         if text:
@@ -61,14 +65,16 @@ def item_blocks(item: Any) -> list[Block]:
 
 def read_reply(body: Json) -> Reply:
     usage = as_dict(body.get("usage"))
+    details = as_dict(usage.get("input_tokens_details"))
     status = as_text(as_dict(body.get("incomplete_details")).get("reason")) or as_text(body.get("status"))
     return Reply(
         blocks=[block for item in as_list(body.get("output")) for block in item_blocks(item)],
         output=as_list(body.get("output")),
         usage=Usage(
             input_tokens=as_count(usage.get("input_tokens")),
-            cached_tokens=as_count(as_dict(usage.get("input_tokens_details")).get("cached_tokens")),
+            cached_tokens=as_count(details.get("cached_tokens")),
             output_tokens=as_count(usage.get("output_tokens")),
+            cache_write_tokens=as_count(details.get("cache_write_tokens")) or None,
         ),
         response_id=as_text(body.get("id")),
         stop_reason="" if status in ("in_progress", "queued") else status,

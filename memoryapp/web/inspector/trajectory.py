@@ -54,6 +54,8 @@ class Step:
     def label(self) -> str:
         if self.record.kind == Kind.SYSTEM_PROMPT and self.is_update:
             return "System prompt update"
+        if self.record.data.get("from_agent"):
+            return "Agent message"
         return "Session recall" if self.record.form == Form.RECALL else self.record.get_kind_display()
 
     @property
@@ -62,7 +64,7 @@ class Step:
 
     @property
     def is_message(self) -> bool:
-        return self.record.kind in (Kind.USER, Kind.ASSISTANT)
+        return self.record.kind in (Kind.USER, Kind.ASSISTANT) or bool(self.record.data.get("from_agent"))
 
     @property
     def producer(self) -> str:

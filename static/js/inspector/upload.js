@@ -12,7 +12,7 @@ const list = panel.querySelector("ul");
 const waiting = [];
 let isRunning = false;
 
-const mayBeLog = (file) => /\.jsonl?$/i.test(file.name);
+const mayBeLog = (file) => /\.json(l|l\.zst)?$/i.test(file.name);
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Resolves to the server's `{message, url}`; there is no url when the file was not added. */
