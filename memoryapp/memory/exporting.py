@@ -7,11 +7,13 @@ from uuid import UUID
 from django.db.models import F
 
 from memoryapp.formats.agents_section import write_section
-from memoryapp.formats.memories.entries import ParsedNote
+from memoryapp.formats.memories.entries import CategorySettings, ParsedNote
 from memoryapp.formats.memories.own_markdown import write_markdown
+from memoryapp.memory.categories import live_categories
 from memoryapp.memory.locking import locked
 from memoryapp.memory.preferences import settings_document
 from memoryapp.models import Memory, NoteVersion, Project
+from memoryapp.models.notes import CONTENT_FIELDS
 
 
 def export_agents_section(project: Project) -> str:
@@ -32,12 +34,10 @@ def export_markdown(memory: Memory, project: Project | None = None) -> str:
         .select_related("project", "category")
         .order_by("created_at", "revision")
     )
-    return write_markdown(
+    entries = (
         ParsedNote(
-            note.text,
-            kind=note.kind,
+            **{name: getattr(note, name) for name in CONTENT_FIELDS},
             date=note.noted_on,
-            enabled=note.enabled,
             category=note.category.name if note.category else "",
             project=note.project.name if note.project else "",
             project_path=note.project.path if note.project else "",
@@ -45,6 +45,12 @@ def export_markdown(memory: Memory, project: Project | None = None) -> str:
         )
         for note in notes
     )
+    described = live_categories(memory).exclude(guidance="", auto_recall=True)
+    categories = {
+        category.name: CategorySettings(guidance=category.guidance, auto_recall=category.auto_recall)
+        for category in (described.filter(pk__in=notes.values("category")) if project else described)
+    }
+    return write_markdown(entries, categories)
 
 
 def export_json(memory: Memory, project: Project | None = None) -> str:

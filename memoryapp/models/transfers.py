@@ -18,6 +18,8 @@ class ImportPreview(PublicModel):
     # [[text, reason]]
     skipped = models.JSONField(default=list)
     warnings = models.JSONField(default=list)
+    # {name: {"guidance", "auto_recall"}}: what our own Markdown export says of its categories.
+    categories = models.JSONField(default=dict)
     # Our own JSON export, whole. A row's position is then its note's place in it.
     export = models.JSONField(null=True, blank=True)
 
@@ -37,6 +39,8 @@ class ImportRow(PublicModel, NoteContent):
     doubt = models.TextField(blank=True)
     # What kind of secret it seems to hold.
     secret = models.TextField(blank=True)
+    # The text keys of notes in which an earlier release would have imported this one.
+    former_keys = models.JSONField(default=list)
 
     class Meta:
         ordering = ["position"]

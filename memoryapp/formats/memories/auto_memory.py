@@ -1,13 +1,17 @@
-"""Claude Code's auto-memory, and any other Markdown file that is one note under its frontmatter."""
+"""Claude Code's auto-memory, editors' rules, and any other Markdown file with frontmatter."""
 
 import re
 from itertools import pairwise
 from pathlib import PurePosixPath
 
+from memoryapp.formats.file_patterns import split_patterns
 from memoryapp.formats.memories.dates import read_date
 from memoryapp.formats.memories.entries import ParsedNote, Reading
-from memoryapp.formats.memories.frontmatter import read_fields
-from memoryapp.formats.memories.labels import category_of, kind_of
+from memoryapp.formats.memories.labels import category_of, is_section_name, kind_of
+from memoryapp.formats.memories.markdown import find_headings, read_sections
+from memoryapp.formats.memories.records import first_of, set_last_day
+from memoryapp.formats.memories.reply import is_reply, read_list, scan
+from memoryapp.limits import TEXT_LENGTH
 
 FORMAT = "claude-code"
 INDEX_LINE = "An index line: the note is in the file that it links to."
@@ -26,35 +30,73 @@ _DATE_FIELDS = (
     "updated",
 )
 _OFF = ("false", "no", "off")
+_ON = ("true", "yes", "on")
 
 
-def read_topic(block: str, body: str) -> Reading:
-    fields = read_fields(block)
-    label = fields.get("kind") or fields.get("type") or fields.get("metadata.type", "")
+def read_topic(fields: dict[str, str], body: str, *, whole: bool = False) -> Reading:
+    """A file that is one memory by its own account stays whole. Any other is cut as a document."""
+    label = _label_in(fields)
     title = fields.get("title") or fields.get("name", "")
     description = fields.get("description", "")
-    if (
-        description
-        and "title" not in fields
-        and (not title or re.fullmatch(r"[a-z0-9]+([_-][a-z0-9]+)+", title))
-    ):
-        title = description  # The name only repeats the file's.
+    is_memory = whole or kind_of(label) or "send" in fields or ("name" in fields and (label or description))
+    is_whole = (is_memory and len(body.strip()) <= TEXT_LENGTH) or not body.strip()
     reading = Reading(FORMAT if "name" in fields and label else "markdown")
-    day, unclear = read_date(next(filter(None, map(fields.get, _DATE_FIELDS)), None))
-    if text := body.strip() or description:
-        entry = ParsedNote(text, title, kind_of(label) or "fact", day, unclear)
-        entry.category = fields.get("category") or category_of(label)
+    if not is_whole:
+        reading.absorb(cut_body(body))
+    elif text := body.strip() or description:
+        reading.add(ParsedNote(text))
+    else:
+        reading.skip(title or ", ".join(fields), "It has frontmatter but no text.")
+    if len(reading.entries) > 1:
+        name_subject(reading.entries, title)
+    elif reading.entries:
+        is_file_name = "title" not in fields and re.fullmatch(r"|[a-z0-9]+([_-][a-z0-9]+)+", title)
+        reading.entries[0].title = (is_file_name and description) or title or reading.entries[0].title
+    apply_fields(fields, reading)
+    return reading
+
+
+def cut_body(body: str) -> Reading:
+    lines = scan(body)
+    reading = read_list(lines, "markdown") if is_reply(lines) else read_sections(body, find_headings(body))
+    for entry in reading.entries:
+        entry.formerly.append(body)
+    return reading
+
+
+def name_subject(entries: list[ParsedNote], subject: str) -> None:
+    """Open the notes of a file with who or what the file is about, where they do not say so."""
+    name = subject.partition(" (")[0]
+    mention = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.I)
+    for entry in entries if name and not is_section_name(name) else ():
+        if not mention.search(entry.lead) and not mention.match(entry.text):
+            entry.lead = f"{subject} > {entry.lead}" if entry.lead else f"{subject}: "
+
+
+def apply_fields(fields: dict[str, str], reading: Reading) -> None:
+    """What the frontmatter says holds for every note of the file."""
+    label = _label_in(fields)
+    day, unclear = read_date(first_of(fields, _DATE_FIELDS))
+    use_when = first_of(fields, ("use_when", "description")) or ""
+    is_always = fields.get("alwaysapply", "").lower() in _ON
+    # Cursor ignores the patterns of a rule that always applies.
+    paths = [] if is_always else split_patterns(first_of(fields, ("paths", "globs")) or "")
+    is_rule = bool(paths) or "alwaysapply" in fields
+    send = "always" if is_always else "relevant" if is_rule else ""
+    for entry in reading.entries:
+        entry.kind = kind_of(label) or ("preference" if is_rule else entry.kind)
+        if not entry.date:
+            entry.date, entry.unclear_date = day, entry.unclear_date or unclear
+        entry.category = fields.get("category") or category_of(label) or entry.category
         entry.project, entry.project_path = fields.get("project", ""), fields.get("project_path", "")
         entry.enabled = fields.get("enabled", "").lower() not in _OFF
-        entry.send = fields["send"] if fields.get("send") in ("always", "relevant") else ""
-        reading.add(entry)
-        if description not in (title, text, ""):
-            reading.warn(
-                "A topic file's name becomes the note's title; its one-line description is left out."
-            )
-    else:
-        reading.skip(title or block, "It has frontmatter but no text.")
-    return reading
+        entry.send = fields["send"] if fields.get("send") in ("always", "relevant") else send
+        entry.use_when, entry.paths = "" if use_when == entry.text else use_when, paths
+        set_last_day(entry, fields, reading)
+
+
+def _label_in(fields: dict[str, str]) -> str:
+    return first_of(fields, ("kind", "type", "metadata.type")) or ""
 
 
 def is_index(text: str) -> bool:

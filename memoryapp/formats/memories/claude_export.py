@@ -2,19 +2,24 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 from typing import Any
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.memories.auto_memory import apply_fields, cut_body, name_subject
 from memoryapp.formats.memories.dates import read_date
-from memoryapp.formats.memories.entries import Reading, unreadable
-from memoryapp.formats.memories.prose import read_prose
+from memoryapp.formats.memories.entries import ParsedNote, Reading, unreadable
+from memoryapp.formats.memories.frontmatter import read_fields, split_frontmatter
 from memoryapp.formats.memories.records import DATE_FIELDS, as_text, first_of
 from memoryapp.formats.memories.reply import read_list, scan
+from memoryapp.text import tidy
 
 FORMAT = "claude-export"
 _KEYS = {"conversations_memory", "project_memories", "memory_files"}
 _PROJECT_KEYS = {"uuid", "name", "docs"}
 _ZIP_NAME = re.compile(r"[\w.-]{0,60}memor[\w.-]{0,60}\.zip", re.I)
+_PROJECT_FOLDER = re.compile(r"(?:^|/)projects/([^/]+)/")
+_SOURCE_TAG = re.compile(r"^( *(?:[-*+] )?)\[(?:stated|observed|inferred)\] *", re.M)
 
 
 def is_claude_export(record: Any) -> bool:
@@ -33,6 +38,7 @@ def refuse_companions(text: str, records: list[dict[str, Any]]) -> None:
 
 
 def read_claude_export(records: list[Any], reading: Reading) -> None:
+    names: dict[str, str] = {}
     for record in filter(is_claude_export, records):
         for _, summary in _texts(record.get("conversations_memory"), reading):
             reading.absorb(read_list(scan(summary), FORMAT))
@@ -43,20 +49,40 @@ def read_claude_export(records: list[Any], reading: Reading) -> None:
             reading.absorb(part)
         files = record.get("memory_files") or []
         for file in files if isinstance(files, list) else [files]:
-            _read_memory_file(file, reading)
+            _read_memory_file(file, reading, names)
+    for entry in reading.entries:
+        entry.project = names.get(entry.project, entry.project)
 
 
-def _read_memory_file(file: Any, reading: Reading) -> None:
+def _read_memory_file(file: Any, reading: Reading, project_names: dict[str, str]) -> None:
+    """A file is about one person, topic or project, which its lines do not name again."""
     if not isinstance(file, dict) or not isinstance(file.get("content"), str):
         reading.skip(as_text(file), "This memory file has no content.")
         return
-    path = str(file.get("path") or "A memory file")
+    path = str(file.get("path") or "")
     try:
-        part = read_prose(file["content"].replace("\r\n", "\n"), path)
+        block, body = split_frontmatter(tidy(file["content"]))
     except Refusal as refusal:
-        reading.skip(path, refusal.message)
+        reading.skip(path or file["content"], refusal.message)
         return
+    fields = read_fields(block or "")
+    stem, description = PurePosixPath(path).stem, fields.get("description", "")
+    name = fields.get("name") or stem
+    project = folder[1] if (folder := _PROJECT_FOLDER.search(path)) else ""
+    if project and stem == "index":
+        is_taken = name in (stem, *project_names.values())
+        name = project_names[project] = f"{name} ({project})" if is_taken else name
+    part = cut_body(body)
+    if not part.entries and description:
+        part.add(ParsedNote(description, formerly=[description]))
+    elif not part.entries:
+        reading.skip(path or name, "This memory file has no content.")
+    elif description and "people/" in path:
+        name = f"{name} ({description})"
+    name_subject(part.entries, name[:1].upper() + name[1:])
+    apply_fields(fields, part)
     for entry in part.entries:
+        entry.text, entry.project = _SOURCE_TAG.sub(r"\1", entry.text), project
         entry.date = entry.date or read_date(first_of(file, DATE_FIELDS)).day
         if entry.kind == "fact" and "preferences" in path.lower():
             entry.kind = "preference"

@@ -2,8 +2,8 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime
-from typing import Literal, NamedTuple
+from datetime import UTC, date, datetime, timedelta
+from typing import Literal, NamedTuple, get_args
 
 DateOrder = Literal["day-first", "month-first"]
 
@@ -23,6 +23,8 @@ _YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年] ?(\d{1,2}) ?[-/.月] ?(\d{1,2})[日
 _YEAR_LAST = re.compile(r"(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?(\d{4}|\d\d)")
 _FOREIGN = re.compile(r"\d{1,2}\.? (?:de )?[^\W\d]{3,10}\.? (?:de )?20\d\d")
 _EPOCH = re.compile(r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d+)?")
+# Spreadsheets count days from here. These five digits reach from 1982 to 2064.
+_SERIAL, _SERIAL_ZERO = re.compile(r"[345]\d{4}(?:[.,]\d+)?"), date(1899, 12, 30)
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _WORD = re.compile(r"[^\W\d_]+")
 _FILLER = re.compile(r"st|nd|rd|th|of|(?:mon|tues?|wed|wednes|thu|thurs|fri|sat|satur|sun)(?:day)?")
@@ -76,6 +78,18 @@ def settle(written: str, order: DateOrder) -> date | None:
     first, second, year = map(int, match.groups())
     year += 2000 if year < 100 else 0
     return _one_of(written, (year, second, first) if order == "day-first" else (year, first, second)).day
+
+
+def settle_cells(cells: set[str]) -> dict[str, date]:
+    """The days in a spreadsheet's date cells that are serial numbers, or that its other cells make clear."""
+    serials = (cell for cell in cells if _SERIAL.fullmatch(cell))
+    days = {cell: _SERIAL_ZERO + timedelta(int(cell[:5])) for cell in serials}
+    readings = [
+        {cell: day for cell in cells if _YEAR.search(cell) and (day := settle(cell, order))}
+        for order in get_args(DateOrder)
+    ]
+    fitting = [reading for reading in readings if len(reading) == len(readings[0] | readings[1])]
+    return days | fitting[0] if len(fitting) == 1 else days
 
 
 def _in_words(written: str, plain: str) -> Dated | None:

@@ -17,10 +17,11 @@ SIGNATURES = {
     b"7z\xbc\xaf": "a 7z archive",
     b"Rar!\x1a": "a RAR archive",
 }
+_WORD_GAP = re.compile(rb"[a-z]{2} [a-z]{2}")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 # Western text has accents here and there. A whole word of them is another script, misread,
 # and "Ã©" or "â€" is UTF-8.
-_MISREAD = re.compile("(?![“”‘’«»„…–—•·\xa0]{4})[^\x00-\x7f]{4}|[ÂÃ][\xa0-\xbf]|â€")
+_MISREAD = re.compile("(?![“”‘’«»„…–—•·\xa0]{4})[^\x00-\x7f]{4}|[ÂÃÄÅ][^\x00-\x7fÀ-ÿ]|â[€†œ]|ðŸ")
 
 
 def decode(data: bytes) -> str:
@@ -36,6 +37,9 @@ def decode(data: bytes) -> str:
             f"The file is not all in one of UTF-8, UTF-16 and Windows-1252: see line {line}. "
             "Save the file as UTF-8."
         )
+    # A few zero bytes can make UTF-8 pass for UTF-16, in which its spaces then vanish.
+    if encoding in ("utf-16-le", "utf-16-be") and text.count(" ") * 2 < len(_WORD_GAP.findall(data)):
+        raise unreadable("The file holds zero bytes that are not text. Save the file as UTF-8.")
     return text
 
 

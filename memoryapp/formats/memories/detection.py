@@ -19,6 +19,7 @@ _FENCED = re.compile(r"(?P<before>(?:[^#`\n].*\n|\n){0,6})```\w* *\n(?P<inside>(
 _TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*m")
 _LOG_KEYS = {"sessionId", "parentUuid", "payload", "leafUuid"}
 _CHAT_KEYS = {"chat_messages", "mapping", "messages", "role", "chat"}
+_RATING_KEYS = {"conversation_id", "rating"}
 
 
 def read_file(data: bytes, name: str = "") -> Reading:
@@ -67,7 +68,7 @@ def _read_json(text: str) -> Reading:
         claude_export.read_claude_export(found, reading)
     elif keys & _LOG_KEYS and "memory" not in keys:
         raise unreadable("This is a session log, not a memory file. Open it with “memoryapp inspect”.")
-    elif keys & _CHAT_KEYS and "memory" not in keys:
+    elif (keys & _CHAT_KEYS or keys >= _RATING_KEYS) and "memory" not in keys:
         raise unreadable("This is a chat history, not a memory file. Ask the assistant for its memories.")
     elif any(map(graph.is_graph_record, objects)):
         reading.format = graph.FORMAT

@@ -2,6 +2,7 @@
 
 import datetime
 from dataclasses import dataclass, field
+from typing import TypedDict
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memories.own_json import Export
@@ -39,6 +40,16 @@ class ParsedNote:
     doubt: str = ""
     # Written by us, so nothing in it needs cleaning or doubting.
     verbatim: bool = False
+    # What the text is about, such as "Never: ". It opens the note, and each part of one that is split.
+    lead: str = ""
+    # The texts in which release 1.0.0 imported this one, and then the keys of the notes that those made.
+    formerly: list[str] = field(default_factory=list)
+    former_keys: list[str] = field(default_factory=list)
+
+
+class CategorySettings(TypedDict):
+    guidance: str
+    auto_recall: bool
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,7 @@ class Reading:
     entries: list[ParsedNote] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    categories: dict[str, CategorySettings] = field(default_factory=dict)
     # Set in place of entries for our own JSON export, which has histories too.
     export: Export | None = None
 
@@ -77,6 +89,7 @@ class Reading:
             self.skip(skipped.text, skipped.reason)
         for message in other.warnings:
             self.warn(message)
+        self.categories |= other.categories
 
 
 def unreadable(message: str) -> Refusal:

@@ -2,36 +2,51 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from dataclasses import replace
+from functools import cache
+from os.path import commonprefix
 
 from memoryapp import limits
 from memoryapp.formats.memories.entries import ParsedNote, Reading
 from memoryapp.formats.memories.splitting import split_text
-from memoryapp.text import is_blank, one_line, shorten, suggest_title, tidy
+from memoryapp.text import is_blank, one_line, shorten, suggest_title, text_key, tidy
 
 _LITTER = re.compile(r"\x1b\[[\d;]*m|[\x00\ufeff]")
+_LONGEST_LEAD = 400
+# A longer lead would leave a title no room for what the note says.
+_LEAD_IN_TITLE = 32
+_NEGATION = re.compile(r"\b(?:never|not?|avoid|forbidden)\b|n['’]ts?\b", re.I)
 
 
 def finish(reading: Reading) -> Reading:
     finished = replace(reading, entries=[])
+    keys_by_line = cache(_keys_by_line)
     for entry in reading.entries:
         text = tidy(entry.text) if entry.verbatim else _clean(entry.text)
         if is_blank(text):
             finished.skip(entry.title or text, "It has no text.")
             continue
-        for part in fit(replace(entry, text=text)):
+        last_line = _bare(text.rpartition("\n")[2])
+        keys = [found.get(last_line, found[""]) for found in map(keys_by_line, entry.formerly)]
+        for part in fit(replace(entry, text=text, formerly=[], former_keys=keys)):
             part.category = one_line(part.category) if entry.verbatim else _label(part.category)
             part.project = shorten(part.project, limits.PROJECT_NAME_LENGTH * 2)
             part.unclear_date = one_line(part.unclear_date)
             finished.add(part)
+    _tell_titles_apart(finished.entries)
     return finished
 
 
 def fit(entry: ParsedNote) -> list[ParsedNote]:
-    """The entry with a title, in as many parts as its length needs."""
-    title = _clean(entry.title)
-    title = suggest_title(entry.text[:1_000]) if is_blank(title) else title
-    parts = [part for part in split_text(entry.text) if not is_blank(part)]
+    """The entry with its lead and a title, in as many parts as its length needs."""
+    subject = shorten(_clean(entry.lead), _LONGEST_LEAD)
+    lead = subject and subject + entry.lead[-1]
+    title = entry.title if entry.verbatim else _clean(entry.title)
+    title = _title_of(lead, entry.text[:1_000]) if is_blank(title) else title
+    parts = [
+        lead + part for part in split_text(entry.text, limits.TEXT_LENGTH - len(lead)) if not is_blank(part)
+    ]
     if len(parts) == 1:
         return [replace(entry, text=parts[0], title=shorten(title, limits.TITLE_LENGTH))]
     stem = shorten(title, limits.TITLE_LENGTH - 20)
@@ -39,6 +54,43 @@ def fit(entry: ParsedNote) -> list[ParsedNote]:
         replace(entry, text=part, title=f"{stem} ({number} of {len(parts)})")
         for number, part in enumerate(parts, 1)
     ]
+
+
+def _title_of(lead: str, text: str) -> str:
+    drawn = suggest_title(lead + text)
+    if not lead or (len(lead) <= _LEAD_IN_TITLE and len(lead) < len(drawn)):
+        return drawn
+    names = lead[:-2].split(" > ")
+    nearest = next((name for name in reversed(names) if len(name) <= _LEAD_IN_TITLE), names[-1])
+    subject = " > ".join(name for name in names if name == nearest or _NEGATION.search(name))
+    return f"{shorten(subject, 60)}: {suggest_title(text.replace('**', ''), 45)}"
+
+
+def _tell_titles_apart(entries: list[ParsedNote]) -> None:
+    """Agents choose by title, and bullets under one heading often open alike."""
+    namesakes: dict[str, list[ParsedNote]] = defaultdict(list)
+    for entry in entries:
+        if entry.lead:
+            namesakes[entry.title].append(entry)
+    for title, alike in namesakes.items():
+        if len({entry.text for entry in alike}) > 1:
+            shared = commonprefix([entry.text for entry in alike]).rpartition(" ")[0]  # noqa: RUF071
+            for entry in alike:
+                entry.title = shorten(entry.text, limits.TITLE_LENGTH)
+                if len(shared) > limits.TITLE_LENGTH - 30:
+                    entry.title = f"{shorten(title, 70)} {shorten(entry.text[len(shared) :], 45)}"
+
+
+def _keys_by_line(text: str) -> dict[str, str]:
+    """For each line of a text, the key of the note that it ends up in. Any other line counts as empty."""
+    keys: dict[str, str] = {}
+    for part in split_text(_clean(text)):
+        keys |= dict.fromkeys(["", *map(_bare, part.split("\n"))], text_key(part))
+    return keys
+
+
+def _bare(line: str) -> str:
+    return line.strip("-*+ \t")
 
 
 def _label(typed: str) -> str:

@@ -4,6 +4,7 @@ import re
 
 import yaml
 
+from memoryapp.formats.file_patterns import split_patterns
 from memoryapp.formats.memories.entries import unreadable
 
 _OPENING = re.compile(r"\s*---[ \t]*\n(?=(?:#.*\n|[ \t]*\n)*[\w\"'][\w \"'-]{0,60}:(?:\s|$))")
@@ -53,12 +54,20 @@ def _loose_fields(block: str) -> dict[str, str]:
         match = _FIELD.fullmatch(line.rstrip())
         if match and not match[1]:
             parent = match[2].lower()
-            fields[parent] = _unquoted(match[3] or "")
+            fields[parent] = _loose_list(match[3] or "") if parent in _LISTS else _unquoted(match[3] or "")
+        elif parent in _LISTS and line.lstrip().startswith("- "):
+            fields[parent] = f"{fields[parent]}\n{_unquoted(line.strip()[2:].strip())}".strip()
         elif match and not fields.get(parent):
             fields[f"{parent}.{match[2].lower()}"] = _unquoted(match[3] or "")
         elif line.startswith(" ") and fields.get(parent):
             fields[parent] = f"{fields[parent]} {line.strip()}".lstrip(">|- ")
     return fields
+
+
+def _loose_list(value: str) -> str:
+    """Patterns that open with a star are not YAML unless they are quoted, and they seldom are."""
+    inside = value[1:-1] if value.startswith("[") and value.endswith("]") else value
+    return "\n".join(pattern.strip("\"'") for pattern in split_patterns(inside))
 
 
 def _unquoted(value: str) -> str:

@@ -1,10 +1,11 @@
-"""The knowledge graph of the MCP reference memory server and its forks: one note an observation."""
+"""The knowledge graph of the MCP reference memory server and its forks: a note for each observation."""
 
+from dataclasses import replace
 from typing import Any
 
 from memoryapp.formats.memories.dates import read_date
 from memoryapp.formats.memories.entries import ParsedNote, Reading
-from memoryapp.formats.memories.labels import kind_of
+from memoryapp.formats.memories.labels import is_procedure, kind_of
 from memoryapp.formats.memories.records import DATE_FIELDS, TEXT_FIELDS, as_text, first_of, has_text, named
 
 FORMAT = "mcp-memory"
@@ -38,14 +39,23 @@ def _read_entity(entity: dict[str, Any], reading: Reading) -> None:
     observations = entity.get("observations") or []
     if not observations:
         reading.skip(name, "This entity has no observations.")
+    entries = []
     for observation in observations if isinstance(observations, list) else [observations]:
         fields = named(observation) if isinstance(observation, dict) else {"text": observation}
         text = first_of(fields, TEXT_FIELDS)
         if _is_words(text):
             day, unclear = read_date(first_of(fields, DATE_FIELDS) or first_of(entity, DATE_FIELDS))
-            reading.add(ParsedNote(f"{name}: {text.strip()}", kind=kind, date=day, unclear_date=unclear))
+            entry = ParsedNote(text.strip(), kind=kind, date=day, unclear_date=unclear, lead=f"{name}: ")
+            entry.formerly = [entry.lead + entry.text]
+            entries.append(entry)
         else:
             reading.skip(f"{name}: {as_text(observation)}", "This observation has no text.")
+    steps, label = [entry.text for entry in entries], f"{name} {entity.get('entity_type', '')}"
+    if len(steps) > 1 and (is_procedure(label, steps) or "workflow" in label.lower()):
+        text = "\n".join(f"- {step}" for step in steps)
+        entries = [replace(entries[-1], text=text, title=name, lead=f"{name}:\n")]
+    for entry in entries:
+        reading.add(entry)
 
 
 def _is_words(value: Any) -> bool:

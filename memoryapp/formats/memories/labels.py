@@ -25,6 +25,8 @@ _SECTION_WORD = re.compile(
     r"|miscellaneous|context|information|info|background|profile|user|custom|dated|hobbies|family|education"
     r"|health|memory|memories|stored|saved|model|set|export|assistant|response|communication|style|and"
 )
+_PROCEDURE = re.compile(r"\b(?:steps|process|procedure|checklist|runbook|in (?:this )?order(?! to))\b")
+_STEP = re.compile(r"[-*+ ]*(?:step \d|\d{1,2}[.)]\s|(?:first|next),|then\b|finally\b)", re.I)
 
 
 def words_of(label: str) -> list[str]:
@@ -50,6 +52,12 @@ def category_of(label: str) -> str:
     return (
         PROFILE if kind_of(label) in (None, "fact") and _PROFILE.fullmatch(" ".join(words_of(label))) else ""
     )
+
+
+def is_procedure(label: str, items: list[str]) -> bool:
+    """True when the items are steps, which mean something only together and in their order."""
+    is_named = _PROCEDURE.search(field_name(label).replace("_", " "))
+    return bool(is_named) or sum(bool(_STEP.match(item)) for item in items) > 1
 
 
 def is_section_name(label: str) -> bool:

@@ -2,9 +2,10 @@
 
 import re
 
+from memoryapp.errors import Refusal
 from memoryapp.formats.memories import auto_memory
 from memoryapp.formats.memories.entries import Reading, unreadable
-from memoryapp.formats.memories.frontmatter import split_frontmatter
+from memoryapp.formats.memories.frontmatter import read_fields, split_frontmatter
 from memoryapp.formats.memories.labels import is_section_name
 from memoryapp.formats.memories.lines import Shape
 from memoryapp.formats.memories.markdown import find_headings, read_sections
@@ -32,9 +33,9 @@ def read_prose(text: str, name: str = "") -> Reading:
     has_dates = any(line.dated for line in lines)
     # A reply may open with a rule and a line such as "Exported: today", which is no frontmatter.
     if not has_dates or re.match(r"\s*---\s*\n[a-z_]+:", text):
-        block, body = split_frontmatter(text)
+        block = split_frontmatter(text)[0]
         if block is not None:
-            return auto_memory.read_topic(block, body)
+            return _read_topics(text, first_field=block.partition(":")[0])
     if is_reply(lines):
         return read_list(lines, "assistant-reply")
     if auto_memory.is_index(text):
@@ -51,6 +52,22 @@ def read_prose(text: str, name: str = "") -> Reading:
         if auto_memory.is_index(f"- {entry.text}"):
             entry.doubt = auto_memory.INDEX_LINE
     reading.warnings += read_sections(text, [], name).warnings
+    return reading
+
+
+def _read_topics(text: str, first_field: str) -> Reading:
+    """One file, or several in a row that open with the same field, as mem0 exports them."""
+    files = re.split(rf"\n *\n(?=--- *\n{re.escape(first_field)}:)", text.strip())
+    reading = Reading("markdown")
+    for file in files:
+        try:
+            block, body = split_frontmatter(file)
+        except Refusal as refusal:
+            reading.skip(file, refusal.message)
+            continue
+        part = auto_memory.read_topic(read_fields(block or ""), body, whole=len(files) > 1)
+        reading.format = part.format
+        reading.absorb(part)
     return reading
 
 

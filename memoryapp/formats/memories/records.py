@@ -4,9 +4,11 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from memoryapp.formats.file_patterns import split_patterns
 from memoryapp.formats.memories.dates import read_date
 from memoryapp.formats.memories.entries import ParsedNote, Reading
 from memoryapp.formats.memories.labels import category_of, field_name, kind_of
+from memoryapp.text import shorten
 
 # Each list is in order of preference.
 TEXT_FIELDS = (
@@ -20,7 +22,19 @@ DATE_FIELDS = (
     *("date", "created_at", "created", "created_on", "date_created", "date_added", "added", "saved"),
     *("noted_on", "timestamp", "updated_at", "updated"),
 )
-OTHER_FIELDS = ("category", "kind", "type", "section", "state", "enabled", "project", "send")
+EXPIRY_FIELDS = ("expires_on", "expiration_date", "expires_at", "expires", "expiry", "valid_until")
+OTHER_FIELDS = (
+    "category",
+    "kind",
+    "type",
+    "section",
+    "state",
+    "enabled",
+    "project",
+    "send",
+    "use_when",
+    "paths",
+)
 LIST_KEYS = ("results", "memories", "memory", "items", "notes", "data", "entries", "entities", "relations")
 _OFF = ("false", "no", "off", "0", "paused", "archived")
 
@@ -83,17 +97,27 @@ def add_record(fields: dict[str, Any], reading: Reading, text_fields: Iterable[s
     entry = ParsedNote(str(text), title=_word(first_of(fields, TITLE_FIELDS)))
     if key := _word(fields.get("key")):
         entry.title = key.replace("_", " ").capitalize()
-        # Titles are not sent, and "blue" says nothing without its key.
-        if len(entry.text) < 40 and len(entry.text.split()) < 3 and entry.text.isascii():
-            entry.text = f"{entry.title}: {entry.text}"
+        # "New York City" says nothing without its key.
+        entry.lead, entry.formerly = f"{entry.title}: ", [entry.text]
     entry.kind = next(filter(None, map(kind_of, labels)), "fact")
     entry.category = category or category_of(labels[0])
     entry.date, entry.unclear_date = read_date(first_of(fields, DATE_FIELDS))
     entry.enabled = state not in _OFF and str(fields.get("enabled")).strip().lower() not in _OFF
     entry.project = _word(fields.get("project"))
     entry.send = fields["send"] if fields.get("send") in ("always", "relevant") else ""
+    paths = fields.get("paths")
+    entry.paths = split_patterns("\n".join(map(_word, paths if isinstance(paths, list) else [paths])))
+    entry.use_when = _word(fields.get("use_when"))
+    set_last_day(entry, fields, reading)
     reading.add(entry)
     return True
+
+
+def set_last_day(entry: ParsedNote, fields: dict[str, Any], reading: Reading) -> None:
+    entry.expires_on, unclear = read_date(first_of(fields, EXPIRY_FIELDS) or None)
+    if unclear and unclear.lower() != "never":
+        entry.enabled = False
+        reading.warn(f"Switched off: what expires on “{shorten(unclear, 40)}”, which names no single day.")
 
 
 def warn_if_partial(wrapper: dict[str, Any], held: int, reading: Reading) -> None:

@@ -6,12 +6,12 @@ from itertools import groupby
 from memoryapp.formats.memories import doubts
 from memoryapp.formats.memories.dates import Dated, read_date
 from memoryapp.formats.memories.entries import ParsedNote, Reading
-from memoryapp.formats.memories.labels import category_of, is_section_name, kind_of
+from memoryapp.formats.memories.labels import category_of, is_procedure, is_section_name, kind_of
 from memoryapp.formats.memories.lines import UNMARKED_LEVEL, Line, Shape, classify, heading_name
 from memoryapp.formats.memories.pasting import find_controls
 from memoryapp.formats.memories.remarks import find_remarks
 from memoryapp.formats.memories.splitting import FENCE, closes
-from memoryapp.text import fold, suggest_title
+from memoryapp.text import fold
 
 _EVIDENCE = re.compile(r"[*_]*(?:Evidence|Date)[*_]*:", re.I)
 _EVIDENCE_DATE = re.compile(r"\bDate[*_]*:[*_\s]*\\?\[?([^\[\]\\]{1,40}?)\\?\]?\.?$", re.I)
@@ -132,7 +132,7 @@ class _ListReader:
     def _find_bare_headings(self) -> None:
         """A few words without marks are a heading when a list of another style follows them."""
         for at, line in enumerate(self.lines):
-            if line.shape is not Shape.TEXT or line.dated or len(line.text) > 60 or line.indent:
+            if line.shape is not Shape.TEXT or line.dated or len(line.text) > 160 or line.indent:
                 continue
             if at in self.controls:
                 continue
@@ -144,7 +144,8 @@ class _ListReader:
             numbered = line.is_numbered and not following.is_numbered
             over_list = following.dated or (following.bullet and not following.indent)
             is_label = line.text.endswith(":") or (named and following.dated)
-            if is_label and over_list and len(words) <= 5 and (numbered or not line.bullet):
+            is_lead_in = line.text.endswith(":") and not self.has_dates
+            if is_label and over_list and (len(words) <= 5 or is_lead_in) and (numbered or not line.bullet):
                 line.shape, line.text = Shape.HEADING, heading_name(line.text)
 
     def _continues(self, first: Line, previous: Line, line: Line) -> bool:
@@ -158,6 +159,8 @@ class _ListReader:
             return True
         if line.bullet and self.parts[0].endswith(":") and first.is_numbered and first.dated:
             return not line.is_numbered
+        if self._is_step(first) and line.bullet and line.is_numbered == first.is_numbered:
+            return True
         if previous.shape is Shape.BLANK:
             return False
         if line.bullet:
@@ -169,6 +172,12 @@ class _ListReader:
             or _is_wrapped(previous, line)
             or (self.in_paragraphs and first.is_plain)
         )
+
+    def _is_step(self, line: Line) -> bool:
+        """Numbers order steps where a heading says what they are for. Alone, they only count memories."""
+        if line.dated or not line.bullet or not self.headings or not self._heading_is_subject(line):
+            return False
+        return line.is_numbered or is_procedure(self.headings[-1].text, [])
 
     def _extend(self, first: Line, previous: Line, line: Line) -> None:
         if previous.shape is Shape.TEXT and line.is_plain and _is_wrapped(previous, line):
@@ -224,24 +233,26 @@ class _ListReader:
             return
         names = [heading.text for heading in reversed(self.headings)]
         doubt = doubts.doubt_about(text)
-        title = ""
+        entry = ParsedNote(text, doubt=doubt)
         # Under "Allergies:", the line "nuts" means nothing without its heading.
-        if names and not doubt and self._heading_is_subject():
-            if first.dated is None:
-                text = f"{names[0]}: {text}"
-            elif fold(names[0]) not in fold(text):
-                title = suggest_title(f"{names[0]}: {text}")
-        day, unclear = first.dated or Dated()
-        kind = next(filter(None, map(kind_of, names)), "fact")
-        category = next(filter(None, map(category_of, names)), "")
-        self.reading.add(
-            ParsedNote(text, title, kind=kind, date=day, unclear_date=unclear, category=category, doubt=doubt)
-        )
+        if names and not doubt and self._heading_is_subject(first):
+            entry.formerly = [text]
+            if self._is_step(first):
+                entry.formerly = [f"{names[0]}: {classify(self.parts[-1]).text}"]
+                entry.text, entry.title, entry.lead = f"{first.bullet} {text}", names[0], f"{names[0]}:\n"
+            elif first.dated is None or fold(names[0]) not in fold(text):
+                entry.lead = f"{names[0]}: "
+        entry.date, entry.unclear_date = first.dated or Dated()
+        entry.kind = next(filter(None, map(kind_of, names)), "fact")
+        entry.category = next(filter(None, map(category_of, names)), "")
+        self.reading.add(entry)
 
-    def _heading_is_subject(self) -> bool:
+    def _heading_is_subject(self, first: Line) -> bool:
         heading = self.headings[-1]
         if is_section_name(heading.text):
             return False
+        if 1 < heading.level < UNMARKED_LEVEL and not first.dated:
+            return True
         under_section = any(outer.text.lower() in _MAIN_SECTIONS for outer in self.headings[:-1])
         return under_section or (heading.level >= UNMARKED_LEVEL and heading.raw.endswith(":"))
 

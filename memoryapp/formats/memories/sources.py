@@ -10,6 +10,7 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -89,6 +90,7 @@ class _Reader:
         parts: list[Reading] = []
         project_names: dict[str, str] = {}
         chosen = self._choose(sources, whole)
+        _refuse_chatgpt_export({PurePosixPath(source.name).name for source in chosen})
         common = posixpath.commonpath([posixpath.dirname(f"/{item.name}") for item in chosen] or ["/"])
         for source in chosen:
             name = posixpath.relpath("/" + source.name.lstrip("/"), "/" + common.lstrip("/"))
@@ -153,6 +155,15 @@ class _Reader:
                 if not member.filename.endswith(("/", "\\"))
             )
             return self.many(members, depth)
+
+
+def _refuse_chatgpt_export(names: set[str]) -> None:
+    """Its other files are ratings and attachments, which could pass for memories."""
+    if {"chat.html", "user.json"} & names and any(fnmatch(name, "conversations*.json") for name in names):
+        raise unreadable(
+            "This is ChatGPT's data export, which holds chats but no memories. Copy them from ChatGPT's "
+            "Settings → Personalization → Manage memories, or ask it with the prompt on the Import page."
+        )
 
 
 def _combined(whole: Reading, parts: list[Reading]) -> Reading:

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from memoryapp.formats.memories.entries import FILE_BYTES, Reading, unreadable
+from memoryapp.formats.memories.dates import read_date, settle_cells
+from memoryapp.formats.memories.entries import FILE_BYTES, MAX_ENTRIES, Reading, unreadable
 from memoryapp.formats.memories.labels import field_name
 from memoryapp.formats.memories.records import (
     DATE_FIELDS,
+    EXPIRY_FIELDS,
     OTHER_FIELDS,
     TEXT_COLUMNS,
     TITLE_FIELDS,
@@ -19,7 +21,8 @@ from memoryapp.text import shorten
 
 _SEPARATORS = ",;\t"
 _HEADER_WITHIN = 20
-_KNOWN = {*TEXT_COLUMNS, *TITLE_FIELDS, *DATE_FIELDS, *OTHER_FIELDS}
+_DATE_COLUMNS = {*DATE_FIELDS, *EXPIRY_FIELDS}
+_KNOWN = {*TEXT_COLUMNS, *TITLE_FIELDS, *_DATE_COLUMNS, *OTHER_FIELDS}
 _PROSE = re.compile(r"^(?:(?:#{2,6}|[-*•·]|\d+[.)])[ \t]|```|\[[^\]\n]{1,30}\])", re.M)
 
 csv.field_size_limit(FILE_BYTES)
@@ -46,11 +49,13 @@ def find_header(text: str) -> Header | None:
             names = [field_name(re.split(r"[(（]", label)[0]) for label in labels]
             text_column = _text_column(names)
             is_terse = all(len(label.split()) <= 4 and not label.endswith(".") for label in labels)
-            if text_column and is_terse:
+            # A header without a text column counts too, or a row below it with the kind "fact" would win.
+            is_header = text_column or (len(names) > 1 and all(names) and _KNOWN.intersection(names))
+            if is_header and is_terse and not any(read_date(label).day for label in labels):
                 found.append(Header(separator, number, labels, names, text_column))
     # A title such as "Memories" above the real header names fewer columns than it does.
     best = max(found, key=lambda header: (len(_KNOWN & {*header.names}), len(header.names)), default=None)
-    return best if best and _is_convincing(best, text) else None
+    return best if best and best.text_column and _is_convincing(best, text) else None
 
 
 def read_table(text: str, header: Header) -> Reading:
@@ -61,12 +66,15 @@ def read_table(text: str, header: Header) -> Reading:
             reading.skip(line.strip(_SEPARATORS), "A row above the column names.")
     warn_of_unused_columns(header, reading)
     width = len(header.names)
-    for number, cells in _rows(lines, header, reading):
+    filled = (row for row in _rows(lines, header, reading) if any(map(str.strip, row[1])))
+    # Each row is added or skipped, and a reading refuses more than its limit of either.
+    rows = list(islice(filled, 2 * MAX_ENTRIES + 1))
+    dated = [at for at, name in enumerate(header.names) if name in _DATE_COLUMNS]
+    days = settle_cells({cells[at].strip() for _, cells in rows for at in dated if at < len(cells)})
+    for number, cells in rows:
         row = header.separator.join(cells)
         if width == 1 and len(cells) > 1:
             cells = [lines[number - 1]]
-        if not any(cell.strip() for cell in cells):
-            continue
         if any(cell.strip() for cell in cells[width:]):
             reading.skip(row, f"Line {number} has more cells than there are columns. Put its text in quotes.")
         elif [cell.strip() for cell in cells] == header.labels:
@@ -75,6 +83,7 @@ def read_table(text: str, header: Header) -> Reading:
             reading.skip(row, f"Line {number} is a totals row.")
         else:
             fields = dict(reversed(list(zip(header.names, map(str.strip, cells), strict=False))))
+            fields |= {name: str(days[fields[name]]) for name in _DATE_COLUMNS if fields.get(name) in days}
             if not add_record(fields, reading, [header.text_column]):
                 reading.skip(row, f"Line {number} has no text.")
     if not reading.entries and not reading.skipped:

@@ -66,6 +66,7 @@ NAMED_VALUES = {
 # What stands in for a secret, or says where one is kept: a variable, a path, an address, a mask.
 STAND_IN = re.compile(
     r"[<{%\[(/~.*…].*|\$(?:[{(].*|[A-Z_\d]+|[a-z_]+|env:.*)|\w+://.*|(?:\w+\.)*[A-Z]+(?:_[A-Z0-9]+)+"
+    r"|(?i:(?:[a-z]+[_-])*(?:your|example|placeholder|change[_-]?me)(?:[_-][a-z]+)*|[a-z_-]+[_-]here)"
     r"|[\w.]+[(\[].*|(?i:x+|pass(?:word)?|secret)"
     r"|(?i:\d+[-+]?(?:char\w*|digits?|bits?|bytes?)|1password|argon2\S*|pbkdf2\S*|sha-?\d+\S*|base64\S*)"
 )

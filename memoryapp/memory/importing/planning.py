@@ -1,18 +1,24 @@
 """What saving a preview would do to the memory as it now stands."""
 
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
+from django.utils import timezone
+
 from memoryapp import limits
 from memoryapp.formats.memories.dates import settle
+from memoryapp.formats.memories.entries import CategorySettings
+from memoryapp.formats.memories.own_markdown import FORMAT as OWN_MARKDOWN
 from memoryapp.memory.budget import room_left
 from memoryapp.memory.categories import live_categories
 from memoryapp.memory.importing.scopes import GLOBAL, NEW
 from memoryapp.memory.notes import default_send
 from memoryapp.memory.projects import current_projects
-from memoryapp.models import ImportPreview, ImportRow, Project, Send
+from memoryapp.models import ImportPreview, ImportRow, Memory, Project, Send, Source
 from memoryapp.text import counted, estimate_tokens, fold, shorten, text_key
 
 # An import takes at most this share of the budget.
@@ -29,6 +35,9 @@ class Plan:
     # The project of each group that has one already.
     projects: dict[int, Project] = field(default_factory=dict)
     new_categories: dict[str, str] = field(default_factory=dict)
+    # What categories take from the file, and those whose notes are then not recalled, by their keys.
+    category_settings: dict[str, CategorySettings] = field(default_factory=dict)
+    not_recalled: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
 
     @property
@@ -54,8 +63,9 @@ def plan_import(*, preview: ImportPreview, rows: Sequence[ImportRow]) -> Plan:
     else:
         _find_projects(plan)
         _find_duplicates(plan, rows)
-        _share_budget(plan)
         _find_categories(plan)
+        _settle_categories(plan)
+        _share_budget(plan)
     _warn_about_rows(plan)
     return plan
 
@@ -72,6 +82,9 @@ def report(plan: Plan) -> dict[str, Any]:
                 "kind": row.kind,
                 "date": row.noted_on.isoformat() if row.noted_on else None,
             }
+            | ({"use_when": row.use_when} if row.use_when else {})
+            | ({"paths": row.paths} if row.paths else {})
+            | ({"expires_on": row.expires_on.isoformat()} if row.expires_on else {})
             for row in plan.to_add
         ],
         "duplicates": len(plan.duplicates),
@@ -96,49 +109,89 @@ def _find_duplicates(plan: Plan, rows: Sequence[ImportRow]) -> None:
         for number, group in enumerate(plan.preview.groups)
     ]
     held: set[tuple[object, str]] = set(plan.preview.memory.notes.live().values_list("project", "text_key"))
+    former = held | set(_section_parts(plan.preview.memory)) if any(row.former_keys for row in rows) else held
     coming = set()
     for row in rows:
         place = (scopes[row.group], text_key(row.text))
-        is_duplicate = place in held or (row.ticked and place in coming)
+        was_imported = any((place[0], key) in former for key in row.former_keys)
+        is_duplicate = was_imported or place in held or (row.ticked and place in coming)
         (plan.duplicates if is_duplicate else plan.offered).append(row)
         if row.ticked:
             coming.add(place)
 
 
+def _section_parts(memory: Memory) -> Iterator[tuple[object, str]]:
+    """Each bullet of the sections that were imported whole, which may have changed in their file since."""
+    sections = memory.notes.live().filter(source=Source.IMPORT, text__contains=":\n")
+    for project, text in sections.values_list("project", "text"):
+        heading, *parts = re.split(r"\n(?=\S)", text)
+        yield from ((project, text_key(f"{heading}\n{part}")) for part in parts)
+
+
 def _share_budget(plan: Plan) -> None:
-    memory = plan.preview.memory
+    memory, groups, today = plan.preview.memory, plan.preview.groups, timezone.localdate()
+    # Our own export says of each note how it was sent, and may take all that is free.
+    is_ours = plan.preview.format == OWN_MARKDOWN and all(row.send for row in plan.to_add)
+    share = memory.budget if is_ours else memory.budget // BUDGET_SHARE
     rooms: dict[Project | None, int] = {}
-    spent = held_back = 0
+    spent: Counter[str] = Counter()
+    held_back = 0
     for row in plan.to_add:
-        send = row.send or default_send(kind=row.kind, told=False)
-        if send == Send.ALWAYS:
-            project = plan.projects.get(row.group)
+        send = row.send or (Send.RELEVANT if row.paths else default_send(kind=row.kind, told=False))
+        is_withheld = not row.enabled or (row.expires_on or today) < today
+        if send == Send.ALWAYS and not is_withheld and fold(row.category) not in plan.not_recalled:
+            project, target = plan.projects.get(row.group), groups[row.group]["target"]
             if project not in rooms:
-                rooms[project] = min(room_left(memory=memory, project=project), memory.budget // BUDGET_SHARE)
-            if spent + estimate_tokens(row.text) <= rooms[project]:
-                spent += estimate_tokens(row.text)
+                rooms[project] = min(room_left(memory=memory, project=project), share)
+            scope = str(row.group) if target == NEW else target
+            # No message carries the notes of two projects.
+            used = spent[GLOBAL] + spent[scope] if is_ours and scope != GLOBAL else spent.total()
+            if used + estimate_tokens(row.text) <= rooms[project]:
+                spent[scope] += estimate_tokens(row.text)
             else:
                 send, held_back = Send.RELEVANT, held_back + 1
         plan.sends[row.pk] = send
     if held_back:
+        reason = "An import takes at most a quarter of the budget, and no more than is free."
         plan.warnings.append(
             f"When relevant instead of Every message: {counted(held_back, 'note')}. "
-            "An import takes at most a quarter of the budget, and no more than is free."
+            + ("The budget has no room for more." if is_ours else reason)
         )
+
+
+def _settle_categories(plan: Plan) -> None:
+    """A memory in use keeps its categories as they are. What the file withheld is still not sent."""
+    memory = plan.preview.memory
+    recalled = dict(live_categories(memory).values_list("name_key", "auto_recall"))
+    is_unused = not memory.notes.live().exists()
+    for name, settings in plan.preview.categories.items():
+        key = fold(name)
+        if key in plan.new_categories or (is_unused and key in recalled):
+            plan.category_settings[key], recalled[key] = settings, settings["auto_recall"]
+        elif not settings["auto_recall"] and recalled.get(key, True):
+            rows = [row for row in plan.offered if row.enabled and fold(row.category) == key]
+            for row in rows:
+                row.enabled = False
+            if rows:
+                plan.warnings.append(
+                    f"Switched off: {counted(len(rows), 'note')} of “{shorten(name, 60)}”, "
+                    "whose Auto-recall is off in the file but not here."
+                )
+    plan.not_recalled = {key for key, is_on in recalled.items() if not is_on}
 
 
 def _find_categories(plan: Plan) -> None:
     existing = set(live_categories(plan.preview.memory).values_list("name_key", flat=True))
     room = limits.CUSTOM_CATEGORIES + 1 - len(existing)
     left_out = {}
-    for row in plan.to_add:
-        key = fold(row.category)
+    for name in dict.fromkeys([*(row.category for row in plan.to_add), *plan.preview.categories]):
+        key = fold(name)
         if not key or key in existing or key in plan.new_categories:
             continue
-        if len(plan.new_categories) < room and len(row.category) <= limits.CATEGORY_NAME_LENGTH:
-            plan.new_categories[key] = row.category
+        if len(plan.new_categories) < room and len(name) <= limits.CATEGORY_NAME_LENGTH:
+            plan.new_categories[key] = name
         else:
-            left_out[key] = row.category
+            left_out[key] = name
     if left_out:
         plan.warnings.append(
             f"Notes in these categories get none: {shorten(', '.join(left_out.values()), 200)}. There can be "

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import date, timedelta
+from functools import cache
 from uuid import UUID
 
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from memoryapp import limits
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memories.dates import DateOrder, settle
 from memoryapp.formats.memories.entries import MAX_ENTRIES, ParsedNote, Reading, too_many_entries
@@ -16,14 +18,15 @@ from memoryapp.memory.agents.secrets import find_secret
 from memoryapp.memory.importing.scopes import GLOBAL, NEW, group_at, suggested_group
 from memoryapp.memory.locking import locked
 from memoryapp.memory.projects import current_projects
-from memoryapp.memory.validation import clean_choice, clean_text, clean_title
+from memoryapp.memory.validation import clean_choice, clean_paths, clean_text, clean_title, clean_use_when
 from memoryapp.models import ImportPreview, ImportRow, Kind, Memory
 from memoryapp.models.notes import CONTENT_FIELDS
 from memoryapp.models.transactions import write_transaction
-from memoryapp.text import is_blank, shorten, title_for
+from memoryapp.text import is_blank, one_line, shorten, tidy, title_for
 
 LIFETIME = timedelta(hours=24)
 KEPT_PREVIEWS = 5
+MOST_WARNINGS = 100
 GONE = "This preview has been imported or discarded, or has expired."
 
 
@@ -31,12 +34,14 @@ def draft_preview(
     *, memory: Memory, reading: Reading, label: str, project_path: str = ""
 ) -> tuple[ImportPreview, list[ImportRow]]:
     """Nothing is stored: the command line goes straight on from here."""
+    _drop_unfit_settings(reading)
     preview = ImportPreview(
         memory=memory,
         label=shorten(label, 120),
         format=reading.format,
         skipped=[[item.text, item.reason] for item in reading.skipped],
         warnings=reading.warnings,
+        categories={one_line(name): settings for name, settings in reading.categories.items()},
     )
     if reading.export:
         if project_path:
@@ -146,7 +151,7 @@ def merge_rows(*, row: ImportRow, following: ImportRow) -> None:
     if row.group != following.group:
         raise Refusal(Code.INVALID, "These two come from different projects, so they cannot be merged.")
     row.text = clean_text(f"{row.text}\n{following.text}")
-    row.noted_on = row.noted_on or following.noted_on
+    row.noted_on, row.former_keys = row.noted_on or following.noted_on, []
     row.secret, row.doubt, row.ticked = row.secret or following.secret, "", True
     with write_transaction():
         row.save()
@@ -183,7 +188,40 @@ def _row(preview: ImportPreview, position: int, entry: ParsedNote) -> ImportRow:
         unclear_date=entry.unclear_date,
         doubt=entry.doubt,
         secret=_secret_in(entry.title, entry.text),
+        former_keys=entry.former_keys,
     )
+
+
+def _drop_unfit_settings(reading: Reading) -> None:
+    """A broken pattern or an over-long line is named, and costs only itself."""
+
+    def warn(message: str) -> None:
+        if len(reading.warnings) < MOST_WARNINGS:
+            reading.warn(message)
+
+    # The notes of one file share their patterns.
+    @cache
+    def sound_patterns(patterns: tuple[str, ...]) -> list[str]:
+        kept: list[str] = []
+        for pattern in patterns:
+            try:
+                kept = clean_paths([*kept, pattern])
+            except Refusal as refusal:
+                warn(f"Imported without the pattern “{shorten(pattern, 60)}”. {refusal.message}")
+        return kept
+
+    for entry in reading.entries:
+        entry.paths = sound_patterns(tuple(entry.paths))
+        try:
+            entry.use_when = clean_use_when(entry.use_when)
+        except Refusal as refusal:
+            warn(f"Imported without the line “{shorten(entry.use_when, 60)}”. {refusal.message}")
+            entry.use_when = ""
+    for name, settings in reading.categories.items():
+        settings["guidance"] = tidy(settings["guidance"])
+        if len(settings["guidance"]) > limits.GUIDANCE_LENGTH:
+            warn(f"Imported without the guidance of “{shorten(name, 60)}”, which is too long.")
+            settings["guidance"] = ""
 
 
 def _secret_in(title: str, text: str) -> str:

@@ -8,7 +8,7 @@ from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.categories import add_category, live_categories
+from memoryapp.memory.categories import add_category, edit_category, live_categories
 from memoryapp.memory.changes import Actor
 from memoryapp.memory.importing.planning import Plan, plan_import
 from memoryapp.memory.importing.previews import GONE, open_previews
@@ -96,6 +96,8 @@ def _new_notes(plan: Plan) -> list[NewNote]:
     for name in plan.new_categories.values():
         add_category(memory=memory, name=name)
     categories = {category.name_key: category for category in live_categories(memory)}
+    for key, settings in plan.category_settings.items():
+        categories[key] = edit_category(category=categories[key], **settings)
     # A microsecond apart, which keeps the file's order wherever notes are sorted by age.
     start = timezone.now() - timedelta(microseconds=len(rows))
     return [

@@ -31,10 +31,10 @@ make
 
 def test_a_document_is_split_by_heading_and_each_note_says_what_it_is_about():
     assert [(note.title, note.text) for note in notes_in(GUIDE)] == [
-        ("Never", "Never:\n- push to main"),
-        ("Build", "Build:\n```sh\n# not a heading\nmake\n```"),
-        ("Targets", "Build > Targets:\n| name | does |\n|---|---|\n| all | everything |"),
-        ("History", "History:\n- [2025-01-05] - first firing"),
+        ("Kiln > Never: push to main", "Kiln > Never: push to main"),
+        ("Build", "Kiln > Build:\n```sh\n# not a heading\nmake\n```"),
+        ("Targets", "Kiln > Build > Targets:\n| name | does |\n|---|---|\n| all | everything |"),
+        ("Kiln > History: [2025-01-05] - first firing", "Kiln > History: [2025-01-05] - first firing"),
     ]
 
 

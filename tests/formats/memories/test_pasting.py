@@ -43,9 +43,9 @@ def test_a_numbered_memory_keeps_the_bullets_that_it_introduces(gap):
     assert texts_in(text) == [f"The novel has:{gap}- Thaw\n- Flood", "Rows."]
 
 
-def test_a_dated_entry_keeps_its_subheading_in_its_title():
+def test_a_dated_entry_keeps_its_subheading():
     (note,) = notes_in("## Projects\n### Tidebook\n[2025-01-01] - Uses Rust")
-    assert (note.title, note.text) == ("Tidebook: Uses Rust", "Uses Rust")
+    assert (note.title, note.text) == ("Tidebook: Uses Rust", "Tidebook: Uses Rust")
 
 
 def test_a_table_of_memories_gives_a_note_for_each_row():

@@ -10,14 +10,14 @@ FILES = shared_data("memory")
     ("name", "format", "count"),
     [
         ("claude-code-auto-memory.zip", "claude-code", 13),
-        ("claude-code-flat-MEMORY.md", "markdown", 19),
-        ("mcp-fork-object-observations.jsonl", "mcp-memory", 316),
-        ("mcp-memory-extra-fields.jsonl", "mcp-memory", 427 + 106),
-        ("sample-AGENTS.md.txt", "markdown", 11),
-        ("sample-CLAUDE.md.txt", "markdown", 22),
+        ("claude-code-flat-MEMORY.md", "markdown", 124),
+        ("mcp-fork-object-observations.jsonl", "mcp-memory", 291),
+        ("mcp-memory-extra-fields.jsonl", "mcp-memory", 408 + 106),
+        ("sample-AGENTS.md.txt", "markdown", 40),
+        ("sample-CLAUDE.md.txt", "markdown", 76),
     ],
 )
-def test_real_files_give_a_note_for_each_topic_section_or_observation(name, format, count):
+def test_real_files_give_a_note_for_each_topic_bullet_or_observation(name, format, count):
     reading = read_path(FILES / name)
     assert (reading.format, sum(not entry.doubt for entry in reading.entries)) == (format, count)
 
@@ -28,4 +28,6 @@ def test_real_files_give_a_note_for_each_topic_section_or_observation(name, form
 def test_no_line_of_a_real_document_is_lost(name):
     imported = "\n".join(entry.text for entry in read_path(FILES / name).entries)
     lines = (FILES / name).read_text(encoding="utf-8").splitlines()[1:]
-    assert [line for line in lines if line.lstrip("# ").strip() not in imported] == []
+    # A bullet loses its mark, and a bold line or a lead-in becomes a heading.
+    words = [line.replace("**", "").lstrip("#- ").rstrip(": ") for line in lines]
+    assert [line for line in words if line not in imported.replace("**", "")] == []

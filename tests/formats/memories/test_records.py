@@ -92,7 +92,8 @@ def test_open_webui_and_librechat():
     librechat = {"memories": [{"key": "pet_care", "value": "Feed the cat. " * 700}], "totalTokens": 9}
     notes = notes_in(librechat)
     assert [note.title for note in notes] == [f"Pet care ({part} of 3)" for part in (1, 2, 3)]
-    assert " ".join(note.text for note in notes) == librechat["memories"][0]["value"].strip()
+    keys, parts = zip(*(note.text.split(": ") for note in notes), strict=True)
+    assert ({*keys}, " ".join(parts)) == ({"Pet care"}, librechat["memories"][0]["value"].strip())
 
 
 def test_a_bare_value_keeps_its_key():

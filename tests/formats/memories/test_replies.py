@@ -47,6 +47,17 @@ def test_a_file_in_two_encodings_is_refused_rather_than_garbled():
         texts_in(data)
 
 
+@pytest.mark.parametrize("word", ["École", "Gdańsk", "Plzeň", "A → B", "Tea 🍵"])
+def test_a_stray_byte_does_not_garble_the_rest_unnoticed(word):
+    with refused(Code.INVALID, "see line 2. Save the file as UTF-8"):
+        texts_in(b"- It\x92s late\n" + f"- {word}\n".encode())
+
+
+def test_zero_bytes_do_not_turn_a_file_into_another_script():
+    with refused(Code.INVALID, "zero bytes"):
+        texts_in("- Née à Genève, aime le\0 c\0afé\n- Rows on the river every day\n")
+
+
 @pytest.mark.parametrize(
     "heading",
     [

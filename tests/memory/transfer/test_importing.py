@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from memoryapp.errors import Code
 from memoryapp.formats.memories.auto_memory import slug_for
+from memoryapp.formats.memories.splitting import split_text
 from memoryapp.memory.budget import meter
 from memoryapp.memory.categories import live_categories
 from memoryapp.memory.erasing import erase_notes
@@ -48,6 +49,62 @@ def test_importing_twice_adds_nothing(memory):
     again = import_into(memory, content)
     assert (report(again.plan)["notes"], report(again.plan)["duplicates"]) == ([], 4)
     assert (again.batch, memory.revision, memory.projects.count()) == (None, revision, 1)
+
+
+LONG_LIST = "\n".join(f"- Shelf {number} holds bowls that have been fired once." for number in range(100))
+
+
+@pytest.mark.parametrize(
+    ("content", "notes"),
+    [
+        (
+            "# Kiln\n## Never\n- Rush\n- Guess\n## Clay\nIs red.",
+            ["Never:\n- Rush\n- Guess", "Clay:\nIs red."],
+        ),
+        ("---\ndescription: Rules\n---\n## Never\n- Rush\n- Guess\n", ["## Never\n- Rush\n- Guess"]),
+        (f"## Shelves\n{LONG_LIST}", split_text(f"Shelves:\n{LONG_LIST}")),
+        (
+            [{"name": "Firing steps", "observations": ["Dry", "Heat"]}],
+            ["Firing steps: Dry", "Firing steps: Heat"],
+        ),
+        ("To fire:\n1. Dry\n2. Heat", ["To fire: Dry", "To fire: Heat"]),
+        ([{"key": "town", "value": "Frankfurt am Main"}], ["Frankfurt am Main"]),
+    ],
+    ids=["sections", "frontmatter", "split section", "entity", "steps", "key"],
+)
+def test_what_the_first_release_imported_in_other_pieces_is_already_there(memory, content, notes):
+    import_into(memory, [{"text": text} for text in notes])
+    again = import_into(memory, content).plan
+    assert (again.offered, len(again.duplicates)) == ([], len(read(content).entries))
+
+
+def test_only_the_new_bullet_of_a_section_that_was_imported_whole_is_added(memory):
+    import_into(memory, [{"text": "Never:\n- Rush\n- Guess"}])
+    plan = import_into(memory, "## Never\n- Rush\n- Shout\n- Guess\n## Always\n- Rush").plan
+    assert [row.text for row in plan.to_add] == ["Never: Shout", "Always: Rush"]
+
+
+def test_a_broken_pattern_or_an_over_long_line_is_named_and_costs_only_itself(memory):
+    rule = f"---\ndescription: {'glazing ' * 30}\nglobs: *.py, src/[a, docs/\n---\n- Use tabs.\n- Be brief."
+    line, pattern = sorted(import_into(memory, rule).plan.warnings)
+    assert ("“glazing glazing" in line, "limit is 200" in line, "“src/[a”" in pattern) == (True, True, True)
+    assert (
+        list(memory.notes.values_list("use_when", "paths", "send"))
+        == [("", ["*.py", "docs/"], "relevant")] * 2
+    )
+
+
+def test_an_expired_memory_is_kept_and_not_sent(memory):
+    import_into(memory, [{"memory": "In room 4", "expiration_date": "2020-02-08"}, {"memory": "Plays viola"}])
+    assert memory.notes.get(text="In room 4").expires_on == date(2020, 2, 8)
+    assert [note.text for note in memory.notes.sendable()] == ["Plays viola"]
+
+
+@pytest.mark.parametrize(
+    "value", ["your_client_secret_here", "YOUR-API-KEY-GOES-HERE", "paste-the-token-here"]
+)
+def test_a_placeholder_is_no_secret(memory, value):
+    assert import_into(memory, f"# Setup\nPut this in .env:\n\n    KILN_SECRET={value}").plan.warnings == []
 
 
 def test_repeats_differing_in_case_and_spacing_are_duplicates(memory):

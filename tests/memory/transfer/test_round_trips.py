@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.budget import meter
-from memoryapp.memory.categories import add_category, live_categories
+from memoryapp.memory.categories import add_category, edit_category, live_categories, profile_category
 from memoryapp.memory.clearing import clear_all, delete_category
 from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.exporting import export_json, export_markdown
@@ -19,6 +19,7 @@ from memoryapp.memory.notes import add_notes, delete_note, edit_note, restore_no
 from memoryapp.memory.preferences import change_settings
 from memoryapp.memory.projects import add_project, remove_project
 from memoryapp.models import Kind, NoteVersion, Send
+from memoryapp.models.notes import CONTENT_FIELDS
 from tests.support.imports import import_into
 from tests.support.notes import USER, save, text_of
 from tests.support.refusals import refused
@@ -140,16 +141,64 @@ def test_json_gives_back_notes_categories_projects_and_versions_exactly(memory, 
 @pytest.mark.slow
 @settings(max_examples=30)
 @given(steps=STEPS)
-def test_markdown_gives_back_texts_kinds_and_dates(memory, outsider, steps):
+def test_markdown_gives_back_what_notes_say_and_how_they_are_sent(memory, outsider, steps):
     def essentials(owner):
-        fields = ("text", "kind", "noted_on", "enabled", "project__name")
-        return set(owner.notes.live().values_list(*fields))
+        fields = ("text", "kind", "noted_on", "enabled", "project__name", "title", "send")
+        category = ("category__name", "category__guidance", "category__auto_recall")
+        return set(owner.notes.live().values_list(*fields, *category))
 
     with rolled_back():
         live_a_little(memory, steps)
         save(memory, "Has a cat.")
         import_into(outsider, export_markdown(memory))
         assert essentials(outsider) == essentials(memory)
+
+
+def test_markdown_sends_the_same_notes_in_a_new_home(memory, outsider):
+    health = add_category(memory=memory, name="Health", guidance="Ask first.\n\n> Always.", auto_recall=False)
+    add_category(memory=memory, name="Empty", guidance="For recipes.")
+    edit_category(category=profile_category(memory), guidance="Only what I said.")
+    save(memory, "Takes iron.", kind="preference", send="always", category=health)
+    save(memory, "Use pnpm.", kind="preference", send="relevant", title="Packages", use_when="adding one")
+    save(memory, "Is away.\n> Send: When relevant", kind="fact", send="always", expires_on=date(2020, 1, 10))
+    save(memory, "No raw SQL.", send="relevant", paths=["src/**/*.{py,sql}", "!src/old/"])
+    for name in ("Kiln", "Loom"):
+        project = add_project(memory=memory, name=name)
+        for letter in "abcde":
+            save(memory, text_of(950, letter), send="always", project=project)
+
+    def sending(owner):
+        notes = owner.notes.with_obstacle().values_list(*CONTENT_FIELDS, "project__name", "obstacle")
+        return sorted(map(str, notes)), list(live_categories(owner).values("name", "guidance", "auto_recall"))
+
+    exported = export_markdown(memory)
+    import_into(outsider, exported)
+    assert sending(outsider) == sending(memory)
+    assert "] - Use pnpm.\n> Title: Packages\n> Send: When relevant\n> Use when: adding one\n" in exported
+
+
+def test_what_markdown_withheld_is_not_sent_by_a_memory_that_recalls_its_category(memory, outsider):
+    save(memory, "Takes iron.", category=add_category(memory=memory, name="Health", auto_recall=False))
+    save(outsider, "Runs.", category=add_category(memory=outsider, name="Health"))
+    imported = import_into(outsider, export_markdown(memory))
+    assert [note.text for note in outsider.notes.sendable()] == ["Runs."]
+    assert imported.plan.warnings[0].startswith("Switched off: 1 note of “Health”")
+
+
+def test_the_first_releases_markdown_still_imports(memory):
+    import_into(
+        memory,
+        "# Memories exported from memoryapp\n\n"
+        "Each entry is one saved memory, with the date on which it was noted.\n\n## Global\n\n"
+        "### Preferences: Work\n\n- [2025-01-02] - Be brief.\n  > Title: no title\n\n"
+        "### Facts (switched off)\n\n- [unknown] - Has a cat.\n",
+    )
+    assert list(
+        memory.notes.order_by("created_at").values_list("text", "send", "enabled", "category__name")
+    ) == [
+        ("Be brief.\n> Title: no title", "always", True, "Work"),
+        ("Has a cat.", "relevant", False, None),
+    ]
 
 
 def test_all_means_all(memory, outsider):

@@ -1,0 +1,200 @@
+"""A note means the same outside its file."""
+
+from datetime import date
+
+import pytest
+
+from memoryapp.errors import Code
+from memoryapp.limits import TEXT_LENGTH
+from tests.support.imports import dated_texts_in, notes_in, read, texts_in, topic, zipped
+from tests.support.refusals import refused
+
+
+@pytest.mark.parametrize(
+    ("body", "texts"),
+    [
+        ("- Rush\n- Guess\n  - or hope", ["Rush", "Guess\n- or hope"]),
+        ("We fire daily.\n\n* Rush\n\n* Guess\n\nAsk Ada.", ["We fire daily.", "Rush", "Guess", "Ask Ada."]),
+        ("- Dry it\n- Heat it with:\n\n```\n- fire\n```", ["Dry it", "Heat it with:\n\n```\n- fire\n```"]),
+    ],
+)
+def test_independent_bullets_are_a_note_each_under_their_heading(body, texts):
+    assert texts_in(f"## Kiln\n{body}") == [f"Kiln: {text}" for text in texts]
+
+
+@pytest.mark.parametrize("lead_in", ["**Never**\n", "**Never:**\n\n", "Never:\n", "Never\n\n"])
+def test_a_lead_in_goes_with_each_of_its_bullets_and_no_further(lead_in):
+    assert texts_in(f"# CLAUDE.md\n## Kiln\n{lead_in}- Rush\n- Guess\n\nWear gloves.") == [
+        "Kiln > Never: Rush",
+        "Kiln > Never: Guess",
+        "Kiln: Wear gloves.",
+    ]
+
+
+@pytest.mark.parametrize(
+    "heading", ["Never do any of these to a hot kiln:\n", "## Never do any of these to a hot kiln"]
+)
+@pytest.mark.parametrize("before", ["", "## Identity\n- Pots\n\n## Career\n- Kilns\n\n"])
+def test_a_list_keeps_what_it_is_a_list_of(before, heading):
+    assert texts_in(f"{before}{heading}\n- Open it\n- Wet it")[-2:] == [
+        "Never do any of these to a hot kiln: Open it",
+        "Never do any of these to a hot kiln: Wet it",
+    ]
+
+
+@pytest.mark.parametrize(
+    "section",
+    [
+        "Firing\n1. Dry\n2. Heat",
+        "Firing\nDo it in this order:\n- Dry\n- Heat",
+        "Firing\n- First, dry\n- Then heat",
+        "Firing steps\n- Dry\n- Heat",
+        "Firing\nStart it with:\n\n```sh\nfire --slow\n```",
+    ],
+)
+def test_steps_and_code_stay_whole_with_their_lead_in(section):
+    assert texts_in(f"## {section}") == [section.replace("\n", ":\n", 1)]
+
+
+def test_numbers_are_steps_only_under_what_they_are_for():
+    assert texts_in("To fire:\n\n1. Dry\n2. Heat") == ["To fire:\n1. Dry\n2. Heat"]
+    assert texts_in("1. Has a cat\n2. Has a dog") == ["Has a cat", "Has a dog"]
+
+
+@pytest.mark.parametrize(
+    ("name", "steps"), [("Firing Process", ["Dry", "Heat"]), ("Firing", ["Step 1: Dry", "Step 2: Heat"])]
+)
+def test_an_entitys_steps_stay_in_order(name, steps):
+    entity = {"name": name, "observations": [{"text": step} for step in steps]}
+    assert texts_in([entity]) == [f"{name}:\n- {steps[0]}\n- {steps[1]}"]
+
+
+def test_a_documents_title_and_a_replys_subheading_say_who_it_is_about():
+    assert texts_in("# Ada\n## Health\n- Avoids nuts") == ["Ada > Health: Avoids nuts"]
+    assert texts_in("---\ntitle: Ada\n---\n- Avoids nuts\n- Sings") == ["Ada: Avoids nuts", "Ada: Sings"]
+    assert texts_in("## Projects\n### Tidebook\n[unknown] - Uses Redis") == ["Tidebook: Uses Redis"]
+
+
+@pytest.mark.parametrize(
+    "heading", ["Shelves", "1. Shelves. All of them", "What to know of the shelves " * 3]
+)
+def test_titles_tell_the_bullets_of_one_heading_apart(heading):
+    opening = "The shelf that stands at the far end of the workshop holds"
+    titles = [note.title for note in notes_in(f"## {heading}\n- {opening} jugs\n- {opening} cups\n- Is oak")]
+    assert len(set(titles)) == 3
+    assert titles[2].endswith(": Is oak")
+
+
+def test_a_short_title_does_not_lose_a_never():
+    [note] = notes_in("## Never\n### While the big kiln is hot\n- Open the door\n## Clay")
+    assert note.title == "Never > While the big kiln is hot: Open the door"
+
+
+def test_frontmatter_changes_nothing_in_how_a_document_is_cut():
+    document = "# Rules\n## Shelves\n" + "Dust them. " * 500 + "\n## Never\n- Rush\n- Guess\n"
+    notes = notes_in(f"---\ndescription: firing the kiln\n---\n{document}")
+    assert [note.text for note in notes] == texts_in(document)
+    assert [note.text.partition(":")[0] for note in notes] == ["Shelves", "Shelves", "Never", "Never"]
+    assert all(note.use_when == "firing the kiln" and len(note.text) <= TEXT_LENGTH for note in notes)
+
+
+def test_a_topic_file_stays_whole_and_its_description_says_when_to_use_it():
+    body = "## Rules\n- Dry it\n- Heat it\n\n**Why:** it cracks."
+    [note] = notes_in(topic("Firing", body))
+    assert (note.title, note.text, note.use_when) == ("Firing", body, "About Firing")
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        "globs: **/*.{ts,tsx},docs/*.md\nalwaysApply: false",
+        'globs: "**/*.{ts,tsx}, docs/*.md"',
+        "globs: [**/*.{ts,tsx}, docs/*.md]",
+        'description: a: b: c\nglobs: ["**/*.{ts,tsx}", "docs/*.md"]',
+        'paths:\n  - "**/*.{ts,tsx}"\n  - docs/*.md',
+        "paths:\n- **/*.{ts,tsx}\n- 'docs/*.md'",
+    ],
+)
+def test_a_rules_patterns_however_they_are_written(field):
+    [note] = notes_in(f"---\n{field}\n---\nUse tabs.")
+    assert (note.paths, note.send) == (["**/*.{ts,tsx}", "docs/*.md"], "relevant")
+
+
+def test_a_rule_that_always_applies_goes_with_every_message():
+    [note] = notes_in("---\ndescription:\nglobs: *.py\nalwaysApply: true\n---\n\nUse tabs.\n")
+    assert (note.kind, note.send, note.paths) == ("preference", "always", [])
+
+
+def test_claudes_memory_files_name_their_subject_and_keep_their_project():
+    def file(path, name, description, body=""):
+        return {"path": path, "content": f"---\nname: {name}\ndescription: {description}\n---\n{body}"}
+
+    files = [
+        file("/people/ada.md", "ada", "Aunt", "- [stated] Avoids nuts\n- [stated] Rows"),
+        file("/projects/p1/preferences.md", "preferences", "Tone", "- [stated] Use Czech"),
+        file("/projects/p1/index.md", "Loom", "A weaving blog"),
+        file("/projects/p2/preferences.md", "preferences", "Tone", "- [stated] Use Greek"),
+    ]
+    assert [(note.project, note.kind, note.text) for note in notes_in({"memory_files": files})] == [
+        ("", "fact", "Ada (Aunt): Avoids nuts"),
+        ("", "fact", "Ada (Aunt): Rows"),
+        ("Loom", "preference", "Use Czech"),
+        ("Loom", "fact", "Loom: A weaving blog"),
+        ("p2", "preference", "Use Greek"),
+    ]
+
+
+@pytest.mark.parametrize("value", ["Frankfurt am Main", "Łódź"])
+def test_a_key_is_part_of_the_text(value):
+    assert texts_in({"memories": [{"key": "home_town", "value": value}]}) == [f"Home town: {value}"]
+
+
+def test_memories_in_a_row_each_under_its_frontmatter():
+    memories = [("decision", "We use oak."), ("user_preference", "Be brief.\n\n- Very\n- Truly")]
+    text = "".join(f"---\nid: {kind}\ntype: {kind}\ncategories: \n---\n{body}\n\n" for kind, body in memories)
+    reading = read(text + "---\nid: cut off")
+    assert [(note.kind, note.text) for note in reading.entries] == [
+        ("decision", "We use oak."),
+        ("preference", memories[1][1]),
+    ]
+    assert "no closing" in reading.skipped[0].reason
+
+
+def test_a_last_day_is_kept_and_an_unclear_one_switches_its_note_off():
+    reading = read("text,expires\nIn room 4,2026-02-08\nOn leave,soon\nRows,\n")
+    assert [(note.expires_on, note.enabled) for note in reading.entries] == [
+        (date(2026, 2, 8), True),
+        (None, False),
+        (None, True),
+    ]
+    assert "“soon”" in reading.warnings[0]
+
+
+def test_chatgpts_export_holds_no_memories():
+    ratings = [{"conversation_id": "c", "rating": "thumbs_up", "content": "{}"}]
+    files = {"conversations.json": [], "chat.html": "<html>", "message_feedback.json": ratings, "a.txt": "Hi"}
+    with refused(Code.INVALID, "no memories. Copy them from"):
+        read(zipped(files))
+    with refused(Code.INVALID, "chat history"):
+        read(ratings)
+
+
+@pytest.mark.parametrize("table", ["name,kind,date\nCat,fact,2025-01-02\n", "thing;kind\nCat;fact\n"])
+def test_a_row_is_not_taken_for_a_header_that_lacks_its_text_column(table):
+    with refused(Code.INVALID, "no text column"):
+        read(table + table.partition("\n")[2].replace("fact", "lesson"))
+
+
+@pytest.mark.parametrize(
+    ("cells", "first"),
+    [
+        (["03.04.2025", "24.03.2025"], "2025-04-03"),
+        (["03/04/2025", "3/24/2025"], "2025-03-04"),
+        (["03/04/2025", "05/05/2025"], None),
+        (["03/04/2025", "24/03/2025", "03/24/2025"], None),
+        (["45750", "45751.5"], "2025-04-03"),
+    ],
+)
+def test_a_spreadsheets_other_rows_settle_a_dates_order_and_serial_numbers_are_days(cells, first):
+    rows = "".join(f"Note {number},{cell}\n" for number, cell in enumerate(cells))
+    assert dated_texts_in(f"text,date\n{rows}")[0] == ("Note 0", first)
