@@ -33,7 +33,8 @@ TEAM_MODE = MODE == "team"
 PUBLIC_URL = env.str("PUBLIC_URL", "").rstrip("/")
 DEBUG = env.bool("DEBUG", False)
 SECRET_KEY = env.str("SECRET_KEY", "") or secret_key(HOME)
-EMBEDDING_MODEL = env.str("EMBEDDING_MODEL", "") or "Xenova/all-MiniLM-L6-v2"
+DEFAULT_EMBEDDING_MODEL = "Xenova/all-MiniLM-L6-v2"
+EMBEDDING_MODEL = env.str("EMBEDDING_MODEL", "") or DEFAULT_EMBEDDING_MODEL
 # MCP clients give up after a minute.
 MCP_WAIT_SECONDS = min(number("MCP_WAIT", 10), 50)
 LEARNING_QUIET_MINUTES = number("LEARNING_QUIET_MINUTES", 30)

@@ -84,7 +84,7 @@ def edit_note(
 def edit_notes(
     *, memory: Memory, notes: Iterable[Note], actor: Actor, **fields: Unpack[NoteFields]
 ) -> list[Result]:
-    return _together(memory, actor, [Edit(note, fields) for note in notes])
+    return edit_together(memory=memory, actor=actor, edits=[Edit(note, fields) for note in notes])
 
 
 def delete_note(*, note: Note, actor: Actor, expected_version: int | None = None) -> Result:
@@ -94,7 +94,7 @@ def delete_note(*, note: Note, actor: Actor, expected_version: int | None = None
 
 def delete_notes(*, memory: Memory, notes: Iterable[Note], actor: Actor) -> list[Result]:
     fields = {"deleted_at": timezone.now()}
-    return _together(memory, actor, [Edit(note, fields) for note in notes])
+    return edit_together(memory=memory, actor=actor, edits=[Edit(note, fields) for note in notes])
 
 
 def restore_note(*, note: Note, actor: Actor, version: int | None = None, send: str | None = None) -> Result:
@@ -134,7 +134,7 @@ def _with_defaults(fields: NewNote, actor: Actor) -> dict[str, Any]:
     }
 
 
-def _together(memory: Memory, actor: Actor, edits: list[Edit]) -> list[Result]:
+def edit_together(*, memory: Memory, actor: Actor, edits: list[Edit]) -> list[Result]:
     with locked(memory):
         if len(edits) > 1 and actor.batch is None:
             actor = replace(actor, batch=memory.batches.create(kind=Batch.Kind.SELECTION))

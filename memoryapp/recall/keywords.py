@@ -4,11 +4,13 @@ import math
 from array import array
 from collections import Counter
 from collections.abc import Set
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from memoryapp.recall.columns import Column, Flags, Floats, Slots
+from memoryapp.recall.endings import Vocabulary
 from memoryapp.recall.terms import is_identifier, is_single_ideograph, terms_of
 from memoryapp.recall.vocabulary import WEAK_TERMS
 
@@ -42,6 +44,7 @@ class KeywordIndex:
         self._postings: dict[str, array[int]] = {}
         self._lengths = Column(np.float32)
         self._total_length = 0
+        self._vocabulary = Vocabulary()
 
     def add(self, text: str) -> None:
         slot, terms = len(self._lengths), terms_of(text)
@@ -49,15 +52,22 @@ class KeywordIndex:
             if (posting := self._postings.get(term)) is None:
                 posting = self._postings[term] = array("i")
             posting.extend((slot, count))
+        self._vocabulary.add(text)
         self._lengths.append(len(terms))
         self._total_length += len(terms)
 
-    def holders(self, term: str) -> Slots:
-        return np.array(self._postings.get(term, ()), np.intp)[::2]
-
-    def score(self, terms: Set[str], among: Flags) -> KeywordScores:
-        known = sorted(term for term in terms if term in self._postings)
-        term_numbers, slots, strengths = self._matches(known, among)
+    def score(self, terms: Set[str], among: Flags, foreign_words: Set[str] = frozenset()) -> KeywordScores:
+        """`foreign_words` are the words behind those terms that may have another language's endings."""
+        postings = {term: self._postings[term] for term in terms if term in self._postings}
+        for word in foreign_words:
+            if (
+                (forms := self._vocabulary.forms_of(word))
+                and len(own := terms_of(word)) == 1
+                and own[0] in terms
+            ):
+                postings[own[0]] = self._merged({term for form in (word, *forms) for term in terms_of(form)})
+        known = sorted(postings)
+        term_numbers, slots, strengths = self._matches([postings[term] for term in known], among)
         holders = dict(zip(known, np.bincount(term_numbers, minlength=len(known)).tolist(), strict=True))
         notes = int(np.count_nonzero(among)) + RARITY_PRIOR
         weak = frozenset() if terms <= WEAK_TERMS else terms & WEAK_TERMS
@@ -87,12 +97,17 @@ class KeywordIndex:
     def size_in_bytes(self) -> int:
         return 8 * self._total_length + 200 * len(self._postings)
 
-    def _matches(self, terms: list[str], among: Flags) -> tuple[Slots, Slots, Floats]:
+    def _merged(self, terms: Set[str]) -> "array[int]":
+        counts: Counter[int] = Counter()
+        for posting in filter(None, map(self._postings.get, terms)):
+            counts.update(dict(zip(posting[::2], posting[1::2], strict=True)))
+        return array("i", chain.from_iterable(counts.items()))
+
+    def _matches(self, postings: "list[array[int]]", among: Flags) -> tuple[Slots, Slots, Floats]:
         """For each match: the term's number, the slot, and a strength, 1 for one use in a usual note."""
-        postings = [self._postings[term] for term in terms]
         pairs = np.frombuffer(b"".join(postings), np.intc)
         slots = pairs[::2].astype(np.intp)
-        term_numbers = np.arange(len(terms)).repeat([len(posting) // 2 for posting in postings])
+        term_numbers = np.arange(len(postings)).repeat([len(posting) // 2 for posting in postings])
         wanted = among[slots]
         slots, counts = slots[wanted], pairs[1::2][wanted].astype(np.float32)
         length = self._lengths.values[slots] * (len(self._lengths) / max(self._total_length, 1))

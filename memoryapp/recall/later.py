@@ -7,9 +7,9 @@ from memoryapp.recall.matching import likeness_by_words
 from memoryapp.recall.note_index import NoteIndex, Scope
 
 # How alike the later note must be, counting some of how well it answers the message itself.
-ALIKE, ANSWERING_SHARE = 0.62, 0.5
-# A stale answer does most harm where the message asks for just that fact, so there less will do.
-ASKED_FOR, ALIKE_WHEN_ASKED_FOR = 0.62, 0.22
+ALIKE, ANSWERING_SHARE = 0.66, 0.5
+# A stale answer does most harm where the message asks for just that fact, so there less will do, and more go.
+ASKED_FOR, ALIKE_WHEN_ASKED_FOR, MOST_WHEN_ASKED_FOR = 0.62, 0.22, 2
 
 
 def with_later_notes(
@@ -18,30 +18,30 @@ def with_later_notes(
     """The best slots within the limit, each behind the note that may update it; and which those are."""
     ordered, later = [], set()
     for slot in best:
-        chain = [slot]
-        if (update := _later_note(index, slot, among=scope.sendable, confidence=confidence)) is not None:
-            later.add(update)
-            chain = [update, slot] if scope.rankable[update] else chain
-        ordered += chain
+        updates = _later_notes(index, slot, among=scope.sendable, confidence=confidence)
+        later.update(updates)
+        ordered += [*(update for update in updates if scope.rankable[update]), slot]
     # The Every-message notes are the same for each message, so theirs are found once.
     embedded = len(index.vectors) if index.vectors is not None else 0
     if embedded not in scope.later_than_always:
-        found = (_later_note(index, index.slots[note.id], among=scope.rankable) for note in scope.always)
-        scope.later_than_always[embedded] = [slot for slot in found if slot is not None]
+        found = (_later_notes(index, index.slots[note.id], among=scope.rankable) for note in scope.always)
+        scope.later_than_always[embedded] = [slot for slots in found for slot in slots]
     updates = scope.later_than_always[embedded]
     return list(dict.fromkeys(ordered + updates))[:limit], later | set(updates)
 
 
-def _later_note(index: NoteIndex, slot: int, *, among: Flags, confidence: Floats | None = None) -> int | None:
-    """The slot of the note that most likely updates this one. An undated note has none."""
+def _later_notes(index: NoteIndex, slot: int, *, among: Flags, confidence: Floats | None = None) -> list[int]:
+    """The slots of the notes that most likely update this one. An undated note has none."""
     if not (day := index.days[slot]) or not (later := among & (index.days > day)).any():
-        return None
+        return []
     likeness = likeness_by_words(index, index.entry(slot).wording, later, most=5)
     if index.vectors is not None and (vector := index.vectors.opening(slot)) is not None:
         cosines = index.vectors.cosines(vector, among=later, head_start=likeness)
         likeness = np.maximum(likeness, index.vectors.by_text(index.vectors.centred(cosines, vector)))
-    bar = ALIKE
+    bar, most = ALIKE, 1
     if confidence is not None:
         likeness = likeness + np.float32(ANSWERING_SHARE) * np.maximum(confidence, 0)
-        bar = ALIKE_WHEN_ASKED_FOR if confidence[slot] >= ASKED_FOR else ALIKE
-    return next(iter(largest(likeness, later & (likeness >= bar), 1).tolist()), None)
+        if confidence[slot] >= ASKED_FOR:
+            bar, most = ALIKE_WHEN_ASKED_FOR, MOST_WHEN_ASKED_FOR
+    slots: list[int] = largest(likeness, later & (likeness >= bar), most).tolist()
+    return slots

@@ -4,6 +4,7 @@ import numpy as np
 
 from memoryapp.recall.columns import Flags, Floats, largest
 from memoryapp.recall.embedder import Embedder
+from memoryapp.recall.endings import foreign_words
 from memoryapp.recall.note_index import NoteIndex
 from memoryapp.recall.passages import split_passages
 from memoryapp.recall.queries import queries_for, query_for
@@ -25,7 +26,7 @@ def holding_every_word(index: NoteIndex, query: str, among: Flags) -> list[int]:
         holds = np.zeros_like(among)
         holds[[slot for slot in np.flatnonzero(found).tolist() if word in wordings[slot]]] = True
         if word.isalpha() and len(stems := terms_of(word)) == 1:
-            holds[index.keywords.holders(stems[0])] = True
+            holds |= index.keywords.score(set(stems), found, foreign_words(word)).share > 0
         found &= holds
     scores = index.keywords.score(set(terms_of(query)), among)
     slots: list[int] = largest(scores.share, found, len(found)).tolist()

@@ -13,6 +13,7 @@ MODEL_FILES = (
     "model.onnx",
 )
 TOKENIZER_FILE = "tokenizer.json"
+_MODEL_BYTES = 20_000_000
 POOLING_FILE = "1_Pooling/config.json"
 
 
@@ -38,13 +39,20 @@ def files_at_hand(name: str) -> ModelFiles | None:
     )
 
 
-def download(name: str) -> ModelFiles | None:
+def download(name: str, on_progress: Callable[[int], None] = lambda percent: None) -> ModelFiles | None:
     from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.errors import EntryNotFoundError
+    from tqdm import tqdm
+
+    class Progress(tqdm):  # type: ignore[misc]
+        def display(self, *arguments: object, **options: object) -> None:
+            # The smaller files would each race to 100.
+            if (self.total or 0) > _MODEL_BYTES:
+                on_progress(int(100 * self.n / self.total))
 
     def fetch(file: str) -> Path | None:
         try:
-            return Path(hf_hub_download(name, file))
+            return Path(hf_hub_download(name, file, tqdm_class=Progress))
         except EntryNotFoundError:
             # Raised for a missing file, and also for a refusal or no connection.
             return None

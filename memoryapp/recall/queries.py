@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from memoryapp.recall.embedder import Embedder, Reading
+from memoryapp.recall.endings import foreign_words
 from memoryapp.recall.passages import sentences_of
 from memoryapp.recall.periods import Period, period_in
 from memoryapp.recall.terms import identifiers_in, terms_of
@@ -39,6 +40,7 @@ class Query:
     has_subject: bool
     # Lowers the rank of what only the surroundings of the question call for.
     handicap: float = 0.0
+    foreign_words: frozenset[str] = frozenset()
     # The days that the message names, and whether it asks for little else than what was noted then.
     period: Period | None = None
     asks_for_period: bool = False
@@ -55,6 +57,7 @@ def query_for(text: str, embedder: Embedder | None, *, handicap: float = 0.0) ->
         reading=embedder.read(text) if embedder and readable else None,
         has_subject=has_subject(text),
         handicap=handicap,
+        foreign_words=foreign_words(text),
     )
 
 

@@ -123,7 +123,7 @@ def _with_dates(index: NoteIndex, query: Query, scores: Scores) -> Scores:
 
 
 def _score_one(index: NoteIndex, query: Query, among: Flags, limit: int) -> Scores:
-    keywords = index.keywords.score(query.terms, index.live | among)
+    keywords = index.keywords.score(query.terms, index.live | among, query.foreign_words)
     notes = int(np.count_nonzero(among))
     if query.reading is None or index.vectors is None or not index.entries:
         return _by_keywords(query, keywords, among, notes)

@@ -3,15 +3,19 @@
 import logging
 import threading
 import time
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple
 from uuid import UUID
 
-from django.conf import settings
 from django.db.models import F
+from django_tasks import task
 
+from memoryapp.errors import Code, Refusal
 from memoryapp.models import Memory, Note, NoteQuerySet
 from memoryapp.recall import model_files
+from memoryapp.recall.model_choice import ModelChoice, can_choose, chosen_model, current_choice
+from memoryapp.recall.vocabulary import is_english
 from memoryapp.text import shorten
 
 if TYPE_CHECKING:
@@ -26,6 +30,8 @@ _LOOK_AGAIN_SECONDS = 30
 _STORED_FORM = 1
 # The next search embeds this many notes in passing, so they are nothing to tell the user about.
 UNNOTICED_BACKLOG = 10
+# How many of the newest notes are looked at for other languages, and how many must be in one.
+_SAMPLED_NOTES, _FOREIGN_NOTES = 50, 2
 
 
 class RecallStatus(NamedTuple):
@@ -70,8 +76,42 @@ def fetch_embedder() -> "Embedder | None":
     model = _chosen()
     if current_embedder() or model.is_off or model_files.is_folder(model.name):
         return model.embedder
+    return _fetch(model)
+
+
+def choose_model(*, multilingual: bool) -> None:
+    """Start the switch. The present model stays in use until the other has loaded."""
+    if not can_choose():
+        raise Refusal(Code.FORBIDDEN, "The embedding model is set by MEMORYAPP_EMBEDDING_MODEL.")
+    choice = current_choice()
+    if choice.multilingual != multilingual and not choice.is_switching:
+        choice.report(0)
+        switch_model.enqueue(multilingual)
+
+
+@task(queue_name="downloads")
+def switch_model(multilingual: bool) -> None:
+    present, wanted = current_choice(), ModelChoice(multilingual)
+    model = _named(wanted.model)
+    with model.lock:
+        _load(model)
+    if model.embedder or _fetch(model, present.report):
+        wanted.save()
+        _models.pop(present.model, None)
+    else:
+        replace(present, switching_at=0, error=f"failed: the model {model.problem}").save()
+
+
+def needs_multilingual_model(memory: Memory) -> bool:
+    if not can_choose() or current_choice().multilingual:
+        return False
+    texts = memory.notes.live().order_by("-revision").values_list("text", flat=True)[:_SAMPLED_NOTES]
+    return sum(not is_english(text) for text in texts) >= _FOREIGN_NOTES
+
+
+def _fetch(model: _Model, on_progress: Callable[[int], None] = lambda percent: None) -> "Embedder | None":
     try:
-        files = model_files.download(model.name)
+        files = model_files.download(model.name, on_progress)
     except Exception as error:  # The hub's client raises many kinds, and none should stop recall.
         logger.info("The download of %s failed: %s", model.name, error)
         files = None
@@ -118,7 +158,10 @@ def lacking_vectors(embedder: "Embedder") -> NoteQuerySet:
 
 
 def _chosen() -> _Model:
-    name = settings.EMBEDDING_MODEL
+    return _named(chosen_model())
+
+
+def _named(name: str) -> _Model:
     return _models.get(name) or _models.setdefault(name, _Model(name))
 
 

@@ -75,6 +75,9 @@ class ClaudeCode(RealClient):
         "DISABLE_TELEMETRY": "1",
     }
 
+    def reading(self, file):
+        return "Read", {"file_path": str(file)}
+
     def configure(self):
         self.write(".claude/settings.json", json.dumps({"env": {"ANTHROPIC_BASE_URL": self.model_url}}))
 
@@ -90,6 +93,9 @@ class Codex(RealClient):
     remember = "mcp__memoryapp/remember"
     delegate = ("multi_agent_v1/spawn_agent", {}, "message")
     variables = {"MODEL_KEY": KEY}
+
+    def reading(self, file):
+        return "exec_command", {"cmd": f"cat {file.name}"}
 
     def configure(self):
         provider = {"name": "scripted", "base_url": f"{self.model_url}/v1", "env_key": "MODEL_KEY"}
@@ -145,6 +151,9 @@ class OpenCode(RealClient):
     delegate = ("task", {"description": "Help", "subagent_type": "general"}, "prompt")
     switched_off = ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "SHARE", "CLAUDE_CODE"]
     variables = {f"OPENCODE_DISABLE_{name}": "1" for name in switched_off} | {"npm_config_offline": "true"}
+
+    def reading(self, file):
+        return "read", {"filePath": str(file)}
 
     def configure(self):
         provider = {

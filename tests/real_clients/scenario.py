@@ -5,6 +5,7 @@ import sys
 import threading
 from pathlib import Path
 
+from tests.real_clients import recall_steps
 from tests.support.app import App
 from tests.support.model_server import Answer, ModelServer
 from tests.support.site import wait_until
@@ -118,6 +119,8 @@ STEPS = [
     notes_reach_the_request,
     a_save_waits_and_applies_once_allowed,
     the_inspector_has_the_session_once,
+    recall_steps.the_index_comes_once_and_a_note_opens,
+    recall_steps.a_files_rule_follows_its_file,
     a_sub_agents_save_is_refused,
     memory_returns_after_a_compaction,
 ]
@@ -132,7 +135,9 @@ def run_scenario(kind, *, packages, scratch, routed):
         client.configure()
         app.start()
         app.api.post("/notes", json={"text": STANDING}).raise_for_status()
-        app.api.post("/notes", json={"text": RELEVANT, "send": "relevant"}).raise_for_status()
+        app.api.post(
+            "/notes", json={"title": "Ferry", "text": RELEVANT, "send": "relevant"}
+        ).raise_for_status()
         if routed:
             script = ADD_GATEWAY.format(api=client.api, url=model.url(client.api))
             manage = [sys.executable, Path(__file__).parents[2] / "manage.py", "shell", "-v0", "-c", script]

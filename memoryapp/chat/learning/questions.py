@@ -78,7 +78,7 @@ class Candidate:
 
 def ask_for_notes(transcript: str, categories: Sequence[Category]) -> Question:
     guidance = "".join(f"\n- {category.name}: {one_line(category.guidance)}" for category in categories)
-    note = _object(
+    note = object_schema(
         quote={"type": "string"},
         text={"type": "string"},
         kind={"type": "string", "enum": Kind.values},
@@ -99,13 +99,13 @@ def ask_for_notes(transcript: str, categories: Sequence[Category]) -> Question:
     return Question(
         f'{FIND}\nGive a category where its guidance fits, and otherwise "{NO_CATEGORY}":{guidance}',
         [*messages, Message("user", transcript)],
-        _object(notes={"type": "array", "items": note, "maxItems": NOTES_PER_PASSAGE}),
+        object_schema(notes={"type": "array", "items": note, "maxItems": NOTES_PER_PASSAGE}),
     )
 
 
 def read_notes(reply: str) -> list[Candidate] | None:
     """None when the reply is not what was asked for. Not every server enforces a schema."""
-    notes = _parsed(reply).get("notes")
+    notes = parse_object(reply).get("notes")
     if not isinstance(notes, list):
         return None
     return [
@@ -117,14 +117,14 @@ def read_notes(reply: str) -> list[Candidate] | None:
 
 def ask_to_compare(old: str, new: str) -> Question:
     pair = Message("user", f"Old: {one_line(old)}\nNew: {one_line(new)}")
-    return Question(COMPARE, [pair], _object(verdict={"type": "string", "enum": VERDICTS}))
+    return Question(COMPARE, [pair], object_schema(verdict={"type": "string", "enum": VERDICTS}))
 
 
 def read_verdict(reply: str) -> str:
-    return _string(_parsed(reply).get("verdict"))
+    return _string(parse_object(reply).get("verdict"))
 
 
-def _object(**properties: Json) -> Json:
+def object_schema(**properties: Json) -> Json:
     return {
         "type": "object",
         "properties": properties,
@@ -133,7 +133,7 @@ def _object(**properties: Json) -> Json:
     }
 
 
-def _parsed(reply: str) -> Json:
+def parse_object(reply: str) -> Json:
     """The object in a reply, which may stand in a code fence or after the model's thinking."""
     reply = reply.rpartition("</think>")[2]
     try:

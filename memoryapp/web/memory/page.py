@@ -19,7 +19,7 @@ from memoryapp.memory.folder.choosing import folder_of
 from memoryapp.memory.listing import filtered_notes
 from memoryapp.models import Kind, Memory, Note, Receipt, Send, Source, Why
 from memoryapp.recall.pipeline import recall
-from memoryapp.recall.status import recall_status
+from memoryapp.recall.status import needs_multilingual_model, recall_status
 from memoryapp.text import counted, storable
 from memoryapp.web.access import PageRequest
 from memoryapp.web.memory.overview import Overview
@@ -43,6 +43,7 @@ def page(request: PageRequest) -> HttpResponse:
         "batches": restorable_batches(request.memory)[:BATCHES_SHOWN] if place.section == "deleted" else [],
         "database_file": _database_file(),
         "folder": folder_of(request.memory),
+        "suggests_multilingual": needs_multilingual_model(request.memory),
         "history_of": request.GET.get("history"),
         "is_team": settings.TEAM_MODE,
     }

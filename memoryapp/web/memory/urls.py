@@ -1,10 +1,21 @@
 from django.urls import include, path
 
-from memoryapp.web.memory import categories, clearing, editor, history, notes, page, projects, selection
+from memoryapp.web.memory import (
+    categories,
+    clearing,
+    editor,
+    history,
+    notes,
+    page,
+    projects,
+    selection,
+    use_when,
+)
 
 note_patterns = [
     path("edit/", editor.edit, name="note-edit"),
     path("switch/", notes.switch, name="note-switch"),
+    path("use-when/", use_when.suggestion, name="note-use-when"),
     path("seen/", notes.seen, name="note-seen"),
     path("delete/", notes.delete, name="note-delete"),
     path("restore/", notes.restore, name="note-restore"),
@@ -28,6 +39,7 @@ project_patterns = [
 
 urlpatterns = [
     path("", page.page, name="memory"),
+    path("use-when/", use_when.suggestions, name="use-when"),
     path("try/", page.try_message, name="try-message"),
     path("notes/new/", editor.new, name="note-new"),
     path("notes/draft/", editor.draft, name="note-draft"),

@@ -1,4 +1,4 @@
-"""Recall beside mem0 and Chroma: `python -m tests.benchmarks.recall [quality] [speed] [scale]`."""
+"""Recall beside mem0 and Chroma: `python -m tests.benchmarks.recall [PART ...]`."""
 
 import argparse
 import os
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import django
 
-PARTS = ["quality", "speed", "scale"]
+PARTS = ["coding", "quality", "languages", "speed", "scale"]
 SIZES = [300, 10_000]
 
 
@@ -17,6 +17,7 @@ def main():
     parser.add_argument("--no-peers", action="store_true", help="measure memoryapp alone")
     parser.add_argument("--peers-python", type=Path, help="a Python that has the peers; default: make one")
     parser.add_argument("--notes", type=int, choices=SIZES, help="time one store size only")
+    parser.add_argument("--multilingual", metavar="FOLDER", help="that model, in place of its download")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part called {unknown.pop()}")
@@ -26,6 +27,7 @@ def main():
     from django.conf import settings
     from django.core.management import call_command
 
+    from memoryapp.recall.model_choice import MULTILINGUAL_MODEL
     from memoryapp.recall.status import fetch_embedder
     from tests.benchmarks.recall import quality, speed
     from tests.benchmarks.recall.peers import running_peers
@@ -43,7 +45,13 @@ def main():
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
 
     parts = options.parts or PARTS
-    with running_peers(options.peers_python, wanted=not options.no_peers and parts != ["scale"]) as peers:
+    with running_peers(
+        options.peers_python, wanted=not options.no_peers and bool(set(parts) - {"scale", "languages"})
+    ) as peers:
+        if "coding" in parts:
+            quality.report_coding(peers)
+        if "languages" in parts:
+            quality.report_languages(options.multilingual or MULTILINGUAL_MODEL)
         if "quality" in parts:
             quality.report(peers)
         if "speed" in parts:
