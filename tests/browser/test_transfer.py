@@ -20,6 +20,17 @@ def choose(page, text, action):
     row.get_by_role("menuitem", name=action).click()
 
 
+def test_the_preview_shows_when_a_rule_applies(page, memory):
+    page.goto("/memory/import/")
+    rule = "---\ndescription: changing the API\nglobs: api/**/*.py, src/[a\n---\n## Never\n- Rush\n- Guess"
+    page.get_by_label("Paste the reply").fill(rule)
+    button(page, "Preview").click()
+    row = page.locator(".preview-row", has_text="Never: Guess")
+    expect(row.get_by_role("definition")).to_have_text(["changing the API", "api/**/*.py"])
+    expect(page.get_by_role("main").get_by_text("Left out: “src/[a”")).to_be_visible()
+    assert_accessible(page)
+
+
 def test_paste_adjust_import_and_undo(page, memory):
     page.goto("/memory/import/")
     button(page, "Copy prompt").click()

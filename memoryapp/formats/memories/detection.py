@@ -29,6 +29,9 @@ def read_file(data: bytes, name: str = "") -> Reading:
         return read_own_markdown(text)
     refuse_binary(text)
     text = _TERMINAL_CODES.sub("", text).replace("\0", "")
+    # Copied from a terminal or a web page.
+    if is_own_markdown(copied := text.replace("\xa0", " ")):
+        return read_own_markdown(copied)
     if reading := _read_data(text):
         return reading
     if text.count("\n") > MAX_LINES:

@@ -26,6 +26,7 @@ _SECTION_WORD = re.compile(
     r"|health|memory|memories|stored|saved|model|set|export|assistant|response|communication|style|and"
 )
 _PROCEDURE = re.compile(r"\b(?:steps|process|procedure|checklist|runbook|in (?:this )?order(?! to))\b")
+_OVER_MEMORIES = re.compile(r"\b(?:about (?:you|me)|memories)\W*$", re.I)
 _STEP = re.compile(r"[-*+ ]*(?:step \d|\d{1,2}[.)]\s|(?:first|next),|then\b|finally\b)", re.I)
 
 
@@ -58,6 +59,11 @@ def is_procedure(label: str, items: list[str]) -> bool:
     """True when the items are steps, which mean something only together and in their order."""
     is_named = _PROCEDURE.search(field_name(label).replace("_", " "))
     return bool(is_named) or sum(bool(_STEP.match(item)) for item in items) > 1
+
+
+def is_generic(label: str) -> bool:
+    """True for a heading that only says that memories follow."""
+    return is_section_name(label) or bool(_OVER_MEMORIES.search(label[:200]))
 
 
 def is_section_name(label: str) -> bool:

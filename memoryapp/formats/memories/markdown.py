@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from memoryapp.formats.memories.doubts import REMARK, sounds_like_remark
 from memoryapp.formats.memories.entries import ParsedNote, Reading
-from memoryapp.formats.memories.labels import category_of, is_procedure, is_section_name, kind_of
+from memoryapp.formats.memories.labels import category_of, is_generic, is_procedure, kind_of
 
 ALREADY_READ = (
     "Coding agents already read CLAUDE.md and AGENTS.md. If you keep the file, they get these notes twice."
@@ -25,6 +25,10 @@ _BOLD_LEVEL = 7
 _BULLET = re.compile(r"\A *[-*+](?=\s|\Z)")
 _BLOCK_MARK = re.compile(r"\s*(?:```|~~~|[|>]|(?:[-*+]|\d+[.)])\s)")
 _LEAD_IN = re.compile(r"[^.!?。*_\s][*_]*\Z|\b(?:following|these|below)\b", re.I)
+# A lead-in right under a bullet, which Markdown takes for more of that bullet.
+_RUN_ON_LEAD_IN = re.compile(r"\n(?=(?![-*+]\s)\S.*(?::|\*\*)\n+[-*+] )")
+_HEADING_BULLET = re.compile(r"\s*[-*+] +(?:.*:[*_]*|\*\*[^*\n]+\*\*)\s*")
+_RULE_LINE = re.compile(r"^ *(?:[-*_] *){3,}$", re.M)
 # A longer one is not repeated in a note for each bullet: its list stays whole.
 _LONGEST_LEAD_IN = 160
 
@@ -75,9 +79,7 @@ def read_sections(text: str, headings: list[Heading], name: str = "") -> Reading
         reading.warn(f"References such as {references[0]} are not followed. Import those files themselves.")
     has_title = len(headings) > 1 and all(other.level > headings[0].level for other in headings[1:])
     # "Noor" at the top says who all of it is about. "CLAUDE.md" and "Notes" say nothing.
-    is_generic = has_title and (
-        is_section_name(headings[0].text) or _AGENT_FILE.search(f"# {headings[0].text}")
-    )
+    is_nameless = has_title and (is_generic(headings[0].text) or _AGENT_FILE.search(f"# {headings[0].text}"))
     trail: list[Heading] = []
     starts = [heading.start for heading in headings] + [len(lines)]
     _add_section(reading, "\n".join(lines[: starts[0]]), [], [], [])
@@ -87,7 +89,7 @@ def read_sections(text: str, headings: list[Heading], name: str = "") -> Reading
         body = "\n".join(lines[heading.end : starts[at + 1]])
         has_children = at + 1 < len(headings) and headings[at + 1].level > heading.level
         if body.strip():
-            _add_section(reading, body, names, names[1:] if is_generic else names, names[has_title:])
+            _add_section(reading, body, names, names[1:] if is_nameless else names, names[has_title:])
         elif not has_children and heading.text:
             reading.add(ParsedNote(heading.text, doubt="A heading with nothing under it."))
     return reading
@@ -138,6 +140,9 @@ def _lead(names: list[str], space: str) -> str:
 def _cut(body: str, heading: str) -> list[_Piece]:
     """Each independent bullet is a piece. Prose, steps, code and tables stay with what leads to them."""
     blocks = _blocks(body)
+    if _RUN_ON_LEAD_IN.search(body):
+        texts = (_RUN_ON_LEAD_IN.sub("\n\n", block.text) if block.items else block.text for block in blocks)
+        blocks = _blocks("".join(texts))
     if not blocks or is_procedure(heading, [block.text for block in blocks if block.type == "paragraph"]):
         return [_Piece([], body)]
     pieces = [_Piece([], "")]
@@ -151,15 +156,16 @@ def _cut(body: str, heading: str) -> list[_Piece]:
             block.type == "bullet_list"
             and len(lead_in) <= _LONGEST_LEAD_IN
             and not is_procedure(" ".join([*last.labels, lead_in]), block.items)
+            and not any(map(_HEADING_BULLET.fullmatch, block.items[:-1]))
         ):
             last.text = last.text.rstrip().removesuffix(lead_in)
             labels = [*last.labels, " ".join(lead_in.replace("**", "").split()).rstrip(":.")]
             pieces += [_Piece(list(filter(None, labels)), item, is_bullet=True) for item in block.items]
-        elif block.type == "hr" and last.text:
-            pieces.append(_Piece([], ""))
+        elif block.type == "hr":
+            pieces.append(_Piece([] if last.text else last.labels, _RULE_LINE.sub("", block.text).lstrip()))
         elif last.is_bullet and is_paragraph:
             pieces.append(_Piece([], block.text))
-        elif block.type != "hr":
+        else:
             last.text += block.text
     return [piece for piece in pieces if piece.text.strip()]
 

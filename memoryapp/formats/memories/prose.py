@@ -6,7 +6,7 @@ from memoryapp.errors import Refusal
 from memoryapp.formats.memories import auto_memory
 from memoryapp.formats.memories.entries import Reading, unreadable
 from memoryapp.formats.memories.frontmatter import read_fields, split_frontmatter
-from memoryapp.formats.memories.labels import is_section_name
+from memoryapp.formats.memories.labels import is_generic
 from memoryapp.formats.memories.lines import Shape
 from memoryapp.formats.memories.markdown import find_headings, read_sections
 from memoryapp.formats.memories.pasting import restore_line_breaks
@@ -28,7 +28,7 @@ def read_prose(text: str, name: str = "") -> Reading:
             "This is an HTML or XML file, not a known memory format. Copy its text and paste that."
         )
     text = text.replace("\xa0", " ")  # Copied from a web page, where even indents are no-break spaces.
-    text = restore_line_breaks(text)
+    text = restore_line_breaks("\n".join(line.rstrip() for line in text.split("\n")))
     lines = scan(text)
     has_dates = any(line.dated for line in lines)
     # A reply may open with a rule and a line such as "Exported: today", which is no frontmatter.
@@ -41,10 +41,9 @@ def read_prose(text: str, name: str = "") -> Reading:
     if auto_memory.is_index(text):
         return auto_memory.read_index(text)
     _refuse_code(text, [line.raw for line in lines if line.shape is Shape.TEXT and "\n" not in line.raw])
-    text = "\n".join(line.rstrip() for line in text.split("\n"))
     headings = find_headings(text)
     # "# Saved memories" over a list says nothing about its items, so each is a note of its own.
-    is_titled_list = len(headings) == 1 and is_section_name(headings[0].text)
+    is_titled_list = len(headings) == 1 and is_generic(headings[0].text)
     if headings and not is_titled_list:
         return read_sections(text, headings, name)
     reading = read_list(lines, "text")
@@ -57,7 +56,7 @@ def read_prose(text: str, name: str = "") -> Reading:
 
 def _read_topics(text: str, first_field: str) -> Reading:
     """One file, or several in a row that open with the same field, as mem0 exports them."""
-    files = re.split(rf"\n *\n(?=--- *\n{re.escape(first_field)}:)", text.strip())
+    files = re.split(rf"\n\n(?=---\n{re.escape(first_field)}:)", text.strip())
     reading = Reading("markdown")
     for file in files:
         try:

@@ -6,7 +6,7 @@ from itertools import groupby
 from memoryapp.formats.memories import doubts
 from memoryapp.formats.memories.dates import Dated, read_date
 from memoryapp.formats.memories.entries import ParsedNote, Reading
-from memoryapp.formats.memories.labels import category_of, is_procedure, is_section_name, kind_of
+from memoryapp.formats.memories.labels import category_of, is_generic, is_procedure, is_section_name, kind_of
 from memoryapp.formats.memories.lines import UNMARKED_LEVEL, Line, Shape, classify, heading_name
 from memoryapp.formats.memories.pasting import find_controls
 from memoryapp.formats.memories.remarks import find_remarks
@@ -144,7 +144,7 @@ class _ListReader:
             numbered = line.is_numbered and not following.is_numbered
             over_list = following.dated or (following.bullet and not following.indent)
             is_label = line.text.endswith(":") or (named and following.dated)
-            is_lead_in = line.text.endswith(":") and not self.has_dates
+            is_lead_in = line.text.endswith(":") and not self.has_dates and not is_generic(line.text)
             if is_label and over_list and (len(words) <= 5 or is_lead_in) and (numbered or not line.bullet):
                 line.shape, line.text = Shape.HEADING, heading_name(line.text)
 
@@ -249,7 +249,7 @@ class _ListReader:
 
     def _heading_is_subject(self, first: Line) -> bool:
         heading = self.headings[-1]
-        if is_section_name(heading.text):
+        if is_generic(heading.text):
             return False
         if 1 < heading.level < UNMARKED_LEVEL and not first.dated:
             return True

@@ -207,7 +207,7 @@ def _drop_unfit_settings(reading: Reading) -> None:
             try:
                 kept = clean_paths([*kept, pattern])
             except Refusal as refusal:
-                warn(f"Imported without the pattern “{shorten(pattern, 60)}”. {refusal.message}")
+                warn(f"Left out: “{shorten(pattern, 60)}”. {refusal.message}")
         return kept
 
     for entry in reading.entries:
@@ -215,12 +215,12 @@ def _drop_unfit_settings(reading: Reading) -> None:
         try:
             entry.use_when = clean_use_when(entry.use_when)
         except Refusal as refusal:
-            warn(f"Imported without the line “{shorten(entry.use_when, 60)}”. {refusal.message}")
+            warn(f"Left out: “{shorten(entry.use_when, 60)}”. {refusal.message}")
             entry.use_when = ""
     for name, settings in reading.categories.items():
         settings["guidance"] = tidy(settings["guidance"])
         if len(settings["guidance"]) > limits.GUIDANCE_LENGTH:
-            warn(f"Imported without the guidance of “{shorten(name, 60)}”, which is too long.")
+            warn(f"Left out: the guidance of “{shorten(name, 60)}”, which is too long.")
             settings["guidance"] = ""
 
 

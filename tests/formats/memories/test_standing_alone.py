@@ -56,6 +56,25 @@ def test_steps_and_code_stay_whole_with_their_lead_in(section):
     assert texts_in(f"## {section}") == [section.replace("\n", ":\n", 1)]
 
 
+@pytest.mark.parametrize("lead_in", ["Do:", "**Do**"])
+def test_a_lead_in_right_under_another_list_starts_its_own(lead_in):
+    assert texts_in(f"## Kiln\nDo not:\n- Rush\n{lead_in}\n- Wait\n## Clay") == [
+        "Kiln > Do not: Rush",
+        "Kiln > Do: Wait",
+    ]
+
+
+def test_a_list_stays_whole_where_a_bullet_heads_those_after_it():
+    assert texts_in("## Kiln\n- Never:\n- Rush\n- Guess") == ["Kiln:\n- Never:\n- Rush\n- Guess"]
+
+
+@pytest.mark.parametrize(
+    "heading", ["# What I know about you", "Things I remember about you:", "# My memories"]
+)
+def test_a_numbered_list_of_memories_is_no_procedure(heading):
+    assert texts_in(f"{heading}\n1. Has a cat\n2. Has a dog") == ["Has a cat", "Has a dog"]
+
+
 def test_numbers_are_steps_only_under_what_they_are_for():
     assert texts_in("To fire:\n\n1. Dry\n2. Heat") == ["To fire:\n1. Dry\n2. Heat"]
     assert texts_in("1. Has a cat\n2. Has a dog") == ["Has a cat", "Has a dog"]

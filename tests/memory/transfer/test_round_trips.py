@@ -185,6 +185,12 @@ def test_what_markdown_withheld_is_not_sent_by_a_memory_that_recalls_its_categor
     assert imported.plan.warnings[0].startswith("Switched off: 1 note of “Health”")
 
 
+def test_markdown_copied_from_a_web_page_is_still_ours(memory, outsider):
+    save(memory, "Has a cat.", title="Pets", enabled=False)
+    import_into(outsider, export_markdown(memory).replace(" ", "\xa0"))
+    assert outsider.notes.values_list("title", "text", "enabled").get() == ("Pets", "Has a cat.", False)
+
+
 def test_the_first_releases_markdown_still_imports(memory):
     import_into(
         memory,
