@@ -64,5 +64,10 @@ class Refusal(Exception):
         self.details = details
 
     @property
+    def notice(self) -> str:
+        """For the user, where the message is worded for an agent."""
+        return str(self.details.get("notice", self.message))
+
+    @property
     def status(self) -> int:
         return HTTP_STATUS[self.code]

@@ -14,6 +14,8 @@ class AgentChanges(TypedDict, total=False):
     role: str
     always_allow: bool
     learn_from_chats: bool
+    ask_in_client: bool
+    status_line: bool
 
 
 def edit_agent(*, agent: Agent, **changes: Unpack[AgentChanges]) -> Agent:
@@ -34,6 +36,7 @@ def edit_agent(*, agent: Agent, **changes: Unpack[AgentChanges]) -> Agent:
             setattr(agent, name, value)
         # The permission ends with the role, and does not come back with it unseen.
         agent.always_allow = agent.always_allow and not agent.only_reads
-        agent.save(update_fields=[*changes, "always_allow"])
+        agent.ask_in_client = agent.ask_in_client and agent.role == Role.MAIN
+        agent.save(update_fields=[*changes, "always_allow", "ask_in_client"])
         touch(agent.memory)
     return agent

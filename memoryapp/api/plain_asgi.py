@@ -11,6 +11,7 @@ from django.db import connection
 from django.http.request import split_domain_port, validate_host
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.clients.program import PRIVATE_HEADER, asks_for_privacy
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -39,7 +40,7 @@ class Headers(dict[str, str]):
 
     @property
     def is_private(self) -> bool:
-        return self.get("x-memoryapp-private", "0") not in ("", "0")
+        return asks_for_privacy(self.get(PRIVATE_HEADER.lower(), ""))
 
     def check_site(self) -> None:
         """Keep out other sites' pages, and names that were pointed at this computer."""

@@ -22,13 +22,18 @@ def chats_of(memory: Memory) -> QuerySet[Conversation]:
 
 
 def start_chat(
-    *, memory: Memory, text: str, project: Project | None = None, earlier: Conversation | None = None
+    *,
+    memory: Memory,
+    text: str,
+    project: Project | None = None,
+    earlier: Conversation | None = None,
+    private: bool = False,
 ) -> Turn:
     text = _checked_message(text)
     if text.lower() == COMPACT_COMMAND:
         raise Refusal(Code.INVALID, "There is nothing to compact yet. Send a message first.", field="text")
     with write_transaction():
-        conversation = _new_chat(memory, project, suggest_title(text))
+        conversation = _new_chat(memory, project, suggest_title(text), private=private)
         return send_message(conversation=conversation, text=text, earlier=earlier)
 
 
@@ -37,6 +42,8 @@ def send_message(*, conversation: Conversation, text: str, earlier: Conversation
     text = _checked_message(text)
     if text.lower() == COMPACT_COMMAND:
         return request_compaction(conversation=conversation)
+    if earlier and earlier.private and not conversation.private:
+        raise Refusal(Code.FORBIDDEN, "That chat is private, so only another private chat can draw on it.")
     with write_transaction():
         number = _next_turn_number(conversation)
         message = append_record(conversation=conversation, kind=Record.Kind.USER, text=text)
@@ -54,7 +61,7 @@ def continue_in_new_chat(*, conversation: Conversation) -> Turn:
         project = (
             conversation.project if conversation.project and not conversation.project.removed_at else None
         )
-        chat = _new_chat(conversation.memory, project, title)
+        chat = _new_chat(conversation.memory, project, title, private=conversation.private)
         return chat.turns.create(number=1, kind=Turn.Kind.HAND_OVER, earlier=conversation)
 
 
@@ -108,10 +115,10 @@ def _checked_message(text: str) -> str:
     return within(text, limits.MESSAGE_LENGTH, field="text", advice="Send it in parts.")
 
 
-def _new_chat(memory: Memory, project: Project | None, title: str) -> Conversation:
+def _new_chat(memory: Memory, project: Project | None, title: str, *, private: bool) -> Conversation:
     agent = builtin_agent(memory)
     return memory.conversations.create(
-        source=Conversation.Source.CHAT, agent=agent, project=project, title=title
+        source=Conversation.Source.CHAT, agent=agent, project=project, title=title, private=private
     )
 
 

@@ -4,7 +4,7 @@ import difflib
 import json
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from itertools import count
 from pathlib import Path
@@ -14,7 +14,7 @@ import click
 from memoryapp.cli import connection
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.files import FileChange
-from memoryapp.formats.clients.merging import Addition
+from memoryapp.formats.clients.merging import SERVER_NAME, Addition, look_up
 from memoryapp.home import make_home_folder, write_private
 
 _TOKEN = re.compile(r"mapp_[\w-]{20,}")
@@ -35,6 +35,12 @@ class Stored:
             return [Addition.from_json(each) for each in json.loads(self._record_file.read_text())[str(path)]]
         except (OSError, ValueError, KeyError, TypeError):
             return []
+
+    def program(self, paths: Iterable[Path]) -> Path | None:
+        """The memoryapp command that the client was set up to run."""
+        settings = (addition.setting for path in paths for addition in self.additions(path))
+        commands = [look_up(each.value, "command") for each in settings if each.keys[-1] == SERVER_NAME]
+        return next((Path(each if isinstance(each, str) else each[0]) for each in commands if each), None)
 
     def save(self, settings: Mapping[str, str], changes: Sequence[FileChange]) -> None:
         (make_home_folder() / connection.FOLDER).mkdir(mode=0o700, exist_ok=True)

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
+from memoryapp.formats.clients.program import PRIVATE_HEADER, PRIVATE_VARIABLE, asks_for_privacy
 from memoryapp.home import home_folder
 
 FOLDER = "connections"
@@ -11,8 +12,6 @@ SUFFIX = ".env"
 TOKEN = "MEMORYAPP_TOKEN"
 # Set where the server is on another computer.
 SERVER_URL = "MEMORYAPP_SERVER_URL"
-# Set by the user, in a client's environment.
-PRIVATE = "MEMORYAPP_PRIVATE"
 
 
 class NotConnected(Exception):
@@ -55,12 +54,11 @@ def adopt(*, home: str | None, client: str | None, likely: tuple[str, ...] = ())
 
 
 def is_private() -> bool:
-    """Any value but a plain no counts, since the mistake to avoid is recording."""
-    return os.environ.get(PRIVATE, "").strip().lower() not in ("", "0", "false", "no", "off")
+    return asks_for_privacy(os.environ.get(PRIVATE_VARIABLE, ""))
 
 
 def headers(*, token: str) -> dict[str, str]:
-    return {"Authorization": f"Bearer {token}"} | ({"X-Memoryapp-Private": "1"} if is_private() else {})
+    return {"Authorization": f"Bearer {token}"} | ({PRIVATE_HEADER: "1"} if is_private() else {})
 
 
 def remote_headers(*, token: str, folder: str = ".") -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""What `memoryapp doctor` looks at. Nothing here calls a model or the network."""
+"""What `memoryapp doctor` looks at. It calls no model, and no server but a connected client's."""
 
 import shutil
 from collections.abc import Iterator
@@ -10,11 +10,14 @@ from django.core import checks
 from django.db import DatabaseError, connection
 from django.db.models import Count, F
 
-from memoryapp.addresses import answering_server_url
+from memoryapp.addresses import live_servers
 from memoryapp.cli.backups import is_sound
+from memoryapp.cli.connection_checks import check_connections
 from memoryapp.cli.migrating import migrate
+from memoryapp.cli.moving_in import INDEX_BY_HAND, INDEX_EXPLAINED
 from memoryapp.errors import Refusal
-from memoryapp.models import Note
+from memoryapp.memory.locating import is_lost, learn_remotes
+from memoryapp.models import Memory, Note
 from memoryapp.recall.status import recall_mode
 from memoryapp.text import counted, one_line
 
@@ -28,7 +31,30 @@ class Finding(NamedTuple):
 
 
 def diagnose() -> list[Finding]:
-    return [*_settings(), _home(), *_database(), _recall(), _server()]
+    findings = [*_settings(), _home(), *_database(), _recall(), _server()]
+    if any(finding[:2] == ("database", "problem") for finding in findings):
+        return findings
+    return [*findings, *_own_memory(), *(Finding("agents", *each) for each in check_connections())]
+
+
+def _own_memory() -> Iterator[Finding]:
+    """In team mode, memories are their owners' business."""
+    for memory in [] if settings.TEAM_MODE else Memory.objects.all():
+        if not memory.index_chosen:
+            yield Finding("index", "warning", f"{INDEX_EXPLAINED} {INDEX_BY_HAND}")
+        projects, seen = list(memory.projects.current()), set()
+        learn_remotes(projects)
+        for project in projects:
+            if is_lost(project):
+                detail = f"The folder of “{project.name}”, {project.path}, is gone. Re-point the project"
+            elif project.remote and project.repository in seen:
+                detail = f"“{project.name}” and another project are both {project.repository}. Merge them"
+            else:
+                seen.add(project.repository)
+                continue
+            yield Finding(
+                "project", "warning", f"{detail}: `memoryapp open '/memory/?project={project.pk}'`."
+            )
 
 
 def _settings() -> Iterator[Finding]:
@@ -76,5 +102,8 @@ def _recall() -> Finding:
 
 
 def _server() -> Finding:
-    url = answering_server_url()
-    return Finding("server", "ok", f"Running at {url}." if url else "Not running.")
+    if servers := live_servers():
+        return Finding("server", "ok", f"Running at {servers[0].url}.")
+    return Finding(
+        "server", "ok", "Not running. `memoryapp open` starts it; `memoryapp autostart on`, at every login."
+    )

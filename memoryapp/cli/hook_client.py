@@ -77,7 +77,7 @@ def _answer(client: str, event: bytes) -> Answer:
     if url := _local_server_url():
         # A server that took the event and then failed is not tried a second way.
         with suppress(Unreachable):
-            return _ask(url, client, {"Authorization": f"Bearer {token}"}, event)
+            return _ask(url, client, connection.headers(token=token), event)
     return _answer_from_home_folder(client, token, event)
 
 
@@ -140,5 +140,7 @@ def _answer_from_home_folder(client: str, token: str, event: bytes) -> Answer:
     from memoryapp.api.hooks.delivery import confirm
     from memoryapp.api.hooks.handling import answer_event
 
-    answer = answer_event(agent=authenticate(token), client=client, body=event)
+    answer = answer_event(
+        agent=authenticate(token), client=client, body=event, is_private=connection.is_private()
+    )
     return answer.output, partial(confirm, answer.delivery) if answer.delivery else None

@@ -11,6 +11,7 @@ import click
 from memoryapp.addresses import absolute_url
 from memoryapp.cli import connection
 from memoryapp.cli.hook_client import HookFailed, ask_remote_server
+from memoryapp.cli.proving import PROBE
 from memoryapp.cli.support import set_up
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.catalogue import Client
@@ -34,13 +35,13 @@ class LocalIssuer:
         self.settings: Mapping[str, str] = {name: os.environ[name] for name in names if name in os.environ}
 
     def check(self, token: str) -> None:
-        if self._holder(token).is_owner:
+        if self.holder(token).is_owner:
             message = "That is an owner token, which could approve its own saves. Use an agent's."
             raise Refusal(Code.FORBIDDEN, message)
 
     def can_reuse(self, token: str) -> bool:
         try:
-            holder = self._holder(token)
+            holder = self.holder(token)
         except Refusal:
             return False
         return not (self.user or self.tenant) or holder.memory == self._memory()
@@ -54,17 +55,17 @@ class LocalIssuer:
         from memoryapp.accounts.tokens import revoke
 
         with suppress(Refusal):
-            revoke(agent=self._holder(token))
+            revoke(agent=self.holder(token))
 
     def gateway_url(self, name: str, token: str | None) -> str:
-        memory = self._holder(token).memory if token else self._memory()
+        memory = self.holder(token).memory if token else self._memory()
         names = list(memory.gateways.values_list("name", flat=True))
         if name not in names:
             known = f"You have: {', '.join(names)}." if names else "Add one under Agents, Gateways."
             raise Refusal(Code.NOT_FOUND, f"There is no gateway called {name!r}. {known}")
         return absolute_url(f"/gateway/{name}")
 
-    def _holder(self, token: str) -> "Agent":
+    def holder(self, token: str) -> "Agent":
         from memoryapp.accounts.tokens import token_holder
 
         return token_holder(token)
@@ -87,8 +88,7 @@ class RemoteIssuer:
 
     def check(self, token: str) -> None:
         try:
-            # The server checks the token, and ignores an event that it does not know.
-            ask_remote_server(self.url, "codex", token, b'{"hook_event_name": "Connect"}')
+            ask_remote_server(self.url, "codex", token, PROBE)
         except (HookFailed, ValueError) as error:
             raise Refusal(Code.UNAVAILABLE, str(error)) from error
 

@@ -12,12 +12,13 @@ from pathlib import Path
 from memoryapp.cli import connection
 from memoryapp.cli.launching import LOG_FILE
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.clients.program import PRIVATE_VARIABLE
 from memoryapp.home import home_folder, write_private
 from memoryapp.text import one_line
 
 Command = Sequence[str]
 # These describe one client's session, and not the server.
-_NOT_CARRIED = (connection.TOKEN, connection.SERVER_URL, connection.PRIVATE)
+_NOT_CARRIED = (connection.TOKEN, connection.SERVER_URL, PRIVATE_VARIABLE)
 
 
 @dataclass(frozen=True)

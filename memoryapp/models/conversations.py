@@ -62,7 +62,9 @@ class Conversation(PublicModel):
 
     @property
     def is_recorded(self) -> bool:
-        """Whether what an outside agent's session says may be stored."""
+        """Whether what is said may be stored. A built-in chat is made of its records."""
+        if self.source == self.Source.CHAT:
+            return True
         return not self.private and (self.project is None or self.project.recording)
 
 

@@ -64,6 +64,7 @@ def find_candidates(
     files: Collection[str] = (),
     with_index: bool = False,
     in_context: Collection[UUID] = (),
+    is_private: bool = False,
 ) -> Candidates:
     from memoryapp.recall.columns import largest
     from memoryapp.recall.later import with_later_notes
@@ -75,6 +76,8 @@ def find_candidates(
     queries = queries_for(message, embedder, earlier=earlier, today=timezone.localdate())
     project_id = project.pk if project else None
     with current_index(memory, embedder) as (index, state):
+        if is_private:
+            return Candidates(state.budget, mode, state.revision, memory_is_on=False)
         if not state.enabled:
             counts = Counter({Why.MEMORY_OFF: int(index.live.sum())})
             return Candidates(state.budget, mode, state.revision, memory_is_on=False, counts=counts)

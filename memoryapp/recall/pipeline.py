@@ -11,6 +11,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.formats import memory_block
 from memoryapp.formats.file_patterns import files_named_in, relative_paths
 from memoryapp.formats.memory_block import NO_INDEX, Index
+from memoryapp.formats.private import without_private
 from memoryapp.models import Agent, Conversation, Memory, Project, Receipt, Send, Why
 from memoryapp.models.deferred import write_soon
 from memoryapp.models.transactions import write_transaction
@@ -101,6 +102,8 @@ def recall(
     A dry run writes nothing, unless its result is saved.
     """
     _check_length(message)
+    message = without_private(message)
+    may_keep_message = conversation is None or conversation.is_recorded
     ledger = LedgerDraft(conversation, replayed=replay is not None, thread=thread)
     anchors, in_results = (replay.anchors, replay.in_results) if replay else ([], {})
     present = {OPENING, TOOL_RESULT, *anchors}
@@ -115,6 +118,7 @@ def recall(
         ),
         with_index=index,
         in_context=[*(placement.note_id for placement in placements), *in_results],
+        is_private=conversation is not None and conversation.private,
     )
     whole = [placement for placement in placements if not placement.listed]
     returned = {placement.note_id for placement in whole if placement.anchor == TOOL_RESULT}
@@ -173,7 +177,7 @@ def recall(
         ledger_change=ledger.change_to(
             postponed + held + listing.placements,
             index=listing.state,
-            message=message if candidates.memory_is_on else "",
+            message=message if candidates.memory_is_on and may_keep_message else "",
         ),
         origin=origin | {"channel": channel},
     )

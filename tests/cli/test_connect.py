@@ -12,8 +12,10 @@ from memoryapp.cli.client_files import Stored
 from memoryapp.cli.connection import SERVER_URL, TOKEN
 from memoryapp.cli.group import memoryapp
 from memoryapp.formats.clients.catalogue import CLIENTS
+from memoryapp.formats.memories.auto_memory import slug_for
 from memoryapp.home import write_private
-from memoryapp.models import Role
+from memoryapp.memory.projects import add_project
+from memoryapp.models import Memory, Role
 
 pytestmark = pytest.mark.django_db(transaction=True)
 THEIRS = '{\n  "theme": "dark"\n}\n'
@@ -29,7 +31,9 @@ def user_home(tmp_path):
 
 
 @pytest.fixture
-def connect(user_home, memory):
+def connect(user_home, memory, monkeypatch):
+    # Another process can't reach the test database. test_hook_and_mcp.py has the real proof.
+    monkeypatch.setattr("memoryapp.cli.proving.fault_in", lambda client, setup: "")
     return lambda *arguments, typed=None: CliRunner().invoke(memoryapp, ["connect", *arguments], input=typed)
 
 
@@ -157,3 +161,91 @@ def test_a_server_elsewhere_is_asked_whether_the_token_works(site, connect, memo
     assert "wrong or revoked" in connect("cursor", "--yes", "--url", site, typed="mapp_wrong\n").stderr
     assert connect("cursor", "--yes", "--url", site, typed=f"{token}\n").exit_code == 0
     assert Stored("cursor").settings == {TOKEN: token, SERVER_URL: site}
+
+
+@pytest.fixture
+def person(monkeypatch):
+    monkeypatch.setattr("memoryapp.cli.commands.connect.at_a_terminal", lambda: True)
+
+
+@pytest.fixture
+def auto_memory(their_settings, tmp_path):
+    (tmp_path / "shop").mkdir()
+    folder = their_settings.parent / "projects" / slug_for(str(tmp_path / "shop")) / "memory"
+    folder.mkdir(parents=True)
+    (folder / "MEMORY.md").write_text("- [Tabs](tabs.md) - indentation\n")
+    (folder / "tabs.md").write_text(
+        "---\nname: Tabs\ndescription: indenting\ntype: feedback\n---\nIndent with tabs.\n"
+    )
+
+
+def test_without_a_name_it_connects_what_is_installed(connect, memory, user_home):
+    assert "No installed client was found" in connect("--yes").stderr
+    (user_home / ".codex").mkdir()
+    (user_home / ".cursor").mkdir()
+
+    assert "Found Codex, Cursor." in connect("--yes").stdout
+    assert [agent.client for agent in connections(memory)] == ["codex", "cursor"]
+    connect("--remove", "--yes")
+    assert not connections(memory)
+
+
+def test_a_person_is_offered_the_move_and_remove_puts_it_back(
+    connect, memory, person, auto_memory, their_settings
+):
+    Memory.objects.update(index_enabled=False, index_chosen=False)
+
+    done = connect("claude-code", typed="y\n" * 5)
+
+    assert "+ Indent with tabs." in done.stdout
+    assert memory.notes.get().project.name == "shop"
+    assert connections(memory).get().ask_in_client
+    assert Memory.objects.filter(index_enabled=True, index_chosen=True).exists()
+    assert "?" not in connect("claude-code").stdout
+    assert json.loads(their_settings.read_text())["autoMemoryEnabled"] is False
+    connect("claude-code", "--remove", "--yes")
+    assert their_settings.read_text() == THEIRS
+
+
+@pytest.mark.parametrize(
+    ("is_person", "flags", "typed"),
+    [(True, ["--yes"], "y\n" * 5), (False, [], "y\n" * 5), (True, [], "y\n" + "n\n" * 4)],
+)
+def test_nothing_more_happens_without_a_persons_yes(
+    connect, memory, auto_memory, their_settings, request, is_person, flags, typed
+):
+    Memory.objects.update(index_enabled=False, index_chosen=False)
+    if is_person:
+        request.getfixturevalue("person")
+
+    assert "titles of all the notes" in connect("claude-code", *flags, typed=typed).stdout
+
+    assert not memory.notes.exists()
+    assert not connections(memory).get().ask_in_client
+    assert not Memory.objects.get().index_enabled
+    assert "autoMemoryEnabled" not in their_settings.read_text()
+
+
+def test_doctor_names_what_connecting_again_would_add_and_touches_nothing(
+    connect, memory, user_home, their_settings
+):
+    connect("claude-code", "--yes")
+    connect("codex", "--yes")
+    older = json.loads(their_settings.read_text())
+    del older["hooks"]["PostToolUse"]
+    their_settings.write_text(json.dumps(older))
+    add_project(memory=memory, path=str(user_home / "gone"))
+    before = files_in(user_home)
+
+    done = CliRunner().invoke(memoryapp, ["doctor"])
+
+    assert done.exit_code == 0
+    assert done.stdout.count("would add") == 1
+    for finding in (
+        "would add the PostToolUse hook.",
+        "until you trust them",
+        "its own memory",
+        "is gone. Re-point",
+    ):
+        assert finding in done.stdout
+    assert files_in(user_home) == before

@@ -199,3 +199,15 @@ def test_a_server_elsewhere_that_is_down_is_named_by_both_commands(empty_app):
     done = app.run("hook", stdin=PROMPT)
     assert (done.returncode, done.stdout) == (0, "")
     assert f"{url} cannot be reached" in done.stderr
+
+
+def test_doctor_proves_each_connection_by_running_it(tmp_path):
+    app = App(tmp_path)
+    assert "the tools answer" in app.cli("connect", "cursor", "--yes")
+    assert "Cursor: its tools answer" in app.cli("doctor")
+    (app.home / "connections" / "cursor.env").write_text("MEMORYAPP_TOKEN=mapp_wrong\n")
+
+    done = app.run("doctor")
+
+    assert done.returncode == 1
+    assert "Cursor: The tools did not answer. The token is missing, wrong or revoked." in done.stdout

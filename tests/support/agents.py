@@ -20,7 +20,7 @@ def hook_event(name, session_id="session-1", **fields):
 
 
 def hook_output(printed):
-    return json.loads(printed)["hookSpecificOutput"] if printed else {}
+    return json.loads(printed).get("hookSpecificOutput", {}) if printed else {}
 
 
 def proposal_id(text):
@@ -28,20 +28,20 @@ def proposal_id(text):
 
 
 @asynccontextmanager
-async def over_http(url, token, mode="auto", headers=None):
+async def over_http(url, token, mode="auto", headers=None, **options):
     headers = {"Authorization": f"Bearer {token}", **(headers or {})}
     async with (
         httpx2.AsyncClient(headers=headers, timeout=60, **LOOPBACK) as http,
-        Client(streamable_http_client(f"{url}/mcp", http_client=http), mode=mode) as client,
+        Client(streamable_http_client(f"{url}/mcp", http_client=http), mode=mode, **options) as client,
     ):
         yield client
 
 
-def over_stdio(app, *arguments, mode="auto", cwd=None):
+def over_stdio(app, *arguments, mode="auto", cwd=None, **options):
     server = StdioServerParameters(
         command=COMMAND, args=["mcp", *arguments], env=app.env, cwd=cwd or app.folder
     )
-    return Client(server, mode=mode)
+    return Client(server, mode=mode, **options)
 
 
 async def text_of(client, tool, meta=None, **arguments):

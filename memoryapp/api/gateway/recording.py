@@ -20,14 +20,17 @@ from memoryapp.api.gateway.upstream import KEY_HEADERS
 from memoryapp.api.plain_asgi import Headers
 from memoryapp.context.calls import THREADED
 from memoryapp.context.exchanges import begin_exchange, end_exchange
+from memoryapp.context.privacy import make_private
 from memoryapp.context.records import conversation_for
 from memoryapp.errors import Refusal
 from memoryapp.formats.loose import as_dict, as_text
+from memoryapp.formats.private import without_private, without_private_json
 from memoryapp.formats.wire.blocks import Block
 from memoryapp.formats.wire.compression import decompressed
 from memoryapp.formats.wire.reading import KEPT_BYTES, parse_body, read_reply, read_request
 from memoryapp.memory.projects import find_project
 from memoryapp.models import Conversation, Gateway, HookSession, ModelCall, Project, Receipt
+from memoryapp.models.deferred import finish_writes
 from memoryapp.models.transactions import write_transaction
 from memoryapp.recall.ledger import reset_ledger
 from memoryapp.text import storable
@@ -62,7 +65,7 @@ class Recording:
         self._call: ModelCall | None = None
 
     async def add_memory(self) -> None:
-        if self.access.gateway.adds_memory and self.api == "openai":
+        if not self.headers.is_private and self.access.gateway.adds_memory and self.api == "openai":
             await self._queue(self._add_memory)
 
     def begin(self) -> None:
@@ -102,11 +105,19 @@ class Recording:
         self._receipt = receipt
 
     def _store_request(self) -> None:
+        # Among them may be a hook's word that this session is private.
+        finish_writes()
+        if self.headers.is_private and not session_of(self.headers, []).id:
+            return
         conversation = self._place()
+        if self.headers.is_private:
+            make_private(conversation)
+        if not conversation.is_recorded:
+            return
         self._call = begin_exchange(
             conversation=conversation,
             api=self.api,
-            body=self._request,
+            body=without_private_json(self._request),
             purpose=self._session.purpose,
             thread=self._session.thread,
             window=self.access.gateway.window,
@@ -124,7 +135,9 @@ class Recording:
         if outcome.status == 401:
             # Providers quote part of a wrong key.
             reply.error = "The provider refused the API key."
-        reply.error = self._without_keys(reply.error)
+        reply.error = without_private(self._without_keys(reply.error))
+        for block in reply.blocks:
+            block.text, block.data = without_private(block.text), without_private_json(block.data)
         error = outcome.error or (
             f"The provider answered with status {outcome.status}." if outcome.status >= 400 else ""
         )
@@ -144,7 +157,7 @@ class Recording:
         if self._conversation is None:
             encoding = self.headers.get("content-encoding", "")
             self._request = parse_body(decompressed(self.body, encoding, KEPT_BYTES))
-            self._blocks = read_request(self.api, self._request)
+            self._blocks = read_request(self.api, without_private_json(self._request))
             self._session = session_of(self.headers, self._blocks)
             self._conversation = self._continued() or self._named()
         return self._conversation
@@ -185,7 +198,7 @@ class Recording:
             chosen = self.access.gateway.project_id
             return memory.projects.current().filter(pk=chosen).first() if chosen else None
         try:
-            return find_project(memory=memory, path=self.headers.project)
+            return find_project(memory=memory, path=self.headers.project, remote=self.headers.remote)
         except Refusal:
             return None
 

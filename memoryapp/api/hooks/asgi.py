@@ -49,7 +49,12 @@ async def _answer(scope: Message, receive: Receive) -> bytes:
         client = path.lstrip("/")
         answer = await in_thread(
             lambda: answer_event(
-                agent=agent, client=client, body=body, root=headers.project, remote=headers.remote
+                agent=agent,
+                client=client,
+                body=body,
+                root=headers.project,
+                remote=headers.remote,
+                is_private=headers.is_private,
             )
         )
         if answer.delivery and CONFIRM_HEADER.lower() in headers:

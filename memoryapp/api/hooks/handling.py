@@ -10,11 +10,19 @@ from memoryapp.api.hooks import logs
 from memoryapp.api.hooks.delivery import Delivery, log_length, take_back_discarded
 from memoryapp.api.hooks.instructions import due_instructions, render_instructions
 from memoryapp.api.hooks.sessions import record_text, session_of, start_afresh
+from memoryapp.api.hooks.status_line import PRIVATE, recalled_sentence, status_line, waiting_sentence
 from memoryapp.context.merging import record_compaction
 from memoryapp.context.records import append_record
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.clients.events import CONTEXT_FITS, HookEvent, adding_context, denying, parse_event
-from memoryapp.memory.agents.guards import check_may_write
+from memoryapp.formats.clients.events import (
+    CONTEXT_FITS,
+    HookEvent,
+    adding_context,
+    denying,
+    parse_event,
+    telling_user,
+)
+from memoryapp.memory.agents.guards import check_may_write, private_chat
 from memoryapp.memory.agents.tools import TOOLS
 from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.paths import checkout_root
@@ -40,6 +48,12 @@ class Report:
     def conversation(self) -> Conversation:
         return self.session.conversation
 
+    @property
+    def is_recorded(self) -> bool:
+        """A session can move into another project's folder."""
+        project = self.caller.project
+        return self.conversation.is_recorded and (project is None or project.recording)
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -47,9 +61,13 @@ class Answer:
     output: bytes = b""
     # What to confirm once the client has taken the output.
     delivery: Delivery | None = None
+    # For the user's line.
+    news: str = ""
 
 
-def answer_event(*, agent: Agent, client: str, body: bytes, root: str = "", remote: str = "") -> Answer:
+def answer_event(
+    *, agent: Agent, client: str, body: bytes, root: str = "", remote: str = "", is_private: bool = False
+) -> Answer:
     if client not in CONTEXT_FITS:
         known = ", ".join(CONTEXT_FITS)
         raise Refusal(Code.NOT_FOUND, f"There are no hooks for “{shorten(client, 40)}”, only for {known}.")
@@ -60,9 +78,23 @@ def answer_event(*, agent: Agent, client: str, body: bytes, root: str = "", remo
         raise Refusal(Code.INVALID, "The hook event has no session_id.")
 
     caller = caller_at(agent, folder=event.folder, root=root, remote=remote)
-    session = session_of(event, client, caller)
+    session = session_of(event, client, caller, is_private=is_private)
     caller = replace(caller, conversation=session.conversation, read_only=bool(event.subagent_id))
-    return HANDLERS[event.name](Report(event, client, caller, session))
+    report = Report(event, client, caller, session)
+    answer = _in_private(report) if report.conversation.private else HANDLERS[event.name](report)
+    if not agent.status_line or event.subagent_id:
+        return answer
+    is_between_turns = (
+        event.name in ("SessionStart", "UserPromptSubmit", "Stop") and not report.conversation.private
+    )
+    line = status_line(answer.news, waiting_sentence(agent.memory, session) if is_between_turns else "")
+    return replace(answer, output=telling_user(answer.output, line))
+
+
+def _in_private(report: Report) -> Answer:
+    if report.event.name == "PreToolUse" and report.event.tool:
+        return Answer(denying(report.event, private_chat().message))
+    return Answer(news=PRIVATE if report.event.name == "SessionStart" else "")
 
 
 def _start(report: Report) -> Answer:
@@ -74,7 +106,7 @@ def _start(report: Report) -> Answer:
 def _prompt(report: Report) -> Answer:
     prompt = report.event.text
     # A sub-agent's prompt is not the user's.
-    if not report.caller.read_only:
+    if report.is_recorded and not report.caller.read_only:
         write_soon(record_text, conversation_id=str(report.conversation.pk), prompt=prompt)
     return _send_memory(report, prompt=prompt)
 
@@ -137,7 +169,7 @@ def _answer_with(report: Report, recalled: Recalled, instructions: Sequence[str]
         instructions=list(instructions),
         log_offset=log_length(report.session) if on_main_thread else None,
     )
-    return Answer(adding_context(report.event, text), delivery)
+    return Answer(adding_context(report.event, text), delivery, recalled_sentence(recalled.sent))
 
 
 def _joined(*texts: str) -> str:
@@ -174,7 +206,7 @@ def _after_compaction(report: Report) -> Answer:
     finish_writes()
     record_compaction(
         conversation=report.conversation,
-        summary=event.text,
+        summary=event.text if report.is_recorded else "",
         automatic={"auto": True, "manual": False}.get(event.cause),
         thread=event.subagent_id,
     )
@@ -186,6 +218,8 @@ def _after_compaction(report: Report) -> Answer:
 
 def _stop(report: Report) -> Answer:
     event, conversation = report.event, report.conversation
+    if not report.is_recorded:
+        return Answer()
     finish_writes()
     if event.session_export:
         logs.read_export(conversation, event.session_export)

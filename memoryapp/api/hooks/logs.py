@@ -43,11 +43,16 @@ def _is_log_of(session_id: str, path: str) -> bool:
 def read_followed_logs() -> None:
     if settings.TEAM_MODE:
         return
-    for session in HookSession.objects.exclude(follow_until=None).select_related("conversation__memory"):
+    for session in HookSession.objects.exclude(follow_until=None).select_related(
+        "conversation__memory", "conversation__project"
+    ):
         files = _log_files(Path(session.log_path))
         size = sum(files.values())
         row = HookSession.objects.filter(pk=session.pk)
-        if size != session.log_bytes_read:
+        if not session.conversation.is_recorded:
+            with write_transaction():
+                row.update(follow_until=None)
+        elif size != session.log_bytes_read:
             for file in files:
                 _read(session, file)
             with write_transaction():

@@ -2,6 +2,7 @@
 
 from memoryapp.api.hooks import logs
 from memoryapp.context.merging import merge_records
+from memoryapp.context.privacy import make_private
 from memoryapp.context.records import claim, conversation_at_once, record_from
 from memoryapp.formats.clients.events import HookEvent
 from memoryapp.formats.wire.blocks import Kind
@@ -12,7 +13,7 @@ from memoryapp.models.deferred import write_soon
 from memoryapp.recall.ledger import reset_ledger
 
 
-def session_of(event: HookEvent, client: str, caller: Caller) -> HookSession:
+def session_of(event: HookEvent, client: str, caller: Caller, *, is_private: bool) -> HookSession:
     """Most events find it as it should be, and then nothing is written."""
     conversation = conversation_at_once(
         memory=caller.memory,
@@ -22,19 +23,27 @@ def session_of(event: HookEvent, client: str, caller: Caller) -> HookSession:
         agent=caller.agent,
         project=caller.project,
     )
+    if caller.project and str(conversation.project_id) == str(caller.project.pk):
+        conversation.project = caller.project
+    if is_private:
+        make_private(conversation)
     session = HookSession.objects.filter(conversation=conversation).first() or HookSession()
     session.conversation = conversation
-    news = logs.follow(session, event)
+    news = logs.follow(session, event) if conversation.is_recorded else {}
     if news or session.pk is None:
-        write_soon(_save_session, conversation_id=str(conversation.pk), fields=news)
+        save_soon(session, **news)
     return session
+
+
+def save_soon(session: HookSession, **fields: object) -> None:
+    write_soon(_save_session, conversation_id=str(session.conversation_id), fields=fields)
 
 
 def start_afresh(session: HookSession) -> None:
     """The client compacted or cleared its history, so memory and kept instructions are due again."""
     reset_ledger(session.conversation, replayed=False)
     session.instructions_sent = []
-    write_soon(_save_session, conversation_id=str(session.conversation_id), fields={"instructions_sent": []})
+    save_soon(session, instructions_sent=[])
 
 
 def record_text(*, conversation_id: str, prompt: str = "", block: str = "", instructions: str = "") -> None:
@@ -42,7 +51,10 @@ def record_text(*, conversation_id: str, prompt: str = "", block: str = "", inst
     # Clients also submit a background task's output as a prompt. It must not pass for the user's.
     blocks = split_text(prompt, Kind.USER) + split_text(block, Kind.INJECTION)
     blocks += split_text(instructions, Kind.INJECTION, "Kept instructions")
-    if blocks and (conversation := Conversation.objects.filter(pk=conversation_id).first()):
+    conversation = (
+        Conversation.objects.filter(pk=conversation_id).select_related("project").first() if blocks else None
+    )
+    if conversation and conversation.is_recorded:
         claim(conversation)
         records = [record_from(each, conversation=conversation, thread="") for each in blocks]
         merge_records(conversation=conversation, records=records, way=Way.HOOK)

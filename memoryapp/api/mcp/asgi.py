@@ -7,7 +7,8 @@ import mcp_types as types
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from memoryapp.accounts.tokens import authenticate
-from memoryapp.api.mcp.server import Context, Peer, build_server
+from memoryapp.api.mcp.asking import Context
+from memoryapp.api.mcp.server import Peer, build_server
 from memoryapp.api.plain_asgi import Headers, Message, Receive, Send, in_thread, read_body, respond
 from memoryapp.errors import Code, Refusal
 
@@ -76,5 +77,9 @@ def _peer_of(context: Context) -> Peer:
     assert context.request is not None
     headers = Headers(context.request.scope)
     return Peer(
-        headers.token, root=headers.project, remote=headers.remote, agent=context.request.scope["agent"]
+        headers.token,
+        root=headers.project,
+        remote=headers.remote,
+        is_private=headers.is_private,
+        agent=context.request.scope["agent"],
     )

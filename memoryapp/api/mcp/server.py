@@ -11,10 +11,11 @@ from typing import Any
 import mcp_types as types
 from django.conf import settings
 from mcp.server import Server
-from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import MCPError
 
 from memoryapp.accounts.tokens import authenticate
+from memoryapp.api.mcp.approval import question_about, take_answer
+from memoryapp.api.mcp.asking import Context, Reply, can_ask, for_any_client
 from memoryapp.api.mcp.tools import ALL_TOOLS, Call, Result, proposal_result, run_call
 from memoryapp.api.plain_asgi import in_thread
 from memoryapp.errors import Refusal
@@ -31,7 +32,6 @@ SERVER_INSTRUCTIONS = (
     "The user's long-term memory, shared between their agents. Unless saved-memory blocks already reach you, "
     f"call recall with the user's first message. {INSTRUCTIONS}"
 )
-Context = ServerRequestContext[Any, Any]
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Peer:
     folder: str = ""
     root: str = ""
     remote: str = ""
+    is_private: bool = False
     # The token's holder, where the transport has checked the token for this very call.
     agent: Agent | None = None
 
@@ -53,18 +54,20 @@ def build_server(peer_of: Callable[[Context], Peer]) -> Server[Any]:
     async def list_tools(context: Context, _: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=list(tools.values()))
 
-    async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(context: Context, params: types.CallToolRequestParams) -> Reply:
         if params.name not in tools:
             message = f"There is no tool “{shorten(params.name, 64)}”. The tools are: {', '.join(tools)}."
             raise MCPError(types.INVALID_PARAMS, message)
         peer = peer_of(context)
         try:
-            result = await _answer(peer, _call_from(params, context.meta or {}, peer))
+            result = await _answer(context, params, peer)
         except Refusal as refusal:
             raise MCPError(types.INVALID_REQUEST, refusal.message) from None
         except Exception:
             logger.exception("The MCP tool %s failed.", params.name)
             raise MCPError(types.INTERNAL_ERROR, "memoryapp had a fault. Its log says more.") from None
+        if isinstance(result, types.InputRequiredResult):
+            return result
         return types.CallToolResult(content=[types.TextContent(text=result.text)], is_error=result.is_error)
 
     return Server(
@@ -72,7 +75,7 @@ def build_server(peer_of: Callable[[Context], Peer]) -> Server[Any]:
         version=version("memoryapp"),
         instructions=SERVER_INSTRUCTIONS,
         on_list_tools=list_tools,
-        on_call_tool=call_tool,
+        on_call_tool=for_any_client(call_tool),
     )
 
 
@@ -97,16 +100,26 @@ def _call_from(params: types.CallToolRequestParams, meta: Mapping[str, Any], pee
         folder=peer.folder,
         root=peer.root,
         remote=peer.remote,
+        is_private=peer.is_private,
         tool_use_id=text("claudecode/toolUseId"),
         session_id=text("sessionId"),
         from_subagent=bool(text("x-codex-turn-metadata", "parent_thread_id")),
     )
 
 
-async def _answer(peer: Peer, call: Call) -> Result:
+async def _answer(
+    context: Context, params: types.CallToolRequestParams, peer: Peer
+) -> Result | types.InputRequiredResult:
     """The token is checked on every call, so revoking it also stops a stdio server that is running."""
     agent = peer.agent or await in_thread(partial(authenticate, peer.token))
-    result = await in_thread(partial(run_call, agent, call))
+    if state := params.request_state:
+        return await in_thread(partial(take_answer, agent, state=state, answers=params.input_responses or {}))
+    result = await in_thread(partial(run_call, agent, _call_from(params, context.meta or {}, peer)))
+    if result.waiting_for and can_ask(context):
+        known_as = context.session.client_params
+        client = known_as.client_info.name if known_as else ""
+        if question := await in_thread(partial(question_about, agent, result, client=client)):
+            return question
     for _ in range(round(settings.MCP_WAIT_SECONDS / POLL_SECONDS)):
         if result.waiting_for is None:
             break

@@ -8,8 +8,9 @@ from memoryapp.addresses import is_server_down
 from memoryapp.api.callers import announced_call, announced_caller, call_digest, caller_at
 from memoryapp.context.records import conversation_at_once
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.memory_block import render
 from memoryapp.llm.types import ToolSpec
-from memoryapp.memory.agents.guards import check_memory_on
+from memoryapp.memory.agents.guards import check_memory_on, check_not_private, private_chat
 from memoryapp.memory.agents.proposals import asked_proposals, outcome_of, proposal_url
 from memoryapp.memory.agents.tools import TOOLS, run_tool, string, why_returned
 from memoryapp.memory.agents.types import Caller, Outcome, Status
@@ -50,6 +51,7 @@ class Call:
     folder: str = ""
     root: str = ""
     remote: str = ""
+    is_private: bool = False
     # What the client put in `_meta`.
     tool_use_id: str = ""
     session_id: str = ""
@@ -62,10 +64,14 @@ class Result:
     is_error: bool = False
     # A proposal that the user may yet decide while the call is open.
     waiting_for: UUID | None = None
+    # The block of similar notes in `text`, which counts as returned whatever is decided.
+    related: str = ""
 
 
 def run_call(agent: Agent, call: Call) -> Result:
     try:
+        if call.is_private:
+            raise private_chat()
         if call.tool == PROPOSAL_STATUS.name:
             return replace(proposal_result(agent, _argument(call, "id")), waiting_for=None)
         caller = _caller(agent, call)
@@ -125,6 +131,7 @@ def _argument(call: Call, name: str) -> str:
 
 
 def _recall(caller: Caller, message: str) -> Result:
+    check_not_private(caller)
     check_memory_on(caller.memory, next_step="Go on without the user's notes.")
     recalled = recall(
         memory=caller.memory,
@@ -171,5 +178,5 @@ def _result(outcome: Outcome) -> Result:
             f"{outcome.for_model} Tell them so, {how}, and go on with your work.\n"
             f"Proposal id: {outcome.proposal.pk}\nLink: {proposal_url(outcome.proposal)}"
         )
-        return Result(text, waiting_for=outcome.proposal.pk)
+        return Result(text, waiting_for=outcome.proposal.pk, related=render(outcome.notes))
     return Result(outcome.for_model, is_error=outcome.status == Status.REFUSED)

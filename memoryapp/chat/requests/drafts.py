@@ -75,7 +75,7 @@ def draft_request(conversation: Conversation, model: ActiveModel, *, system: str
         dry_run=True,
     )
     carried = _carried_over(conversation, past, model.window)
-    tools = tools_for(memory) if model.supports_tools else []
+    tools = tools_for(memory) if model.supports_tools and not conversation.private else []
     return Draft(
         history=past,
         system=[system, recalled.text],

@@ -30,7 +30,9 @@ _TAGS = {
 def system_prompt(conversation: Conversation, model: ActiveModel, file: InstructionFile | None) -> str:
     memory, project = conversation.memory, conversation.project
     sections = [prompts.ROLE]
-    if model.supports_tools:
+    if conversation.private:
+        sections.append(prompts.PRIVATE)
+    elif model.supports_tools:
         sections.append(tools.instructions_for(memory))
     else:
         sections.append(prompts.NO_TOOLS if memory.enabled else prompts.MEMORY_OFF)
@@ -65,7 +67,11 @@ def inject_updates(turn: Turn, model: ActiveModel, in_context: Sequence[Record])
     is_tiny = not model.supports_tools and not model.learns
     if not is_tiny and ("Clock" not in said or said["Clock"].summary != today):
         added.append(inject(conversation, Form.NOTICE, "Clock", today, today))
-    if model.supports_tools and tools.remember in tools.tools_for(conversation.memory):
+    if (
+        model.supports_tools
+        and not conversation.private
+        and tools.remember in tools.tools_for(conversation.memory)
+    ):
         added += _offer_categories(conversation, said.get("Categories"))
     added += _report_decisions(conversation)
     if turn.earlier and turn.message:

@@ -146,7 +146,7 @@ def _sent_next(compaction: Compaction, instructions: Iterable[Instruction]) -> I
         # Here a choice made a moment ago already counts, so the last request would mislead.
         yield from (each.text for each in instructions if each.kept)
         yield from (record.text for record in load_history(conversation).records)
-        if conversation.memory.enabled:
+        if conversation.memory.enabled and not conversation.private:
             notes = conversation.memory.notes.sendable().in_reach_of(conversation.project)
             yield from notes.filter(send=Send.ALWAYS).values_list("text", flat=True)
     elif call:

@@ -1,18 +1,28 @@
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import click
 
-from memoryapp.addresses import absolute_url
-from memoryapp.cli import client_files
+from memoryapp.addresses import absolute_url, start_hint
+from memoryapp.cli import client_files, moving_in, proving
 from memoryapp.cli.client_files import Stored
-from memoryapp.cli.connection import SERVER_URL, TOKEN
+from memoryapp.cli.connection import SERVER_URL, TOKEN, connected_clients
 from memoryapp.cli.issuers import Issuer, LocalIssuer, RemoteIssuer, ask_for_token
+from memoryapp.cli.support import at_a_terminal
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.clients.catalogue import CLIENTS, Client, Route, Setup
+from memoryapp.formats.clients.catalogue import (
+    AUTO_MEMORY,
+    CLIENTS,
+    Client,
+    Route,
+    Setup,
+    auto_memory_is_on,
+    claude_folder,
+)
 from memoryapp.formats.clients.files import FileChange, connecting, disconnecting
 from memoryapp.formats.clients.program import this_program
 from memoryapp.home import home_folder
@@ -21,48 +31,125 @@ ASK = "-"
 TOKEN_TO_COME = "mapp_…"
 
 
+@dataclass(frozen=True)
+class Options:
+    remove: bool
+    yes: bool
+    ask_in_client: bool | None
+    gateway: str | None
+    provider: str
+    token: str | None
+    url: str | None
+    user: str | None
+    tenant: str | None
+
+    @property
+    def may_ask(self) -> bool:
+        """Offers are for a person. A script's `yes |` must not accept them."""
+        return not self.yes and at_a_terminal()
+
+
 @click.command()
-@click.argument("name", metavar="CLIENT", type=click.Choice(list(CLIENTS)))
+@click.argument("name", metavar="[CLIENT]", type=click.Choice(list(CLIENTS)), required=False)
 @click.option("--remove", is_flag=True, help="Take the set-up out again, and revoke its token.")
-@click.option("--yes", "-y", is_flag=True, help="Make the change without asking.")
+@click.option("--yes", "-y", is_flag=True, help="Make the change without asking, and offer nothing more.")
+@click.option("--ask-in-client/--no-ask-in-client", default=None, help="Approve saves in the client itself.")
 @click.option("--gateway", metavar="NAME", help="Also send its model calls through this gateway.")
 @click.option("--provider", metavar="ID", default="", help="With --gateway: which OpenCode provider.")
 @click.option("--token", is_flag=False, flag_value=ASK, help="Ask for a token from the Agents page.")
 @click.option("--url", metavar="URL", help="Connect to a memoryapp server on another computer.")
 @click.option("--user", metavar="EMAIL", help="In team mode: whose memory.")
 @click.option("--tenant", metavar="SLUG", help="In team mode: which of their tenants.")
-def command(
-    name: str,
-    remove: bool,
-    yes: bool,
-    gateway: str | None,
-    provider: str,
-    token: str | None,
-    url: str | None,
-    user: str | None,
-    tenant: str | None,
-) -> None:
+def command(name: str | None, **given: Any) -> None:
     """Give an outside agent this memory.
 
-    CLIENT is claude-code, codex, opencode, cursor, claude-desktop or open-webui. The change to its
-    files is shown first, and each file is backed up.
+    CLIENT is claude-code, codex, opencode, cursor, claude-desktop or open-webui. Without one, it goes
+    through those that are installed. The change to its files is shown first, and each file is backed up.
     """
-    client, stored = CLIENTS[name], Stored(name)
-    setup = Setup(name, this_program(), home_folder(), Path.home(), os.environ)
-    if remove:
-        _disconnect(client, setup, stored, yes=yes)
-        return
-    if gateway and not client.has_hooks:
+    options = Options(**given)
+    for client in [CLIENTS[name]] if name else _found_clients(options):
+        if not name:
+            click.secho(f"\n{client.name}", bold=True, underline=True)
+        if options.remove:
+            _disconnect(client, _setup_for(client), Stored(client.key), yes=options.yes)
+        else:
+            _set_up(client, options)
+
+
+def _setup_for(client: Client) -> Setup:
+    return Setup(client.key, this_program(), home_folder(), Path.home(), os.environ)
+
+
+def _found_clients(options: Options) -> list[Client]:
+    if options.gateway or options.token not in (None, ASK):
+        raise Refusal(
+            Code.INVALID, "A gateway or a token is for one client. Name it: memoryapp connect CLIENT."
+        )
+    if options.remove:
+        found = [client for key, client in CLIENTS.items() if key in connected_clients()]
+    else:
+        found = [client for client in CLIENTS.values() if client.is_installed(_setup_for(client))]
+    if not found:
+        cause = "No client is connected." if options.remove else "No installed client was found."
+        raise Refusal(Code.NOT_FOUND, f"{cause} You can name one of: {', '.join(CLIENTS)}.")
+    click.echo(f"Found {', '.join(client.name for client in found)}.")
+    return found
+
+
+def _set_up(client: Client, options: Options) -> None:
+    stored, setup, url = Stored(client.key), _setup_for(client), options.url
+    if options.gateway and not client.has_hooks:
         message = f"{client.name}'s model address is set in its own settings. The Gateways page shows how."
         raise Refusal(Code.INVALID, message)
+    if url and options.ask_in_client is not None:
+        raise Refusal(Code.INVALID, f"Ask in the client is switched on the Agents page of {url}.")
 
-    issuer = RemoteIssuer(url) if url else LocalIssuer(client, user=user, tenant=tenant)
-    token = _given_token(issuer, token, stored)
-    if gateway:
-        route = Route(issuer.gateway_url(gateway, token), token or TOKEN_TO_COME, provider)
+    issuer = RemoteIssuer(url) if url else LocalIssuer(client, user=options.user, tenant=options.tenant)
+    token = _given_token(issuer, options.token, stored)
+    if options.gateway:
+        route = Route(issuer.gateway_url(options.gateway, token), token or TOKEN_TO_COME, options.provider)
         setup = replace(setup, route=route)
-    if _confirmed(_plan(client, setup, stored), yes=yes):
-        _connect(client, setup, stored, issuer, token)
+    if client.key == "claude-code" and not auto_memory_is_on(setup):
+        earlier = stored.additions(claude_folder(setup) / "settings.json")
+        setup = replace(setup, ends_auto_memory=any(AUTO_MEMORY in each.setting.keys for each in earlier))
+    if not _confirmed(_plan(client, setup, stored), yes=options.yes):
+        return
+    setup, token = _connect(client, setup, stored, issuer, token)
+
+    agent = issuer.holder(token) if isinstance(issuer, LocalIssuer) else None
+    if agent and client.files:
+        moving_in.offer_asking(agent, wanted=options.ask_in_client, may_ask=options.may_ask)
+    if agent:
+        moving_in.offer_index(agent.memory, may_ask=options.may_ask)
+    if client.key == "claude-code" and options.may_ask:
+        if agent:
+            moving_in.offer_import(agent.memory, claude_folder(setup) / "projects")
+        if auto_memory_is_on(setup) and _agrees_to_end_auto_memory():
+            _connect(client, replace(setup, ends_auto_memory=True), stored, issuer, token)
+    _finish(client, setup, issuer, token)
+
+
+def _agrees_to_end_auto_memory() -> bool:
+    click.echo("\nClaude Code also writes memory files of its own, without your approval.")
+    return click.confirm("Switch that off? Its files stay, and --remove switches it on again.")
+
+
+def _finish(client: Client, setup: Setup, issuer: Issuer, token: str) -> None:
+    if client.files is None:
+        url = issuer.settings.get(SERVER_URL) or absolute_url("")
+        click.echo(f"In {client.name}'s admin settings, under External Tools, add a server:")
+        click.echo(f"  Type    MCP (Streamable HTTP)\n  URL     {url}/mcp\n  Bearer  {token}")
+    elif fault := proving.fault_in(client, setup):
+        raise Refusal(Code.UNAVAILABLE, f"{client.name} is set up, but the connection does not work. {fault}")
+    else:
+        click.echo(f"\nTried it: the tools {'and the hook ' * client.has_hooks}answer.")
+    click.echo(f"{client.name} is connected. {client.next_step}")
+    if setup.route:
+        click.echo(
+            "Its model calls now go through memoryapp, so keep the server running: `memoryapp autostart on`."
+        )
+    if (setup.route or client.files is None) and isinstance(issuer, LocalIssuer) and (hint := start_hint()):
+        click.echo(hint)
 
 
 def _given_token(issuer: Issuer, token: str | None, stored: Stored) -> str | None:
@@ -101,7 +188,9 @@ def _confirmed(changes: Sequence[FileChange], *, yes: bool) -> bool:
     return False
 
 
-def _connect(client: Client, setup: Setup, stored: Stored, issuer: Issuer, given: str | None) -> None:
+def _connect(
+    client: Client, setup: Setup, stored: Stored, issuer: Issuer, given: str | None
+) -> tuple[Setup, str]:
     token = given or issuer.issue()
     if setup.route:
         setup = replace(setup, route=replace(setup.route, token=token))
@@ -114,14 +203,7 @@ def _connect(client: Client, setup: Setup, stored: Stored, issuer: Issuer, given
             issuer.revoke(token)
         raise
     stored.save({TOKEN: token, **issuer.settings}, changes)
-
-    if client.files is None:
-        url = issuer.settings.get(SERVER_URL) or absolute_url("")
-        click.echo(f"In {client.name}'s admin settings, under External Tools, add a server:")
-        click.echo(f"  Type    MCP (Streamable HTTP)\n  URL     {url}/mcp\n  Bearer  {token}")
-    click.echo(f"{client.name} is connected. {client.next_step}")
-    if setup.route:
-        click.echo("Its model calls now go through memoryapp, so keep the server running.")
+    return setup, token
 
 
 def _disconnect(client: Client, setup: Setup, stored: Stored, *, yes: bool) -> None:

@@ -104,7 +104,7 @@ def _ask_about(proposal: "Proposal") -> bool:
         except click.ClickException as fault:
             say(f"{fault.message}. Set EDITOR to your editor.")
         except Refusal as refusal:
-            say(refusal.details.get("notice", refusal.message))
+            say(refusal.notice)
             if refusal.code in (Code.ALREADY_DECIDED, Code.NOT_FOUND):
                 return True
 

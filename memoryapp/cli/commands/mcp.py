@@ -39,4 +39,6 @@ def command(client: str | None, home: str | None, project: str) -> None:
 
     with explaining_database_faults():
         authenticate(token)
-    asyncio.run(stdio.serve(build_server(lambda _: Peer(token, folder=folder))))
+    asyncio.run(
+        stdio.serve(build_server(lambda _: Peer(token, folder=folder, is_private=connection.is_private())))
+    )

@@ -14,16 +14,18 @@ from memoryapp.context.logs.problems import Problems
 from memoryapp.context.logs.restoring import restore_download
 from memoryapp.context.logs.writing import LogWriter, Step, prepare
 from memoryapp.context.merging import seen
+from memoryapp.context.privacy import check_log_may_be_read
 from memoryapp.context.records import NAME_LENGTH, claim, conversation_for
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.loose import Json
+from memoryapp.formats.private import without_private
 from memoryapp.formats.sessions.detecting import DOWNLOAD, LogFile, open_log
 from memoryapp.formats.sessions.entries import LogEntry
 from memoryapp.formats.sessions.events import Event, Reader, Titled, Unreadable, unknown
 from memoryapp.formats.wire.blocks import digest
 from memoryapp.models import Conversation, Memory, SessionLog, Way
 from memoryapp.models.transactions import write_transaction
-from memoryapp.text import storable_json
+from memoryapp.text import storable, storable_json
 
 # A batch is one transaction: short enough that other writers hardly wait.
 BATCH_LENGTH = 2_000_000
@@ -58,6 +60,9 @@ def import_log(
         restored, calls, rows, problems = restore_download(memory, log_file, name)
         return Imported(restored, DOWNLOAD, calls, rows, problems)
     reader = log_file.reader()
+    check_log_may_be_read(
+        memory, storable(conversation.external_id if conversation else reader.header.session_id)
+    )
     conversation = conversation or _conversation(memory, log_file, reader)
     while True:
         try:
@@ -150,7 +155,7 @@ class _Reading:
         except RecursionError:
             value = None
         if value is None:
-            events = unknown(entry.text, entry.fault or "Not a complete JSON object")
+            events = unknown(without_private(entry.text), entry.fault or "Not a complete JSON object")
         time = self.reader.time_of(value or {})
         for event in events:
             if isinstance(event, Unreadable):

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,11 +12,12 @@ from typing import Any
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.events import FILE_TOOLS
-from memoryapp.formats.clients.files import ClientFile, OwnFile, SharedFile, is_mergeable
+from memoryapp.formats.clients.files import ClientFile, OwnFile, SharedFile, is_mergeable, read_document
 from memoryapp.formats.clients.merging import SERVER_NAME, Document, Setting, look_up
-from memoryapp.formats.clients.program import HOOK_SECONDS
+from memoryapp.formats.clients.program import HOOK_SECONDS, PRIVATE_HEADER, PRIVATE_VARIABLE
 
 TOKEN_HEADER = "X-Memoryapp-Token"
+AUTO_MEMORY = "autoMemoryEnabled"
 CODEX_WAIT = "mcp_optional_startup_grace_ms"
 
 
@@ -37,6 +39,8 @@ class Setup:
     user_home: Path
     environment: Mapping[str, str]
     route: Route | None = None
+    # Claude Code's own memory is switched off, which only the user may ask for.
+    ends_auto_memory: bool = False
 
     def command(self, name: str) -> list[str]:
         """Clients start it with a bare environment, so it spells out both paths."""
@@ -58,6 +62,13 @@ class Client:
     files: Callable[[Setup], list[ClientFile]] | None
     next_step: str
     has_hooks: bool = False
+    # The command that starts it, if it has one.
+    program: str = ""
+
+    def is_installed(self, setup: Setup) -> bool:
+        folders = {file.path.parent for file in self.files(setup)} if self.files else set()
+        on_path = self.program and shutil.which(self.program, path=setup.environment.get("PATH", ""))
+        return bool(on_path) or any(folder.is_dir() for folder in folders - {setup.user_home})
 
 
 def _hooks(setup: Setup) -> list[Setting]:
@@ -76,10 +87,26 @@ def _hooks(setup: Setup) -> list[Setting]:
     return [Setting(("hooks", event), group, in_list=True) for event, group in groups.items()]
 
 
+def claude_folder(setup: Setup) -> Path:
+    return setup.folder("CLAUDE_CONFIG_DIR", ".claude")
+
+
+def auto_memory_is_on(setup: Setup) -> bool:
+    return read_document(claude_folder(setup) / "settings.json").get(AUTO_MEMORY) is not False
+
+
+def codex_trusts_hooks(setup: Setup) -> bool:
+    """As far as its settings tell: Codex alone knows whether a hook has changed since it was trusted."""
+    trusted = look_up(read_document(setup.folder("CODEX_HOME", ".codex") / "config.toml"), "hooks", "state")
+    return isinstance(trusted, Mapping) and any("hooks.json" in key for key in trusted)
+
+
 def _claude_code(setup: Setup) -> list[ClientFile]:
     def settings(document: Document) -> list[Setting]:
         # Saves are approved in memoryapp, so the client need not ask as well.
         found = [*_hooks(setup), Setting(("permissions", "allow"), f"mcp__{SERVER_NAME}", in_list=True)]
+        if setup.ends_auto_memory:
+            found.append(Setting((AUTO_MEMORY,), False))
         if setup.route:
             # A header of our own leaves the user's key or subscription login in place.
             headers = str(look_up(document, "env", "ANTHROPIC_CUSTOM_HEADERS") or "").splitlines()
@@ -95,7 +122,7 @@ def _claude_code(setup: Setup) -> list[ClientFile]:
     server = {"type": "stdio", **setup.stdio_server(), "alwaysLoad": True}
     return [
         _servers_file(setup.folder("CLAUDE_CONFIG_DIR", "") / ".claude.json", server),
-        SharedFile(setup.folder("CLAUDE_CONFIG_DIR", ".claude") / "settings.json", settings),
+        SharedFile(claude_folder(setup) / "settings.json", settings),
     ]
 
 
@@ -103,6 +130,8 @@ def _codex(setup: Setup) -> list[ClientFile]:
     def settings(document: Document) -> list[Setting]:
         server = {
             **setup.stdio_server(),
+            # Codex passes a server no variable that is not named.
+            "env_vars": [PRIVATE_VARIABLE],
             "startup_timeout_sec": 60,
             "default_tools_approval_mode": "approve",
         }
@@ -122,6 +151,10 @@ def _codex(setup: Setup) -> list[ClientFile]:
                 "base_url": f"{setup.route.url}/v1",
                 "wire_api": "responses",
                 "http_headers": {**provider.get("http_headers", {}), TOKEN_HEADER: setup.route.token},
+                "env_http_headers": {
+                    **provider.get("env_http_headers", {}),
+                    PRIVATE_HEADER: PRIVATE_VARIABLE,
+                },
             }
             provider.pop("supports_websockets", None)
             found += [
@@ -182,15 +215,18 @@ def _servers_file(path: Path, server: dict[str, Any]) -> SharedFile:
 CLIENTS = {
     client.key: client
     for client in [
-        Client("claude-code", "Claude Code", _claude_code, "Start a new Claude Code session.", True),
+        Client(
+            "claude-code", "Claude Code", _claude_code, "Start a new Claude Code session.", True, "claude"
+        ),
         Client(
             "codex",
             "Codex",
             _codex,
             "Start Codex and trust the new hooks under /hooks. Until then it skips them without a word.",
             True,
+            "codex",
         ),
-        Client("opencode", "OpenCode", _opencode, "Restart OpenCode.", True),
+        Client("opencode", "OpenCode", _opencode, "Restart OpenCode.", True, "opencode"),
         Client("cursor", "Cursor", _cursor, "Restart Cursor."),
         Client("claude-desktop", "Claude Desktop", _claude_desktop, "Quit Claude Desktop and open it again."),
         Client("open-webui", "Open WebUI", None, "Switch the memoryapp tool on in a chat."),

@@ -12,6 +12,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.merging import SERVER_NAME
 from memoryapp.formats.file_patterns import MOST_FILES, files_named_in
 from memoryapp.formats.loose import as_dict, as_text
+from memoryapp.formats.private import without_private
 from memoryapp.text import storable, storable_json
 
 # OpenCode's plugin sends the whole session with each answer.
@@ -90,7 +91,7 @@ def parse_event(body: bytes) -> HookEvent:
         log_path=text("transcript_path"),
         session_export=export if isinstance(export, dict) else None,
         cause=text("source", "trigger"),
-        text=text("prompt", "last_assistant_message", "compact_summary"),
+        text=without_private(text("prompt", "last_assistant_message", "compact_summary")),
         tool=tool.removeprefix(TOOL_PREFIX) if tool.startswith(TOOL_PREFIX) else "",
         tool_arguments=arguments,
         tool_use_id=text("tool_use_id"),
@@ -109,6 +110,11 @@ def was_taken(log: bytes, *, sign: str) -> bool | None:
 
 def adding_context(event: HookEvent, text: str) -> bytes:
     return _answer(event, additionalContext=text) if text else b""
+
+
+def telling_user(output: bytes, line: str) -> bytes:
+    """Add a line that the client shows, and keeps from the model."""
+    return json.dumps(json.loads(output or "{}") | {"systemMessage": line}).encode() if line else output
 
 
 def denying(event: HookEvent, reason: str) -> bytes:

@@ -2,12 +2,21 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.clients.merging import Addition, Document, Setting, WrongShape, add, holds, take_out
+from memoryapp.formats.clients.merging import (
+    Addition,
+    Document,
+    Setting,
+    WrongShape,
+    add,
+    holds,
+    look_up,
+    take_out,
+)
 
 
 @dataclass(frozen=True)
@@ -71,6 +80,31 @@ def disconnecting(file: ClientFile, earlier: Sequence[Addition] = ()) -> FileCha
     return FileChange(file.path, before, None if after.strip() in ("", "{}") else after)
 
 
+def lacking(file: ClientFile) -> list[str]:
+    """In a few words each, what connecting would add to the file or bring up to date."""
+    text = _read(file.path)
+    if isinstance(file, OwnFile):
+        return [] if text == file.text else [f"this release's {file.path.name}"]
+    document, parts = _parse(file.path, text), []
+    for setting in file.settings(document):
+        keys, present = setting.keys, look_up(document, *setting.keys)
+        if holds(document, setting):
+            continue
+        if keys[0] == "hooks":
+            parts.append(f"the {keys[1]} hook")
+        elif isinstance(present, Mapping) and isinstance(setting.value, Mapping):
+            parts += [
+                ".".join([*keys, key]) for key, value in setting.value.items() if present.get(key) != value
+            ]
+        else:
+            parts.append(".".join(keys))
+    return parts
+
+
+def read_document(path: Path) -> Document:
+    return _parse(path, _read(path))
+
+
 def as_new_file(path: Path, settings: Sequence[Setting]) -> str:
     document = _parse(path, None)
     for setting in settings:
@@ -132,4 +166,5 @@ def _unreadable(path: Path, reason: str) -> Refusal:
         Code.INVALID,
         f"Nothing was changed, because {path} can't be merged: {reason}. "
         "Fix the file, or copy the set-up from the Agents page.",
+        notice=f"{path} can't be read: {reason}.",
     )

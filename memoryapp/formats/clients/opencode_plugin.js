@@ -17,7 +17,8 @@ function runHook(event) {
     child.on("close", () => resolve(Buffer.concat(chunks).toString() || "{}"));
     child.stdin.end(JSON.stringify(event));
   })
-    .then((output) => JSON.parse(output).hookSpecificOutput ?? {})
+    .then((output) => JSON.parse(output))
+    .then(({ hookSpecificOutput, systemMessage }) => ({ ...hookSpecificOutput, systemMessage }))
     .catch(() => ({}));
 }
 
@@ -40,13 +41,17 @@ export const Memoryapp = async ({ client, directory }) => {
   async function report(id, name, fields) {
     let root = await session(id);
     while (root.parentID) root = await session(root.parentID);
-    return runHook({
+    const answer = await runHook({
       hook_event_name: name,
       session_id: root.id,
       agent_id: root.id === id ? undefined : id,
       cwd: root.directory ?? directory,
       ...fields,
     });
+    if (answer.systemMessage) {
+      client.tui?.showToast({ body: { message: answer.systemMessage, variant: "info" } }).catch(() => {});
+    }
+    return answer;
   }
 
   async function reportAnswer(id) {

@@ -8,6 +8,13 @@ from pathlib import Path
 HOOK_SECONDS = 20
 # How the hook asks to confirm an answer, and where it does.
 CONFIRM_HEADER, CONFIRM_PATH = "X-Memoryapp-Confirm", "/taken"
+# The user sets the variable in a client's environment, and it reaches a server as the header.
+PRIVATE_VARIABLE, PRIVATE_HEADER = "MEMORYAPP_PRIVATE", "X-Memoryapp-Private"
+
+
+def asks_for_privacy(value: str) -> bool:
+    """Any value but a plain no counts, since the mistake to avoid is recording."""
+    return value.strip().lower() not in ("", "0", "false", "no", "off")
 
 
 def this_program() -> Path:

@@ -9,6 +9,7 @@ from typing import IO, Any, NamedTuple
 
 from memoryapp.formats.encoding import WINDOWS_1252, open_text
 from memoryapp.formats.loose import Json
+from memoryapp.formats.private import has_private, without_private_json
 
 ENTRY_LENGTH = 32_000_000
 SESSION_ENTRY = '{"session":'
@@ -29,6 +30,7 @@ class LogEntry(NamedTuple):
     def parse(self) -> Json | None:
         try:
             value = _DECODER.decode(self.text)
+            value = without_private_json(value) if has_private(self.text) else value
         except (ValueError, RecursionError):
             return None
         return value if isinstance(value, dict) else None

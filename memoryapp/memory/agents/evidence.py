@@ -8,6 +8,7 @@ from datetime import datetime
 from itertools import accumulate
 
 from memoryapp.formats.memory_block import split_blocks
+from memoryapp.formats.private import without_private
 from memoryapp.memory.agents.secrets import find_secret
 from memoryapp.models import Conversation, Proposal, Record
 from memoryapp.text import CJK, fold, shorten
@@ -51,6 +52,7 @@ class Evidence:
 
 def check_quote(*, conversation: Conversation | None, quote: str | None) -> Evidence:
     """No quote at all (None) is not checked; an empty one, where there is a record, is not found."""
+    quote = quote and without_private(quote)
     if quote is None or conversation is None:
         return Evidence(quote or "")
     records = conversation.records.filter(kind=Record.Kind.USER, thread="").order_by("-position")

@@ -1,6 +1,7 @@
 """What stops an agent. Each refusal gives it the cause and its next step; `notice` says it to the user."""
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.private import has_private
 from memoryapp.memory.agents.figures import find_figure
 from memoryapp.memory.agents.secrets import find_secret
 from memoryapp.memory.agents.types import Caller, Writer
@@ -13,7 +14,22 @@ def refusal(code: Code, cause: str, *, agent: str, user: str, field: str | None 
     return Refusal(code, f"{cause} {agent}", field=field, notice=f"{cause} {user}")
 
 
+def private_chat() -> Refusal:
+    return refusal(
+        Code.FORBIDDEN,
+        "This chat is private, so it gets no notes and saves none.",
+        agent="Tell the user so, and go on without memory.",
+        user="Use another chat, or the Memory page.",
+    )
+
+
+def check_not_private(caller: Caller) -> None:
+    if caller.conversation and caller.conversation.private:
+        raise private_chat()
+
+
 def check_may_write(caller: Caller) -> Writer:
+    check_not_private(caller)
     if caller.read_only or caller.agent.only_reads:
         raise refusal(
             Code.READ_ONLY,
@@ -42,6 +58,14 @@ def check_saves_on(memory: Memory) -> None:
 
 def check_no_secret(*texts: str) -> None:
     for text in texts:
+        if has_private(text):
+            raise refusal(
+                Code.SECRET,
+                "The note holds text that is marked as private, which is never stored.",
+                agent="Leave that text out, and don't reword it.",
+                user="Leave it out.",
+                field="text",
+            )
         if secret := find_secret(text):
             raise refusal(
                 Code.SECRET,

@@ -9,7 +9,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.limits import MESSAGE_LENGTH
 from memoryapp.llm.types import ToolSpec
 from memoryapp.memory.agents import reads, writes
-from memoryapp.memory.agents.guards import check_may_write
+from memoryapp.memory.agents.guards import check_may_write, check_not_private
 from memoryapp.memory.agents.types import Caller, Outcome, Status, Writer
 from memoryapp.memory.agents.writes import SCOPES
 from memoryapp.memory.categories import category_named
@@ -184,6 +184,7 @@ def run_tool(*, caller: Caller, name: str, arguments: object, key: str = "") -> 
             names = ", ".join(TOOLS)
             raise Refusal(Code.INVALID, f"There is no tool “{shorten(name, 64)}”. The tools are: {names}.")
         tool = TOOLS[name]
+        check_not_private(caller)
         caller = check_may_write(caller) if tool.writes else caller
         outcome = tool.run(caller, _read_arguments(tool.spec, arguments), key)
     except Refusal as refusal:

@@ -67,7 +67,7 @@ class Outcome:
         return cls(
             Status.REFUSED,
             f"Not done. {escape(refusal.message)}",
-            notice=refusal.details.get("notice", refusal.message),
+            notice=refusal.notice,
             code=refusal.code,
         )
 

@@ -8,5 +8,7 @@ urlpatterns = [
     path("<uuid:agent_id>/edit/", views.edit, name="agent-edit"),
     path("<uuid:agent_id>/permission/", views.set_permission, name="agent-permission"),
     path("<uuid:agent_id>/learning/", views.set_learning, name="agent-learning"),
+    path("<uuid:agent_id>/asking/", views.set_asking, name="agent-asking"),
+    path("<uuid:agent_id>/status-line/", views.set_status_line, name="agent-status-line"),
     path("<uuid:agent_id>/revoke/", views.revoke_agent, name="agent-revoke"),
 ]

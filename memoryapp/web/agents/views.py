@@ -24,6 +24,7 @@ def agents(request: PageRequest) -> HttpResponse:
         "connected": [agent for agent in everyone if not agent.revoked_at],
         "revoked": [agent for agent in everyone if agent.revoked_at],
         "clients": CLIENTS.values(),
+        "without_hooks": [key for key, client in CLIENTS.items() if not client.has_hooks],
         "guide": guide_for(_chosen_client(request)),
     }
     parts = {"connections": "agents/_connections.html", "set-up": "agents/_set_up.html"}
@@ -71,6 +72,21 @@ def set_permission(request: PageRequest, agent_id: UUID) -> HttpResponse:
 def set_learning(request: PageRequest, agent_id: UUID) -> HttpResponse:
     agent = edit_agent(agent=_agent(request, agent_id), learn_from_chats=_switched_on(request))
     return done(request, f"Learning from {agent.name} is {'on' if agent.learn_from_chats else 'off'}.")
+
+
+@require_POST
+@shows_refusals
+def set_asking(request: PageRequest, agent_id: UUID) -> HttpResponse:
+    agent = edit_agent(agent=_agent(request, agent_id), ask_in_client=_switched_on(request))
+    where = "its own window, where it can show them" if agent.ask_in_client else "the inbox"
+    return done(request, f"You decide saves by {agent.name} in {where}.")
+
+
+@require_POST
+@shows_refusals
+def set_status_line(request: PageRequest, agent_id: UUID) -> HttpResponse:
+    agent = edit_agent(agent=_agent(request, agent_id), status_line=_switched_on(request))
+    return done(request, f"The status line in {agent.name} is {'on' if agent.status_line else 'off'}.")
 
 
 @require_POST

@@ -41,6 +41,7 @@ def start(request: PageRequest) -> HttpResponse:
         text=request.POST.get("text", ""),
         project=picked(request, "project", request.memory.projects.current(), "project"),
         earlier=picked(request, "earlier", turns.chats_of(request.memory), "chat"),
+        private="private" in request.POST,
     )
     return trigger_client_event(_go_to(request, turn.conversation), "message-stored")
 

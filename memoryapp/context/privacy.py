@@ -1,0 +1,27 @@
+"""Private sessions of outside agents. All that is kept of one is its id, so that no other way records it."""
+
+from memoryapp.errors import Code, Refusal
+from memoryapp.models import Conversation, Memory
+from memoryapp.models.deferred import write_soon
+
+TITLE = "Private session"
+
+
+def make_private(conversation: Conversation) -> None:
+    """For good: a resumed session's log and requests still hold what was said."""
+    if not conversation.private:
+        conversation.private = True
+        write_soon(_save_as_private, conversation_id=str(conversation.pk))
+
+
+def check_log_may_be_read(memory: Memory, session_id: str) -> None:
+    """A sub-agent's log has its parent's id before a slash."""
+    ids = {session_id, session_id.partition("/")[0]} - {""}
+    if memory.conversations.filter(external_id__in=ids, private=True).exists():
+        raise Refusal(Code.FORBIDDEN, "That session was private, so its log is not read.")
+
+
+def _save_as_private(*, conversation_id: str) -> None:
+    rows = Conversation.objects.filter(pk=conversation_id)
+    rows.update(private=True)
+    rows.filter(title="").update(title=TITLE)

@@ -1,0 +1,202 @@
+"""Approval in the client, through the SDK's own client."""
+
+import asyncio
+import json
+
+import mcp_types as types
+import pytest
+from mcp import Client
+from mcp.shared.exceptions import MCPError
+
+from memoryapp.accounts.agents import edit_agent
+from memoryapp.api.mcp.server import Peer, build_server
+from memoryapp.api.mcp.stdio import relay_to
+from memoryapp.memory.agents.proposals import deny_proposal
+from memoryapp.memory.preferences import change_settings
+from tests.support.agents import GENERATIONS, hook_event, hook_output, over_http, over_stdio, text_of
+from tests.support.notes import save
+from tests.support.repositories import SHOP, make_repository
+
+TABS = {"text": "This repository uses tabs.", "quote": "this repository uses tabs"}
+WAITS = "waits for the user's approval"
+
+
+class Person:
+    def __init__(self, choice=None, action="accept", meanwhile=lambda: None):
+        self.answer = types.ElicitResult(
+            action=action, content=None if choice is None else {"decision": choice}
+        )
+        self.meanwhile, self.forms = meanwhile, []
+
+    async def __call__(self, context, params):
+        self.forms.append(params)
+        await asyncio.to_thread(self.meanwhile)
+        return self.answer
+
+
+@pytest.fixture
+def asker(coder, settings):
+    settings.MCP_WAIT_SECONDS = 0
+    edit_agent(agent=coder.agent, ask_in_client=True)
+    return coder
+
+
+def call(agent, person, mode="auto", *, tool="remember", server=None, client="tests", **arguments):
+    async def run():
+        known_as = types.Implementation(name=client, version="1")
+        options = {"mode": mode, "elicitation_callback": person, "client_info": known_as}
+        async with Client(server or build_server(lambda _: Peer(agent.token)), **options) as session:
+            return await text_of(session, tool, **arguments or TABS)
+
+    return asyncio.run(run())
+
+
+@pytest.mark.parametrize("mode", GENERATIONS)
+@pytest.mark.parametrize(
+    ("choice", "status", "told"),
+    [
+        ("Allow once", "allowed", "Saved to memory"),
+        ("Always allow", "allowed", "Saved"),
+        ("Deny", "denied", "denied"),
+    ],
+)
+def test_an_explicit_choice_decides_the_same_proposal(asker, memory, mode, choice, status, told):
+    assert told in call(asker, Person(choice), mode)
+
+    assert memory.proposals.get().status == status
+    assert memory.notes.count() == (status == "allowed")
+    assert memory.agents.get(pk=asker.agent.pk).always_allow == (choice == "Always allow")
+
+
+@pytest.mark.parametrize("mode", GENERATIONS)
+def test_any_other_answer_leaves_it_in_the_inbox(asker, memory, mode):
+    people = [Person("Later"), Person(), Person("yes"), Person(["Allow once"]), Person(True)]
+    people += [Person("Allow once", "cancel"), Person("Deny", "decline")]
+
+    for person in people:
+        assert WAITS in call(asker, person, mode)
+        assert len(person.forms) == 1
+    assert WAITS in call(asker, None, mode)
+    assert memory.proposals.get().is_waiting
+    schema = people[0].forms[0].requested_schema
+    assert (schema["required"], schema["properties"]["decision"]["enum"][0]) == (["decision"], "Later")
+
+
+@pytest.mark.parametrize("mode", GENERATIONS)
+def test_a_token_without_the_switch_is_never_asked(asker, memory, mode):
+    edit_agent(agent=asker.agent, ask_in_client=False)
+    person = Person("Allow once")
+
+    assert WAITS in call(asker, person, mode)
+    assert (person.forms, memory.notes.count()) == ([], 0)
+
+
+def test_an_answer_counts_only_for_the_connection_that_was_asked(asker, connect, memory):
+    other = connect()
+    edit_agent(agent=other.agent, ask_in_client=True)
+    yes = {"approval": Person("Allow once").answer}
+
+    async def run():
+        async with over_http(asker.url, asker.token, elicitation_callback=Person()) as client:
+            asked = await client.session.call_tool("remember", TABS, allow_input_required=True)
+            await client.call_tool("remember", TABS, input_responses=yes)
+        async with over_http(other.url, other.token) as client:
+            for state in (asked.request_state, "made up"):
+                with pytest.raises(MCPError, match="belongs to no question"):
+                    await client.call_tool("remember", TABS, input_responses=yes, request_state=state)
+
+    asyncio.run(run())
+    assert memory.proposals.get().is_waiting
+
+
+def test_it_is_decided_once_and_under_the_rules_as_they_stand(asker, memory):
+    off = Person("Allow once", meanwhile=lambda: change_settings(memory=memory, saves="off"))
+    assert "could not be done: Agent saves are off" in call(asker, off)
+    change_settings(memory=memory, saves="ask")
+
+    late = Person("Allow once", meanwhile=lambda: deny_proposal(proposal=memory.proposals.get()))
+
+    assert "The user denied this" in call(asker, late)
+    assert not memory.notes.exists()
+
+
+def test_the_form_shows_everything_or_is_not_shown(asker, memory):
+    note, person = save(memory, "Use spaces."), Person("Later")
+
+    call(
+        asker,
+        person,
+        tool="update_memory",
+        id=note.pk.hex,
+        text="Use tabs.\x1b[2J",
+        use_when="indenting",
+        quote="x",
+    )
+    call(asker, person, text="A long story. " * 200, quote="x")
+
+    (form,) = person.forms
+    for part in (
+        "Update memory (Global",
+        "Use tabs.\ufffd[2J",
+        "Use when: indenting",
+        "Replaces: Use spaces.",
+    ):
+        assert part in form.message
+
+
+@pytest.mark.parametrize("mode", GENERATIONS)
+def test_a_client_on_another_computer_is_asked_through_its_relay(asker, memory, mode):
+    place = {"X-Memoryapp-Project": "/home/ann/shop", "X-Memoryapp-Remote": SHOP}
+    relay = relay_to(asker.url, {"Authorization": f"Bearer {asker.token}", **place})
+
+    assert "Saved to memory" in call(asker, Person("Allow once"), mode, server=relay)
+
+    event = hook_event("UserPromptSubmit", cwd="C:\\code\\src", prompt="Does this repository use tabs?")
+    answer = asker.post("/hooks/codex", event, **place | {"X-Memoryapp-Project": "C:\\code"})
+    assert TABS["text"] in hook_output(answer.text)["additionalContext"]
+
+
+@pytest.mark.parametrize("mode", GENERATIONS)
+def test_with_no_server_a_save_is_allowed_or_waits_and_the_next_session_knows(app, tmp_path, mode):
+    first, second = (make_repository(tmp_path / name, origin=SHOP) for name in ("first", "second"))
+    app.cli("connect", "codex", "--yes", "--ask-in-client")
+    person = Person("Allow once")
+
+    async def run():
+        async with over_stdio(app, mode=mode, cwd=first, elicitation_callback=person) as client:
+            saved = await text_of(client, "remember", **TABS)
+            person.answer = types.ElicitResult(action="cancel")
+            return saved, await text_of(client, "remember", text="Ship on Fridays.", quote="ship on Fridays")
+
+    saved, escaped = asyncio.run(run())
+    answer = json.loads(
+        app.cli("hook", stdin=hook_event("UserPromptSubmit", cwd=str(second), prompt="Tabs here?"))
+    )
+
+    assert "Saved to memory" in saved
+    assert "`memoryapp inbox review`" in escaped
+    assert TABS["text"] in answer["hookSpecificOutput"]["additionalContext"]
+    assert "1 save waits for your approval: run `memoryapp inbox review`" in answer["systemMessage"]
+
+
+def test_the_user_is_told_what_was_recalled_and_what_waits_once(asker, memory, owner_client):
+    def line(name="UserPromptSubmit", **fields):
+        return json.loads(asker.post("/hooks/claude-code", hook_event(name, **fields)).text or "{}").get(
+            "systemMessage"
+        )
+
+    assert line("SessionStart") is None
+    save(memory, "Call me Skipper.")
+    save(memory, "The ferry leaves from pier nine.", send="relevant")
+    assert line(prompt="When is the ferry?") == (
+        "memoryapp: Recalled “The ferry leaves from pier nine”, 1 Every-message note."
+    )
+    call(asker, None)
+    assert (
+        f"waits for your approval: run `memoryapp inbox review` in a terminal, or see {asker.url}/inbox/"
+        in line("Stop")
+    )
+    assert line(prompt="Thanks") is None
+    assert "1 save waits" in line("SessionStart", session_id="next")
+    owner_client.post(f"/agents/{asker.agent.pk}/status-line/", {"on": "false"})
+    assert line("SessionStart", session_id="third") is None
