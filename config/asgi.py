@@ -9,6 +9,7 @@ from typing import Any
 from django.conf import settings
 from django.core.asgi import get_asgi_application
 
+from memoryapp.processes import join_home
 from memoryapp.web.body_limit import with_body_limit
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
@@ -41,6 +42,7 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
 
 async def _lifespan(receive: Any, send: Any) -> None:
     await receive()
+    join_home(settings.HOME, "server")
     supervisor = Supervisor(WEB_JOBS + WORKER_JOBS if settings.RUN_WORKER else WEB_JOBS)
     supervisor.start()
     await send({"type": "lifespan.startup.complete"})

@@ -81,7 +81,7 @@ MIDDLEWARE = [
 ROOT_URLCONF = "config.urls"
 ASGI_APPLICATION = "config.asgi.application"
 # memoryapp/tasks.py says how to add a task.
-TASK_QUEUES = ["default", "downloads", "learning"]
+TASK_QUEUES = ["default", "downloads", "learning", "operations"]
 TASKS = {"default": {"BACKEND": "django_tasks_db.DatabaseBackend", "QUEUES": TASK_QUEUES}}
 TIME_ZONE = "UTC"
 USE_I18N = False

@@ -3,8 +3,21 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core import checks
+from django.core.exceptions import ImproperlyConfigured
 
 from memoryapp.addresses import LOOPBACK_HOSTS
+
+
+def check_secret_key(app_configs: Any, **kwargs: Any) -> list[checks.CheckMessage]:
+    try:
+        settings.SECRET_KEY  # noqa: B018 - Django refuses to give an empty one
+    except ImproperlyConfigured:
+        hint = (
+            "Put your copy of it back. Or delete the file to get a new key; "
+            "you then sign in again and enter your providers' keys again."
+        )
+        return [checks.Error(f"{settings.HOME / 'secret-key'} is empty.", hint, id="memoryapp.E104")]
+    return []
 
 
 def check_team_settings(app_configs: Any, **kwargs: Any) -> list[checks.CheckMessage]:

@@ -6,9 +6,9 @@ from django.core.validators import validate_email
 
 from memoryapp.accounts.people import OWNER_USERNAME, find_user
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.erasing import purge_deleted_text
 from memoryapp.memory.validation import required_line, within
 from memoryapp.models import User
+from memoryapp.models.purging import purge_deleted_text
 from memoryapp.models.transactions import write_transaction
 
 EMAIL_LENGTH = 150

@@ -6,6 +6,7 @@ from functools import partial
 from django.conf import settings
 
 from memoryapp.api.hooks.logs import read_followed_logs
+from memoryapp.background import long_work
 from memoryapp.background.embedding import embed_notes, fetch_model, warm_index
 from memoryapp.background.notes_folder import follow_folder
 from memoryapp.background.supervisor import Job
@@ -16,6 +17,7 @@ from memoryapp.chat.setup.downloads import download_model, prepare_fixed_model, 
 from memoryapp.context.calls import close_abandoned_calls
 from memoryapp.context.retention import expire_old_text
 from memoryapp.memory.importing.previews import expire_previews
+from memoryapp.memory.operations import forget_finished
 from memoryapp.models import Memory
 from memoryapp.models.deferred import finish_writes
 
@@ -28,7 +30,7 @@ WEB_QUEUE = download_model.queue_name
 
 def expire(stop: threading.Event) -> None:
     close_abandoned_calls()
-    for memory in Memory.objects.exclude(retention_days=0):
+    for memory in Memory.objects.all():
         if not stop.is_set():
             expire_old_text(memory=memory)
 
@@ -42,6 +44,7 @@ WEB_JOBS = [
     Job("chat turns", Runner().run),
     Job("waiting writes", lambda _: finish_writes(), every=0.5),
     queue_job(WEB_QUEUE),
+    Job("long work", long_work.run_long_work, every=0.5),
     Job("download sweep", lambda _: requeue_abandoned(), every=2),
     Job("fixed model", prepare_fixed_model, delay=AFTER_START),
     Job("embedding model", fetch_model, every=300, delay=AFTER_START),
@@ -49,7 +52,7 @@ WEB_JOBS = [
 ]
 # In `memoryapp worker`, and in a web process unless it is told otherwise.
 WORKER_JOBS = [
-    *(queue_job(queue) for queue in settings.TASK_QUEUES if queue != WEB_QUEUE),
+    *(queue_job(queue) for queue in settings.TASK_QUEUES if queue not in (WEB_QUEUE, long_work.QUEUE)),
     Job("learning sweep", lambda _: sweep(), every=20),
     Job("session logs", lambda _: read_followed_logs(), every=2),
     Job("notes folder", follow_folder, every=1),
@@ -57,5 +60,6 @@ WORKER_JOBS = [
     Job("embedding", embed_notes, every=2, delay=AFTER_START),
     Job("retention", expire, every=HOUR),
     Job("import previews", lambda _: expire_previews(), every=HOUR),
+    Job("finished operations", lambda _: forget_finished(), every=HOUR),
     Job("task results", lambda _: prune_results(), every=6 * HOUR),
 ]

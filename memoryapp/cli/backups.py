@@ -15,6 +15,8 @@ from django.utils import timezone
 
 from memoryapp.cli.databases import copy_rows, sqlite_file
 from memoryapp.errors import Code, Refusal
+from memoryapp.models import NotesFolder, Operation
+from memoryapp.processes import DRAFT_PREFIX, TOKEN
 
 AUTOMATIC_BACKUPS_KEPT = 3
 # Whoever holds a backup should not thereby hold a way in.
@@ -50,13 +52,16 @@ def back_up_automatically(reason: str) -> Path:
 
 
 @contextmanager
-def opened_backup(path: Path) -> Iterator[str]:
-    """The alias of a checked and migrated copy. The backup itself is never written to."""
+def checked_copy(path: Path) -> Iterator[Path]:
+    """Of a backup, migrated to this release. The backup itself is never written to."""
     with _scratch_file(beside=settings.HOME / "restoring") as copy:
         shutil.copyfile(path, copy)
         _check(copy, name=path.name)
         with sqlite_file(copy) as alias:
-            yield alias
+            NotesFolder.objects.using(alias).update(was_restored=True, set_aside_in="")
+            # Carried out now, they would change what is being restored. An erasure under way is still owed.
+            Operation.objects.using(alias).exclude(plan__has_key="notes").delete()
+        yield copy
 
 
 def set_aside_if_damaged() -> Path | None:
@@ -103,7 +108,7 @@ def _tables(file: sqlite3.Connection) -> set[str]:
 @contextmanager
 def _scratch_file(*, beside: Path) -> Iterator[Path]:
     try:
-        with tempfile.TemporaryDirectory(dir=beside.parent, prefix=".memoryapp-") as folder:
+        with tempfile.TemporaryDirectory(dir=beside.parent, prefix=f"{DRAFT_PREFIX}{TOKEN}-") as folder:
             path = Path(folder) / "draft.sqlite3"
             path.touch(mode=0o600)
             yield path

@@ -10,19 +10,46 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from memoryapp.cli.backups import back_up_automatically
+from memoryapp.cli.restoring import finish_restore
 from memoryapp.errors import Code, Refusal
+from memoryapp.processes import door_closed, join_home
 
 POSTGRESQL_LOCK_ID = 0x6D656D6F
 
 
-def migrate() -> None:
+def open_home(process: str) -> None:
+    """Join the processes that use the home folder, and leave the database ready for use."""
+    with door_closed(settings.HOME):
+        join_home(settings.HOME, process)
+        migrate()
+        finish_restore()
+
+
+def migrate(*, may_be_missing: bool = False) -> None:
+    # Every release has made this file just before its first SQLite database.
+    was_used = (settings.HOME / "migrate.lock").exists()
     with _one_process_at_a_time():
+        if was_used and not may_be_missing:
+            _refuse_if_missing()
         executor = MigrationExecutor(connection)
         if not _is_behind(executor):
             return
         if connection.vendor == "sqlite" and executor.loader.applied_migrations:
             back_up_automatically("migration")
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+
+
+def _refuse_if_missing() -> None:
+    """A new, empty database would look as if every note were lost, and hide the cause."""
+    file = settings.HOME / "memoryapp.sqlite3"
+    if connection.vendor != "sqlite" or connection.settings_dict["NAME"] != str(file):
+        return
+    if not file.exists() or not file.stat().st_size:
+        raise Refusal(
+            Code.UNAVAILABLE,
+            f"The database {file} is missing or empty, though this home folder has been used. Put it back, "
+            "or run `memoryapp restore` on a backup. To start afresh, move the whole folder away.",
+        )
 
 
 def _is_behind(executor: MigrationExecutor) -> bool:

@@ -88,9 +88,10 @@ def explaining_database_faults() -> Iterator[None]:
 def set_up() -> None:
     """Load Django, and make or migrate the database."""
     load_django()
-    from memoryapp.cli.migrating import migrate
+    from memoryapp.cli.migrating import open_home
 
-    migrate()
+    command = click.get_current_context(silent=True)
+    open_home(command.command.name or "command" if command else "hook")
 
 
 def with_memory(command: Callable[..., Any]) -> Callable[..., Any]:

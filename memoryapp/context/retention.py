@@ -2,22 +2,26 @@
 
 from datetime import datetime, timedelta
 
-from django.db.models import F, Q
+from django.db.models import F, Max, Q
 from django.utils import timezone
 
 from memoryapp.context.parts import parts_in
 from memoryapp.context.ranges import pack, unpack
 from memoryapp.context.records import claim
-from memoryapp.models import Conversation, Memory, Record
+from memoryapp.models import Conversation, Memory, Record, RetentionClock
 from memoryapp.models.transactions import write_transaction
 
 _BATCH = 500
+# A step of the clock beyond this may be a wrong clock, and not an absence.
+LONGEST_STEP = timedelta(days=2)
+BELIEVED_AFTER = timedelta(days=7)
 
 
 def expire_old_text(*, memory: Memory) -> None:
+    now = _trusted_time(memory)
     if not memory.retention_days:
         return
-    cutoff = timezone.now() - timedelta(days=memory.retention_days)
+    cutoff = now - timedelta(days=memory.retention_days)
     # An old log that was only just added gets its full time.
     old = memory.conversations.filter(created_at__lt=cutoff).exclude(log__added_at__gte=cutoff)
     for conversation in old.filter(Q(expired_at=None) | Q(expired_at__lte=F("active_at"))):
@@ -29,6 +33,26 @@ def expire_old_text(*, memory: Memory) -> None:
     while batch := list(receipts.values_list("pk", flat=True)[:_BATCH]):
         with write_transaction():
             memory.receipts.filter(pk__in=batch).delete()
+
+
+def _trusted_time(memory: Memory) -> datetime:
+    """Dropped text is gone for good, so after a jump the old time counts until the new one has lasted."""
+    now = timezone.now()
+    clock = RetentionClock.objects.filter(memory=memory).first()
+    if clock is None:
+        last_used = memory.conversations.aggregate(last=Max("active_at"))["last"] or memory.created_at
+        clock = RetentionClock(memory=memory, trusted=max(last_used, memory.created_at))
+    if clock.doubted and now >= clock.doubted + BELIEVED_AFTER:
+        clock.trusted, clock.doubted = clock.doubted + BELIEVED_AFTER, None
+    if now <= clock.trusted + LONGEST_STEP:
+        clock.trusted, clock.doubted = now, None
+    else:
+        clock.doubted = min(clock.doubted or now, now)
+    with write_transaction():
+        RetentionClock.objects.update_or_create(
+            memory=memory, defaults={"trusted": clock.trusted, "doubted": clock.doubted}
+        )
+    return clock.trusted
 
 
 def _expire(conversation: Conversation, cutoff: datetime) -> None:

@@ -78,7 +78,7 @@ def apply_changes(
     """Make all the edits or none, and give a result for each."""
     cleaned = [clean_fields(memory, edit.fields) for edit in edits]
     with locked(memory):
-        draft = _Draft(memory, actor, edits, cleaned)
+        draft = Draft(memory, actor, edits, cleaned)
         results = [draft.apply(edit, fields) for edit, fields in zip(edits, cleaned, strict=True)]
         if draft.changes:
             with guarding_budget(memory, way_out=way_out):
@@ -93,7 +93,7 @@ def in_chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
         yield items[start : start + CHUNK_SIZE]
 
 
-class _Draft:
+class Draft:
     """Works edits out in memory, so that ten thousand of them take a handful of queries."""
 
     def __init__(

@@ -1,17 +1,22 @@
 """Deleting many notes at once: a category with its notes, one scope, or everything. All are restorable."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.categories import get_category, live_categories, revived
-from memoryapp.memory.changes import Actor
-from memoryapp.memory.locking import locked, touch
+from memoryapp.memory.changes import Actor, Edit, in_chunks
+from memoryapp.memory.locking import locked
 from memoryapp.memory.notes import delete_notes
-from memoryapp.models import Batch, Category, Memory, Note, Project
+from memoryapp.memory.operations import MANY_NOTES, Progress, batch_of, start, wait_for
+from memoryapp.memory.staging import staging
+from memoryapp.models import Batch, Category, Memory, Note, Operation, Origin, Project
 
 
 @dataclass(frozen=True)
@@ -32,26 +37,77 @@ def holdings(memory: Memory) -> Holdings:
 
 
 def delete_category(*, category: Category, actor: Actor) -> Batch:
-    memory = category.memory
-    with locked(memory):
-        category = get_category(memory=memory, category_id=category.pk)
-        if category.is_profile:
-            raise Refusal(Code.FORBIDDEN, f"“{category.name}” is built in and cannot be deleted.")
-        batch = memory.batches.create(kind=Batch.Kind.CATEGORY, label=category.name)
-        return _delete(batch, actor, notes=category.notes.live(), categories=[category])
+    return _batch_at_end(start_deleting_category(category=category, actor=actor))
 
 
 def clear_scope(*, memory: Memory, project: Project | None, actor: Actor) -> Batch:
-    """Delete one project's notes, or the global ones. Categories stay."""
-    with locked(memory):
-        batch = memory.batches.create(kind=Batch.Kind.CLEAR, label=project.name if project else "Global")
-        return _delete(batch, actor, notes=memory.notes.live().filter(project=project), categories=[])
+    return _batch_at_end(start_clearing_scope(memory=memory, project=project, actor=actor))
 
 
 def clear_all(*, memory: Memory, actor: Actor) -> Batch:
-    with locked(memory):
-        batch = memory.batches.create(kind=Batch.Kind.CLEAR)
-        return _delete(batch, actor, notes=memory.notes.live(), categories=_custom_categories(memory))
+    return _batch_at_end(start_clearing_all(memory=memory, actor=actor))
+
+
+def start_deleting_category(*, category: Category, actor: Actor) -> Operation:
+    category = get_category(memory=category.memory, category_id=category.pk)
+    if category.is_profile:
+        raise Refusal(Code.FORBIDDEN, f"“{category.name}” is built in and cannot be deleted.")
+    return _start(category.memory, actor, category=str(category.pk), label=category.name)
+
+
+def start_clearing_scope(*, memory: Memory, project: Project | None, actor: Actor) -> Operation:
+    """Delete one project's notes, or the global ones. Categories stay."""
+    return _start(
+        memory,
+        actor,
+        project=str(project.pk) if project else None,
+        label=project.name if project else "Global",
+    )
+
+
+def start_clearing_all(*, memory: Memory, actor: Actor) -> Operation:
+    return _start(memory, actor)
+
+
+def run_clearing(operation: Operation, progress: Progress) -> None:
+    if batch_of(operation) is None:
+        with cleared(operation, progress):
+            pass
+
+
+def plan_for(memory: Memory, actor: Actor) -> dict[str, Any]:
+    """Of a clearing of everything. Make it with the memory locked."""
+    return {"as_of": memory.revision, "origin": actor.origin}
+
+
+@contextmanager
+def cleared(operation: Operation, progress: Progress) -> Iterator[set[UUID]]:
+    """Clear in one transaction, which the body joins.
+
+    It gives the notes saved or changed since the user confirmed. They stay, unless their category goes.
+    """
+    memory, plan = operation.memory, operation.plan
+    kind = Batch.Kind.CATEGORY if "category" in plan else Batch.Kind.CLEAR
+    batch = Batch(id=operation.pk, memory=memory, kind=kind, label=plan.get("label", ""))
+    actor, fields = Actor(origin=Origin(plan["origin"]), batch=batch), {"deleted_at": timezone.now()}
+    notes = list(_notes_in(memory, plan).filter(revision__lte=plan["as_of"]).only("pk", "memory"))
+    with staging(memory) as stage:
+        drafted = 0
+        for chunk in in_chunks(notes):
+            stage.draft(actor, [Edit(note, fields) for note in chunk])
+            drafted += len(chunk)
+            progress("Moving notes to Recently deleted", drafted / len(notes))
+        with locked(memory):
+            later = set(memory.notes.filter(revision__gt=plan["as_of"]).values_list("pk", flat=True))
+            categories = _categories_in(memory, plan)
+            batch.save()
+            stage.leave_out(list(later))
+            stage.publish()
+            delete_notes(
+                memory=memory, notes=memory.notes.live().filter(category__in=categories), actor=actor
+            )
+            categories.update(deleted_at=timezone.now(), deleted_in=batch)
+            yield later
 
 
 def restorable_batches(memory: Memory) -> QuerySet[Batch]:
@@ -76,10 +132,28 @@ def _custom_categories(memory: Memory) -> QuerySet[Category]:
     return live_categories(memory).filter(is_profile=False)
 
 
-def _delete(batch: Batch, actor: Actor, *, notes: Iterable[Note], categories: Iterable[Category]) -> Batch:
-    memory = batch.memory
-    delete_notes(memory=memory, notes=notes, actor=replace(actor, batch=batch))
-    ids = [category.pk for category in categories]
-    memory.categories.filter(pk__in=ids).update(deleted_at=timezone.now(), deleted_in=batch)
-    touch(memory)
-    return batch
+def _start(memory: Memory, actor: Actor, **choice: str | None) -> Operation:
+    with locked(memory):
+        plan = plan_for(memory, actor) | choice
+        count = _notes_in(memory, plan).count()
+        operation = memory.operations.create(
+            kind=Operation.Kind.CLEAR, plan=plan, count=count, is_long=count > MANY_NOTES
+        )
+    return start(operation)
+
+
+def _batch_at_end(operation: Operation) -> Batch:
+    return operation.memory.batches.get(pk=wait_for(operation).pk)
+
+
+def _notes_in(memory: Memory, plan: dict[str, Any]) -> QuerySet[Note]:
+    return memory.notes.live().filter(
+        **{name: plan[name] for name in ("category", "project") if name in plan}
+    )
+
+
+def _categories_in(memory: Memory, plan: dict[str, Any]) -> QuerySet[Category]:
+    categories = _custom_categories(memory)
+    if "category" in plan:
+        return categories.filter(pk=plan["category"])
+    return categories.none() if "project" in plan else categories

@@ -60,7 +60,7 @@ def add_note(*, memory: Memory, actor: Actor, **fields: Unpack[NewNote]) -> Resu
 
 
 def add_notes(*, memory: Memory, actor: Actor, notes: Iterable[NewNote]) -> list[Result]:
-    edits = [Edit(None, _with_defaults(fields, actor)) for fields in notes]
+    edits = [Edit(None, with_defaults(fields, actor)) for fields in notes]
     return apply_changes(memory=memory, actor=actor, edits=edits)
 
 
@@ -120,7 +120,7 @@ def fields_to_return_to(version: NoteVersion, homes: Mapping[UUID | None, Catego
     return fields | {"project": version.project, "category": homes[version.category_id], "deleted_at": None}
 
 
-def _with_defaults(fields: NewNote, actor: Actor) -> dict[str, Any]:
+def with_defaults(fields: NewNote, actor: Actor) -> dict[str, Any]:
     text, title, kind = fields.get("text", ""), fields.get("title") or "", fields.get("kind") or Kind.FACT
     return {
         **fields,

@@ -19,6 +19,7 @@ from memoryapp.models.learning import LearningRun
 from memoryapp.models.ledgers import Ledger
 from memoryapp.models.memories import Category, Memory, Project, Saves
 from memoryapp.models.notes import Kind, Note, NoteQuerySet, NoteState, NoteVersion, Origin, Send, Source, Why
+from memoryapp.models.operations import Operation, RetentionClock
 from memoryapp.models.proposals import Proposal
 from memoryapp.models.providers import Api, Download, ModelConnection
 from memoryapp.models.receipts import Receipt
@@ -28,6 +29,7 @@ from memoryapp.models.transfers import (
     ImportRow,
     NoteFile,
     NotesFolder,
+    RemovedFile,
     UnreadableFile,
 )
 from memoryapp.models.turns import InstructionChoice, ToolRun, Turn
@@ -69,6 +71,7 @@ __all__ = [
     "NoteVector",
     "NoteVersion",
     "NotesFolder",
+    "Operation",
     "Origin",
     "Part",
     "PasswordAttempt",
@@ -76,6 +79,8 @@ __all__ = [
     "Proposal",
     "Receipt",
     "Record",
+    "RemovedFile",
+    "RetentionClock",
     "Role",
     "Saves",
     "Send",

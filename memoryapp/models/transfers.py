@@ -64,6 +64,10 @@ class NotesFolder(models.Model):
     memory = models.OneToOneField(Memory, models.CASCADE, related_name="notes_folder")
     path = models.CharField(max_length=limits.PATH_LENGTH)
     state = models.CharField(max_length=16, choices=State, default=State.NEW)
+    # A backup was restored, and until the next pass the files may be newer than the notes.
+    was_restored = models.BooleanField(default=False)
+    # Where that pass put them.
+    set_aside_in = models.TextField(blank=True)
 
 
 class NoteFile(models.Model):
@@ -77,6 +81,17 @@ class NoteFile(models.Model):
     # One for each field in the file, which tells what an outside edit changed.
     field_digests = models.JSONField(default=dict)
     missing_since = models.DateTimeField(null=True, blank=True)
+    # The lines of its front matter that are not ours. NULL until the file has been read for them.
+    other_fields = models.TextField(null=True, blank=True)  # noqa: DJ001
+
+
+class RemovedFile(models.Model):
+    """The file that a note had, so that it comes back as it was."""
+
+    folder = models.ForeignKey(NotesFolder, models.CASCADE, related_name="removed_files")
+    note = models.OneToOneField(Note, models.CASCADE, related_name="+")
+    name = models.TextField()
+    other_fields = models.TextField(blank=True)
 
 
 class UnreadableFile(models.Model):

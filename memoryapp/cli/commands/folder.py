@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,8 +15,9 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("path", required=False, type=click.Path(path_type=Path))
 @click.option("--off", is_flag=True, help="Stop using the folder. Its files stay.")
+@click.option("--yes", is_flag=True, help="Do not ask before writing into a git repository.")
 @with_memory
-def command(memory: "Memory", path: Path | None, off: bool) -> None:
+def command(memory: "Memory", path: Path | None, off: bool, yes: bool) -> None:
     """Keep notes as Markdown files in PATH. Without PATH, bring the folder in step now."""
     from memoryapp.memory import folder as notes_folder
 
@@ -24,7 +26,12 @@ def command(memory: "Memory", path: Path | None, off: bool) -> None:
     if off:
         notes_folder.stop_using_folder(memory)
     elif path:
-        notes_folder.choose_folder(memory=memory, path=str(path.expanduser().absolute()))
+        chosen = str(path.expanduser().absolute())
+        if warning := notes_folder.repository_warning(memory=memory, path=chosen):
+            click.echo(f"Warning: {warning}", err=True)
+            if not yes and sys.stdin.isatty():
+                click.confirm("Write them there?", abort=True, err=True)
+        notes_folder.choose_folder(memory=memory, path=chosen)
     notes_folder.sync_and_settle(memory)
 
     folder = notes_folder.folder_of(memory)

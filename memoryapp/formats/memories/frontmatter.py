@@ -7,9 +7,9 @@ import yaml
 from memoryapp.formats.file_patterns import split_patterns
 from memoryapp.formats.memories.entries import unreadable
 
-_OPENING = re.compile(r"\s*---[ \t]*\n(?=(?:#.*\n|[ \t]*\n)*[\w\"'][\w \"'-]{0,60}:(?:\s|$))")
+_OPENING = re.compile(r"\s*---[ \t]*\n(?=(?:#.*\n|[ \t]*\n)*[\w\"'][\w \"'-]{0,60}:(?!//))")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.M)
-_FIELD = re.compile(r"(\s*)([\w-]+):(?:\s+(.*))?")
+_FIELD = re.compile(r"(\s*)([\w-]+)[ \t]*:(?!//)\s*(.*)")
 _LONGEST = 16_000
 _LISTS = ("paths", "globs")
 

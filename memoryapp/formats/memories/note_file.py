@@ -20,6 +20,13 @@ OPTIONAL_FIELDS = ("use_when", "paths", "expires_on")
 FIELDS = ("id", "title", "kind", "send", "enabled", "project", "category", "date", *OPTIONAL_FIELDS)
 _SWITCH = {"true": "true", "yes": "true", "on": "true", "false": "false", "no": "false", "off": "false"}
 _CONFLICT = re.compile(r"^<{7} .*\n(?s:.*?)^>{7} ", re.M)
+_OURS = re.compile(rf"([ \t]*)({'|'.join(FIELDS)})[ \t]*[:=]", re.I)
+_ANY_FIELD = re.compile(r"[^\s:#-][^:]{0,60}:.*")
+# What may stand under a field: more of its value, or a comment.
+_UNDER_FIELD = re.compile(r"(?:[\s#\]}-].*)?")
+_FENCE = re.compile(r"[-–—]{2,}[ \t]*|\.\.\.")
+_ID_LINE = re.compile(r"\W*id:\s*[0-9a-f]{8}-[0-9a-f-]{27}\s*", re.I)
+_HEAD_LINES = 40
 
 
 def read_note_file(data: bytes) -> dict[str, str]:
@@ -32,6 +39,10 @@ def read_note_file(data: bytes) -> dict[str, str]:
         raise unreadable("It holds the markers of an unfinished merge. Resolve it.")
     block, body = split_frontmatter(text)
     written = read_fields(block or "")
+    if block is None:
+        _refuse_loose_front_matter(body)
+    else:
+        _refuse_unread_lines(block, written)
     values = {name: written[name] for name in FIELDS if name in written}
     if "kind" not in values and (kind := kind_of(written.get("type", ""))):
         values["kind"] = kind
@@ -53,15 +64,44 @@ def read_note_file(data: bytes) -> dict[str, str]:
     return values | {"text": tidy(body)}
 
 
-def write_note_file(values: Mapping[str, str], previous: bytes = b"") -> str:
-    """Fields of the previous file that are not ours, such as an editor's tags, are kept."""
+def other_fields(data: bytes) -> str:
+    """The lines of a file's front matter that are not ours, such as an editor's tags."""
+    block = split_frontmatter(decode(data))[0] or ""
+    fields = filter(None, re.split(r"\n(?=[^\s-])", block.strip()))
+    return "\n".join(field for field in fields if field.partition(":")[0].strip().lower() not in FIELDS)
+
+
+def write_note_file(values: Mapping[str, str], others: str = "") -> str:
     written = [name for name in FIELDS if values.get(name) or name not in OPTIONAL_FIELDS]
     lines = [f"{name}: {(_list if name == 'paths' else _scalar)(values[name])}".rstrip() for name in written]
-    block = split_frontmatter(decode(previous))[0] or ""
-    for field in filter(None, re.split(r"\n(?=[^\s-])", block.strip())):
-        if field.partition(":")[0].lower() not in values.keys() - {"text"}:
-            lines.append(field)
-    return "\n".join(["---", *lines, "---", "", values["text"], ""])
+    return "\n".join(["---", *lines, *filter(None, [others]), "---", "", values["text"], ""])
+
+
+def _refuse_loose_front_matter(text: str) -> None:
+    """Fields that have lost their --- would be sent as the note's text, and obeyed by nobody."""
+    lines = text.strip().split("\n")[:_HEAD_LINES]
+    end = next((number for number, line in enumerate(lines) if number and _FENCE.fullmatch(line)), 0)
+    above = [line for line in lines[:end] if not _UNDER_FIELD.fullmatch(line)]
+    are_all_fields = above and all(_ANY_FIELD.fullmatch(line) and line[0].islower() for line in above)
+    ours = [line for line in lines[: end or 3] if _OURS.match(line) and line.lstrip()[0].islower()]
+    if are_all_fields or len(ours) >= (1 if end else 2) or any(map(_ID_LINE.fullmatch, lines[:3])):
+        raise unreadable("Its fields must stand between two --- lines, the first at the very top.")
+
+
+def _refuse_unread_lines(block: str, written: Mapping[str, str]) -> None:
+    seen, is_under_ours = set(), False
+    for line in block.split("\n"):
+        ours = _OURS.match(line)
+        name = ours[2].lower() if ours else ""
+        if ours and not ours[1]:
+            if name in seen:
+                raise unreadable(f"It gives '{name}' twice. Remove one of the lines.")
+            seen.add(name)
+        is_passed_over = ours and name not in written and (is_under_ours or not ours[1])
+        if is_passed_over or not (_ANY_FIELD.fullmatch(line) or _UNDER_FIELD.fullmatch(line)):
+            raise unreadable(f"“{shorten(line, 40)}” is not a field. Write it as name: value.")
+        if line[:1].strip():
+            is_under_ours = bool(ours)
 
 
 def _list(value: str) -> str:

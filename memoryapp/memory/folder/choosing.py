@@ -1,23 +1,17 @@
-"""Starting and stopping the notes folder, and what erasing asks of it."""
+"""Starting and stopping the notes folder."""
 
 import os
-from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
-from uuid import UUID
 
 from django.conf import settings
 
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.memories.note_file import read_note_file
-from memoryapp.memory.changes import in_chunks
-from memoryapp.memory.folder.disk import Disk, folder_lock
-from memoryapp.memory.folder.fields import id_in
+from memoryapp.memory.folder.disk import folder_lock
 from memoryapp.memory.folder.syncing import sync_folder
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.paths import clean_path
 from memoryapp.models import Memory, NotesFolder
-from memoryapp.models.transactions import write_transaction
+from memoryapp.text import counted
 
 
 def folder_of(memory: Memory) -> NotesFolder | None:
@@ -48,26 +42,20 @@ def stop_using_folder(memory: Memory) -> None:
         touch(memory)
 
 
-def remove_erased(*, memory: Memory, note_ids: Collection[UUID]) -> None:
-    """Remove the notes' files, and copies of them. If the folder is away, they go when it is back.
-
-    This runs under SQLite's writer lock, which a pass may be waiting for, so it must not take the folder's.
-    """
-    folder = folder_of(memory)
-    if folder is None:
-        return
-    disk, erased = Disk(folder.path), set(note_ids)
-    linked = dict(folder.files.values_list("name", "note"))
-    removed = []
-    for name, content in disk.scan()[0].items():
-        with suppress(Refusal, OSError):
-            if (linked.get(name) or id_in(read_note_file(content))) in erased:
-                disk.remove(name)
-                removed.append(name)
-    with write_transaction():
-        for names in in_chunks(removed):
-            folder.files.filter(name__in=names).delete()
-            folder.unreadable.filter(name__in=names).delete()
+def repository_warning(*, memory: Memory, path: str) -> str:
+    """What to tell the user before notes go into a git repository; "" for any other folder."""
+    folder, current = Path(clean_path(path)), folder_of(memory)
+    if settings.TEAM_MODE or not folder.is_absolute() or (current and current.path == str(folder)):
+        return ""
+    root = next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)
+    if root is None:
+        return ""
+    notes = memory.notes.live()
+    return (
+        f"That folder is in the git repository {root}. All your notes are written there, whatever their "
+        f"project: {counted(notes.count(), 'note')} now, {notes.filter(project=None).count():,} of them "
+        "global or personal. A commit would share them, and erasing cannot reach git's history."
+    )
 
 
 def _make_ready(folder: Path) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import stat
 from functools import cache
 from pathlib import Path
@@ -84,6 +85,21 @@ class Disk:
 
     def write(self, name: str, text: str) -> None:
         write_private(self.root / name, text)
+
+    def make_way_for(self, name: str) -> bool:
+        """Whether a new file can have this name. Its subfolder is made again if it has gone."""
+        parent = (self.root / name).parent
+        if not self.is_gone(name) or not parent.resolve().is_relative_to(self.root.resolve()):
+            return False
+        try:
+            parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError:
+            return False
+        return True
+
+    def move_out(self, name: str, folder: Path) -> None:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(self.root / name, folder / name)
 
     def remove(self, name: str) -> None:
         (self.root / name).unlink(missing_ok=True)

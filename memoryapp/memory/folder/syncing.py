@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
+from pathlib import Path
 from typing import Any, cast
 from uuid import UUID
 
@@ -11,7 +12,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.memories.note_file import read_note_file, write_note_file
+from memoryapp.formats.memories.note_file import other_fields, read_note_file, write_note_file
 from memoryapp.memory.changes import Actor, Result, in_chunks
 from memoryapp.memory.folder.disk import MARKER, Disk, digest, folder_lock
 from memoryapp.memory.folder.fields import (
@@ -24,15 +25,16 @@ from memoryapp.memory.folder.fields import (
 )
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.notes import NewNote, add_notes, default_send, delete_notes, edit_note, restore_note
-from memoryapp.models import Memory, Note, NoteFile, NotesFolder, Origin, UnreadableFile
+from memoryapp.models import Memory, Note, NoteFile, NotesFolder, Origin, RemovedFile, UnreadableFile
 from memoryapp.models.transactions import write_transaction
-from memoryapp.text import storable
+from memoryapp.text import storable, text_key, title_for
 
 # Many editors save by moving the old file away first, so a file is not removed until it stays away.
 GRACE = timedelta(seconds=2)
 OUTSIDE = Actor(origin=Origin.OUTSIDE)
 FIRST_SEEN = Actor(origin=Origin.FIRST_SEEN)
-LINK_FIELDS = ["name", "note_digest", "file_digest", "field_digests", "missing_since"]
+LINK_FIELDS = ["name", "note_digest", "file_digest", "field_digests", "missing_since", "other_fields"]
+SAYS_THE_SAME = "It says the same as"
 State = NotesFolder.State
 
 
@@ -58,9 +60,16 @@ class _Pass:
         self.contents, self.faults = self.disk.scan()
         self.links = {link.note_id: link for link in folder.files.all()}
         self.notes = {note.pk: note for note in memory.notes.select_related("project", "category")}
+        self.deleted: dict[str, list[Note]] = {}
+        for note in self.notes.values():
+            if note.deleted_at and not note.erased_at:
+                self.deleted.setdefault(note.text_key, []).append(note)
+        self.removed = {file.note_id: file for file in folder.removed_files.all()}
         self.known_before = set(self.links)
         self.changed_links: dict[UUID, NoteFile] = {}
         self.dropped_links: list[UUID] = []
+        self.faults_before = set(folder.unreadable.values_list("name", "reason"))
+        self.copies = {name for name, reason in self.faults_before if reason.startswith(SAYS_THE_SAME)}
 
     def run(self) -> None:
         if "." in self.faults and not self.contents:
@@ -69,6 +78,8 @@ class _Pass:
         elif self.links and not self.contents and not self.faults and self.disk.is_gone(MARKER):
             self._finish(State.EMPTIED)
         else:
+            if self.folder.was_restored:
+                self._set_newer_files_aside()
             self._take_in()
             self._notice_removals()
             with self._noting_faults("."):
@@ -76,6 +87,24 @@ class _Pass:
             for note in self.notes.values():
                 self._write_out(note)
             self._finish(State.IN_STEP)
+
+    def _set_newer_files_aside(self) -> None:
+        """They would undo the restore. Without a file, a restored note gets its own written again."""
+        held = {(link.name, link.file_digest) for link in self.links.values()}
+        newer = [name for name, content in self.contents.items() if (name, digest(content)) not in held]
+        aside = Path(settings.HOME, "backups", f"{timezone.now():%Y%m%d-%H%M%S-%f}-notes-before-restore")
+        for link in self.links.values():
+            self._learn_other_fields(link)
+        for name in newer:
+            self.disk.move_out(name, aside)
+            del self.contents[name]
+        for link in [link for link in self.links.values() if self._is_missing(link)]:
+            self._drop(link)
+        self.known_before = set(self.links)
+        self.folder.was_restored, self.folder.set_aside_in = False, str(aside) if newer else ""
+        with write_transaction():
+            self._store_links()
+            self.folder.save(update_fields=["was_restored", "set_aside_in"])
 
     def _take_in(self) -> None:
         by_name = {link.name: link for link in self.links.values()}
@@ -85,16 +114,27 @@ class _Pass:
             link = by_name.get(name) or moved.pop(digest(content), None)
             if link and (link.name != name or link.missing_since):
                 self._set(link, name=name, missing_since=None)
+            if link:
+                self._learn_other_fields(link)
             if link and (link.file_digest == digest(content) or self.notes[link.note_id].erased_at):
                 continue
             with self._noting_faults(name):
                 values = read_note_file(content)
+                if link is None:
+                    self._refuse_copy_of_deleted(name, values)
                 link = link or self._link_by_id(name, values)
                 if link is None:
                     new[name] = self._new_note(values)
                 elif link.file_digest != digest(content):
                     self._take_edit(link, values)
         self._add(new)
+
+    def _refuse_copy_of_deleted(self, name: str, values: dict[str, str]) -> None:
+        """A sync tool's copy must not bring a note back. A file that is put back does."""
+        for note in self.deleted.get(text_key(values["text"]), ()):
+            link = self.links.get(note.pk)
+            if name in self.copies or (link and not self._is_missing(link)):
+                raise Refusal(Code.CONFLICT, f"{SAYS_THE_SAME} a note in Recently deleted. Remove it.")
 
     def _link_by_id(self, name: str, values: dict[str, str]) -> NoteFile | None:
         """For a file that was renamed and edited, put back, or left from an earlier time."""
@@ -140,6 +180,10 @@ class _Pass:
 
     def _new_note(self, values: dict[str, str]) -> NewNote:
         fields = note_fields(self.memory, values)
+        # A copied file brings a title that may be drawn from the first one's text.
+        if "title" in fields and (original := id_in(values)) in self.notes:
+            earlier = self.notes[original].versions.values_list("text", flat=True)
+            fields["title"] = title_for(fields["text"], title=fields["title"], earlier=earlier)
         fields.setdefault(
             "send", default_send(kind=fields.get("kind", ""), told=False, for_files=bool(values.get("paths")))
         )
@@ -159,7 +203,7 @@ class _Pass:
             note = self.notes[result.note.pk] = result.note
             link = self.links.get(note.pk)
             if link and not self._is_missing(link):
-                self.faults[name] = f"It says the same as {link.name}. Change one of them, or remove it."
+                self.faults[name] = f"{SAYS_THE_SAME} {link.name}. Change one of them, or remove it."
                 continue
             link = self._set(link or NoteFile(folder=self.folder, note=note), name=name, missing_since=None)
             self._remember_file(link, read_note_file(self.contents[name]))
@@ -191,7 +235,7 @@ class _Pass:
         link = self.links.get(note.pk)
         if (link is None and note.deleted_at) or (link and link.missing_since):
             return
-        name = link.name if link else f"{note.pk}.md"
+        name = link.name if link else self._name_for(note)
         previous = self.contents.get(name) if link else None
         # A file that could not be read holds the user's work, and waits for them.
         if name in self.faults and not note.erased_at:
@@ -205,9 +249,16 @@ class _Pass:
             elif link is None or link.note_digest != note_digest(note):
                 self._write_file(note, link or NoteFile(folder=self.folder, note=note), name, previous)
 
+    def _name_for(self, note: Note) -> str:
+        former = self.removed.get(note.pk)
+        return former.name if former and self.disk.make_way_for(former.name) else f"{note.pk}.md"
+
     def _write_file(self, note: Note, link: NoteFile, name: str, previous: bytes | None) -> None:
         values = values_of(note)
-        text = write_note_file(with_removed_fields(values, link), previous or b"")
+        former = self.removed.get(note.pk)
+        text = write_note_file(
+            values, other_fields(previous) if previous else former.other_fields if former else ""
+        )
         if self.disk.still_holds(name, previous):
             self.disk.write(name, text)
             self.contents[name] = text.encode()
@@ -215,9 +266,7 @@ class _Pass:
 
     def _finish(self, state: str) -> None:
         faults = {(name, storable(reason)) for name, reason in self.faults.items()}
-        is_news = state != self.folder.state or faults != {
-            *self.folder.unreadable.values_list("name", "reason")
-        }
+        is_news = state != self.folder.state or faults != self.faults_before
         if not (is_news or self.changed_links or self.dropped_links):
             return
         with write_transaction():
@@ -245,6 +294,13 @@ class _Pass:
 
     def _remember_file(self, link: NoteFile, values: dict[str, str]) -> None:
         self._set(link, file_digest=digest(self.contents[link.name]), field_digests=field_digests(values))
+        link.other_fields = other_fields(self.contents[link.name])
+
+    def _learn_other_fields(self, link: NoteFile) -> None:
+        """For a file that an earlier release read."""
+        if link.other_fields is None and link.name in self.contents:
+            with suppress(Refusal):
+                self._set(link, other_fields=other_fields(self.contents[link.name]))
 
     def _set(self, link: NoteFile, **values: Any) -> NoteFile:
         for name, value in values.items():
@@ -256,10 +312,17 @@ class _Pass:
         del self.links[link.note_id]
         self.changed_links.pop(link.note_id, None)
         self.dropped_links.append(link.note_id)
+        self.removed[link.note_id] = RemovedFile(
+            folder=self.folder, note_id=link.note_id, name=link.name, other_fields=link.other_fields or ""
+        )
 
     def _store_links(self) -> None:
         for chunk in in_chunks(self.dropped_links):
             self.folder.files.filter(note__in=chunk).delete()
+            self.folder.removed_files.filter(note__in=chunk).delete()
+            # Asked now, as the note may have been erased since the pass began.
+            kept = self.memory.notes.filter(pk__in=chunk, erased_at=None).values_list("pk", flat=True)
+            RemovedFile.objects.bulk_create(self.removed[note_id] for note_id in kept)
         NoteFile.objects.bulk_create(
             self.changed_links.values(),
             batch_size=500,

@@ -4,12 +4,12 @@ This is the one writer of versions besides `apply_changes`, which can only add o
 It takes the same lock, validation and budget guard.
 """
 
+from collections.abc import Callable
 from typing import Any
 from uuid import UUID, uuid4
 
 from memoryapp import limits
 from memoryapp.formats.memories.own_json import NoteRecord, ProjectRecord, State, read_export
-from memoryapp.memory.budget import guarding_budget
 from memoryapp.memory.categories import (
     add_category,
     edit_category,
@@ -18,9 +18,10 @@ from memoryapp.memory.categories import (
     profile_category,
 )
 from memoryapp.memory.changes import in_chunks
-from memoryapp.memory.locking import locked, touch
+from memoryapp.memory.operations import Progress
 from memoryapp.memory.paths import clean_path, clean_remote
 from memoryapp.memory.preferences import change_settings, current_settings, flattened, name_of
+from memoryapp.memory.staging import Stage
 from memoryapp.memory.validation import clean_fields
 from memoryapp.models import Batch, Category, Change, ImportPreview, Note, NoteVersion, Project
 from memoryapp.text import counted, estimate_tokens, fold, one_line, text_key
@@ -60,32 +61,44 @@ class Restoration:
             )
         return warnings
 
-    def write(self, *, left_out: set[int], batch: Batch | None) -> None:
+    def prepare(
+        self, stage: Stage, *, left_out: set[int], batch: Batch | None, progress: Progress
+    ) -> Callable[[], None]:
+        """Stage the notes, and give what publishes them once the memory is locked."""
         memory = self.memory
         records = [self.export.notes[place] for place in sorted(self.absent - left_out)]
-        with locked(memory):
-            if changed := self._changed_settings():
-                change_settings(memory=memory, **changed)
-            for project in filter(None, self.projects.values()):
-                if project._state.adding:
-                    project.save()
-            categories = self._categories()
-            ids = self._free_ids(records)
+        stand_ins: dict[int | None, Category] = {
+            record.ref: Category(memory=memory, deleted_at=None if record.is_profile else record.deleted_at)
+            for record in self.export.categories
+        }
+        categories: dict[int | None, Category | None] = {None: None, **stand_ins}
+        staged = 0
+        for chunk in in_chunks(list(zip(records, self._free_ids(records), strict=True))):
             notes, versions, changes = [], [], []
-            for number, record in enumerate(records, 1):
-                note = self._note(record, ids[number - 1], memory.revision + number, categories)
+            for record, note_id in chunk:
+                note = self._note(record, note_id, categories)
                 notes.append(note)
                 for version in record.versions:
                     details = version.model_dump(include={"number", "origin", "agent_name", "created_at"})
                     versions.append(NoteVersion(note=note, **details, **self._state(version, categories)))
                 if not note.deleted_at:
                     added = {"action": Change.Action.ADDED, "after": versions[-1], "batch": batch}
-                    changes.append(Change(memory=memory, revision=note.revision, note=note, **added))
-            with guarding_budget(memory, way_out=WAY_OUT):
-                Note.objects.bulk_create(notes, batch_size=500)
-            NoteVersion.objects.bulk_create(versions, batch_size=500)
-            Change.objects.bulk_create(changes, batch_size=500)
-            touch(memory, by=max(len(notes), 1))
+                    changes.append(Change(memory=memory, note=note, **added))
+            stage.add(notes, versions, changes)
+            staged += len(chunk)
+            progress("Preparing the notes", staged / len(records))
+
+        def publish() -> None:
+            if changed := self._changed_settings():
+                change_settings(memory=memory, **changed)
+            for project in filter(None, self.projects.values()):
+                if project._state.adding:
+                    project.save()
+            homes = {ref: category.pk if category else None for ref, category in self._categories().items()}
+            stage.move("category_id", {stand_in.pk: homes[ref] for ref, stand_in in stand_ins.items()})
+            stage.publish(way_out=WAY_OUT)
+
+        return publish
 
     def _project_for(self, record: ProjectRecord, known: list[Project]) -> Project:
         name, path = one_line(record.name), clean_path(record.path)
@@ -180,16 +193,13 @@ class Restoration:
             taken.add(record.id)
         return ids
 
-    def _note(
-        self, record: NoteRecord, id: UUID, revision: int, categories: dict[int | None, Category | None]
-    ) -> Note:
+    def _note(self, record: NoteRecord, id: UUID, categories: dict[int | None, Category | None]) -> Note:
         state = self._state(record, categories)
         if not record.deleted_at and (category := categories[record.category]) and category.deleted_at:
             state["category_id"] = None
         return Note(
             id=id,
             memory=self.memory,
-            revision=revision,
             version=record.versions[-1].number,
             tokens=estimate_tokens(state["text"]),
             text_key=text_key(state["text"]),

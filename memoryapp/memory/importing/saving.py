@@ -1,24 +1,43 @@
 """Saving an import, all or nothing, and taking one back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
+from uuid import UUID, uuid4
 
+from django.db import IntegrityError, transaction
 from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.memory.budget import room_left
 from memoryapp.memory.categories import add_category, edit_category, live_categories
-from memoryapp.memory.changes import Actor
+from memoryapp.memory.changes import Actor, Edit, in_chunks
 from memoryapp.memory.importing.planning import Plan, plan_import
-from memoryapp.memory.importing.previews import GONE, open_previews
+from memoryapp.memory.importing.previews import GONE, LIFETIME, discard_preview, open_previews
 from memoryapp.memory.importing.scopes import NEW, make_project
 from memoryapp.memory.locking import locked
-from memoryapp.memory.notes import NewNote, add_notes, content_of
+from memoryapp.memory.notes import NewNote, content_of, with_defaults
+from memoryapp.memory.operations import MANY_NOTES, Progress, batch_of, start, unreported
 from memoryapp.memory.projects import current_projects, remove_project
+from memoryapp.memory.staging import Stage, staging
 from memoryapp.memory.undo import BatchUndone, undo_batch
-from memoryapp.models import Batch, FinishedImport, ImportPreview, ImportRow, Memory, Origin
-from memoryapp.text import counted, fold
+from memoryapp.models import (
+    Batch,
+    Category,
+    FinishedImport,
+    ImportPreview,
+    ImportRow,
+    Memory,
+    Operation,
+    Origin,
+)
+from memoryapp.models.transactions import write_transaction
+from memoryapp.text import counted, fold, text_key
+
+TRIES_WITHOUT_LOCK = 2
 
 
 @dataclass(frozen=True)
@@ -28,32 +47,51 @@ class Imported:
     batch: Batch | None
 
 
-def save_import(*, preview: ImportPreview, rows: Sequence[ImportRow]) -> Imported:
-    memory = preview.memory
-    with locked(memory):
-        plan = plan_import(preview=preview, rows=rows)
-        places_before = _place_ids(memory)
-        batch = memory.batches.create(kind=Batch.Kind.IMPORT, label=preview.label) if plan.to_add else None
-        if preview.export:
-            from memoryapp.memory.importing.restoring import Restoration
-
-            Restoration(preview).write(left_out={row.position for row in rows if not row.ticked}, batch=batch)
-        elif batch:
-            add_notes(memory=memory, actor=Actor(origin=Origin.IMPORT, batch=batch), notes=_new_notes(plan))
-        if batch:
-            FinishedImport.objects.create(batch=batch, made=sorted(_place_ids(memory) - places_before))
-    return Imported(plan, batch)
+class _Overtaken(Exception):
+    """The memory changed, while the notes were being made ready, in a way that bears on the plan."""
 
 
-def save_stored_import(preview: ImportPreview) -> Imported:
-    """The preview goes with it, so a second click imports nothing."""
+def save_import(
+    *,
+    preview: ImportPreview,
+    rows: Sequence[ImportRow],
+    batch_id: UUID | None = None,
+    progress: Progress = unreported,
+) -> Imported:
+    """A stored preview goes with it, so a second click imports nothing."""
+    attempt = partial(_save, preview, rows, batch_id or uuid4(), progress)
+    for _ in range(TRIES_WITHOUT_LOCK):
+        with suppress(_Overtaken, IntegrityError):
+            return attempt()
     with locked(preview.memory):
-        current = open_previews(preview.memory).filter(pk=preview.pk).first()
-        if current is None:
-            raise Refusal(Code.NOT_FOUND, GONE)
-        imported = save_import(preview=current, rows=list(current.rows.all()))
-        current.delete()
-    return imported
+        return attempt()
+
+
+def save_stored_import(
+    preview: ImportPreview, *, batch_id: UUID | None = None, progress: Progress = unreported
+) -> Imported:
+    current = _still_open(preview.memory, preview.pk)
+    return save_import(preview=current, rows=list(current.rows.all()), batch_id=batch_id, progress=progress)
+
+
+def start_import(preview: ImportPreview) -> Operation:
+    memory, plan = preview.memory, {"preview": str(preview.pk)}
+    with locked(memory):
+        if under_way := memory.operations.filter(finished_at=None, plan__preview=plan["preview"]).first():
+            return under_way
+        count = preview.rows.filter(ticked=True).count()
+        size = len(preview.export["notes"]) if preview.export else count
+        operation = memory.operations.create(
+            kind=Operation.Kind.IMPORT, plan=plan, count=count, is_long=size > MANY_NOTES
+        )
+    return start(operation)
+
+
+def run_import(operation: Operation, progress: Progress) -> None:
+    if batch_of(operation) is None:
+        progress("Checking the notes", None)
+        preview = _still_open(operation.memory, UUID(operation.plan["preview"]))
+        save_stored_import(preview, batch_id=operation.pk, progress=progress)
 
 
 def past_imports(memory: Memory) -> QuerySet[Batch]:
@@ -83,31 +121,106 @@ def undo_message(undone: BatchUndone) -> str:
     return message
 
 
+def _save(preview: ImportPreview, rows: Sequence[ImportRow], batch_id: UUID, progress: Progress) -> Imported:
+    memory = preview.memory
+    before = _circumstances(memory)
+    plan = plan_import(preview=preview, rows=rows)
+    batch = (
+        Batch(id=batch_id, memory=memory, kind=Batch.Kind.IMPORT, label=preview.label)
+        if plan.to_add
+        else None
+    )
+    with staging(memory) as stage:
+        if preview.export:
+            from memoryapp.memory.importing.restoring import Restoration
+
+            left_out = {row.position for row in rows if not row.ticked}
+            publish = Restoration(preview).prepare(stage, left_out=left_out, batch=batch, progress=progress)
+        else:
+            publish = _prepare(stage, plan, Actor(origin=Origin.IMPORT, batch=batch), progress)
+        with locked(memory):
+            if not preview._state.adding:
+                _still_open(memory, preview.pk)
+            if _circumstances(memory) != before:
+                raise _Overtaken
+            places_before = _place_ids(memory)
+            if batch:
+                batch.save()
+            publish()
+            if batch:
+                FinishedImport.objects.create(batch=batch, made=sorted(_place_ids(memory) - places_before))
+            # Closed here, and deleted outside the lock.
+            memory.import_previews.filter(pk=preview.pk).update(created_at=timezone.now() - LIFETIME)
+    if not preview._state.adding:
+        discard_preview(preview)
+    return Imported(plan, batch)
+
+
+def _still_open(memory: Memory, preview_id: UUID) -> ImportPreview:
+    if preview := open_previews(memory).filter(pk=preview_id).first():
+        return preview
+    raise Refusal(Code.NOT_FOUND, GONE)
+
+
+def _circumstances(memory: Memory) -> tuple[object, ...]:
+    """What a plan rests on, apart from the notes' texts, which the database guards."""
+    memory.refresh_from_db()
+    return _place_ids(memory), room_left(memory=memory, project=None), memory.notes.exists()
+
+
 def _place_ids(memory: Memory) -> set[str]:
     return {str(row.pk) for row in (*current_projects(memory), *live_categories(memory))}
 
 
-def _new_notes(plan: Plan) -> list[NewNote]:
-    memory, rows = plan.preview.memory, plan.to_add
-    projects = dict(plan.projects)
-    for number in sorted({row.group for row in rows}):
-        if plan.preview.groups[number]["target"] == NEW:
-            projects[number] = make_project(memory=memory, group=plan.preview.groups[number])
-    for name in plan.new_categories.values():
-        add_category(memory=memory, name=name)
-    categories = {category.name_key: category for category in live_categories(memory)}
-    for key, settings in plan.category_settings.items():
-        categories[key] = edit_category(category=categories[key], **settings)
-    # A microsecond apart, which keeps the file's order wherever notes are sorted by age.
-    start = timezone.now() - timedelta(microseconds=len(rows))
-    return [
-        content_of(row)
-        | {
-            "send": plan.sends[row.pk],
-            "noted_on": row.noted_on,
-            "project": projects.get(row.group),
-            "category": categories.get(fold(row.category)),
-            "created_at": start + timedelta(microseconds=number),
+def _prepare(stage: Stage, plan: Plan, actor: Actor, progress: Progress) -> Callable[[], None]:
+    """Stage the notes, and give what makes their projects and categories and publishes them."""
+    memory, rows, groups = plan.preview.memory, plan.to_add, plan.preview.groups
+    with write_transaction():
+        # A trial, which tells the groups that would end up in one project.
+        homes = {
+            number: make_project(memory=memory, group=groups[number])
+            for number in sorted({row.group for row in rows})
+            if groups[number]["target"] == NEW
         }
-        for number, row in enumerate(rows)
-    ]
+        transaction.set_rollback(True)
+    projects = plan.projects | homes
+    new_categories = {key: Category(memory=memory) for key in plan.new_categories}
+    categories = {category.name_key: category for category in live_categories(memory)} | new_categories
+    # A microsecond apart, which keeps the file's order wherever notes are sorted by age.
+    first = timezone.now() - timedelta(microseconds=len(rows))
+    staged, places = 0, set()
+    for chunk in in_chunks(rows):
+        notes: list[NewNote] = []
+        for row in chunk:
+            staged += 1
+            if (place := (projects.get(row.group), text_key(row.text))) not in places:
+                places.add(place)
+                notes.append(
+                    content_of(row)
+                    | {
+                        "send": plan.sends[row.pk],
+                        "noted_on": row.noted_on,
+                        "project": place[0],
+                        "category": categories.get(fold(row.category)),
+                        "created_at": first + timedelta(microseconds=staged),
+                    }
+                )
+        stage.draft(actor, [Edit(None, with_defaults(fields, actor)) for fields in notes])
+        progress("Preparing the notes", staged / len(rows))
+
+    def publish() -> None:
+        made = {
+            stand_in.pk: make_project(memory=memory, group=groups[number]).pk
+            for number, stand_in in homes.items()
+        }
+        stage.move("project_id", made)
+        for key, name in plan.new_categories.items():
+            categories[key] = add_category(memory=memory, name=name)
+        stage.move(
+            "category_id", {stand_in.pk: categories[key].pk for key, stand_in in new_categories.items()}
+        )
+        for key, settings in plan.category_settings.items():
+            edit_category(category=categories[key], **settings)
+        stage.publish()
+
+    return publish if rows else lambda: None

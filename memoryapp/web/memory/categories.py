@@ -3,18 +3,18 @@ from uuid import UUID
 from django.forms import model_to_dict
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
 from memoryapp import limits
 from memoryapp.errors import Refusal
 from memoryapp.memory.categories import add_category, edit_category, has_room_for_category
 from memoryapp.memory.changes import Actor
-from memoryapp.memory.clearing import delete_category
+from memoryapp.memory.clearing import start_deleting_category
 from memoryapp.web.access import PageRequest
 from memoryapp.web.memory.confirming import is_confirmed
 from memoryapp.web.memory.forms import CategoryForm
 from memoryapp.web.memory.lookups import category_or_404
+from memoryapp.web.operations.views import started
 from memoryapp.web.responses import add_refusal, done, shows_refusals
 
 
@@ -54,6 +54,4 @@ def delete(request: PageRequest, category_id: UUID) -> HttpResponse:
     count = category.notes.live().count()
     if not is_confirmed(request, count):
         return render(request, "memory/delete_category.html", {"category": category, "count": count})
-    batch = delete_category(category=category, actor=Actor())
-    undo_url = reverse("batch-restore", args=[batch.pk])
-    return done(request, f"Deleted the category “{category.name}”.", undo_url=undo_url)
+    return started(request, start_deleting_category(category=category, actor=Actor()))

@@ -1,21 +1,21 @@
-"""Deleting, restoring and erasing in bulk."""
+"""Clearing, and restoring what was cleared."""
 
 from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
 from memoryapp.memory import clearing
 from memoryapp.memory.changes import Actor
-from memoryapp.memory.erasing import erase_all, erase_notes
+from memoryapp.memory.erasing import start_erasing_all
 from memoryapp.memory.undo import undo_batch
-from memoryapp.models import Batch, Change
+from memoryapp.models import Change
 from memoryapp.text import counted
 from memoryapp.web.access import PageRequest
 from memoryapp.web.memory.confirming import is_confirmed
 from memoryapp.web.memory.lookups import project_or_404
+from memoryapp.web.operations.views import started
 from memoryapp.web.responses import done, shows_refusals
 
 
@@ -27,9 +27,8 @@ def clear_all(request: PageRequest) -> HttpResponse:
     if not is_confirmed(request, count):
         return render(request, "memory/clear_all.html", {"holdings": holdings, "count": count})
     if "erase" in request.POST:
-        erased = erase_all(memory=request.memory, actor=Actor())
-        return done(request, f"Erased {counted(erased, 'note')} for good.")
-    return _cleared(request, clearing.clear_all(memory=request.memory, actor=Actor()))
+        return started(request, start_erasing_all(memory=request.memory, actor=Actor()))
+    return started(request, clearing.start_clearing_all(memory=request.memory, actor=Actor()))
 
 
 @require_http_methods(["GET", "POST"])
@@ -39,17 +38,9 @@ def clear_scope(request: PageRequest, project_id: UUID | None = None) -> HttpRes
     count = request.memory.notes.live().filter(project=project).count()
     if not is_confirmed(request, count):
         return render(request, "memory/clear_scope.html", {"project": project, "count": count})
-    return _cleared(request, clearing.clear_scope(memory=request.memory, project=project, actor=Actor()))
-
-
-@require_http_methods(["GET", "POST"])
-@shows_refusals
-def erase_deleted(request: PageRequest) -> HttpResponse:
-    notes = list(request.memory.notes.recently_deleted().only("pk", "memory"))
-    if not is_confirmed(request, len(notes)):
-        return render(request, "memory/erase.html", {"count": len(notes)})
-    erased = erase_notes(memory=request.memory, notes=notes)
-    return done(request, f"Erased {counted(erased, 'note')} for good.")
+    return started(
+        request, clearing.start_clearing_scope(memory=request.memory, project=project, actor=Actor())
+    )
 
 
 @require_POST
@@ -64,8 +55,3 @@ def restore_batch(request: PageRequest, batch_id: UUID) -> HttpResponse:
     if outcome.skipped:
         message += f" Left alone: {counted(outcome.skipped, 'note')} that had changed since."
     return done(request, message)
-
-
-def _cleared(request: PageRequest, batch: Batch) -> HttpResponse:
-    message = f"Moved {counted(batch.changes.count(), 'note')} to Recently deleted."
-    return done(request, message, undo_url=reverse("batch-restore", args=[batch.pk]))

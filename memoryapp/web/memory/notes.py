@@ -11,9 +11,8 @@ from django_htmx.http import reswap, retarget
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.changes import Actor
-from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note, edit_note, restore_note
-from memoryapp.models import Send
+from memoryapp.models import NoteFile, Send
 from memoryapp.models.transactions import write_transaction
 from memoryapp.web.access import PageRequest
 from memoryapp.web.memory.lookups import note_or_404
@@ -37,7 +36,11 @@ def switch(request: PageRequest, note_id: UUID) -> HttpResponse:
 def delete(request: PageRequest, note_id: UUID) -> HttpResponse:
     note = note_or_404(request, note_id)
     if request.method == "GET":
-        return render(request, "memory/delete_note.html", {"note": note})
+        return render(
+            request,
+            "memory/delete_note.html",
+            {"note": note, "file": NoteFile.objects.filter(note=note).first()},
+        )
     delete_note(note=note, actor=Actor())
     undo_url = reverse("note-restore", args=[note.pk])
     return done(request, f"Moved “{note.title}” to Recently deleted.", undo_url=undo_url)
@@ -57,16 +60,6 @@ def restore(request: PageRequest, note_id: UUID, number: int | None = None) -> H
     if version:
         return done(request, "Restored the version from", at=version.created_at)
     return done(request, f"Restored “{note.title}”.")
-
-
-@require_http_methods(["GET", "POST"])
-@shows_refusals
-def erase(request: PageRequest, note_id: UUID) -> HttpResponse:
-    note = note_or_404(request, note_id)
-    if request.method == "GET":
-        return render(request, "memory/erase.html", {"note": note})
-    erase_notes(memory=request.memory, notes=[note])
-    return done(request, "The note was erased for good.")
 
 
 @require_POST

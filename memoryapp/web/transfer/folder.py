@@ -6,7 +6,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_POST
 
 from memoryapp.errors import Refusal
-from memoryapp.memory.folder import choose_folder, folder_of, stop_using_folder
+from memoryapp.memory.folder import choose_folder, folder_of, repository_warning, stop_using_folder
 from memoryapp.web.access import PageRequest
 from memoryapp.web.responses import add_refusal, done, refused
 from memoryapp.web.transfer.forms import FolderForm
@@ -17,7 +17,10 @@ def show(request: PageRequest) -> HttpResponse:
     if settings.TEAM_MODE:
         raise Http404
     form = FolderForm(request.POST if request.method == "POST" else None)
-    if form.is_valid():
+    warning = ""
+    if form.is_valid() and request.POST.get("anyway") != form.cleaned_data["path"]:
+        warning = repository_warning(memory=request.memory, path=form.cleaned_data["path"])
+    if form.is_valid() and not warning:
         try:
             choose_folder(memory=request.memory, path=form.cleaned_data["path"])
         except Refusal as refusal:
@@ -26,7 +29,7 @@ def show(request: PageRequest) -> HttpResponse:
             add_refusal(form, refusal)
         else:
             return done(request, "Your notes are in the folder.")
-    context = {"form": form, "notes_folder": folder_of(request.memory)}
+    context = {"form": form, "warning": warning, "notes_folder": folder_of(request.memory)}
     return render(request, "transfer/_folder.html" if request.htmx else "transfer/folder.html", context)
 
 

@@ -4,11 +4,9 @@ from collections import Counter
 from typing import Any
 from uuid import UUID
 
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render, resolve_url
-from django.urls import reverse
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 from django_htmx.http import trigger_client_event
 
@@ -17,11 +15,12 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memories.splitting import suggest_breaks
 from memoryapp.memory.importing import previews
 from memoryapp.memory.importing.planning import Plan, plan_import
-from memoryapp.memory.importing.saving import save_stored_import
+from memoryapp.memory.importing.saving import start_import
 from memoryapp.memory.projects import current_projects
 from memoryapp.models import ImportPreview, ImportRow
 from memoryapp.text import counted
 from memoryapp.web.access import PageRequest
+from memoryapp.web.operations.views import import_url
 from memoryapp.web.responses import add_refusal, announce, close_dialog, shows_refusals
 from memoryapp.web.transfer.forms import RowForm, SplitForm
 from memoryapp.web.transfer.imports import go_to
@@ -74,11 +73,7 @@ def show(request: PageRequest, preview_id: UUID) -> HttpResponse:
 @require_POST
 @shows_refusals
 def save(request: PageRequest, preview_id: UUID) -> HttpResponse:
-    imported = save_stored_import(_preview(request, preview_id))
-    if imported.batch is None:
-        messages.info(request, "No note was new, so none was added.")
-        return go_to(request, resolve_url("import"))
-    return go_to(request, reverse("import", query={"done": imported.batch.pk}))
+    return go_to(request, import_url(request, start_import(_preview(request, preview_id))))
 
 
 @require_POST
