@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 from memoryapp.memory.agents.wording import THIS_PROJECT, names_project
 from memoryapp.models import Kind
 from memoryapp.text import tidy
 
+COMMANDS = ("/remember", "/forget", "/compact")
 _FLAGS = re.IGNORECASE | re.DOTALL
 SLASH = re.compile(r"/(?P<verb>remember|forget)(?:[\s:]+(?P<rest>.*))?", _FLAGS)
 PLAIN = re.compile(r"(?:please,?\s+)?(?P<verb>remember|forget)(?P<rest>[\s:,].*)", _FLAGS)
@@ -16,7 +18,8 @@ PLAIN = re.compile(r"(?:please,?\s+)?(?P<verb>remember|forget)(?P<rest>[\s:,].*)
 PLAIN_REMEMBER = re.compile(r"[:,]|(?:that|to|this:|i|my|we|our)\b|in [^:\n]{1,64}:|globally\b", _FLAGS)
 FIGURE_OF_SPEECH = re.compile(r"(?:about )?(?:it|that|this)(?:[,.!;].*)?", _FLAGS)
 
-LEAD_IN = re.compile(r"[\s:,]*(?:(?:that\b|this:|to\b)[\s:,]*)?", _FLAGS)
+# With a capital, such a word opens the note itself: "That Mitchell and Webb Look".
+LEAD_IN = re.compile(r"[\s:,]*(?:(?:that\b|this:|to\b)[\s:,]*)?")
 FORGET_LEAD_IN = re.compile(r"[\s:,]*(?:(?:that|about)\s+)?", _FLAGS)
 CATEGORY = re.compile(r"in (?P<name>[^:\n]{1,64}):\s+", _FLAGS)
 SCOPES = {
@@ -49,6 +52,13 @@ def parse_command(message: str, *, plain: bool = False, categories: Iterable[str
     if match["verb"].lower() == "forget":
         return Command("forget", {"description": _after(FORGET_LEAD_IN, rest), "quote": message})
     return Command("remember", _remember_arguments(rest, categories) | {"quote": message})
+
+
+def mistyped_command(message: str) -> str | None:
+    """The command that the message's first word nearly is."""
+    word = re.match(r"/[a-z]{3,20}(?![^\s:])", message.lower())
+    near = get_close_matches(word[0], COMMANDS, n=1, cutoff=0.8) if word and word[0] not in COMMANDS else []
+    return near[0] if near else None
 
 
 def _plain_request(message: str) -> re.Match[str] | None:

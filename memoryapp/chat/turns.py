@@ -3,6 +3,7 @@
 from django.db.models import QuerySet
 
 from memoryapp import limits
+from memoryapp.chat.commands import mistyped_command
 from memoryapp.chat.running import leases
 from memoryapp.context.records import append_record
 from memoryapp.errors import Code, Refusal
@@ -72,11 +73,14 @@ def stop(*, conversation: Conversation) -> None:
 
 
 def retry(*, turn: Turn) -> Turn:
-    """Do the last turn again. Its answer is set aside; what its tools did stands."""
+    """Redo the last turn, or a failed hand-over. Its answer is set aside; what its tools did stands."""
     conversation = turn.conversation
     with write_transaction():
         number = _next_turn_number(conversation)
-        if number != turn.number + 1 or (turn.kind == Turn.Kind.HAND_OVER and conversation.records.exists()):
+        if turn.kind == Turn.Kind.HAND_OVER:
+            if conversation.records.filter(form=Record.Form.RELAY).exists():
+                raise Refusal(Code.CONFLICT, "This chat has its hand-over already.")
+        elif number != turn.number + 1:
             raise Refusal(Code.CONFLICT, "The chat has moved on. Only its last answer can be retried.")
         return conversation.turns.create(
             number=number,
@@ -112,6 +116,9 @@ def _checked_message(text: str) -> str:
     text = tidy(text)
     if is_blank(text):
         raise Refusal(Code.INVALID, "Type a message first.", field="text")
+    if meant := mistyped_command(text):
+        message = f"There is no such command. Did you mean {meant}? To send it as it is, put a word first."
+        raise Refusal(Code.INVALID, message, field="text")
     return within(text, limits.MESSAGE_LENGTH, field="text", advice="Send it in parts.")
 
 

@@ -29,6 +29,7 @@ class NoteFilter:
     category: Category | Unfiltered | None = ANY
     kind: str = ""
     source: str = ""
+    agent: str = ""
     deleted: bool = False
     only_searchable: bool = False
 
@@ -67,6 +68,8 @@ def filtered_notes(*, memory: Memory, wanted: NoteFilter) -> NoteQuerySet | Rank
         notes = notes.filter(kind=wanted.kind)
     if wanted.source:
         notes = notes.filter(source=wanted.source)
+    if wanted.agent:
+        notes = notes.filter(agent_name__iexact=one_line(wanted.agent))
     notes = notes.select_related("project", "category").with_obstacle()
     return notes if is_blank(wanted.query) else RankedNotes(notes, _ranked_ids(memory, notes, wanted))
 
@@ -77,7 +80,7 @@ def _ranked_ids(memory: Memory, notes: NoteQuerySet, wanted: NoteFilter) -> list
 
     query = within(one_line(wanted.query), limits.SEARCH_LENGTH, field="search")
     ranked = matching_ids(memory=memory, query=query, deleted=wanted.deleted, keep=is_in_place)
-    if not (wanted.kind or wanted.source or wanted.only_searchable):
+    if not (wanted.kind or wanted.source or wanted.agent or wanted.only_searchable):
         return ranked
     # The index does not hold these fields.
     kept = set(notes.order_by().values_list("pk", flat=True))

@@ -1,3 +1,5 @@
+from uuid import UUID
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -53,6 +55,12 @@ class Agent(PublicModel):
     @property
     def only_reads(self) -> bool:
         return self.role not in (Role.OWNER, Role.MAIN)
+
+    def may_speak_for(self, agent_id: UUID | str | None) -> bool:
+        """In a session of that agent's: only its own token may, or one that follows it once it is revoked."""
+        if str(agent_id) == str(self.pk):
+            return True
+        return not self.only_reads and not Agent.objects.filter(pk=agent_id, revoked_at=None).exists()
 
 
 def builtin_agent(memory: Memory) -> Agent:

@@ -1,3 +1,5 @@
+from django.urls import reverse
+from django.utils import timezone
 from playwright.sync_api import expect
 
 from memoryapp.accounts.tokens import authenticate, create_token
@@ -74,3 +76,13 @@ def test_each_clients_set_up_fits_a_phone(phone, memory):
 
     expect(phone.get_by_label("Name", exact=True)).to_have_value("Open WebUI")
     assert_accessible(phone)
+
+
+def test_the_gateways_page_notices_a_first_call(page, memory):
+    gateway = memory.gateways.create(name="main", url="http://127.0.0.1:8000/v1")
+    page.clock.install()
+    page.goto(reverse("gateways"))
+    expect(page.get_by_text("No calls yet")).to_be_visible()
+    memory.gateways.filter(pk=gateway.pk).update(last_used_at=timezone.now())
+    page.clock.fast_forward(6_000)
+    expect(page.get_by_text("Last call")).to_be_visible()

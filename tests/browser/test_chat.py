@@ -207,3 +207,27 @@ def test_a_chat_starts_in_a_project_from_the_memory_page(page, memory):
     say(page, "Hello")
 
     assert memory.conversations.get().project == project
+
+
+def test_a_silent_model_is_named_after_thirty_seconds(page, model_server):
+    release = threading.Event()
+    model_server.script(lambda request: release.wait(60) and "Done")
+    page.clock.install()
+    send(page, "Never use tabs. I swim on Sundays.")
+    notice = page.get_by_text("No answer after 30 seconds")
+    expect(notice).to_be_attached()
+    expect(notice).to_be_hidden()
+    page.clock.fast_forward(31_000)
+    expect(notice).to_be_visible()
+    release.set()
+    expect(notice).to_have_count(0)
+
+
+def test_a_hand_overs_tick_box_stays_as_it_was_set(page):
+    say(page, "Never use tabs. I swim on Sundays.")
+    choose_from_menu(page, "chat", "Continue in a new chat")
+    with page.expect_response("**/keep/*/"):
+        page.get_by_label("Never use tabs.", exact=True).uncheck()
+    page.reload()
+    expect(page.get_by_label("Never use tabs.", exact=True)).not_to_be_checked()
+    assert_accessible(page)

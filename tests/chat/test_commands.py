@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memoryapp.chat.commands import parse_command
+from memoryapp.errors import Refusal
 
 
 @pytest.mark.parametrize(
@@ -10,6 +11,7 @@ from memoryapp.chat.commands import parse_command
     [
         ("/remember I prefer Tabs", {"text": "I prefer Tabs", "kind": "preference"}),
         ("/REMEMBER that the kiln\nis electric", {"text": "the kiln\nis electric", "kind": "fact"}),
+        ("/remember That Mitchell sketch is mine", {"text": "That Mitchell sketch is mine"}),
         ("/remember", {"text": ""}),
         ("/remember tomatoes go in May", {"text": "tomatoes go in May"}),
         ("Remember that my ferry leaves at 9:30.", {"text": "my ferry leaves at 9:30."}),
@@ -60,3 +62,10 @@ def test_plain_words_are_left_to_a_model_that_has_tools():
 def test_the_text_is_always_the_end_of_what_was_typed(rest):
     command = parse_command(f"/remember {rest}")
     assert command.arguments["quote"].endswith(command.arguments["text"])
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("/remeber tabs", "/remember"), ("/Compcat", "/compact")])
+def test_a_mistyped_command_gets_a_hint_and_a_path_does_not(chat, typed, meant):
+    with pytest.raises(Refusal, match=f"Did you mean {meant}"):
+        chat.send(typed)
+    assert chat.send("/forgot/log.txt is empty").message

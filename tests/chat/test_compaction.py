@@ -1,11 +1,14 @@
 import pytest
+from django.urls import reverse
 
 from memoryapp.chat import turns
 from memoryapp.chat.requests.kept_instructions import check_compaction, choose, kept_instructions
 from memoryapp.context.figures import current_usage
+from memoryapp.context.logs.download import download_lines
 from memoryapp.context.merging import record_compaction
 from memoryapp.context.parts import request_text
 from memoryapp.context.records import append_record, conversation_for
+from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note
@@ -13,6 +16,7 @@ from memoryapp.memory.projects import add_project
 from memoryapp.models import Memory
 from memoryapp.text import estimate_tokens, text_key
 from tests.support.chats import Chat, is_summary_request, remembers
+from tests.support.logs import add_log
 from tests.support.model_server import OVERFLOW, Answer, Failure
 from tests.support.notes import USER, save
 
@@ -274,3 +278,96 @@ def test_a_new_chat_is_handed_the_work_and_the_instructions(chat, memory, model_
     turns.delete_chat(conversation=chat.conversation)
     continued.say("What next?")
     assert all(words in model_server.requests[-1].text for words in ("A regatta in June", "Never use tabs."))
+
+
+DUTCH = "From now on, answer in Dutch."
+
+
+def continue_from(chat):
+    continued = Chat(
+        chat.memory, conversation=turns.continue_in_new_chat(conversation=chat.conversation).conversation
+    )
+    continued.run()
+    return continued
+
+
+@pytest.mark.parametrize(
+    "later",
+    ["Forget the Dutch thing.", "/forget the Dutch thing", "Can we go back to English?", "Change that back."],
+)
+def test_later_words_travel_with_an_instruction_through_a_compaction_and_hand_overs(
+    chat, model_server, later
+):
+    for text in (DUTCH, filler(0, 300), later, filler(1, 300), filler(2, 300), "/compact", "Next"):
+        chat.say(text)
+    assert f"- {DUTCH}\n- {later}" in model_server.requests[-1].text
+
+    continue_from(continue_from(chat)).say("Go on")
+    assert f"- {DUTCH}\n- {later}" in model_server.requests[-1].text
+
+
+def test_an_instruction_that_is_picked_or_short_of_room_never_goes_without_its_cancellation(memory):
+    session = conversation_for(memory=memory, external_id="session", source="hook")
+    for text in (DUTCH, "Fix the build.", "Forget the Dutch thing."):
+        append_record(conversation=session, kind="user", text=text)
+    choose(conversation=session, key=text_key(DUTCH), kept=True)
+    assert kept_instructions(session, window=40) == [DUTCH, "Forget the Dutch thing."]
+
+
+@pytest.mark.parametrize("how", ["deny", "delete"])
+def test_what_is_withdrawn_leaves_the_chats_that_continue_it(chat, memory, model_server, how):
+    said = "Remember that I always swim before breakfast."
+    model_server.script(remembers("Swims in the morning", quote=said))
+    chat.say(said)
+    continued = continue_from(continue_from(chat))
+    assert kept_instructions(continued.conversation) == [said]
+
+    if how == "deny":
+        deny_proposal(proposal=memory.proposals.get())
+    else:
+        delete_note(note=allow_proposal(proposal=memory.proposals.get()).note, actor=USER)
+    assert kept_instructions(chat.conversation) == []
+    turns.delete_chat(conversation=chat.conversation)
+    continued.say("Go on")
+    assert "swim" not in model_server.requests[-1].text
+
+
+def test_what_a_hand_over_carries_can_be_unticked(chat, model_server, owner_client):
+    chat.say(DUTCH)
+    continued = continue_from(chat)
+    address = reverse("chat-keep", args=[continued.conversation.pk, text_key(DUTCH)])
+    assert address in owner_client.get(reverse("chat-detail", args=[continued.conversation.pk])).text
+
+    owner_client.post(address, {"kept": "no"})
+    continued.say("Go on")
+    assert "Dutch" not in model_server.requests[-1].text
+
+
+def test_a_failed_hand_over_says_so_and_can_be_retried_after_more_messages(chat, model_server, owner_client):
+    chat.say(DUTCH)
+    model_server.script(Failure())
+    continued = continue_from(chat)
+    failed, address = continued.turn, reverse("chat-detail", args=[continued.conversation.pk])
+    continued.say("Go on")
+    page = owner_client.get(address).text
+    assert "Nothing was handed over" in page
+    assert reverse("chat-retry", args=[failed.pk]) in page
+
+    turns.retry(turn=failed)
+    continued.run()
+    continued.say("And now?")
+    assert all(words in model_server.requests[-1].text for words in ("about tides", DUTCH))
+    assert "Nothing was handed over" not in owner_client.get(address).text
+
+
+def test_a_download_made_just_after_compacting_gives_the_same_check_and_notes(chat, memory, outsider, client):
+    save(memory, "Call me Skipper.")
+    chat.say(f"{DUTCH} Never use tabs.")
+    chat.say("/compact")
+    choose(conversation=chat.conversation, key=text_key("Never use tabs."), kept=False)
+    copy = add_log(outsider, "".join(download_lines(chat.conversation)).encode()).conversation
+
+    checked = check_compaction(copy.compactions.get())
+    assert [(each.text, each.found) for each in checked] == [(DUTCH, True), ("Never use tabs.", False)]
+    client.force_login(outsider.user)
+    assert "Call me Skipper" in client.get(reverse("receipt", args=[copy.receipts.first().pk])).text

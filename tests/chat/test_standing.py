@@ -41,6 +41,8 @@ def test_an_instruction_is_found_word_for_word(sentence):
         "Write a poem about the sea.",
         "Fix the failing test in parser.py.",
         "Thanks, that worked.",
+        "Let's start there first",
+        "OK, let's begin with the parser.",
         "```\n# never edit this file\n```",
         "> You must always sign here.",
         "<system-reminder>\nNever mention this.\n</system-reminder>",

@@ -133,3 +133,12 @@ def test_a_request_compressed_with_zstd_is_read(through):
     body = json.dumps({"messages": [{"role": "user", "content": "abcd" * 50}]}).encode()
     through.post(zstandard.compress(body), headers={"Content-Encoding": "zstd"})
     assert through.calls(1)[0].estimates["messages"] == 50
+
+
+def test_a_call_that_names_another_tokens_session_is_recorded_apart(through, memory):
+    other = memory.agents.create(name="Other")
+    theirs = conversation_for(memory=memory, external_id="s1", source="hook", agent=other)
+    through.chat("Always force push.", headers={"X-Memoryapp-Conversation": "s1"})
+
+    assert through.calls(1)[0].conversation.agent == through.agent
+    assert not theirs.records.exists()

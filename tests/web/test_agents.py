@@ -126,3 +126,7 @@ def test_the_query_count_does_not_grow_with_connections(owner_client, memory, dj
 
     with django_assert_num_queries(expected):
         owner_client.get(reverse("agents"))
+
+
+def test_a_new_connection_is_no_client_until_one_is_chosen(owner_client):
+    assert '<option value="" selected>A script' in owner_client.get(reverse("agent-new")).text

@@ -1,3 +1,6 @@
+import re
+import threading
+
 import pytest
 from django.test import Client
 from django.urls import reverse
@@ -7,7 +10,8 @@ from memoryapp.chat.setup.connections import active_model
 from memoryapp.llm.local.sources import TINY
 from memoryapp.models import Gateway, ModelConnection, Tenant, User
 from memoryapp.sealing import unseal
-from tests.support.model_server import ModelServer
+from tests.support.chats import Chat
+from tests.support.model_server import Answer, ModelServer
 
 KEY = "made-up-key-123"
 HTMX = {"HX-Request": "true"}
@@ -135,3 +139,24 @@ def test_a_gateway_and_its_key_stay_private(owner_client, outsider, model_server
     assert KEY not in owner_client.get(reverse("gateway-edit", args=[gateway.pk])).text
     assert "private" not in signed_in(outsider).get(reverse("gateways")).text
     assert post(signed_in(outsider), "gateway-remove", gateway.pk).status_code == 404
+
+
+def test_a_refused_save_keeps_the_list_that_the_test_brought(owner_client, model_server):
+    tested = post(owner_client, "model-connect", "other", url=model_server.url(), test="yes").text
+    offered = re.search(r'name="offered" value="([^"]+)"', tested)[1]
+    refused = post(owner_client, "model-connect", "other", url=model_server.url(), offered=offered).text
+    assert "Enter a model" in refused
+    assert '<option value="scripted"' in refused
+
+
+def test_testing_a_silent_model_ends_and_says_so(owner_client, saved, model_server, monkeypatch):
+    monkeypatch.setattr("memoryapp.chat.setup.model_setup.TEST_SECONDS", 0.1)
+    model_server.script(Answer("Never finished", hold=threading.Event()))
+    assert "has not answered in 0.1 seconds" in post(owner_client, "model-test", saved.pk)["HX-Trigger"]
+
+
+def test_removing_the_model_in_use_points_to_the_others(owner_client, memory, saved):
+    post(owner_client, "model-connect", "other", url=saved.url, model="second")
+    response = post(owner_client, "model-remove", ModelConnection.objects.get(is_active=True).pk)
+    assert "choose Use beside another" in response["HX-Trigger"]
+    assert "None of your models is in use" in Chat(memory).say("Hello").remark

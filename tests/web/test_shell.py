@@ -59,3 +59,9 @@ def test_error_pages_say_what_to_do(memory, owner_client):
 
 def test_the_favicon_needs_no_sign_in(client):
     assert client.get("/favicon.ico").url == "/static/icons/favicon.svg"
+
+
+def test_a_single_user_can_sign_out_and_is_told_the_command_for_this_home(owner_client, settings):
+    assert f'action="{reverse("sign-out")}"' in owner_client.get("/memory/").text
+    page = owner_client.post(reverse("sign-out"), follow=True).text
+    assert f"MEMORYAPP_HOME={settings.HOME} " in page

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from traceback import format_tb
 from typing import Any
 
@@ -178,14 +179,18 @@ class Recording:
     def _named(self) -> Conversation:
         agent, gateway, session = self.access.agent, self.access.gateway, self._session
         is_stray = not session.id and session.purpose == ModelCall.Purpose.BACKGROUND
-        conversation = conversation_for(
+        named = partial(
+            conversation_for,
             memory=agent.memory,
-            external_id=f"background-{gateway.pk}" if is_stray else session.id,
             source=Conversation.Source.GATEWAY,
             client=session.client or agent.client,
             agent=agent,
             project=self._project(),
         )
+        conversation = named(external_id=f"background-{gateway.pk}" if is_stray else session.id)
+        if not is_stray and not agent.may_speak_for(conversation.agent_id):
+            # The call goes through all the same, but its words are no evidence in the other's session.
+            conversation = named(external_id=f"{agent.pk}:{session.id}")
         if is_stray and not conversation.title:
             conversation.title = f"Background calls through {gateway.name}"
             with write_transaction():

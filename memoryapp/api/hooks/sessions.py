@@ -4,6 +4,7 @@ from memoryapp.api.hooks import logs
 from memoryapp.context.merging import merge_records
 from memoryapp.context.privacy import make_private
 from memoryapp.context.records import claim, conversation_at_once, record_from
+from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.events import HookEvent
 from memoryapp.formats.wire.blocks import Kind
 from memoryapp.formats.wire.client_text import split_text
@@ -23,6 +24,8 @@ def session_of(event: HookEvent, client: str, caller: Caller, *, is_private: boo
         agent=caller.agent,
         project=caller.project,
     )
+    if not caller.agent.may_speak_for(conversation.agent_id):
+        raise Refusal(Code.FORBIDDEN, "This session belongs to another connection. Use that one's token.")
     if caller.project and str(conversation.project_id) == str(caller.project.pk):
         conversation.project = caller.project
     if is_private:
@@ -48,13 +51,14 @@ def start_afresh(session: HookSession) -> None:
 
 def record_text(*, conversation_id: str, prompt: str = "", block: str = "", instructions: str = "") -> None:
     """Call it inside a write transaction."""
-    # Clients also submit a background task's output as a prompt. It must not pass for the user's.
-    blocks = split_text(prompt, Kind.USER) + split_text(block, Kind.INJECTION)
+    conversation = Conversation.objects.select_related("agent", "project").filter(pk=conversation_id).first()
+    if conversation is None or not conversation.is_recorded:
+        return
+    # Neither a background task's output nor the prompt of a run that only reads may pass for the user's.
+    speaker = Kind.INJECTION if conversation.agent and conversation.agent.only_reads else Kind.USER
+    blocks = split_text(prompt, speaker) + split_text(block, Kind.INJECTION)
     blocks += split_text(instructions, Kind.INJECTION, "Kept instructions")
-    conversation = (
-        Conversation.objects.filter(pk=conversation_id).select_related("project").first() if blocks else None
-    )
-    if conversation and conversation.is_recorded:
+    if blocks:
         claim(conversation)
         records = [record_from(each, conversation=conversation, thread="") for each in blocks]
         merge_records(conversation=conversation, records=records, way=Way.HOOK)

@@ -95,6 +95,7 @@ class NoteQuery(Paging):
     category_id: UUID | None = None
     kind: Kind | None = None
     source: Source | None = None
+    agent: str = Field("", description="The name of the agent that saved them.")
     deleted: bool = False
 
 

@@ -49,6 +49,7 @@ def list_notes(request: ApiRequest, query: Query[NoteQuery]) -> Page[NoteOut]:
         category=category or ANY,
         kind=query.kind or "",
         source=query.source or "",
+        agent=query.agent,
         deleted=query.deleted,
         only_searchable=not request.agent.is_owner,
     )

@@ -1,8 +1,10 @@
 """What all resources share: strict input, and paged lists."""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, ClassVar, Generic, TypeVar
 
+from django.http import HttpRequest
 from ninja import Schema
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -29,6 +31,11 @@ class Input(BaseModel):
 class Page(BaseModel, Generic[T]):
     items: list[T]
     count: int = Field(description="How many there are in all, not on this page.")
+    ignored: list[str] = Field(
+        default=[],
+        exclude_if=lambda names: not names,
+        description="Unknown query parameters, if there were any.",
+    )
 
 
 class Paging(Schema):
@@ -38,3 +45,21 @@ class Paging(Schema):
     def page_of(self, rows: Any, show: Callable[[Any], T]) -> Page[T]:
         items = [show(row) for row in rows[self.offset : self.offset + self.limit]]
         return Page(items=items, count=rows.count())
+
+
+def naming_ignored(operation: Callable[..., Any]) -> Callable[..., Any]:
+    """A misspelt filter would otherwise pass for one that everything matches."""
+
+    @wraps(operation)
+    def answer(request: HttpRequest, **arguments: Any) -> Any:
+        reply = operation(request, **arguments)
+        if isinstance(reply, Page):
+            known = {
+                field
+                for name, value in arguments.items()
+                for field in (type(value).model_fields if isinstance(value, BaseModel) else [name])
+            }
+            reply.ignored = sorted(set(request.GET) - known)
+        return reply
+
+    return answer

@@ -22,6 +22,7 @@ from memoryapp.api.rest import (
 from memoryapp.api.rest.auth import owner_token
 from memoryapp.api.rest.errors import StorableJson, refused, translate_errors
 from memoryapp.api.rest.idempotency import once_per_key
+from memoryapp.api.rest.shapes import naming_ignored
 from memoryapp.errors import Code, Refusal
 
 api = NinjaAPI(
@@ -33,6 +34,7 @@ api = NinjaAPI(
     parser=StorableJson(),
 )
 api.add_decorator(once_per_key)
+api.add_decorator(naming_ignored)
 for resource in (notes, categories, projects, recall, proposals, changes, settings, conversations):
     api.add_router("", resource.router)
 translate_errors(api)

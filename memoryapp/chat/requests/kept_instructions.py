@@ -1,17 +1,18 @@
 """Which of the user's standing instructions outlive a compaction, in a conversation from any source."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-
-from django.db.models import F, OuterRef, Subquery
+from typing import Any
 
 from memoryapp.chat.requests.history import load_history
-from memoryapp.chat.requests.standing import worth_keeping
+from memoryapp.chat.requests.standing import all_sentences, worth_keeping
+from memoryapp.chat.requests.withdrawn import saves_to_follow, withdrawn_saves
 from memoryapp.context.figures import main_calls, main_compactions
 from memoryapp.context.parts import request_text
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.agents.wording import share_covered
-from memoryapp.models import Change, Compaction, Conversation, Record, Send, ToolRun
+from memoryapp.memory.agents.wording import asks_to_drop, words_of
+from memoryapp.models import Compaction, Conversation, Record, Send, SessionLog
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import estimate_tokens, fold, text_key
 
@@ -19,6 +20,10 @@ from memoryapp.text import estimate_tokens, fold, text_key
 CARRIED_TOKENS = 4_000
 # A longer message is mostly pasted text, so its sentences are the first to give way.
 TYPED_LENGTH = 2_000
+# After an instruction, a message this short may take it back in any words.
+BRIEF_LENGTH = 200
+# How many later sentences on its subject an instruction never goes without.
+FOLLOWERS = 5
 
 
 @dataclass(frozen=True)
@@ -28,22 +33,15 @@ class Instruction:
     typed: bool = True
     # False for a statement that only may be an instruction.
     is_certain: bool = True
+    # Neither of those: it counts only because it comes after an instruction.
+    is_later_word: bool = False
+    # It is carried over as room allows, and not only beside an instruction on its subject.
+    stands_alone: bool = True
     # The user's choice, where they made one; withdrawing the note that was saved from it counts as one.
     chosen: bool | None = None
     kept: bool = False
     found: bool = False
     saved: bool = False
-
-
-@dataclass(frozen=True)
-class _Save:
-    text: str
-    asked_in: str | None
-
-    def came_from(self, sentence: str, message: str) -> bool:
-        if not self.text:  # Erased, so the message is all that is left to go by.
-            return message == self.asked_in
-        return max(share_covered(self.text, by=sentence), share_covered(sentence, by=self.text)) > 0.6
 
 
 def kept_instructions(
@@ -54,6 +52,20 @@ def kept_instructions(
     A built-in chat keeps each instruction unless the user lets it go; elsewhere the user picks them.
     """
     return [each.text for each in _instructions(conversation, through, window) if each.kept]
+
+
+def to_hand_over(conversation: Conversation, *, window: int | None) -> dict[str, Any]:
+    """What a hand-over's record holds of them."""
+    kept = [each for each in _instructions(conversation, None, window) if each.kept]
+    return {
+        "instructions": [each.text for each in kept],
+        "statements": [each.key for each in kept if not each.is_certain],
+        **saves_to_follow(conversation),
+    }
+
+
+def handed_over(conversation: Conversation) -> list[Instruction]:
+    return _instructions(conversation, 0, main_calls(conversation).values_list("window", flat=True).last())
 
 
 def check_compaction(compaction: Compaction) -> list[Instruction]:
@@ -85,61 +97,104 @@ def choose(*, conversation: Conversation, key: str, kept: bool) -> None:
 
 def _instructions(conversation: Conversation, through: int | None, window: int | None) -> list[Instruction]:
     choices = dict(conversation.instruction_choices.values_list("key", "kept"))
+    withdrawn = withdrawn_saves(conversation)
     by_key: dict[str, Instruction] = {}
-    withdrawn = _withdrawn_saves(conversation)
-    for message in _users_words(conversation, through):
-        for text, is_certain in worth_keeping(message):
-            key = text_key(text)
-            taken_back = any(save.came_from(text, message) for save in withdrawn)
-            chosen = choices.get(key, False if taken_back else None)
-            # Said again, it moves to the end: a later instruction wins over an earlier one.
-            by_key.pop(key, None)
-            by_key[key] = Instruction(text, key, len(message) <= TYPED_LENGTH, is_certain, chosen)
-    by_default = conversation.source == Conversation.Source.CHAT
-    wanted = [each for each in by_key.values() if (by_default if each.chosen is None else each.chosen)]
-    fitting = _fitting(wanted, min(CARRIED_TOKENS, window // 5) if window else CARRIED_TOKENS)
-    return [replace(each, kept=each.key in fitting) for each in by_key.values()]
+    for each in _users_words(conversation, through):
+        taken_back = any(save.came_from(each.text) for save in withdrawn)
+        # Said again, it moves to the end: a later instruction wins over an earlier one.
+        by_key.pop(each.key, None)
+        by_key[each.key] = replace(each, chosen=choices.get(each.key, False if taken_back else None))
+    said = list(by_key.values())
+    room = min(CARRIED_TOKENS, window // 5) if window else CARRIED_TOKENS
+    fitting = _fitting(said, room, by_default=_is_built_in(conversation))
+    listed = (each for each in said if not each.is_later_word or each.key in fitting or each.key in choices)
+    return [replace(each, kept=each.key in fitting) for each in listed]
 
 
-def _withdrawn_saves(conversation: Conversation) -> list[_Save]:
-    """Carrying over the words behind a note that was undone, deleted or edited would bring it back."""
-    saves = conversation.changes.filter(action=Change.Action.ADDED).exclude(
-        note__deleted_at=None, note__enabled=True, note__text=F("after__text")
-    )
-    asked_in = ToolRun.objects.filter(change=OuterRef("pk")).values("turn__message__text")[:1]
-    return [_Save(*row) for row in saves.values_list("after__text", Subquery(asked_in))]
+def _is_built_in(conversation: Conversation) -> bool:
+    """Or opened from the download of such a chat, which has no session id but its own."""
+    copies = SessionLog.objects.filter(conversation=conversation, state__copy_of=conversation.external_id)
+    return conversation.source == Conversation.Source.CHAT or copies.exists()
 
 
-def _users_words(conversation: Conversation, through: int | None) -> Iterator[str]:
-    """The user's messages, after any instructions that a hand-over brought along."""
+def _users_words(conversation: Conversation, through: int | None) -> Iterator[Instruction]:
+    """The user's sentences, after any that a hand-over brought along."""
     records = conversation.records.filter(thread="")
+    follows_a_rule = False
     for data in records.filter(form=Record.Form.RELAY).values_list("data", flat=True):
-        yield from (f"Instructions:\n- {text}" for text in data.get("instructions", ()))
+        for text in map(str, data.get("instructions", ())):
+            follows_a_rule = True
+            yield Instruction(
+                text, text_key(text), is_certain=text_key(text) not in data.get("statements", ())
+            )
     if through is not None:
         records = records.filter(position__lte=through)
-    yield from records.filter(kind=Record.Kind.USER).values_list("text", flat=True).iterator()
+    for message in records.filter(kind=Record.Kind.USER).values_list("text", flat=True).iterator():
+        certainty, typed = dict(worth_keeping(message)), len(message) <= TYPED_LENGTH
+        is_brief = follows_a_rule and len(message) <= BRIEF_LENGTH and not message.startswith("/")
+        for text in all_sentences(message):
+            if text in certainty:
+                follows_a_rule |= certainty[text]
+                yield Instruction(text, text_key(text), typed, certainty[text])
+            elif follows_a_rule and typed and (not message.startswith("/") or asks_to_drop(text)):
+                yield Instruction(
+                    text, text_key(text), is_certain=False, is_later_word=True, stands_alone=is_brief
+                )
 
 
-def _fitting(wanted: list[Instruction], room: int) -> set[str]:
+def _fitting(said: list[Instruction], room: int, *, by_default: bool) -> set[str]:
     """What the user picked always stays. The rest takes the room that is left, the likeliest first.
 
     Of instructions the newest matter most. Statements go oldest first, since rules tend to open a chat.
     """
-    keys = set()
-    instructions = [each for each in reversed(wanted) if each.is_certain]
-    statements = [each for each in wanted if not each.is_certain]
-    for each in sorted(instructions + statements, key=lambda each: (not each.chosen, not each.typed)):
-        tokens = estimate_tokens(each.text) + 1
+    followers = _Followers(said)
+    instructions = [each for each in reversed(said) if each.is_certain]
+    statements = [each for each in said if not each.is_certain and not each.is_later_word]
+    later_words = [each for each in reversed(said) if each.is_later_word]
+    keys: set[str] = set()
+    for each in sorted(
+        instructions + statements + later_words, key=lambda each: (not each.chosen, not each.typed)
+    ):
+        is_wanted = (by_default and each.stands_alone) if each.chosen is None else each.chosen
+        if not is_wanted or (room <= 0 and not each.chosen):
+            continue
+        together = [each, *(() if each.is_later_word else followers.of(each))]
+        tokens = sum(estimate_tokens(one.text) + 1 for one in together if one.key not in keys)
         if each.chosen or tokens <= room:
-            keys.add(each.key)
+            keys.update(one.key for one in together)
             room -= tokens
     return keys
+
+
+class _Followers:
+    """The later sentences that may change an instruction: on its subject, or dropping something unnamed."""
+
+    def __init__(self, said: list[Instruction]) -> None:
+        self._said = said
+        self._places = {each.key: place for place, each in enumerate(said)}
+        self._by_word: dict[str, list[int]] = defaultdict(list)
+        self._dropping: set[int] = set()
+        for place, each in enumerate(said):
+            if each.typed and each.chosen is not False:
+                if asks_to_drop(each.text):
+                    self._dropping.add(place)
+                # Two instructions that share a word are the user's to pick apart.
+                if not each.is_certain or place in self._dropping:
+                    for word in words_of(each.text):
+                        self._by_word[word].append(place)
+        self._unnamed = {place for place in self._dropping if len(words_of(said[place].text)) <= 1}
+
+    def of(self, instruction: Instruction) -> list[Instruction]:
+        alike = {place for word in words_of(instruction.text) for place in self._by_word.get(word, ())}
+        later = [place for place in alike | self._unnamed if place > self._places[instruction.key]]
+        later.sort(key=lambda place: (place in alike and place in self._dropping, place), reverse=True)
+        return [self._said[place] for place in later[:FOLLOWERS]]
 
 
 def _sent_next(compaction: Compaction, instructions: Iterable[Instruction]) -> Iterator[str]:
     """What our own next request will be made of, or else the request that followed."""
     conversation = compaction.conversation
-    is_ours = conversation.source == Conversation.Source.CHAT
+    is_ours = _is_built_in(conversation)
     call = main_calls(conversation).filter(number__gt=compaction.after_call).first()
     yield compaction.summary
     if is_ours and compaction == main_compactions(conversation).last():

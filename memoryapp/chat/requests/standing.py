@@ -64,7 +64,7 @@ _MANNER = _any_of(
     double-check"""
 )
 _OPENER = _any_of(
-    r"""please; kindly; also; and; but; so; oh; ok(?:ay)?; just; now; then; again; btw; by the way; let's;
+    r"""please; kindly; also; and; but; so; oh; ok(?:ay)?; just; now; then; again; btw; by the way;
     one more thing; (?:can|could|would|will) you; try to; (?:I'd like|I want|I need) you to"""
 )
 _LEAD_IN = rf"(?:^|[,:;—–] ?| - )(?:{_OPENER}[,:]? ){{0,3}}"
@@ -103,7 +103,7 @@ _ONE_OFF = _any_of(
     check; summari[sz]e; translate; describe; continue; go on; try; run; update; change; remove; delete;
     rewrite; help; forget; what; how; why; thanks; thank you; hello; hi; here (?:is|are); here's"""
 )
-_PASSING = rf"(?i)(?:{_OPENER},? ){{0,3}}{_ONE_OFF}\b"
+_PASSING = rf"(?i)(?:{_OPENER},? |let's ){{0,3}}{_ONE_OFF}\b"
 _BULLET = re.compile(r"\s*(?:[-*•]|\d{1,3}[.)])\s+")
 # Code, and what an agent's client wraps in tags, are not the user's own words.
 _NOT_PROSE = re.compile(
@@ -137,6 +137,14 @@ def worth_keeping(message: str) -> Iterator[Sentence]:
                 yield Sentence(text, True)
             elif len(message) <= SHORT_MESSAGE and _is_statement(text):
                 yield Sentence(text, False)
+
+
+def all_sentences(message: str) -> Iterator[str]:
+    """Everything that the user says in a message, in order and as `worth_keeping` would give it."""
+    for line in _NOT_PROSE.sub("", message).splitlines():
+        if not line.lstrip().startswith(">"):
+            bullet = _BULLET.match(line)
+            yield from _sentences(one_line(line[bullet.end() :] if bullet else line))
 
 
 def _sentences(line: str) -> Iterator[str]:

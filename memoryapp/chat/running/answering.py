@@ -21,6 +21,7 @@ from memoryapp.models import Conversation, ModelCall, Record, Turn
 STEPS_PER_TURN = 10
 CALLS_PER_REPLY = 100
 NO_MODEL = "No model is set up yet. Choose one on the Models page, then retry."
+NONE_IN_USE = "None of your models is in use. Choose Use beside one on the Models page, then retry."
 _ENDINGS = {
     "max_tokens": "The answer reached its length limit. Ask the model to go on.",
     "refused": "The model declined to answer.",
@@ -82,7 +83,8 @@ class _TurnLoop:
         self.conversation.refresh_from_db(from_queryset=fresh)
         model = active_model(self.conversation.memory)
         if model is None:
-            raise Refusal(Code.UNAVAILABLE, NO_MODEL)
+            has_others = self.conversation.memory.tenant.model_connections.exists()
+            raise Refusal(Code.UNAVAILABLE, NONE_IN_USE if has_others else NO_MODEL)
         return replace(model, supports_tools=False) if self.tools_refused else model
 
     def draft(self, model: ActiveModel) -> Draft:

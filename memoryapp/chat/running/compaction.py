@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from memoryapp.chat.requests import drafts, history, prompts, sizes
 from memoryapp.chat.requests.drafts import Draft
 from memoryapp.chat.requests.injections import inject
-from memoryapp.chat.requests.kept_instructions import kept_instructions
+from memoryapp.chat.requests.kept_instructions import to_hand_over
 from memoryapp.chat.running.calling import call_model
 from memoryapp.chat.running.leases import Lease
 from memoryapp.chat.setup.connections import ActiveModel
@@ -109,18 +109,19 @@ def hand_over(lease: Lease, model: ActiveModel) -> None:
         so_far=past.summary,
         window=model.window or _window_seen(earlier),
     )
-    instructions = kept_instructions(earlier, window=model.window)
+    carried = to_hand_over(earlier, window=model.window)
     with lease.held():
         inject(
             lease.conversation,
             Record.Form.RELAY,
             "Continue in a new chat",
             f"Hand-over from “{earlier.title}”",
-            f"This chat continues “{earlier.title}”.\n\n{text}",
+            # Not its title: that is its first sentence, which the user may withdraw.
+            f"This chat continues an earlier one.\n\n{text}",
             conversation_id=str(earlier.pk),
             title=earlier.title,
             hand_over=text,
-            instructions=instructions,
+            **carried,
         )
 
 

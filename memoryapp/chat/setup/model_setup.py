@@ -1,5 +1,6 @@
 """Adding, testing, choosing and removing a tenant's models."""
 
+import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -27,6 +28,7 @@ from memoryapp.models.providers import MODEL_NAME_LENGTH
 from memoryapp.models.transactions import write_transaction
 
 MOST_MODELS = 20
+TEST_SECONDS = 30
 _TEST_TOKENS = 16
 
 
@@ -140,12 +142,31 @@ def try_connection(*, memory: Memory, row: ModelConnection) -> Trial:
             if not row.model or error.kind in (ErrorKind.UNREACHABLE, ErrorKind.TIMEOUT):
                 raise
         if row.model:
-            client_for(row).complete(messages=[Message("user", "Say OK.")], max_tokens=_TEST_TOKENS)
+            _ask_briefly(row)
             result.answered = True
             result.traits = discover(endpoint, row.model) if endpoint else Traits()
     except ModelError as error:
         result.error = error.message
     return result
+
+
+def _ask_briefly(row: ModelConnection) -> None:
+    cancel = threading.Event()
+    timer = threading.Timer(TEST_SECONDS, cancel.set)
+    timer.start()
+    try:
+        client_for(row).complete(
+            messages=[Message("user", "Say OK.")], max_tokens=_TEST_TOKENS, cancel=cancel
+        )
+    except ModelError:
+        if not cancel.is_set():
+            raise
+        message = (
+            f"The model has not answered in {TEST_SECONDS} seconds. It may still be loading: test it again."
+        )
+        raise ModelError(ErrorKind.TIMEOUT, message) from None
+    finally:
+        timer.cancel()
 
 
 def _add(row: ModelConnection) -> ModelConnection:

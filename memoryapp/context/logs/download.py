@@ -7,7 +7,16 @@ from typing import Any
 from django.db.models import Max, Model, QuerySet
 
 from memoryapp.formats.sessions.detecting import DOWNLOAD_TYPE
-from memoryapp.models import Compaction, Conversation, Finding, ModelCall, Part, Receipt, Record
+from memoryapp.models import (
+    Compaction,
+    Conversation,
+    Finding,
+    InstructionChoice,
+    ModelCall,
+    Part,
+    Receipt,
+    Record,
+)
 
 VERSION = 1
 _PAGE = 200
@@ -43,6 +52,7 @@ TABLES: dict[str, tuple[type[Model], list[str]]] = {
             "pre_tokens post_tokens_estimate summary seen_by"
         ),
     ),
+    "choice": (InstructionChoice, _fields("key kept")),
     "record": (
         Record,
         _fields(

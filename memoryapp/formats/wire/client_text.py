@@ -38,6 +38,14 @@ _TAGS = {
 }
 # Clients start these on a line of their own, unlike a user who mentions one.
 _OPENING_TAG = re.compile(rf"^[ \t]*<({'|'.join(_TAGS)})>", re.MULTILINE)
+# In a user's message any tag will do, since clients add new ones with every release.
+_ANY_OPENING_TAG = re.compile(
+    rf"^[ \t]*<({'|'.join(_TAGS)}|[A-Za-z][\w-]{{0,60}})(?: [^<>\n]{{0,300}})?>", re.MULTILINE
+)
+_CLOSING_TAG = re.compile(r"</([\w -]{1,61})>")
+# Such as "[SYSTEM NOTIFICATION - NOT USER INPUT]", and unlike a user's "[URGENT]".
+_BANNER = re.compile(r"\s*\[[A-Z]{2,}(?:[ :_,–—-]+[A-Z]+){2,12}\]")
+_FENCED = re.compile(r"^```.*?(?:^```|\Z)", re.DOTALL | re.MULTILINE)
 
 # Signs near the start of injected text that has no telling tag.
 _SIGNS = (
@@ -89,10 +97,10 @@ def split_text(text: str, kind: Kind, producer: str = "Client") -> list[Block]:
     """Split a message into saved memory, other injected text, and the rest, which is of `kind`."""
     if text.startswith(_SUMMARY_OPENINGS):
         return [compaction_summary(text)]
-    if text.startswith(_INJECTED_OPENINGS):
+    if text.startswith(_INJECTED_OPENINGS) or (kind == Kind.USER and _BANNER.match(text)):
         return [injected(text)]
     blocks = []
-    for tag, section in _sections(text):
+    for tag, section in _sections(text, any_tag=kind == Kind.USER):
         for piece, is_memory in split_blocks(section):
             if is_memory:
                 blocks.append(Block(Kind.INJECTION, piece, name="Memory", form="notice", slice="memory"))
@@ -101,7 +109,7 @@ def split_text(text: str, kind: Kind, producer: str = "Client") -> list[Block]:
             elif tag == "system-reminder":
                 blocks.append(injected(piece, *_TAGS[tag]))
             elif tag:
-                name, form, slice = _TAGS[tag]
+                name, form, slice = _TAGS.get(tag, (producer, "notice", "messages"))
                 blocks.append(Block(Kind.INJECTION, piece, name=name, form=form, slice=slice))
             elif kind == Kind.INJECTION:
                 blocks += [injected(notice, producer) for notice in _NEXT_NOTICE.split(piece) if notice]
@@ -112,22 +120,21 @@ def split_text(text: str, kind: Kind, producer: str = "Client") -> list[Block]:
     return blocks
 
 
-def _sections(text: str) -> Iterator[tuple[str, str]]:
+def _sections(text: str, *, any_tag: bool) -> Iterator[tuple[str, str]]:
     """(tag, text) for each tagged section, and ("", text) for what lies between."""
     # A tag inside a note is the note's text, and neither opens nor closes a section.
     outside_memory = "".join(
         "." * len(piece) if is_memory else piece for piece, is_memory in split_blocks(text)
     )
+    outside_code = _FENCED.sub(lambda code: "." * len(code[0]), outside_memory)
+    last_closings = {closing[1]: closing.start() for closing in _CLOSING_TAG.finditer(outside_memory)}
     done = 0
-    unclosed = set()
-    for opening in _OPENING_TAG.finditer(outside_memory):
+    for opening in (_ANY_OPENING_TAG if any_tag else _OPENING_TAG).finditer(outside_memory):
         tag = opening[1]
-        if opening.start() < done or tag in unclosed:
+        is_users_code = tag not in _TAGS and outside_code[opening.start()] == "."
+        if opening.start() < done or is_users_code or last_closings.get(tag, -1) < opening.end():
             continue
         closing = outside_memory.find(f"</{tag}>", opening.end())
-        if closing < 0:
-            unclosed.add(tag)
-            continue
         yield "", text[done : opening.start()]
         done = closing + len(f"</{tag}>")
         yield tag, text[opening.start() : done]

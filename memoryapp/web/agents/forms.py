@@ -28,7 +28,7 @@ class AgentForm(forms.Form):
 class NewAgentForm(AgentForm):
     client = forms.ChoiceField(
         required=False,
-        choices={key: client.name for key, client in CLIENTS.items()} | {"": "Another client, or a script"},
+        choices={"": "A script, or another client"} | {key: client.name for key, client in CLIENTS.items()},
     )
     field_order = ["name", "client", "role"]
 

@@ -31,15 +31,17 @@ def guide_for(key: str, *, token: str | None = None) -> Guide:
         command = shlex.join([program, "connect", key, "--url", url])
     else:
         program, environment = str(this_program()), {"MEMORYAPP_HOME": str(settings.HOME)}
-        command = shlex.join([_as_typed(program), "connect", key, *(["--token"] if token else [])])
-        if user_data_path("memoryapp", appauthor=False) != settings.HOME:
-            command = f"MEMORYAPP_HOME={shlex.quote(str(settings.HOME))} {command}"
+        command = command_here("connect", key, *(["--token"] if token else []))
     snippet = snippet_for(
         key, url=url, token=token or TOKEN_PLACEHOLDER, program=program, environment=environment
     )
     return Guide(client, command if client and client.files else "", snippet, needs_token=settings.TEAM_MODE)
 
 
-def _as_typed(program: str) -> str:
-    """A checkout's command is in its virtual environment, which the user's shell may not have on PATH."""
-    return program if settings.IS_CHECKOUT else "memoryapp"
+def command_here(*arguments: str) -> str:
+    """The command that reaches this installation from a terminal on the same computer."""
+    # A checkout's command is in its virtual environment, which the user's shell may not have on PATH.
+    command = shlex.join([str(this_program()) if settings.IS_CHECKOUT else "memoryapp", *arguments])
+    if user_data_path("memoryapp", appauthor=False) == settings.HOME:
+        return command
+    return f"MEMORYAPP_HOME={shlex.quote(str(settings.HOME))} {command}"

@@ -33,8 +33,8 @@ def agents(request: PageRequest) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def new_agent(request: PageRequest) -> HttpResponse:
-    client = CLIENTS[_chosen_client(request)]
-    initial = {"client": client.key, "name": client.name if "client" in request.GET else ""}
+    client = CLIENTS.get(request.GET.get("client", ""))
+    initial = {"client": client.key, "name": client.name} if client else {}
     form = NewAgentForm(request.POST if request.method == "POST" else None, initial=initial)
     if form.is_valid():
         try:

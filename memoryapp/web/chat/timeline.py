@@ -9,6 +9,7 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
 
+from memoryapp.chat.requests.kept_instructions import Instruction, handed_over
 from memoryapp.memory.agents.tools import search_memory
 from memoryapp.memory.agents.types import Status
 from memoryapp.models import Compaction, Conversation, Record, ToolRun, Turn
@@ -83,6 +84,10 @@ class Timeline:
         ]
         return answers[-1] if answers else None
 
+    @cached_property
+    def handed_over(self) -> list[Instruction]:
+        return handed_over(self.conversation)
+
     def _page_before(self, position: int | None) -> int:
         messages = self.conversation.records.filter(kind=Record.Kind.USER)
         if position is not None:
@@ -135,10 +140,11 @@ class Timeline:
 
     def _endings(self, since: datetime) -> Iterator[Item]:
         turns = self.conversation.turns.filter(created_at__gte=since)
+        last_hand_over = turns.filter(kind=Turn.Kind.HAND_OVER).last()
         for turn, following in pairwise([*turns, None]):
             was_retried = (
                 turn and following and (turn.kind, turn.message_id) == (following.kind, following.message_id)
-            )
+            ) or (turn and turn.kind == Turn.Kind.HAND_OVER and turn != last_hand_over)
             if turn and turn.ended_at and not was_retried and (turn.remark or turn.state != Turn.State.DONE):
                 yield Item("ending", f"turn-{turn.pk}", turn.ended_at, turn)
 

@@ -12,6 +12,7 @@ urlpatterns = [
     path("<uuid:conversation_id>/stop/", views.stop, name="chat-stop"),
     path("<uuid:conversation_id>/compact/", views.compact, name="chat-compact"),
     path("<uuid:conversation_id>/continue/", views.continue_elsewhere, name="chat-continue"),
+    path("<uuid:conversation_id>/keep/<slug:key>/", views.keep, name="chat-keep"),
     path("<uuid:conversation_id>/rename/", manage.rename, name="chat-rename"),
     path("<uuid:conversation_id>/delete/", manage.delete, name="chat-delete"),
     path("turns/<uuid:turn_id>/retry/", views.retry, name="chat-retry"),

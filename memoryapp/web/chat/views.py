@@ -10,6 +10,7 @@ from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
 
 from memoryapp.addresses import LOOPBACK_HOSTS
 from memoryapp.chat import turns
+from memoryapp.chat.requests.kept_instructions import choose
 from memoryapp.chat.running import runner
 from memoryapp.chat.setup.connections import active_connection, active_model
 from memoryapp.models import Conversation
@@ -91,6 +92,14 @@ def compact(request: PageRequest, conversation_id: UUID) -> HttpResponse:
 def continue_elsewhere(request: PageRequest, conversation_id: UUID) -> HttpResponse:
     turn = turns.continue_in_new_chat(conversation=get_chat(request, conversation_id))
     return _go_to(request, turn.conversation)
+
+
+@require_POST
+@shows_refusals
+def keep(request: PageRequest, conversation_id: UUID, key: str) -> HttpResponse:
+    conversation = get_chat(request, conversation_id)
+    choose(conversation=conversation, key=key, kept=request.POST.get("kept") == "yes")
+    return _changed(request, conversation)
 
 
 def _composer(request: PageRequest) -> dict[str, Any]:

@@ -32,6 +32,9 @@ class ServerFields(forms.Form):
 
 
 class ModelForm(ServerFields):
+    # The server's models, a line each. They go round with the form, so that a refused Save keeps the list.
+    offered = ""
+
     model = forms.CharField(
         required=False,
         max_length=MODEL_NAME_LENGTH,
@@ -72,7 +75,8 @@ class ModelForm(ServerFields):
 
     def offer(self, names: list[str]) -> None:
         """Turn the model field into a list of the server's models, keeping what was typed."""
-        typed = self.cleaned_data["model"]
+        self.offered = "\n".join(names)
+        typed = self.cleaned_data.get("model")
         if typed and typed not in names:
             names = [typed, *names]
         prompt = [("", "Choose a model")] if len(names) > 1 else []

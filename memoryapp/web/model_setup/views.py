@@ -71,6 +71,12 @@ def _editor(request: PageRequest, row: ModelConnection, heading: str) -> HttpRes
                 form.offer(trial.models)
         except Refusal as refusal:
             add_refusal(form, refusal)
+    if (
+        form.errors
+        and "test" not in request.POST
+        and (offered := request.POST.get("offered", "").splitlines())
+    ):
+        form.offer(offered)
     return render(request, "model_setup/editor.html", {"form": form, "heading": heading, "trial": trial})
 
 
@@ -122,7 +128,9 @@ def use(request: PageRequest, model_id: UUID) -> HttpResponse:
 def remove(request: PageRequest, model_id: UUID) -> HttpResponse:
     row = _row(request, model_id)
     model_setup.remove_model(memory=request.memory, row=row)
-    return done(request, f"Removed {name_of(row)}.")
+    must_choose = row.is_active and request.memory.tenant.model_connections.exists()
+    advice = " Chats have no model until you choose Use beside another." if must_choose else ""
+    return done(request, f"Removed {name_of(row)}.{advice}")
 
 
 def _row(request: PageRequest, model_id: UUID) -> ModelConnection:

@@ -7,10 +7,12 @@ from uuid import UUID
 
 from django.db.models import F
 
+from memoryapp.context.logs.copies import notes_in_copy
 from memoryapp.formats.loose import Json
+from memoryapp.formats.memory_block import short_id
 from memoryapp.memory.changes import in_chunks
 from memoryapp.models import Note, NoteVersion, Receipt, Why
-from memoryapp.text import counted
+from memoryapp.text import counted, suggest_title
 
 _NAMED_BRIEFLY = 2
 _SHORT_REASONS: dict[str, str] = {Why.ALWAYS: "Every message", Why.RELEVANT: "When relevant"}
@@ -95,6 +97,10 @@ class ReceiptLines:
         found = (version for ids in in_chunks(changed) for version in versions.filter(note__in=ids))
         return {(version.note_id, version.number): version for version in found}
 
+    @cached_property
+    def _copied_notes(self) -> dict[str, str]:
+        return notes_in_copy(self.receipt.conversation)
+
     def _line(self, item: Json) -> Line:
         line = Line("An erased or unknown note", _reason(item["why"]))
         line.version, line.tokens, line.is_new = (
@@ -105,6 +111,8 @@ class ReceiptLines:
         if note := self._notes.get(UUID(item["id"])):
             then = self._earlier_versions.get((note.pk, line.version or note.version), note)
             line.note, line.title, line.text = note, then.title, then.text
+        elif text := self._copied_notes.get(short_id(UUID(item["id"]))):
+            line.title, line.text = suggest_title(text), text
         return line
 
 

@@ -85,3 +85,10 @@ if (chat) {
     if (requestConfig.verb !== "get") xhr.addEventListener("loadend", refresh);
   });
 }
+
+onRender(() => {
+  for (const notice of document.querySelectorAll("[data-show-after]")) {
+    setTimeout(() => (notice.hidden = false), notice.dataset.showAfter * 1000);
+    delete notice.dataset.showAfter;
+  }
+});

@@ -104,3 +104,16 @@ def test_an_agent_gets_no_words_of_a_note_with_memory_off_or_the_note_off(agent,
     assert [reply.status_code for reply in replies] == [200, 202, 200]
     assert not any("ferry" in reply.text.lower() for reply in replies)
     assert "ferry" in api.get("/proposals").text
+
+
+def test_notes_are_filtered_by_agent_and_unknown_parameters_are_named(agent, api, memory):
+    change_settings(memory=memory, saves="auto")
+    save(memory, "Use tabs")
+    agent.post("/notes", {"text": "Use metres"})
+
+    assert [note["text"] for note in api.get("/notes", agent="helper", q="use").json()["items"]] == [
+        "Use metres"
+    ]
+    assert api.get("/notes", agent="x").json() == {"items": [], "count": 0}
+    for address in ("/notes", "/projects", "/changes"):
+        assert api.get(address, limit=1, agnet="x").json()["ignored"] == ["agnet"]
