@@ -123,7 +123,7 @@ def _add_section(
             lead=_lead(subject + piece.labels, "\n" if is_section or is_block else " "),
             formerly=[section, former_lead + piece.text],
         )
-        if _BOILERPLATE.fullmatch(text):
+        if _BOILERPLATE.fullmatch(text.strip()):
             entry.doubt = "It only says what the file is for."
         elif not names and "\n" not in body and sounds_like_remark(body):
             entry.doubt = REMARK

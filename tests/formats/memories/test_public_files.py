@@ -14,7 +14,7 @@ FILES = shared_data("memory")
         ("mcp-fork-object-observations.jsonl", "mcp-memory", 291),
         ("mcp-memory-extra-fields.jsonl", "mcp-memory", 408 + 106),
         ("sample-AGENTS.md.txt", "markdown", 40),
-        ("sample-CLAUDE.md.txt", "markdown", 76),
+        ("sample-CLAUDE.md.txt", "markdown", 75),
     ],
 )
 def test_real_files_give_a_note_for_each_topic_bullet_or_observation(name, format, count):

@@ -75,6 +75,11 @@ def test_a_numbered_list_of_memories_is_no_procedure(heading):
     assert texts_in(f"{heading}\n1. Has a cat\n2. Has a dog") == ["Has a cat", "Has a dog"]
 
 
+def test_the_line_that_says_what_the_file_is_for_is_no_note():
+    opening = "# CLAUDE.md\n\nThis file provides guidance to agents working in this repository.\n\n"
+    assert texts_in(f"{opening}## Kiln\n- Is hot") == ["Kiln: Is hot"]
+
+
 def test_numbers_are_steps_only_under_what_they_are_for():
     assert texts_in("To fire:\n\n1. Dry\n2. Heat") == ["To fire:\n1. Dry\n2. Heat"]
     assert texts_in("1. Has a cat\n2. Has a dog") == ["Has a cat", "Has a dog"]
