@@ -1,5 +1,6 @@
 from django.apps import AppConfig
 from django.core.checks import register
+from django.db.models.signals import post_migrate, pre_migrate
 
 
 class MemoryappConfig(AppConfig):
@@ -8,6 +9,9 @@ class MemoryappConfig(AppConfig):
     def ready(self) -> None:
         from memoryapp.accounts.checks import check_secret_key, check_team_settings
         from memoryapp.chat.setup.fixed_model import check_model_settings
+        from memoryapp.memory.search import schema
 
         for check in (check_secret_key, check_team_settings, check_model_settings):
             register(check, self.name)
+        pre_migrate.connect(schema.take_down, sender=self)
+        post_migrate.connect(schema.set_up, sender=self)

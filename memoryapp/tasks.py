@@ -8,6 +8,8 @@
 """
 
 import threading
+import time
+from collections.abc import Callable
 from contextvars import ContextVar
 
 worker_stopping: ContextVar[threading.Event] = ContextVar("worker_stopping")
@@ -16,3 +18,9 @@ worker_stopping: ContextVar[threading.Event] = ContextVar("worker_stopping")
 def stop_event() -> threading.Event:
     """Set when the process that runs this task shuts down. Under another back end, it never is."""
     return worker_stopping.get(threading.Event())
+
+
+def time_limit(seconds: float) -> Callable[[], bool]:
+    """A `should_stop` for work that a request does itself, and can leave unfinished."""
+    deadline = time.monotonic() + seconds
+    return lambda: time.monotonic() > deadline

@@ -111,3 +111,9 @@ def title_for(text: str, *, title: str, earlier: Iterable[str]) -> str:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def dollars(usd: float | None) -> str:
+    if usd is None:
+        return "Unpriced"
+    return f"${usd:,.2f}" if usd >= 0.1 or not usd else f"${usd:.4f}" if usd >= 0.0001 else "<$0.0001"

@@ -16,6 +16,7 @@ class AgentChanges(TypedDict, total=False):
     learn_from_chats: bool
     ask_in_client: bool
     status_line: bool
+    may_search_conversations: bool
 
 
 def edit_agent(*, agent: Agent, **changes: Unpack[AgentChanges]) -> Agent:

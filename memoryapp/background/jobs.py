@@ -16,9 +16,11 @@ from memoryapp.chat.running.runner import Runner
 from memoryapp.chat.setup.downloads import download_model, prepare_fixed_model, requeue_abandoned
 from memoryapp.context.calls import close_abandoned_calls
 from memoryapp.context.retention import expire_old_text
+from memoryapp.context.usage.counting import count_usage
 from memoryapp.memory.importing.previews import expire_previews
 from memoryapp.memory.operations import forget_finished
-from memoryapp.models import Memory
+from memoryapp.memory.search.indexing import index_waiting
+from memoryapp.models import Conversation, Memory
 from memoryapp.models.deferred import finish_writes
 
 HOUR = 3_600
@@ -58,6 +60,13 @@ WORKER_JOBS = [
     Job("notes folder", follow_folder, every=1),
     Job("embedding model for the worker", fetch_model, every=300, delay=AFTER_START),
     Job("embedding", embed_notes, every=2, delay=AFTER_START),
+    Job("search index", lambda stop: index_waiting(should_stop=stop.is_set), every=5, delay=AFTER_START),
+    Job(
+        "usage",
+        lambda stop: count_usage(Conversation.objects.all(), should_stop=stop.is_set),
+        every=60,
+        delay=10,
+    ),
     Job("retention", expire, every=HOUR),
     Job("import previews", lambda _: expire_previews(), every=HOUR),
     Job("finished operations", lambda _: forget_finished(), every=HOUR),

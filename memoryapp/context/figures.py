@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from django.db.models import Count, Max, Q, QuerySet, Sum
 
+from memoryapp.context.costs import Pricing
+from memoryapp.context.growth import Growth, growth_report
 from memoryapp.models import Compaction, Conversation, ModelCall, Slice
 
 Basis = Literal["reported", "estimated", "unmeasured"]
@@ -20,6 +22,10 @@ class WindowUsage:
     call: ModelCall | None = None
     # Set when it came after `call`, whose composition then no longer holds.
     compaction: Compaction | None = None
+    # Where the window is not the log's or the server's: "set" by the user, or "published".
+    window_source: str = ""
+    # For a call from a log, which is explained by this in place of estimates.
+    growth: Growth | None = None
 
     @property
     def is_estimate(self) -> bool:
@@ -112,7 +118,7 @@ def context_report(conversation: Conversation) -> dict[str, Any]:
         "id": str(conversation.pk),
         "title": conversation.title,
         "client": conversation.client,
-        **call_report(conversation.calls.all(), main_compactions(conversation)),
+        **call_report(conversation, conversation.calls.all(), main_compactions(conversation)),
         "current": {
             "tokens": usage.tokens,
             "basis": usage.basis,
@@ -131,7 +137,9 @@ def context_report(conversation: Conversation) -> dict[str, Any]:
     }
 
 
-def call_report(calls: QuerySet[ModelCall], compactions: QuerySet[Compaction]) -> dict[str, Any]:
+def call_report(
+    conversation: Conversation, calls: QuerySet[ModelCall], compactions: QuerySet[Compaction]
+) -> dict[str, Any]:
     rows = list(calls.values_list("purpose", "number", "input_tokens", "window", "model"))
     totals = summaries(calls)
 
@@ -156,6 +164,8 @@ def call_report(calls: QuerySet[ModelCall], compactions: QuerySet[Compaction]) -
         "context_window": next((window for _, _, window, _ in reversed(main) if window), None),
         "models": sorted({model for *_, model in main if model}),
         "compactions": [_compaction_report(each, sizes) for each in compactions.defer("summary")],
+        "cost": Pricing(conversation).of_calls(calls).report(),
+        "growth": growth_report(conversation, calls.filter(purpose=ModelCall.Purpose.MAIN)),
         "apart": {purpose: thread_report(purpose) for purpose in totals if purpose != ModelCall.Purpose.MAIN},
     }
 

@@ -9,9 +9,11 @@ from django.utils.safestring import SafeString
 
 from memoryapp.context.figures import current_usage
 from memoryapp.models import Conversation
+from memoryapp.text import dollars
 from memoryapp.web.inspector.composition import Composition
 
 register = template.Library()
+register.filter("dollars", dollars)
 
 
 @register.simple_tag(takes_context=True)
@@ -32,6 +34,18 @@ def reported(tokens: int | None) -> str:
 @register.filter
 def estimated(tokens: int | None) -> str:
     return "Unavailable" if tokens is None else f"~{tokens:,}" if tokens else "0"
+
+
+@register.filter
+def rounded(tokens: int) -> str:
+    """For a total that has no room for all its digits."""
+    return (
+        f"{tokens / 1e9:,.2f}B"
+        if tokens >= 1e9
+        else f"{tokens / 1e6:.1f}M"
+        if tokens >= 1e7
+        else f"{tokens:,}"
+    )
 
 
 @register.simple_tag

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from memoryapp.memory import found_logs
 from tests.support.browser import PATIENCE_MS, PHONE, watched_page
 from tests.support.chromium import FLAGS, chromium_path
 from tests.support.data import missing
@@ -21,6 +22,14 @@ def browser():
         with playwright.chromium.launch(executable_path=path, args=FLAGS) as chromium:
             yield chromium
     del os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"]
+
+
+@pytest.fixture(autouse=True)
+def log_folders(monkeypatch):
+    """The inspector looks here for logs to offer, and never in this computer's own folders."""
+    folders = []
+    monkeypatch.setattr(found_logs, "log_folders", lambda: folders)
+    return folders
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from memoryapp.context.records import conversation_for
+from memoryapp.web.inspector import found_logs
 from tests.support.browser import assert_accessible
 from tests.support.logs import Claude, add_log, jsonl
 from tests.support.requests import assistant, exchange, record_call, system, user, words
@@ -49,7 +50,7 @@ def test_the_chart_works_by_mouse_keyboard_and_table_without_a_reload(page, conv
 
 def test_the_arrow_keys_cross_to_the_page_before(page, memory):
     log = add_log(memory, [Claude.reply(f"r{number}", 100) for number in range(50)])
-    page.goto(f"/inspector/{log.conversation.pk}/?call=3")
+    page.goto(f"/inspector/{log.conversation.pk}/?call=3&zoom=1")
     page.locator("#point-3").press("ArrowLeft")
     expect(page.locator("#point-2")).to_be_focused()
 
@@ -69,6 +70,8 @@ def test_a_live_conversation_is_followed_without_closing_what_is_open(page, conv
 def test_the_pages_fit_a_phone(phone, conversation):
     for address in (
         "",
+        "usage/",
+        "search/?q=question",
         f"{conversation.pk}/",
         f"{conversation.pk}/?view=table",
         f"{conversation.pk}/trajectory/",
@@ -116,3 +119,38 @@ def test_the_chats_gauge_opens_a_popover_that_leads_to_the_inspector(page, memor
     expect(popover.get_by_role("button", name="Compact")).to_be_visible()
     popover.get_by_role("link", name="Open in inspector").click()
     expect(selected(page)).to_have_text("Selected: call 1")
+
+
+def test_found_logs_are_added_on_request_then_priced_and_searched(page, log_folders, tmp_path, monkeypatch):
+    monkeypatch.setattr(found_logs, "STRETCH_SECONDS", 0)
+    for day in (1, 2):
+        fields = {"sessionId": str(day), "timestamp": f"2026-03-0{day}T10:00:00Z"}
+        log = [
+            Claude.user(f"Fire kiln {day}", **fields),
+            Claude.reply(f"r{day}", day * 500_000, output=0, **fields),
+        ]
+        (tmp_path / f"{day}.jsonl").write_bytes(jsonl(log))
+    (tmp_path / "3.jsonl").write_text("{}")
+    log_folders.append(("claude-code", tmp_path))
+    page.goto("/inspector/")
+    page.get_by_role("button", name="Add them").click()
+    expect(page.locator("#found")).to_contain_text("2 logs read, 1 file skipped")
+    expect(page.locator("#found")).to_contain_text("3.jsonl is not a session log")
+    expect(page.locator("#conversations")).to_contain_text("Fire kiln 2")
+
+    page.get_by_role("link", name="See what they cost").click()
+    page.get_by_role("button", name="Set the price of claude-x").click()
+    page.get_by_label("Input", exact=True).fill("2")
+    page.get_by_label("Output", exact=True).fill("0")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#summary")).to_contain_text("$3.00")
+    page.locator(".day[tabindex='0']").press("ArrowLeft")
+    expect(page.locator("#day-figures")).to_contain_text("1 Mar: $1.00")
+    assert_accessible(page)
+
+    page.get_by_role("link", name="Search", exact=True).click()
+    page.get_by_role("searchbox").fill("firing")
+    expect(page.locator("#results mark")).to_have_text(["Fire", "Fire"])
+    assert_accessible(page)
+    page.get_by_role("link", name="Fire kiln 1").click()
+    expect(page.locator(".step-wanted")).to_contain_text("Fire kiln 1")

@@ -37,3 +37,13 @@ def test_logs_keep_their_figures_beside_each_other_and_when_read_twice(memory):
         conversation = add_session_log(memory=memory, source=FOLDER / name).conversation
         assert only(context_report(conversation), MAIN_FIGURES) == only(EXPECTED[name], MAIN_FIGURES)
     assert memory.conversations.count() == len(EXPECTED)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_growth_explains_the_last_call(memory, name):
+    report = log_report(add_session_log(memory=memory, source=FOLDER / name))
+    growth = report["growth"]
+    assert (
+        growth["at_start"] + growth["measured"] + growth["unexplained"] - growth["cleared"] == report["last"]
+    )
+    assert growth["unexplained"] <= report["last"] / 10

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.app import App
+from tests.support.logs import Claude, jsonl
 
 
 def fill(app):
@@ -106,3 +107,18 @@ def test_a_migration_is_preceded_by_a_backup(empty_app):
 
     [backup] = (app.home / "backups").iterdir()
     assert backup.name.endswith("before-migration.sqlite3")
+
+
+def test_search_and_usage_work_after_a_restore_on_either_database(tmp_path, database_url):
+    def answers(app):
+        found = json.loads(app.cli("search", "kilns", "--json"))["items"]
+        return [each["text"] for each in found], app.cli("usage", "--by", "model").splitlines()[1].split()
+
+    with App(tmp_path / "one", DATABASE_URL=database_url) as app, App(tmp_path / "two") as other:
+        app.cli("inspect", "-", stdin=jsonl([Claude.user("Fix the kiln"), Claude.reply("a", 1_234)]).decode())
+        assert "Fix the kiln" in app.cli("search", "kiln")
+        app.cli("backup", tmp_path / "backup")
+        app.cli("inspect", "-", stdin=jsonl([Claude.user("A later kiln", sessionId="later")]).decode())
+        for target in (app, other):
+            target.cli("restore", tmp_path / "backup")
+            assert answers(target) == (["Fix the kiln"], ["claude-x", "1", "1,234", "0", "10", "Unpriced"])

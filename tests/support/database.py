@@ -13,7 +13,12 @@ from platformdirs import user_cache_path
 
 ROOT = Path(__file__).resolve().parents[2]
 FILE_NAME = "memoryapp.sqlite3"
-MADE_FROM = ["config/settings.py", "constraints.txt", "memoryapp/migrations/*.py"]
+MADE_FROM = [
+    "config/settings.py",
+    "constraints.txt",
+    "memoryapp/migrations/*.py",
+    "memoryapp/memory/search/schema.py",
+]
 
 
 @cache

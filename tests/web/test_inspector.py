@@ -139,7 +139,9 @@ def test_a_long_history_is_paged_and_takes_no_more_queries(memory, owner_client)
 
     (few, _), (many, page) = queries_for(12), queries_for(120)
     assert many == few
-    assert "73–120 of 120 calls" in page
+    assert "All 120 calls, each bar the largest of 2" in page
+    address = f"/inspector/{memory.conversations.get(external_id='120').pk}/?zoom=1"
+    assert "73–120 of 120 calls" in words_on(owner_client.get(address))
 
 
 def test_a_follower_gets_the_page_only_when_it_changed(conversation, owner_client):

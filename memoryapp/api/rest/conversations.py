@@ -5,6 +5,7 @@ from uuid import UUID
 from ninja import Query, Router
 from pydantic import BaseModel, ConfigDict, Field
 
+from memoryapp.api.rest import insights
 from memoryapp.api.rest.auth import ApiRequest
 from memoryapp.api.rest.errors import REFUSALS
 from memoryapp.api.rest.shapes import Page, Paging
@@ -13,6 +14,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.models import Conversation
 
 router = Router(tags=["conversations"])
+router.add_router("", insights.router)
 
 
 class ConversationOut(BaseModel):
@@ -34,6 +36,22 @@ class CompactionOut(BaseModel):
     pre_tokens: int | None
 
 
+class CostOut(BaseModel):
+    usd: float | None = Field(description="At list prices, calls apart included. Null when none has a price.")
+    unpriced_calls: int
+    unreported_calls: int = Field(description="Those of the unpriced calls that reported no usage.")
+    unpriced_models: list[str]
+
+
+class GrowthOut(BaseModel):
+    """The first three, less the fourth, make the last call's size."""
+
+    at_start: int | None
+    measured: int | None
+    unexplained: int | None
+    cleared: int | None
+
+
 class ContextOut(BaseModel):
     """The main thread's figures. Null is unavailable, never zero."""
 
@@ -45,6 +63,8 @@ class ContextOut(BaseModel):
     output_tokens: int | None
     context_window: int | None
     compactions: list[CompactionOut]
+    cost: CostOut
+    growth: GrowthOut
 
 
 @router.get("/conversations", response={200: Page[ConversationOut], **REFUSALS})

@@ -8,7 +8,7 @@ import click
 from memoryapp.addresses import absolute_url, start_hint
 from memoryapp.cli.support import print_json, with_memory
 from memoryapp.errors import Code, Refusal
-from memoryapp.text import counted, storable
+from memoryapp.text import counted, dollars, storable
 
 if TYPE_CHECKING:
     from memoryapp.models import Memory
@@ -96,6 +96,11 @@ def _describe(report: dict[str, Any]) -> None:
     figures.append(counted(len(report["compactions"]), "compaction"))
     if apart := sum(each["calls"] for each in report["apart"].values()):
         figures.append(f"{counted(apart, 'call')} apart")
+    cost = report["cost"]
+    if cost["usd"]:
+        figures.append(f"{dollars(cost['usd'])} at list prices")
+    if cost["unpriced_calls"]:
+        figures.append(f"{counted(cost['unpriced_calls'], 'call')} unpriced")
     click.echo(f"{report['file']}: {', '.join(figures)}; {counted(report['new_calls'], 'call')} added")
     for problem in report["problems"][:PROBLEMS_SHOWN]:
         click.echo(f"  Line {problem['line']}: {problem['reason']}")

@@ -21,7 +21,7 @@ def log_report(imported: Imported) -> dict[str, Any]:
     cleared_at = cleared.values_list("created_at", flat=True)
     return {
         "format": imported.format,
-        **call_report(calls, compactions),
+        **call_report(conversation, calls, compactions),
         "microcompactions": [
             {"after_call": main.filter(created_at__lte=time).count()} for time in cleared_at
         ],

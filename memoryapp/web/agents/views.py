@@ -91,6 +91,14 @@ def set_status_line(request: PageRequest, agent_id: UUID) -> HttpResponse:
 
 @require_POST
 @shows_refusals
+def set_searching(request: PageRequest, agent_id: UUID) -> HttpResponse:
+    agent = edit_agent(agent=_agent(request, agent_id), may_search_conversations=_switched_on(request))
+    may = "can" if agent.may_search_conversations else "can no longer"
+    return done(request, f"{agent.name} {may} search the conversations of the project that it works in.")
+
+
+@require_POST
+@shows_refusals
 def revoke_agent(request: PageRequest, agent_id: UUID) -> HttpResponse:
     agent = _agent(request, agent_id)
     revoke(agent=agent)

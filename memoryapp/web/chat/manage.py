@@ -1,10 +1,11 @@
 """Finding, renaming and deleting chats."""
 
+from collections.abc import Sequence
 from uuid import UUID
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
@@ -13,8 +14,9 @@ from django_htmx.http import HttpResponseClientRedirect
 from memoryapp import limits
 from memoryapp.chat import turns
 from memoryapp.chat.running import runner
-from memoryapp.models import Conversation, Record
-from memoryapp.text import one_line
+from memoryapp.memory.search.finding import Hit, search_conversations
+from memoryapp.models import Conversation
+from memoryapp.text import is_blank, one_line
 from memoryapp.web.access import PageRequest
 from memoryapp.web.chat.lookups import get_chat
 from memoryapp.web.responses import done, shows_refusals
@@ -62,13 +64,18 @@ def delete(request: PageRequest, conversation_id: UUID) -> HttpResponse:
     return HttpResponseClientRedirect(response.url) if request.htmx else response
 
 
-def _matching(request: PageRequest) -> QuerySet[Conversation]:
+def _matching(request: PageRequest) -> Sequence[Conversation] | QuerySet[Conversation]:
+    """Those whose title has the words, then those that say them, best first and each with its `hit`."""
     chats = turns.chats_of(request.memory).select_related("project")
-    if words := one_line(request.GET.get("q", ""))[: limits.SEARCH_LENGTH]:
-        said = Record.objects.filter(
-            conversation=OuterRef("pk"),
-            kind__in=[Record.Kind.USER, Record.Kind.ASSISTANT],
-            text__icontains=words,
-        )
-        chats = chats.filter(Q(title__icontains=words) | Exists(said))
-    return chats
+    words = one_line(request.GET.get("q", ""))[: limits.SEARCH_LENGTH]
+    if is_blank(words):
+        return chats
+    hits: dict[UUID, Hit] = {}
+    for hit in search_conversations(memory=request.memory, query=words, among=chats).hits:
+        hits.setdefault(hit.conversation.pk, hit)
+    found = {chat.pk: chat for chat in chats.filter(title__icontains=words)}
+    saying = chats.in_bulk(hits)
+    found |= {pk: saying[pk] for pk in hits if pk in saying}
+    for pk, chat in found.items():
+        chat.hit = hits.get(pk)  # type: ignore[attr-defined]
+    return list(found.values())

@@ -7,7 +7,7 @@ from memoryapp.context.parts import parts_in
 from memoryapp.formats.wire.blocks import Kind
 from memoryapp.models import Conversation, Finding, ModelCall, Part, Slice
 from memoryapp.text import counted
-from memoryapp.web.inspector.composition import part_label
+from memoryapp.web.inspector.items import part_label
 
 CALLS_BEFORE_UNUSED = 10
 UNUSED_TOKENS = 1_000

@@ -1,50 +1,65 @@
 """What one request was made of: its categories, and the items in one of them."""
 
-import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
-from uuid import UUID
+from typing import Any
 
 from django.core.paginator import Page, Paginator
-from django.db.models.functions import Left
+from django.db.models import QuerySet
 
 from memoryapp.context.figures import WindowUsage
 from memoryapp.context.parts import parts_in
+from memoryapp.context.ranges import pack
 from memoryapp.formats.wire.blocks import Kind
-from memoryapp.formats.wire.pieces import NOTE
-from memoryapp.models import Conversation, Part, Slice
-from memoryapp.text import shorten
+from memoryapp.models import Conversation, ModelCall, Part, Slice
+from memoryapp.web.inspector.items import Group, Item, by_file, by_tool, colour, groups_of, items_for
 
-OVERHEAD = "overhead"
-FREE = "free"
+START, OVERHEAD, UNEXPLAINED, CLEARED, FREE = "start", "overhead", "unexplained", "cleared", "free"
 ITEMS_PER_PAGE = 25
-LABELS = {**dict(Slice.choices), OVERHEAD: "Overhead", FREE: "Free space"}
-
-_PREVIEW_LENGTH = 90
-_KIND_LABELS: dict[str, str] = {
-    Kind.USER: "User",
-    Kind.ASSISTANT: "Assistant",
-    Kind.REASONING: "Reasoning",
-    Kind.SYSTEM_PROMPT: "System prompt",
-    Kind.UNKNOWN: "Unknown content block",
+LABELS = {
+    **dict(Slice.choices),
+    START: "Present at the start",
+    OVERHEAD: "Overhead",
+    UNEXPLAINED: "Unexplained",
+    CLEARED: "Cleared by the client",
+    FREE: "Free space",
 }
+GROUPINGS = {"tool": "By tool", "file": "By file", "item": "Items"}
+# In a window that is emptier than this, a bar that showed the free space would be too short to read.
+SHARE_TO_SHOW_WINDOW = 0.3
 
 
-def colour(name: str) -> str:
-    return "chart-connectors" if name == Slice.MCP else f"chart-{name}"
+def sizes_of(usage: WindowUsage) -> dict[str, int | None]:
+    """In the order of the legend. None is unavailable."""
+    if (growth := usage.growth) is None:
+        return {name: usage.estimates.get(name) for name in Slice.values} | {OVERHEAD: usage.overhead}
+    measured = {name: growth.by_slice.get(name, 0) for name in Slice.values}
+    return {START: growth.at_start, **measured, UNEXPLAINED: growth.unexplained, CLEARED: growth.cleared}
+
+
+def drawn_sizes(usage: WindowUsage) -> dict[str, int]:
+    """What was cleared comes off the messages first, since clients clear old tool results."""
+    sizes = {name: tokens or 0 for name, tokens in sizes_of(usage).items()}
+    cleared = sizes.pop(CLEARED, 0)
+    for name in (Slice.MESSAGES, *reversed(sizes)) if cleared else ():
+        taken = min(cleared, sizes[name])
+        sizes[name], cleared = sizes[name] - taken, cleared - taken
+    return sizes
 
 
 @dataclass
 class Category:
     name: str
     # None is unavailable.
-    tokens: int | None
-    percent: float | None
-    is_estimate: bool
+    tokens: int | None = None
+    percent: float | None = None
+    is_estimate: bool = False
     # Its place in the bar, in per cent.
     start: float = 0
     width: float = 0
+    # In a log: our estimate of what it has in "Present at the start". None is unavailable.
+    at_start: int | None = 0
 
     @property
     def label(self) -> str:
@@ -52,102 +67,120 @@ class Category:
 
     @property
     def colour(self) -> str:
-        return colour(self.name)
-
-
-def categories_of(usage: WindowUsage) -> list[Category]:
-    """In the order of the legend. The bar is never scaled down to hide an excess of estimates."""
-    sizes = {name: usage.estimates.get(name) for name in Slice.values}
-    sizes |= {OVERHEAD: usage.overhead, FREE: usage.free}
-    whole = sum(filter(None, sizes.values())) or 1
-    categories, start = [], 0.0
-    for name, tokens in sizes.items():
-        percent = 100 * tokens / usage.window if tokens is not None and usage.window else None
-        width = 100 * (tokens or 0) / whole
-        categories.append(Category(name, tokens, percent, name != FREE or usage.is_estimate, start, width))
-        start += width
-    return categories
-
-
-@dataclass
-class Item:
-    number: int
-    label: str
-    preview: str
-    tokens: int
-    colour: str
-
-
-def items_for(conversation: Conversation, numbers: Iterable[int]) -> list[Item]:
-    """The parts with these numbers, in the order given."""
-    numbers = list(numbers)
-    rows = conversation.parts.filter(number__in=numbers).defer("text").annotate(start=Left("text", 300))
-    parts = {part.number: part for part in rows}
-    titles = _note_titles(conversation, [part.name for part in parts.values() if part.kind == NOTE])
-    items = []
-    for part in filter(None, map(parts.get, numbers)):
-        is_named = part.kind in (NOTE, Kind.TOOL_DEFINITION) or part.slice == Slice.MEMORY
-        label = (
-            titles.get(part.name, "A note that is no longer here") if part.kind == NOTE else part_label(part)
-        )
-        preview = "" if is_named else shorten(part.start, _PREVIEW_LENGTH)
-        items.append(Item(part.number, label, preview, part.tokens, colour(part.slice)))
-    return items
-
-
-def part_label(part: Part) -> str:
-    if part.kind == NOTE:
-        return "A saved note"
-    if part.slice == Slice.MEMORY:
-        return "The block around the notes"
-    if part.kind == Kind.TOOL_CALL:
-        return f"{part.name or 'Tool'} call"
-    if part.kind == Kind.TOOL_RESULT:
-        return f"{part.name or 'Tool'} result"
-    return _KIND_LABELS.get(part.kind) or part.name or "Context injection"
-
-
-def _note_titles(conversation: Conversation, short_ids: list[str]) -> dict[str, str]:
-    titles = {}
-    for short_id in set(short_ids):
-        if not re.fullmatch("[0-9a-f]{8}", short_id):
-            continue
-        ids = (UUID(short_id.ljust(32, "0")), UUID(short_id.ljust(32, "f")))
-        notes = conversation.memory.notes.filter(pk__range=ids, erased_at=None)
-        if title := notes.values_list("title", flat=True).first():
-            titles[short_id] = title
-    return titles
+        return colour(OVERHEAD if self.name == UNEXPLAINED else self.name)
 
 
 @dataclass
 class Composition:
     conversation: Conversation
     usage: WindowUsage
-    wanted_category: str = ""
-    page_number: str = ""
+    choices: Mapping[str, Any] = field(default_factory=dict)
+    # Whether a bar of a nearly empty window may leave out the free space.
+    may_zoom: bool = False
+
+    @property
+    def is_zoomed(self) -> bool:
+        window, tokens = self.usage.window, self.usage.tokens or 0
+        return self.may_zoom and bool(window and tokens < window * SHARE_TO_SHOW_WINDOW)
+
+    @cached_property
+    def first_call(self) -> ModelCall | None:
+        growth = self.usage.growth
+        return self.conversation.calls.filter(number=growth.first_call).first() if growth else None
 
     @cached_property
     def categories(self) -> list[Category]:
-        return categories_of(self.usage)
+        """The bar is never scaled down to hide an excess of estimates."""
+        usage = self.usage
+        drawn = drawn_sizes(usage) | {FREE: 0 if self.is_zoomed else usage.free or 0}
+        whole = sum(drawn.values()) or 1
+        categories, start = [], 0.0
+        for name, tokens in (sizes_of(usage) | {FREE: usage.free}).items():
+            if name == CLEARED and not tokens:
+                continue
+            percent = 100 * tokens / usage.window if tokens is not None and usage.window else None
+            is_estimate = usage.is_estimate if name == FREE else not usage.growth
+            width = 100 * drawn.get(name, 0) / whole
+            at_start = self.first_call.estimates.get(name) if self.first_call and name in Slice.values else 0
+            categories.append(Category(name, tokens, percent, is_estimate, start, width, at_start))
+            start += width
+        return categories
 
     @cached_property
     def opened(self) -> Category:
-        """The chosen category; else memory if any was sent; else the largest."""
+        """The chosen category; else memory, if a recorded request had any; else the largest."""
         by_name = {category.name: category for category in self.categories if category.name != FREE}
-        if self.wanted_category in by_name:
-            return by_name[self.wanted_category]
-        if by_name[Slice.MEMORY].tokens:
+        if self.choices.get("category") in by_name:
+            return by_name[self.choices["category"]]
+        if by_name[Slice.MEMORY].tokens and not self.usage.growth:
             return by_name[Slice.MEMORY]
-        return max((by_name[name] for name in Slice.values), key=lambda category: category.tokens or 0)
+        largest = max((by_name[name] for name in Slice.values), key=lambda category: category.tokens or 0)
+        return largest if largest.tokens else by_name.get(START, largest)
 
     @cached_property
-    def page(self) -> Page[int]:
-        parts = parts_in(self.conversation, self.usage.call.part_ranges if self.usage.call else [])
-        largest_first = parts.filter(slice=self.opened.name).order_by("-tokens", "number")
-        return Paginator(largest_first.values_list("number", flat=True), ITEMS_PER_PAGE).get_page(
-            self.page_number
+    def _measured(self) -> dict[int, int]:
+        growth, call = self.usage.growth, self.usage.call
+        return growth.items_through(call.number) if growth and call and self.opened.name != START else {}
+
+    @cached_property
+    def _parts(self) -> QuerySet[Part]:
+        call = self.first_call or self.usage.call
+        ranges = call.part_ranges if call else []
+        if self.opened.name == START:
+            return parts_in(self.conversation, ranges)
+        # Messages would drown in those of the start, which add up to another figure.
+        ranges = [] if self.first_call and self.opened.name == Slice.MESSAGES else ranges
+        return parts_in(self.conversation, ranges + pack(sorted(self._measured))).filter(
+            slice=self.opened.name
         )
 
     @cached_property
+    def sizes(self) -> dict[int, int]:
+        """The tokens of each part in the opened category: measured where it was, and else estimated."""
+        rows = self._parts.values_list("number", "tokens")
+        return {number: self._measured.get(number, tokens) for number, tokens in rows}
+
+    @property
+    def groupings(self) -> dict[str, str]:
+        return GROUPINGS if self.opened.name == Slice.MESSAGES and self.sizes else {}
+
+    @cached_property
+    def grouping(self) -> str:
+        if self.choices.get("by") in self.groupings:
+            return str(self.choices["by"])
+        has_tools = self.groupings and self.usage.growth and self._parts.filter(kind=Kind.TOOL_CALL).exists()
+        return "tool" if has_tools else "item"
+
+    @cached_property
+    def _group_names(self) -> dict[int, str]:
+        return (
+            {} if self.grouping == "item" else (by_tool if self.grouping == "tool" else by_file)(self._parts)
+        )
+
+    @cached_property
+    def group(self) -> str:
+        """The tool or the file that is opened to its items."""
+        wanted = self.choices.get("group", "")
+        return wanted if wanted and wanted in self._group_names.values() else ""
+
+    @property
+    def shows_groups(self) -> bool:
+        return self.grouping != "item" and not self.group
+
+    @cached_property
+    def page(self) -> Page[Any]:
+        """Of groups, or of part numbers."""
+        listed: list[Group] | list[int]
+        if self.shows_groups:
+            listed = groups_of(self.sizes, self._group_names)
+        else:
+            numbers = [each for each in self.sizes if not self.group or self._group_names[each] == self.group]
+            listed = sorted(numbers, key=lambda number: (-self.sizes[number], number))
+        return Paginator(listed, ITEMS_PER_PAGE).get_page(self.choices.get("items"))
+
+    @cached_property
     def items(self) -> list[Item]:
-        return items_for(self.conversation, self.page)
+        items = items_for(self.conversation, self.page)
+        for item in items:
+            item.tokens, item.is_measured = self.sizes[item.number], item.number in self._measured
+        return items

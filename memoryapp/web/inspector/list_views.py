@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, Max
@@ -38,7 +39,7 @@ def conversations(request: PageRequest) -> HttpResponse:
     )
     shown = {"page": page, "rows": _rows(list(page)), "query": query, "source": source, "sources": SOURCES}
     template = "inspector/_list.html" if request.htmx else "inspector/list.html"
-    return render(request, template, {**shown, "log_bytes": LOG_BYTES})
+    return render(request, template, {**shown, "log_bytes": LOG_BYTES, "finds_logs": not settings.TEAM_MODE})
 
 
 def _rows(listed: Sequence[Conversation]) -> list[dict[str, Any]]:

@@ -8,10 +8,12 @@ from django.db.models import Max
 from django.http import QueryDict
 
 from memoryapp.context import figures
-from memoryapp.formats.loose import LARGEST_COUNT
+from memoryapp.context.costs import Cost
+from memoryapp.formats.loose import LARGEST_COUNT, as_count
 from memoryapp.models import Compaction, Conversation, ModelCall, Receipt
 from memoryapp.web.inspector.advice import CALLS_BEFORE_UNUSED, Advice, advice_for, unused_tools
 from memoryapp.web.inspector.composition import Composition
+from memoryapp.web.inspector.explained import CallFigures
 from memoryapp.web.inspector.history import History
 
 FINDINGS_SHOWN = 5
@@ -47,22 +49,35 @@ class Overview:
 
     @cached_property
     def composed_call(self) -> ModelCall | None:
-        """The earlier call whose composition was asked for."""
+        """The earlier call whose composition was asked for, by its number or by a part that it added."""
+        if part := as_count(self.choices.get("part") if not self.choices.get("at") else None):
+            for number, ranges in self.conversation.calls.values_list("number", "part_ranges"):
+                if any(first <= part <= last for first, last in ranges):
+                    return self._call(str(number))
         return self._call(self.choices.get("at", ""))
 
     @cached_property
     def composition(self) -> Composition:
         usage = figures.usage_of(self.composed_call) if self.composed_call else self.current
         return Composition(
-            self.conversation, usage, self.choices.get("category", ""), self.choices.get("items", "")
+            self.conversation, self._figures.explained(usage), self.choices.dict(), may_zoom=True
         )
+
+    @cached_property
+    def _figures(self) -> CallFigures:
+        return CallFigures(self.conversation)
+
+    @cached_property
+    def cost(self) -> Cost:
+        return self._figures.pricing.of_calls(self.conversation.calls.all())
 
     @cached_property
     def history(self) -> History | None:
         selected = (
             self._call(self.choices.get("call", "")) or self.current.call or self.conversation.calls.last()
         )
-        return History(self.conversation, selected) if selected else None
+        is_zoomed = bool(self.choices.get("zoom"))
+        return History(self.conversation, selected, self._figures, is_zoomed) if selected else None
 
     @cached_property
     def checked_compaction(self) -> Compaction | None:

@@ -10,7 +10,7 @@ from django.db.models import Min
 from django.db.models.functions import Left, Length
 from django.http import QueryDict
 
-from memoryapp.formats.loose import Json, as_dict, as_text
+from memoryapp.formats.loose import Json, as_count, as_dict, as_text
 from memoryapp.models import Compaction, Conversation, Record
 from memoryapp.text import counted, shorten
 
@@ -126,6 +126,11 @@ class Trajectory:
     def chosen_filter(self) -> str:
         return self.choices.get("show", "") if self.choices.get("show") in FILTERS else ""
 
+    @property
+    def wanted_position(self) -> int | None:
+        """The record that a search result leads to."""
+        return as_count(self.choices.get("record"))
+
     @cached_property
     def page(self) -> Page[int]:
         records = self.conversation.records.all()
@@ -135,7 +140,11 @@ class Trajectory:
         if self.conversation.source != Conversation.Source.CHAT:
             records = records.order_by("created_at", "position")
         paginator = Paginator(records.values_list("pk", flat=True), RECORDS_PER_PAGE)
-        wanted = self.choices.get("page")
+        wanted: str | int | None = self.choices.get("page")
+        if self.wanted_position and not wanted:
+            positions = list(records.values_list("position", flat=True))
+            if self.wanted_position in positions:
+                wanted = positions.index(self.wanted_position) // RECORDS_PER_PAGE + 1
         return paginator.get_page(paginator.num_pages if wanted == "last" else wanted)
 
     @cached_property

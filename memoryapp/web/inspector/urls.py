@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from memoryapp.web.inspector import list_views, views
+from memoryapp.web.inspector import found_logs, list_views, search, usage, views
 
 conversation_patterns = [
     path("", views.context, name="inspector-detail"),
@@ -14,5 +14,10 @@ conversation_patterns = [
 urlpatterns = [
     path("", list_views.conversations, name="inspector"),
     path("upload/", list_views.upload, name="inspector-upload"),
+    path("found/", found_logs.offer, name="inspector-found"),
+    path("found/read/", found_logs.read, name="inspector-read-found"),
+    path("search/", search.results, name="inspector-search"),
+    path("usage/", usage.overview, name="inspector-usage"),
+    path("model/", usage.model_terms, name="inspector-model"),
     path("<uuid:conversation_id>/", include(conversation_patterns)),
 ]

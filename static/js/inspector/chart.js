@@ -14,10 +14,11 @@ const selectedPoint = () => document.querySelector(".point[aria-current]");
 let findFocus = null;
 
 document.addEventListener("keydown", (event) => {
-  if (!event.target.matches(".point") || !(event.key in MOVES) || event.altKey || event.metaKey) return;
+  if (!event.target.matches(".point, .day") || !(event.key in MOVES) || event.altKey || event.metaKey) return;
   event.preventDefault();
   const next = MOVES[event.key](event.target);
   if (!next) return;
+  if (next.matches(".day")) return next.focus();
   if (next.matches(".point")) next.focus();
   else findFocus = selectedPoint;
   next.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true }));
@@ -46,3 +47,11 @@ onRender(() => {
   }
   selectedRowId = row?.id;
 });
+
+// Usage: a day's figures show under the chart.
+for (const name of ["pointerover", "focusin"]) {
+  document.addEventListener(name, ({ target }) => {
+    const day = target.closest?.(".day");
+    if (day) document.getElementById("day-figures").textContent = day.getAttribute("aria-label");
+  });
+}

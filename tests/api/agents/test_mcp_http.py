@@ -12,6 +12,7 @@ from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal
 from memoryapp.memory.projects import add_project
 from memoryapp.models import Memory, Receipt, Role, Saves, Send
 from tests.support.agents import GENERATIONS, over_http, proposal_id, text_of
+from tests.support.logs import Claude, add_log
 from tests.support.notes import save
 from tests.support.site import wait_until
 
@@ -24,6 +25,7 @@ TOOLS = {
     "recall",
     "list_categories",
     "proposal_status",
+    "search_conversations",
 }
 PING = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"})
 TEA = {"text": "Drinks green tea.", "quote": "Remember that I drink green tea"}
@@ -218,3 +220,12 @@ def test_a_revoked_token_stops_at_once(coder):
 
     response = coder.post("/mcp", PING, **accept)
     assert (response.status_code, response.headers["WWW-Authenticate"]) == (401, "Bearer")
+
+
+def test_an_agent_searches_conversations_once_its_owner_allows_it(coder, memory, owner_client):
+    add_project(memory=memory, name="Kiln", path="/srv/kiln")
+    add_log(memory, [Claude.user("We fire at cone six", cwd="/srv/kiln")])
+    search = {"headers": {"X-Memoryapp-Project": "/srv/kiln"}, "query": "Which cone?"}
+    assert "has not allowed" in coder.call("search_conversations", **search)
+    owner_client.post(f"/agents/{coder.agent.pk}/searching/", {"on": "true"})
+    assert "We fire at cone six</past-conversation>" in coder.call("search_conversations", **search)

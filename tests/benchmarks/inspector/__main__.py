@@ -1,4 +1,4 @@
-"""The inspector's costs: storing a long conversation, showing one, and reading a large log."""
+"""The inspector's costs: storing a long conversation, showing one, reading a large log, and having many."""
 
 import argparse
 import os
@@ -7,7 +7,7 @@ from importlib import import_module
 import django
 from django.core.management import call_command
 
-PARTS = ["storage", "pages", "logs"]
+PARTS = ["storage", "pages", "logs", "many"]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--only", choices=PARTS)

@@ -1,0 +1,3 @@
+"""The coding agents whose logs we read."""
+
+CLIENT_NAMES = {"claude-code": "Claude Code", "codex": "Codex", "opencode": "OpenCode"}

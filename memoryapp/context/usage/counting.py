@@ -1,0 +1,91 @@
+"""Keeping each conversation's daily totals in step with its calls, so that Usage reads few rows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from datetime import date
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+
+from memoryapp.context.costs import Billed, Pricing, paid_calls
+from memoryapp.context.prices import list_version
+from memoryapp.context.usage.loaded import loaded_in
+from memoryapp.models import Conversation, DailyUsage, Finding, ModelCall, Slice, Tally
+from memoryapp.models.transactions import write_transaction
+
+
+def count_usage(conversations: QuerySet[Conversation], *, should_stop: Callable[[], bool] = bool) -> int:
+    """Count those that have changed, the latest first. Says how many are left."""
+    current = Q(tally__revision=F("revision"), tally__price_list=list_version())
+    changed = conversations.filter(Q(tally__revision=None) | ~current)
+    waiting = [pk for _, pk in sorted(changed.order_by().values_list("active_at", "pk"))]
+    while waiting and not should_stop():
+        _count(waiting.pop())
+    return len(waiting)
+
+
+def _count(conversation_id: UUID) -> None:
+    known = Conversation.objects.filter(pk=conversation_id)
+    if (conversation := known.first()) is None:
+        return
+    # Loading the price list takes a second, which other writers should not wait for.
+    pricing = Pricing(conversation)
+    pricing.of_calls(conversation.calls.filter(pk__in=conversation.calls.values("pk")[:1]))
+    loaded = loaded_in(conversation)
+    with write_transaction():
+        if not known.select_for_update().exists():
+            return
+        calls = paid_calls(conversation.calls.all())
+        _count_once(conversation, calls)
+        conversation.daily_usage.all().delete()
+        DailyUsage.objects.bulk_create(_days(conversation, calls.filter(is_counted=True)))
+        tally = {
+            "memory_id": conversation.memory_id,
+            "revision": conversation.revision,
+            "price_list": list_version(),
+            "has_copies": calls.filter(is_counted=False).exists(),
+            "loaded": loaded,
+        }
+        if not Tally.objects.filter(conversation=conversation).update(**tally):
+            Tally.objects.create(conversation=conversation, **tally)
+
+
+def _count_once(conversation: Conversation, calls: QuerySet[ModelCall]) -> None:
+    """A fork's log copies its parent's calls, and a sub-agent's holds calls that the gateway saw too."""
+    elsewhere = ModelCall.objects.exclude(conversation=conversation).filter(
+        Q(is_exact=True) | Q(is_counted=True),
+        Exists(Conversation.objects.filter(pk=OuterRef("conversation"), memory=conversation.memory_id)),
+        response_id=OuterRef("response_id"),
+        input_tokens=OuterRef("input_tokens"),
+    )
+    undecided = calls.exclude(is_counted=True)
+    undecided.update(is_counted=None)
+    undecided.exclude(response_id="").filter(Exists(elsewhere), is_exact=False).update(is_counted=False)
+    calls.filter(is_counted=None).update(is_counted=True)
+
+
+def _days(conversation: Conversation, calls: QuerySet[ModelCall]) -> list[DailyUsage]:
+    pricing = Pricing(conversation)
+    findings = conversation.findings.filter(kind=Finding.Kind.CACHE_BREAK)
+    breaks = dict(findings.values_list("call__number", "tokens"))
+    days: dict[tuple[date, str], Counter[str]] = defaultdict(Counter)
+    for number, estimates, *columns in calls.values_list("number", "estimates", *Billed._fields):
+        call = Billed._make(columns)
+        usd = pricing.of_call(call)
+        figures: dict[str, Any] = {
+            "calls": 1,
+            "input_tokens": call.input_tokens or 0,
+            "cached_tokens": call.cached_tokens or 0,
+            "output_tokens": call.output_tokens or 0,
+            "usd": usd or 0,
+            "unpriced_calls": int(usd is None),
+            "unreported_calls": int(call.input_tokens is None),
+            "memory_tokens": estimates.get(Slice.MEMORY, 0) if call.input_tokens else 0,
+        }
+        if tokens := breaks.get(number):
+            figures["cache_breaks"], figures["cache_break_tokens"] = 1, tokens
+            figures["cache_break_usd"] = pricing.of_cache_break(call, tokens)
+        days[call.created_at.date(), call.model].update(figures)
+    owners = {"memory_id": conversation.memory_id, "conversation_id": conversation.pk}
+    return [DailyUsage(**owners, day=day, model=model, **sums) for (day, model), sums in days.items()]

@@ -1,0 +1,139 @@
+"""Usage over a period, from the totals that `counting` keeps."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from django.db.models import Exists, OuterRef, QuerySet, Sum
+
+from memoryapp.context.clients import CLIENT_NAMES
+from memoryapp.context.costs import known_cost
+from memoryapp.errors import Code, Refusal
+from memoryapp.formats.wire.blocks import Kind
+from memoryapp.models import Conversation, DailyUsage, Memory, Part
+
+GROUPINGS = {
+    "day": ["day"],
+    "project": ["conversation__project"],
+    "model": ["model"],
+    "agent": ["conversation__agent", "conversation__client"],
+}
+FIGURES = [
+    "calls",
+    "input_tokens",
+    "cached_tokens",
+    "output_tokens",
+    "usd",
+    "unpriced_calls",
+    "unreported_calls",
+]
+EXTRAS = ["memory_tokens", "cache_breaks", "cache_break_tokens", "cache_break_usd"]
+LARGEST_RESULTS = 8
+# What is loaded changes with the user's set-up, so only the latest conversations tell.
+LATEST_CONVERSATIONS = 50
+
+Row = dict[str, Any]
+
+
+class Unused(NamedTuple):
+    slice: str
+    name: str
+    # In each call of the latest conversation that loaded it.
+    tokens: int
+    conversations: int
+
+
+@dataclass
+class Usage:
+    """`since` and `until` are days in UTC, and both count."""
+
+    memory: Memory
+    since: date | None = None
+    until: date | None = None
+
+    def __post_init__(self) -> None:
+        if self.since and self.until and self.since > self.until:
+            raise Refusal(Code.INVALID, "The period ends before it starts.", field="until")
+
+    @property
+    def _days(self) -> QuerySet[DailyUsage]:
+        return self.memory.daily_usage.filter(day__range=(self.since or date.min, self.until or date.max))
+
+    @cached_property
+    def extras(self) -> Row:
+        sums = self._days.aggregate(*(Sum(name) for name in EXTRAS))
+        return {name: sums[f"{name}__sum"] or 0 for name in EXTRAS}
+
+    def by(self, grouping: str) -> list[Row]:
+        """Days in order, and anything else with the costliest first."""
+        columns = GROUPINGS[grouping]
+        groups: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+        for row in self._days.values_list(*columns).annotate(*(Sum(name) for name in FIGURES)):
+            figures = dict(zip(FIGURES, row[len(columns) :], strict=True))
+            groups[self._key_and_name(grouping, *row[: len(columns)])].update(figures)
+        rows = [{"key": key, "name": name, **_figures(sums)} for (key, name), sums in groups.items()]
+        if grouping == "day":
+            return sorted(rows, key=lambda row: row["key"])
+        return sorted(rows, key=lambda row: (-(row["usd"] or 0), -row["input_tokens"], row["name"]))
+
+    def _key_and_name(self, grouping: str, value: Any, client: str = "") -> tuple[str, str]:
+        if grouping == "project":
+            return str(value or ""), self._projects.get(value, "No project")
+        if grouping == "agent":
+            # An added log names its client, and no connection.
+            name = self._agents.get(value) or CLIENT_NAMES.get(client, client) or "Unknown agent"
+            return name, name
+        return str(value), str(value) or "Unknown model"
+
+    @cached_property
+    def _projects(self) -> dict[Any, str]:
+        return dict(self.memory.projects.values_list("pk", "name"))
+
+    @cached_property
+    def _agents(self) -> dict[Any, str]:
+        return dict(self.memory.agents.values_list("pk", "name"))
+
+    @property
+    def _conversations(self) -> QuerySet[Conversation]:
+        return self.memory.conversations.filter(
+            active_at__gte=datetime.combine(self.since or date.min, time.min, UTC),
+            created_at__lte=datetime.combine(self.until or date.max, time.max, UTC),
+        )
+
+    def largest_results(self) -> list[Part]:
+        """Of the conversations that were active in the period."""
+        in_period = Exists(self._conversations.filter(pk=OuterRef("conversation")))
+        results = Part.objects.filter(in_period, kind=Kind.TOOL_RESULT).defer("text").order_by("-tokens")
+        # A fork holds its parent's results too, and a session that was seen in two ways holds each twice.
+        candidates = results.prefetch_related("conversation")[: 3 * LARGEST_RESULTS]
+        distinct = {(part.name, part.tokens, part.tool_use): part for part in candidates}
+        return list(distinct.values())[:LARGEST_RESULTS]
+
+    def unused(self) -> list[Unused]:
+        latest = self._conversations.order_by("-active_at").values_list("tally__loaded", flat=True)
+        sizes: dict[tuple[str, str], list[int]] = defaultdict(list)
+        used = set()
+        for loaded in latest[:LATEST_CONVERSATIONS]:
+            for kind, name, tokens, is_used in loaded or []:
+                sizes[kind, name].append(tokens)
+                if is_used:
+                    used.add((kind, name))
+        found = [Unused(*key, tokens[0], len(tokens)) for key, tokens in sizes.items() if key not in used]
+        return sorted(found, key=lambda each: (-each.tokens * each.conversations, each.name))
+
+
+def total_of(rows: list[Row]) -> Row:
+    return _figures({name: sum(row[name] or 0 for row in rows) for name in FIGURES})
+
+
+def usage_report(usage: Usage, grouping: str) -> dict[str, Any]:
+    rows = usage.by(grouping)
+    return {"by": grouping, "items": rows, "count": len(rows), "total": total_of(rows)}
+
+
+def _figures(sums: dict[str, Any]) -> Row:
+    figures = {name: int(sums[name]) for name in FIGURES}
+    priced = figures["calls"] - figures["unpriced_calls"]
+    return figures | {"usd": known_cost(sums["usd"], priced, figures["unpriced_calls"])}

@@ -1,0 +1,1 @@
+"""Full-text search of what was said in conversations."""

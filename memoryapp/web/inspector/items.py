@@ -1,0 +1,143 @@
+"""The items of a request: their names, and their sums by tool and by file."""
+
+import re
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.db.models.functions import Left
+
+from memoryapp.formats.loose import as_text
+from memoryapp.formats.wire.blocks import Kind, ToolCall
+from memoryapp.formats.wire.pieces import NOTE
+from memoryapp.models import Conversation, Part, Slice
+from memoryapp.text import shorten
+
+NO_FILE = "No file"
+
+_FILE_ARGUMENTS = ("file_path", "filePath", "notebook_path", "path")
+_PATCHED_FILE = re.compile(r"\*\*\* (?:Add|Update|Delete) File: ([^\n\\]+)")
+_SPEAKERS: dict[str, str] = {
+    Kind.USER: "Your messages",
+    Kind.ASSISTANT: "Answers",
+    Kind.REASONING: "Reasoning",
+}
+_PREVIEW_LENGTH = 90
+_KIND_LABELS: dict[str, str] = {
+    Kind.USER: "User",
+    Kind.ASSISTANT: "Assistant",
+    Kind.REASONING: "Reasoning",
+    Kind.SYSTEM_PROMPT: "System prompt",
+    Kind.UNKNOWN: "Unknown content block",
+}
+
+
+def colour(name: str) -> str:
+    return "chart-connectors" if name == Slice.MCP else f"chart-{name}"
+
+
+@dataclass
+class Item:
+    number: int
+    label: str
+    preview: str
+    tokens: int
+    colour: str
+    # Measured from growth, as opposed to estimated.
+    is_measured: bool = False
+
+
+def items_for(conversation: Conversation, numbers: Iterable[int]) -> list[Item]:
+    """The parts with these numbers, in the order given."""
+    numbers = list(numbers)
+    rows = conversation.parts.filter(number__in=numbers).defer("text").annotate(start=Left("text", 300))
+    parts = {part.number: part for part in rows}
+    titles = _note_titles(conversation, [part.name for part in parts.values() if part.kind == NOTE])
+    items = []
+    for part in filter(None, map(parts.get, numbers)):
+        is_named = part.kind in (NOTE, Kind.TOOL_DEFINITION) or part.slice == Slice.MEMORY
+        label = (
+            titles.get(part.name, "A note that is no longer here") if part.kind == NOTE else part_label(part)
+        )
+        preview = "" if is_named else shorten(part.start, _PREVIEW_LENGTH)
+        items.append(Item(part.number, label, preview, part.tokens, colour(part.slice)))
+    return items
+
+
+def part_label(part: Part) -> str:
+    if part.kind == NOTE:
+        return "A saved note"
+    if part.slice == Slice.MEMORY:
+        return "The block around the notes"
+    if part.kind == Kind.TOOL_CALL:
+        return f"{part.name or 'Tool'} call"
+    if part.kind == Kind.TOOL_RESULT:
+        return f"{part.name or 'Tool'} result"
+    return _KIND_LABELS.get(part.kind) or part.name or "Context injection"
+
+
+def _note_titles(conversation: Conversation, short_ids: list[str]) -> dict[str, str]:
+    titles = {}
+    for short_id in set(short_ids):
+        if not re.fullmatch("[0-9a-f]{8}", short_id):
+            continue
+        ids = (UUID(short_id.ljust(32, "0")), UUID(short_id.ljust(32, "f")))
+        notes = conversation.memory.notes.filter(pk__range=ids, erased_at=None)
+        if title := notes.values_list("title", flat=True).first():
+            titles[short_id] = title
+    return titles
+
+
+def by_tool(parts: QuerySet[Part]) -> dict[int, str]:
+    """The group of each part number. A tool's calls and results go together."""
+    rows = parts.values_list("number", "kind", "name")
+    return {number: _SPEAKERS.get(kind) or name or "Other" for number, kind, name in rows}
+
+
+def by_file(parts: QuerySet[Part]) -> dict[int, str]:
+    """A result goes with the file that its call names. Where ids were not kept, they pair in order."""
+    groups = dict.fromkeys(parts.values_list("number", flat=True), NO_FILE)
+    arguments = dict(parts.filter(kind=Kind.TOOL_CALL).values_list("number", "text"))
+    unanswered: dict[tuple[str, str], deque[str]] = defaultdict(deque)
+    uses = parts.filter(kind__in=[Kind.TOOL_CALL, Kind.TOOL_RESULT]).order_by("number")
+    for number, name, tool_use in uses.values_list("number", "name", "tool_use"):
+        waiting = unanswered[name, tool_use or ""]
+        if number in arguments:
+            groups[number] = _file_in(arguments[number])
+            waiting.append(groups[number])
+        elif waiting:
+            groups[number] = waiting.popleft()
+    return groups
+
+
+def _file_in(arguments: str) -> str:
+    named = ToolCall("", "", arguments).parsed_arguments or {}
+    paths = [*(as_text(named.get(name)) for name in _FILE_ARGUMENTS), *_PATCHED_FILE.findall(arguments)]
+    return next((shorten(path, 300) for path in paths if path.strip()), NO_FILE)
+
+
+@dataclass
+class Group:
+    name: str
+    tokens: int
+    count: int
+    # Its length beside the largest group's, in per cent.
+    width: float
+
+    @property
+    def short_name(self) -> str:
+        """The end of a path tells the most."""
+        folders = self.name.split("/")
+        return "…/" + "/".join(folders[-3:]) if len(folders) > 4 else self.name
+
+
+def groups_of(sizes: dict[int, int], names: dict[int, str]) -> list[Group]:
+    """The largest first, and what names no file last."""
+    tokens: Counter[str] = Counter()
+    for number, size in sizes.items():
+        tokens[names[number]] += size
+    counts, largest = Counter(names[number] for number in sizes), max([1, *tokens.values()])
+    groups = [Group(name, size, counts[name], 100 * size / largest) for name, size in tokens.most_common()]
+    return sorted(groups, key=lambda group: group.name == NO_FILE)

@@ -1,0 +1,169 @@
+"""The inspector's Usage tab, and the dialog for a model's price and window."""
+
+import math
+from datetime import date, timedelta
+from typing import Any, NamedTuple
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.http import require_GET, require_http_methods
+
+from memoryapp.context.prices import PriceList, set_terms
+from memoryapp.context.records import NAME_LENGTH
+from memoryapp.context.usage.counting import count_usage
+from memoryapp.context.usage.totals import LATEST_CONVERSATIONS, Row, Usage, total_of
+from memoryapp.formats.loose import LARGEST_COUNT
+from memoryapp.memory.locking import locked, touch
+from memoryapp.tasks import time_limit
+from memoryapp.text import dollars, storable
+from memoryapp.web.access import PageRequest
+from memoryapp.web.inspector.chart import round_step, short
+from memoryapp.web.responses import done
+
+PERIODS = {"7": "7 days", "30": "30 days", "90": "90 days", "all": "All time"}
+USUAL_PERIOD = "30"
+COUNTING_SECONDS = 1.5
+MOST_BARS = 92
+MOST_LABELS = 6
+ROWS_SHOWN = 12
+HEIGHT, TOP, BASELINE = 220, 10, 196
+
+
+class DayBar(NamedTuple):
+    label: str
+    row: Row
+    x: str
+    middle: str
+    y: str
+    height: str
+    is_labelled: bool
+
+
+class DayChart:
+    """A bar for each day, or in a long period for several. Across is in per cent and down in pixels."""
+
+    height, top, baseline, plot_height = HEIGHT, TOP, BASELINE, BASELINE - TOP
+
+    def __init__(self, rows: list[Row], since: date | None, measure: str) -> None:
+        days = {date.fromisoformat(row["key"]): row for row in rows}
+        first, last = since or min(days), max([*days, timezone.now().date()] if since else days)
+        self.days_per_bar = step = math.ceil(((last - first).days + 1) / MOST_BARS)
+        groups: list[list[Row]] = [[] for _ in range((last - first).days // step + 1)]
+        for day, row in days.items():
+            groups[(day - first).days // step].append(row)
+        totals = [total_of(group) for group in groups]
+        # Cost is drawn in hundredths of a cent, so that its scale is whole numbers too.
+        values = [round((row["usd"] or 0) * 10_000) if measure == "cost" else _tokens(row) for row in totals]
+        ceiling, slot = max(1, *values), 100 / max(len(groups), 7)
+        self.bar_width = f"{slot * 0.7:.2f}"
+        self.grid = [
+            (
+                f"{BASELINE - self.plot_height * value / ceiling:.1f}",
+                f"${value / 10_000:,g}" if measure == "cost" else short(value),
+            )
+            for value in range(0, ceiling + 1, round_step(ceiling / 4))
+        ]
+        self.bars = []
+        for index, (row, value) in enumerate(zip(totals, values, strict=True)):
+            day, height = (
+                first + timedelta(days=index * step),
+                max(self.plot_height * value / ceiling, bool(row["calls"])),
+            )
+            places = ((index + 0.15) * slot, (index + 0.5) * slot, BASELINE - height, height)
+            x, middle, y, tall = (f"{place:.2f}" for place in places)
+            is_labelled = index % math.ceil(len(groups) / MOST_LABELS) == 0
+            self.bars.append(DayBar(f"{day.day} {day:%b}", row, x, middle, y, tall, is_labelled))
+        self.latest = [bar for bar in self.bars if bar.row["calls"]][-1]
+
+
+def _tokens(row: Row) -> int:
+    return int(row["input_tokens"] + row["output_tokens"])
+
+
+@require_GET
+def overview(request: PageRequest) -> HttpResponse:
+    memory = request.memory
+    waiting = count_usage(memory.conversations.all(), should_stop=time_limit(COUNTING_SECONDS))
+    period = request.GET.get("period", "")
+    if period not in PERIODS:
+        # Logs that were only just added may all be older.
+        period = (
+            USUAL_PERIOD if memory.daily_usage.filter(day__gte=_start_of(USUAL_PERIOD)).exists() else "all"
+        )
+    usage = Usage(memory, None if period == "all" else _start_of(period))
+    days = usage.by("day")
+    shown: dict[str, Any] = {"periods": PERIODS, "period": period, "waiting": waiting, "days": days[::-1]}
+    if days:
+        total = total_of(days)
+        measure = "cost" if total["usd"] and request.GET.get("measure") != "tokens" else "tokens"
+        unused = usage.unused()
+        shown |= {
+            "total": total,
+            "extras": usage.extras,
+            "memory_percent": 100 * usage.extras["memory_tokens"] / (total["input_tokens"] or 1),
+            "measure": measure,
+            "chart": DayChart(days, usage.since, measure),
+            "groupings": {
+                name: _with_widths(usage.by(name), measure) for name in ("project", "agent", "model")
+            },
+            "largest_results": usage.largest_results(),
+            "unused": unused if request.GET.get("unused") else unused[:ROWS_SHOWN],
+            "unused_count": len(unused),
+            "latest": LATEST_CONVERSATIONS,
+        }
+    return render(request, "inspector/_usage.html" if request.htmx else "inspector/usage.html", shown)
+
+
+def _start_of(period: str) -> date:
+    return timezone.now().date() - timedelta(days=int(period) - 1)
+
+
+def _with_widths(rows: list[Row], measure: str) -> list[Row]:
+    values = [(row["usd"] or 0) if measure == "cost" else _tokens(row) for row in rows]
+    widths = [100 * value / (max(values) or 1) for value in values]
+    return sorted(
+        (row | {"width": width} for row, width in zip(rows, widths, strict=True)),
+        key=lambda row: -row["width"],
+    )
+
+
+def _price(label: str, help_text: str = "") -> forms.FloatField:
+    return forms.FloatField(label=label, required=False, min_value=0, max_value=100_000, help_text=help_text)
+
+
+class TermsForm(forms.Form):
+    input_price = _price("Input")
+    output_price = _price("Output")
+    cache_read_price = _price("Cache read", "Empty is the input price.")
+    cache_write_price = _price("Cache write", "Empty is the input price.")
+    window = forms.IntegerField(
+        label="Window, in tokens",
+        required=False,
+        min_value=1,
+        max_value=LARGEST_COUNT,
+        help_text="For the inspector, where a log or a server names none.",
+    )
+
+    def clean(self) -> None:
+        if any(value is not None for name, value in self.cleaned_data.items() if name != "window"):
+            for name in ("input_price", "output_price"):
+                if self.cleaned_data.get(name, 0) is None:
+                    self.add_error(name, "A price needs both input and output. Enter 0 for what is free.")
+
+
+@require_http_methods(["GET", "POST"])
+def model_terms(request: PageRequest) -> HttpResponse:
+    memory, model = request.memory, storable(request.GET.get("name", ""))[:NAME_LENGTH]
+    stored = memory.model_terms.filter(model=model).values(*TermsForm.base_fields).first()
+    form = TermsForm(request.POST if request.method == "POST" else None, initial=dict(stored or {}))
+    if form.is_valid():
+        with locked(memory):
+            set_terms(memory=memory, model=model, **form.cleaned_data)
+            touch(memory)
+        return done(request, f"Saved the price and window of {model or 'calls that name no model'}.")
+    prices = PriceList(memory.pk)
+    listed = None if prices.is_own(model) else prices.rates(model, timezone.now(), 0)
+    known = f"{dollars(listed.input)} in and {dollars(listed.output)} out" if listed else ""
+    return render(request, "inspector/_model.html", {"form": form, "model": model, "known": known})
