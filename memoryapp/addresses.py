@@ -3,10 +3,11 @@
 import json
 import os
 import socket
+import sys
+from collections import namedtuple
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from memoryapp.home import home_folder, write_private
@@ -16,11 +17,10 @@ LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
 SERVER_FILE = "server.json"
 # Each server holds a lock in here for as long as it lives.
 SERVERS_FOLDER = "servers"
-# Another process that is only testing a lock lets go of it well within this time.
-_LOCK_SECONDS = 0.02
 
 
-class Server(NamedTuple):
+# Not typing.NamedTuple: every hook imports this module, and `typing` is slow to load.
+class Server(namedtuple("Server", "url pid")):
     url: str
     pid: int
 
@@ -46,18 +46,8 @@ def answering_server_url() -> str | None:
 
 def live_servers() -> list[Server]:
     """After a crash or a reboot, a server's port and process id may be anyone's. Its lock is proof."""
-    from filelock import FileLock, Timeout
-
-    servers = []
-    for file in sorted((home_folder() / SERVERS_FOLDER).glob("*.json")):
-        try:
-            with FileLock(file.with_suffix(".lock"), timeout=_LOCK_SECONDS, poll_interval=_LOCK_SECONDS / 4):
-                file.unlink(missing_ok=True)
-        except Timeout:
-            servers += filter(None, [_read(file)])
-        else:
-            _remove_lock(file)
-    return servers
+    files = sorted((home_folder() / SERVERS_FOLDER).glob("*.json"))
+    return [server for file in files if _is_held(file.with_suffix(".lock")) and (server := _read(file))]
 
 
 def is_server_down() -> bool:
@@ -83,19 +73,40 @@ def announcing(url: str) -> Iterator[None]:
     server, shared = Server(url, os.getpid()), home_folder() / SERVER_FILE
     own = home_folder() / SERVERS_FOLDER / f"{server.pid}-{urlsplit(url).port}.json"
     own.parent.mkdir(mode=0o700, exist_ok=True)
-    with FileLock(own.with_suffix(".lock")):
-        _write(shared, server)
-        _write(own, server)
-        try:
-            yield
-        finally:
-            others = [other for other in live_servers() if other != server]
-            if others and running_server_url() == url:
-                _write(shared, others[0])
-            elif running_server_url() == url:
-                shared.unlink(missing_ok=True)
-            own.unlink(missing_ok=True)
-    _remove_lock(own)
+    for file in own.parent.glob("*.json"):
+        if not _is_held(file.with_suffix(".lock")):
+            _remove(file)
+    try:
+        with FileLock(own.with_suffix(".lock")):
+            _write(shared, server)
+            _write(own, server)
+            try:
+                yield
+            finally:
+                others = [other for other in live_servers() if other != server]
+                if others and running_server_url() == url:
+                    _write(shared, others[0])
+                elif running_server_url() == url:
+                    shared.unlink(missing_ok=True)
+    finally:
+        _remove(own)
+
+
+def _is_held(lock: Path) -> bool:
+    """By a shared lock where there are such, so that two who ask don't take each other for a server."""
+    try:
+        with lock.open("rb") as file:
+            if sys.platform == "win32":
+                import msvcrt
+
+                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+            else:
+                import fcntl
+
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, PermissionError if sys.platform == "win32" else BlockingIOError)
+    return False
 
 
 def _read(file: Path) -> Server | None:
@@ -110,6 +121,7 @@ def _write(file: Path, server: Server) -> None:
     write_private(file, json.dumps(server._asdict()))
 
 
-def _remove_lock(file: Path) -> None:
+def _remove(file: Path) -> None:
     with suppress(OSError):
+        file.unlink()
         file.with_suffix(".lock").unlink()

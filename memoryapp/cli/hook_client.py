@@ -13,10 +13,9 @@ from functools import partial
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from urllib.parse import urlsplit
 
-from memoryapp.addresses import SERVER_FILE
+from memoryapp.addresses import live_servers
 from memoryapp.cli import connection
 from memoryapp.formats.clients.program import CONFIRM_HEADER, CONFIRM_PATH, HOOK_SECONDS
-from memoryapp.home import home_folder
 
 # Below the time that `memoryapp connect` has clients allow a hook.
 TIMEOUT_SECONDS = HOOK_SECONDS - 5
@@ -74,22 +73,11 @@ def _answer(client: str, event: bytes) -> Answer:
     token = os.environ[connection.TOKEN]
     if url := os.environ.get(connection.SERVER_URL):
         return ask_remote_server(url, client, token, event)
-    if url := _local_server_url():
+    for server in live_servers()[:1]:
         # A server that took the event and then failed is not tried a second way.
         with suppress(Unreachable):
-            return _ask(url, client, connection.headers(token=token), event)
+            return _ask(server.url, client, connection.headers(token=token), event)
     return _answer_from_home_folder(client, token, event)
-
-
-def _local_server_url() -> str | None:
-    """A killed server leaves its file behind, and its port to anyone, so its process must be alive."""
-    try:
-        announced = json.loads((home_folder() / SERVER_FILE).read_bytes())
-        if os.name == "posix":
-            os.kill(announced["pid"], 0)
-        return str(announced["url"])
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
 
 
 def ask_remote_server(url: str, client: str, token: str, event: bytes) -> Answer:

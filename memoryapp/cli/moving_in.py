@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 import click
 
@@ -44,6 +44,10 @@ def offer_index(memory: "Memory", *, may_ask: bool) -> None:
         click.echo(INDEX_BY_HAND)
 
 
+def _open(file: Path) -> IO[bytes]:
+    return file.open("rb")
+
+
 def offer_import(memory: "Memory", projects_folder: Path) -> None:
     """Claude Code keeps a folder of Markdown for each project, beside its session logs."""
     from memoryapp.formats.memories.sources import Source, read_sources
@@ -54,9 +58,7 @@ def offer_import(memory: "Memory", projects_folder: Path) -> None:
     files = sorted(file for file in projects_folder.glob("*/memory/**/*.md") if file.is_file())
     if not files:
         return
-    sources = [
-        Source(file.relative_to(projects_folder).as_posix(), partial(file.open, "rb")) for file in files
-    ]
+    sources = [Source(file.relative_to(projects_folder).as_posix(), partial(_open, file)) for file in files]
     try:
         preview, rows = draft_preview(
             memory=memory, reading=read_sources(sources), label="Claude Code's memory"

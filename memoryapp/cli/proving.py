@@ -47,7 +47,7 @@ def _try_hook(command: list[str], environment: dict[str, str]) -> str:
 
 def _try_tools(command: list[str], environment: dict[str, str]) -> str:
     """Spoken by hand, as the SDK's client takes longer to load than the whole proof."""
-    messages = [
+    messages: list[dict[str, object]] = [
         {"id": 1, "method": "initialize", "params": _HELLO},
         {"method": "notifications/initialized"},
         {"id": 2, "method": "tools/list"},

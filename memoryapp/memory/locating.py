@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from uuid import UUID
 
 from django.conf import settings
 from django.db.models import F
@@ -143,5 +144,5 @@ def _rank(project: Project, location: Location) -> tuple[int, int, int] | None:
 def _save_news(*, project_id: str, old: dict[str, str], new: dict[str, str]) -> None:
     """Unless the user has changed the project meanwhile."""
     # The memory's row first, as every other writer takes it.
-    Memory.objects.filter(projects=project_id).update(revision=F("revision") + 1)
+    Memory.objects.filter(projects=UUID(project_id)).update(revision=F("revision") + 1)
     Project.objects.filter(pk=project_id, **old).update(**new)

@@ -226,6 +226,17 @@ def test_nothing_more_happens_without_a_persons_yes(
     assert "autoMemoryEnabled" not in their_settings.read_text()
 
 
+def test_a_memory_folder_with_one_file_goes_to_its_project_too(
+    connect, memory, person, auto_memory, user_home
+):
+    next(user_home.rglob("tabs.md")).unlink()
+    next(user_home.rglob("MEMORY.md")).write_text("# Memory\n\n- The build needs Node 22.\n")
+
+    connect("claude-code", typed="y\n" * 4)
+
+    assert memory.notes.get().project.name == "shop"
+
+
 def test_doctor_names_what_connecting_again_would_add_and_touches_nothing(
     connect, memory, user_home, their_settings
 ):

@@ -11,6 +11,7 @@ from mcp.shared.exceptions import MCPError
 
 from tests.support.agents import GENERATIONS, hook_event, hook_output, over_stdio, text_of
 from tests.support.app import App, free_port
+from tests.support.repositories import SHOP, make_repository
 
 pytestmark = pytest.mark.own_process
 PROMPT = hook_event("UserPromptSubmit", prompt="hello 花园")
@@ -211,3 +212,14 @@ def test_doctor_proves_each_connection_by_running_it(tmp_path):
 
     assert done.returncode == 1
     assert "Cursor: The tools did not answer. The token is missing, wrong or revoked." in done.stdout
+
+
+def test_a_second_computer_finds_a_projects_notes_whatever_its_paths(running, laptop, tmp_path):
+    desktop = make_repository(tmp_path / "desk" / "shop", origin=SHOP)
+    running.cli("note", "add", "Indent with tabs.", "--project", desktop)
+    clone = make_repository(laptop.folder / "store", origin="https://me:s3cret@git.example.test/acme/shop")
+
+    # The server has no such path, so only what the hook says of the repository can find the project.
+    event = hook_event("UserPromptSubmit", "on the road", cwd="/Users/me/store", prompt="hi")
+
+    assert "Indent with tabs." in laptop.cli("hook", stdin=event, cwd=clone / "src")

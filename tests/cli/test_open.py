@@ -34,7 +34,7 @@ def test_open_starts_one_server_and_stop_ends_it(app):
     finally:
         stopped = app.cli("stop")
     assert stopped == f"Stopped memoryapp at {app.url}."
-    assert list((app.home / "servers").glob("*.json")) == []
+    assert not (app.home / "server.json").exists()
 
 
 def test_a_stale_server_file_and_a_busy_port_harm_nobody(app):
@@ -42,6 +42,7 @@ def test_a_stale_server_file_and_a_busy_port_harm_nobody(app):
         (app.home / "servers").mkdir()
         for name in ("server.json", "servers/1.json"):
             (app.home / name).write_text(json.dumps({"url": app.url, "pid": bystander.pid}))
+        (app.home / "servers" / "1.lock").touch()
         try:
             assert app.cli("stop") == "memoryapp is not running."
             busy = app.run("open", "--port", app.port)

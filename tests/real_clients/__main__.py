@@ -1,4 +1,4 @@
-"""Installs the clients from npm, then runs them where only loopback exists. Needs Linux, Node and git."""
+"""Installs the clients from npm, and runs them with loopback alone. Needs Linux, Node, git and tmux."""
 
 import argparse
 import os
@@ -7,18 +7,24 @@ import subprocess
 import sys
 import tempfile
 import traceback
+from functools import partial
 from pathlib import Path
 
 from tests.real_clients.clients import CLIENTS, PACKAGES
 from tests.real_clients.scenario import run_scenario
+from tests.real_clients.terminal_steps import run_in_terminal
 
-ROUTES = {"hooks": False, "gateway": True}
+ROUTES = {
+    "hooks": partial(run_scenario, routed=False),
+    "gateway": partial(run_scenario, routed=True),
+    "terminal": run_in_terminal,
+}
 
 
 def options():
     parser = argparse.ArgumentParser(prog="python -m tests.real_clients", description=__doc__)
     parser.add_argument("--client", choices=CLIENTS, action="append", help="all three unless given")
-    parser.add_argument("--route", choices=ROUTES, action="append", help="both unless given")
+    parser.add_argument("--route", choices=ROUTES, action="append", help="all three unless given")
     default = Path.home() / ".cache" / "memoryapp-real-clients"
     parser.add_argument("--packages", type=Path, default=default, help="where npm installs them")
     parser.add_argument(
@@ -31,9 +37,13 @@ def options():
 def isolate(chosen):
     if not (chosen.packages / "node_modules").is_dir():
         subprocess.run(["npm", "install", "--prefix", chosen.packages, *PACKAGES], check=True)
-    unshare = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
+    # With process ids of its own, nothing outlives the run: Codex leaves a background server.
+    apart = ["--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    unshare = ["unshare", *apart, *(["--map-current-user", "--keep-caps"] if os.geteuid() else [])]
     again = [sys.executable, "-m", __package__, *sys.argv[1:], "--isolated"]
-    return subprocess.run([*unshare, "sh", "-c", 'ip link set lo up && exec "$@"', "-", *again]).returncode
+    return subprocess.run(
+        [*unshare, "sh", "-c", 'ip link set lo up && "$@"; exit $?', "-", *again]
+    ).returncode
 
 
 def run_all(chosen, folder):
@@ -41,11 +51,13 @@ def run_all(chosen, folder):
     failures = 0
     for name in chosen.client or CLIENTS:
         for route in chosen.route or ROUTES:
+            if route == "terminal" and not hasattr(CLIENTS[name], "allow_once"):
+                continue
             print(f"{name}, with {route}", flush=True)
             scratch = Path(tempfile.mkdtemp(prefix=f"{name}-{route}-", dir=folder)).resolve()
             places = {"packages": chosen.packages.resolve(), "scratch": scratch}
             try:
-                for step in run_scenario(CLIENTS[name], routed=ROUTES[route], **places):
+                for step in ROUTES[route](CLIENTS[name], **places):
                     print(f"  ok: {step}", flush=True)
             except Exception:
                 traceback.print_exc(file=sys.stdout)

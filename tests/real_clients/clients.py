@@ -78,6 +78,23 @@ class ClaudeCode(RealClient):
     def reading(self, file):
         return "Read", {"file_path": str(file)}
 
+    # In a terminal: what shows once it takes input, and the keys that pick Allow once.
+    ready = "shift+tab"
+    allow_once = ("Down", "Right", "Down", "Space", "Enter", "Enter")
+    asks_when_bypassed = True
+    for_private = ()
+    bypass = "--dangerously-skip-permissions"
+
+    def skip_first_run(self, folders):
+        """What a user has answered long ago."""
+        state = {
+            "hasCompletedOnboarding": True,
+            "bypassPermissionsModeAccepted": True,
+            "customApiKeyResponses": {"approved": [KEY], "rejected": []},
+            "projects": {str(folder): {"hasTrustDialogAccepted": True} for folder in folders},
+        }
+        self.write(".claude.json", json.dumps(state))
+
     def configure(self):
         self.write(".claude/settings.json", json.dumps({"env": {"ANTHROPIC_BASE_URL": self.model_url}}))
 
@@ -96,6 +113,17 @@ class Codex(RealClient):
 
     def reading(self, file):
         return "exec_command", {"cmd": f"cat {file.name}"}
+
+    ready = "scripted"
+    allow_once = ("Down", "Enter")
+    asks_when_bypassed = False
+    # Its shared background server has the environment of the session that started it.
+    for_private = ("--no-daemon",)
+    bypass = "--dangerously-bypass-approvals-and-sandbox"
+
+    def skip_first_run(self, folders):
+        with (self.home / ".codex" / "config.toml").open("a") as config:
+            config.writelines(f'\n[projects."{folder}"]\ntrust_level = "trusted"\n' for folder in folders)
 
     def configure(self):
         provider = {"name": "scripted", "base_url": f"{self.model_url}/v1", "env_key": "MODEL_KEY"}

@@ -8,10 +8,9 @@ from django.core import signing
 from memoryapp.api.mcp.tools import Result, proposal_result
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.forms import approval_form
-from memoryapp.memory.agents.plain_text import proposal_lines
+from memoryapp.memory.agents.plain_text import summary_of
 from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal, waiting_proposals
 from memoryapp.models import Agent
-from memoryapp.text import printable
 
 QUESTION = "approval"
 FIELD = "decision"
@@ -24,8 +23,9 @@ def question_about(agent: Agent, result: Result, *, client: str) -> types.InputR
     if not agent.ask_in_client or result.waiting_for is None:
         return None
     proposal = waiting_proposals(agent.memory).filter(agent=agent, pk=result.waiting_for).first()
-    lines = list(map(printable, proposal_lines(proposal))) if proposal else []
-    form = lines and approval_form(lines, field=FIELD, choices=CHOICES, clients=(client, agent.client))
+    form = proposal and approval_form(
+        summary_of(proposal), field=FIELD, choices=CHOICES, clients=(client, agent.client)
+    )
     if not form:
         return None
     params = types.ElicitRequestFormParams(message=form.message, requested_schema=form.schema)

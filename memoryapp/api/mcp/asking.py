@@ -17,7 +17,7 @@ Handler = Callable[[Context, types.CallToolRequestParams], Awaitable[Reply]]
 def can_ask(context: Context) -> bool:
     """Clients declare it even when nobody is there, so this promises no answer."""
     capabilities = context.session.client_capabilities
-    offered = capabilities and capabilities.elicitation
+    offered = capabilities.elicitation if capabilities else None
     has_forms = offered is not None and (offered.form is not None or offered.url is None)
     return has_forms and (_is_modern(context) or context.session.can_send_request)
 

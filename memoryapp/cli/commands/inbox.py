@@ -110,15 +110,15 @@ def _ask_about(proposal: "Proposal") -> bool:
 
 
 def _show(proposal: "Proposal") -> None:
-    from memoryapp.memory.agents.plain_text import proposal_lines
+    from memoryapp.memory.agents.plain_text import summary_of
 
-    heading, text, *details = proposal_lines(proposal)
+    heading, text, details = summary_of(proposal)
     say(f"{heading} · {proposal.agent.name}", bold=True)
     say(_indented(text))
     if proposal.quote:
-        details.append(f"{proposal.get_evidence_display()}: “{proposal.quote}”")
-    for line in details:
-        say(f"  {line}", dim=True)
+        details = [*details, (proposal.get_evidence_display(), f"“{proposal.quote}”")]
+    for label, value in details:
+        say(f"  {label}: {value}", dim=True)
 
 
 def _indented(text: str) -> str:

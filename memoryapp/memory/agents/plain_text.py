@@ -1,48 +1,47 @@
 """A proposal in plain text, for deciding it in a terminal."""
 
+from collections.abc import Iterator
+
+from memoryapp.formats.clients.forms import Summary
 from memoryapp.memory.agents.proposals import sync_with_note
-from memoryapp.models import Proposal, Send
-from memoryapp.text import one_line, suggest_title
+from memoryapp.models import Project, Proposal, Send
+from memoryapp.text import one_line, printable, suggest_title
 
 
-def scope_of(proposal: Proposal) -> str:
-    if proposal.project_path:
-        return f"new project {proposal.project_path.rpartition('/')[2]}"
-    return f"project {proposal.project.name}" if proposal.project else "Global"
-
-
-def proposal_lines(proposal: Proposal) -> list[str]:
-    """A heading, the text, and then all else that allowing it would store or take away.
-
-    An agent wrote most of it: pass each through `printable`.
-    """
+def summary_of(proposal: Proposal) -> Summary:
+    """All that allowing it would store or take away, safe to print."""
     sync_with_note(proposal)
-    note, is_save = proposal.note, proposal.action == Proposal.Action.SAVE
-    where = [scope_of(proposal), *["every message"] * (proposal.send == Send.ALWAYS)]
-    lines = [f"{proposal.get_action_display()} ({', '.join(where)})", proposal.text]
-    if proposal.action != Proposal.Action.FORGET:
-        details = {
-            "title": ("Title", "" if proposal.title == suggest_title(proposal.text) else proposal.title),
-            "category": ("Category", proposal.category.name if proposal.category else ""),
-            "use_when": ("Use when", proposal.use_when),
-            "paths": ("Files", ", ".join(proposal.paths)),
-            "expires_on": ("Last day", str(proposal.expires_on or "")),
-            "enabled": (
-                "Switched",
-                "" if is_save and proposal.enabled else "on" if proposal.enabled else "off",
-            ),
-        }
-        brought = [
-            f"{label}: {value or 'none'}"
-            for name, (label, value) in details.items()
-            if (value if is_save or name == "title" else True)
-            and (is_save or name in proposal.changed_fields)
-        ]
-        if note and not is_save and "project" in proposal.changed_fields:
-            brought.append(f"Moves from: {note.project.name if note.project else 'Global'}")
-        lines += [" · ".join(brought)] if brought else []
-        if note and note.text != proposal.text:
-            lines.append(f"Replaces: {one_line(note.text)}")
+    scope = _scope(proposal.project)
+    if proposal.project_path:
+        scope = f"new project {proposal.project_path.rpartition('/')[2]}"
+    heading = f"{proposal.get_action_display()} ({scope}{', every message' * (proposal.send == Send.ALWAYS)})"
+    details = [] if proposal.action == Proposal.Action.FORGET else list(_changes(proposal))
     if proposal.hold:
-        lines.append(proposal.get_hold_display())
-    return lines
+        details.append(("Caution", proposal.get_hold_display()))
+    lines = [(label, printable(one_line(value))) for label, value in details]
+    return Summary(printable(heading), printable(proposal.text), lines)
+
+
+def _changes(proposal: Proposal) -> Iterator[tuple[str, str]]:
+    note, is_save = proposal.note, proposal.action == Proposal.Action.SAVE
+    if note and note.text != proposal.text:
+        yield "Replaces", note.text
+    if note and not is_save and "project" in proposal.changed_fields:
+        yield "Was in", _scope(note.project)
+    if proposal.title != suggest_title(proposal.text) and (is_save or "title" in proposal.changed_fields):
+        yield "Title", proposal.title
+    optional = {
+        "category": ("Category", proposal.category.name if proposal.category else ""),
+        "use_when": ("Use when", proposal.use_when),
+        "paths": ("Files", ", ".join(proposal.paths)),
+        "expires_on": ("Last day", str(proposal.expires_on or "")),
+    }
+    for name, (label, value) in optional.items():
+        if value if is_save else name in proposal.changed_fields:
+            yield label, value or "none"
+    if not proposal.enabled or "enabled" in proposal.changed_fields:
+        yield "Switch", "on" if proposal.enabled else "off"
+
+
+def _scope(project: Project | None) -> str:
+    return f"project {project.name}" if project else "Global"

@@ -5,12 +5,15 @@ import json
 
 import mcp_types as types
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from mcp import Client
 from mcp.shared.exceptions import MCPError
 
 from memoryapp.accounts.agents import edit_agent
 from memoryapp.api.mcp.server import Peer, build_server
 from memoryapp.api.mcp.stdio import relay_to
+from memoryapp.formats.clients.forms import Summary, approval_form
 from memoryapp.memory.agents.proposals import deny_proposal
 from memoryapp.memory.preferences import change_settings
 from tests.support.agents import GENERATIONS, hook_event, hook_output, over_http, over_stdio, text_of
@@ -142,6 +145,20 @@ def test_the_form_shows_everything_or_is_not_shown(asker, memory):
         "Replaces: Use spaces.",
     ):
         assert part in form.message
+
+
+@given(st.text("ab 花\n", max_size=300), st.text("cd 园", min_size=1, max_size=300).filter(str.strip))
+def test_claude_code_gets_every_character_within_what_it_shows(text, use_when):
+    summary = Summary("Save", text, [("Use when", use_when.strip())])
+
+    if form := approval_form(summary, field="decision", choices=["Later"], clients=["claude-code"]):
+        lines, rows = form.message.split("\n"), list(form.schema["properties"].values())
+        shown = "".join([*lines, *(row.get("default", "") + row.get("description", "") for row in rows)])
+        assert "".join(shown.replace("Use when:", "").split()) == "".join(f"Save“{text}”{use_when}".split())
+        assert len(lines) <= 4
+        assert all(len(line) + line.count("花") + line.count("园") <= 72 for line in lines)
+    else:
+        assert len(text + use_when) > 40 or text.count("\n") > 2
 
 
 @pytest.mark.parametrize("mode", GENERATIONS)
