@@ -70,6 +70,11 @@ def set_terms(*, memory: Memory, model: str, **terms: float | None) -> None:
         Tally.objects.filter(memory=memory, conversation__daily_usage__model=model).update(revision=None)
 
 
+def load_list_for(model: str) -> None:
+    """The first look-up takes a second, which should not be spent holding a lock."""
+    _listed(model)
+
+
 @cache
 def list_version() -> str:
     return version("genai-prices")

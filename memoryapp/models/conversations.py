@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from memoryapp import limits
 from memoryapp.models.agents import Agent
 from memoryapp.models.base import PublicModel
 from memoryapp.models.memories import Memory, Project
@@ -154,6 +155,8 @@ class SessionLog(models.Model):
 
     conversation = models.OneToOneField(Conversation, models.CASCADE, related_name="log")
     file_name = models.CharField(max_length=255, blank=True)
+    # Where the agent worked.
+    folder = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
     # The entries read so far, and their digest, which tells a log that grew from one that was rewritten.
     entry_count = models.PositiveIntegerField(default=0)
     digest = models.CharField(max_length=64, blank=True)

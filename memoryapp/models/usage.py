@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
 
+from memoryapp import limits
 from memoryapp.models.conversations import Conversation
 from memoryapp.models.memories import Memory
 
@@ -49,6 +50,8 @@ class DailyUsage(models.Model):
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="daily_usage", db_index=False)
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="daily_usage")
     day = models.DateField()
+    # The folder that its log names, which stands in for a project.
+    folder = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
     model = models.CharField(max_length=255, blank=True)
     calls = models.PositiveIntegerField(default=0)
     input_tokens = models.PositiveBigIntegerField(default=0)

@@ -1,5 +1,6 @@
 """Tags for the inspector's pages, and for the gauge that the chat shows."""
 
+import re
 from typing import Any
 
 from django import template
@@ -34,6 +35,13 @@ def reported(tokens: int | None) -> str:
 @register.filter
 def estimated(tokens: int | None) -> str:
     return "Unavailable" if tokens is None else f"~{tokens:,}" if tokens else "0"
+
+
+@register.filter
+def path_end(path: str) -> str:
+    """For a narrow column, where the end of a path tells the most."""
+    names = re.split(r"[/\\]", path)
+    return "…/" + "/".join(names[-2:]) if len(names) > 3 else path
 
 
 @register.filter

@@ -111,7 +111,7 @@ def test_usage_equals_the_sum_over_conversations_in_every_grouping(memory, outsi
     add_project(memory=memory, name="Kiln", path="/srv/kiln")
     later = {"timestamp": "2026-03-02T10:00:00Z", "sessionId": "s2", "isSidechain": True}
     add_log(memory, [opus("a", 100, read=900, sessionId="s2", cwd="/srv/kiln"), opus("b", 300, **later)])
-    add_log(memory, [Codex.meta(id="s3"), Codex.count(5_000, 1)])
+    add_log(memory, [Codex.meta(id="s3", cwd="/srv/loom"), Codex.count(5_000, 1)])
     add_log(outsider, [opus("z", 77)])
     api.get("/usage")
     exchange(session, [user("hi")], "ho", reported=20)
@@ -124,7 +124,8 @@ def test_usage_equals_the_sum_over_conversations_in_every_grouping(memory, outsi
     by_project = api.get("/usage", by="project").json()["items"]
     assert [(each["name"], each["input_tokens"]) for each in by_project] == [
         ("Kiln", 1_300),
-        ("No project", 5_020),
+        ("/srv/loom", 5_000),
+        ("No project", 20),
     ]
     assert api.get("/usage", since="2026-03-02", until="2026-03-02").json()["total"]["input_tokens"] == 300
 

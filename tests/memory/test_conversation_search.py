@@ -72,6 +72,18 @@ def test_a_question_finds_the_rarest_words_first(memory):
     assert (results[0], len(results)) == ("Retry with exponential backoff", 9)
 
 
+def test_a_named_day_puts_what_was_said_then_first(memory):
+    said(memory, "We decided on a long list of things").records.update(
+        created_at=timezone.now() - timedelta(days=1)
+    )
+    said(memory, "Decided")
+    assert found(memory, "what did we decide?")[0] == "Decided"
+    assert found(memory, "what did we decide yesterday?") == [
+        "We decided on a long list of things",
+        "Decided",
+    ]
+
+
 @pytest.mark.parametrize(
     ("query", "text"),
     [

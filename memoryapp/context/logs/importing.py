@@ -9,6 +9,7 @@ from typing import IO
 from django.db.models import F
 from django.utils import timezone
 
+from memoryapp import limits
 from memoryapp.context.logs.calls import renumber_by_time
 from memoryapp.context.logs.problems import Problems
 from memoryapp.context.logs.restoring import restore_download
@@ -100,6 +101,7 @@ class _Reading:
         with write_transaction():
             self.log, self.is_first = SessionLog.objects.get_or_create(conversation=conversation)
         self.log.file_name = name[:NAME_LENGTH]
+        self.log.folder = storable(reader.header.folder)[: limits.PATH_LENGTH]
         self.stored_digest = self.log.digest
         self.hash = hashlib.sha256()
         self.entries = self._unread_entries()

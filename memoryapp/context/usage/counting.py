@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from memoryapp.context.costs import Billed, Pricing, paid_calls
-from memoryapp.context.prices import list_version
+from memoryapp.context.prices import list_version, load_list_for
 from memoryapp.context.usage.loaded import loaded_in
 from memoryapp.models import Conversation, DailyUsage, Finding, ModelCall, Slice, Tally
 from memoryapp.models.transactions import write_transaction
@@ -27,11 +27,9 @@ def count_usage(conversations: QuerySet[Conversation], *, should_stop: Callable[
 
 def _count(conversation_id: UUID) -> None:
     known = Conversation.objects.filter(pk=conversation_id)
-    if (conversation := known.first()) is None:
+    if (conversation := known.annotate(folder=F("log__folder")).first()) is None:
         return
-    # Loading the price list takes a second, which other writers should not wait for.
-    pricing = Pricing(conversation)
-    pricing.of_calls(conversation.calls.filter(pk__in=conversation.calls.values("pk")[:1]))
+    load_list_for(conversation.calls.values_list("model", flat=True).last() or "")
     loaded = loaded_in(conversation)
     with write_transaction():
         if not known.select_for_update().exists():
@@ -39,7 +37,9 @@ def _count(conversation_id: UUID) -> None:
         calls = paid_calls(conversation.calls.all())
         _count_once(conversation, calls)
         conversation.daily_usage.all().delete()
-        DailyUsage.objects.bulk_create(_days(conversation, calls.filter(is_counted=True)))
+        DailyUsage.objects.bulk_create(
+            _days(conversation, calls.filter(is_counted=True), conversation.folder)
+        )
         tally = {
             "memory_id": conversation.memory_id,
             "revision": conversation.revision,
@@ -59,13 +59,12 @@ def _count_once(conversation: Conversation, calls: QuerySet[ModelCall]) -> None:
         response_id=OuterRef("response_id"),
         input_tokens=OuterRef("input_tokens"),
     )
-    undecided = calls.exclude(is_counted=True)
-    undecided.update(is_counted=None)
-    undecided.exclude(response_id="").filter(Exists(elsewhere), is_exact=False).update(is_counted=False)
-    calls.filter(is_counted=None).update(is_counted=True)
+    calls.exclude(is_counted=True).update(
+        is_counted=Q(is_exact=True) | Q(response_id="") | ~Exists(elsewhere)
+    )
 
 
-def _days(conversation: Conversation, calls: QuerySet[ModelCall]) -> list[DailyUsage]:
+def _days(conversation: Conversation, calls: QuerySet[ModelCall], folder: str | None) -> list[DailyUsage]:
     pricing = Pricing(conversation)
     findings = conversation.findings.filter(kind=Finding.Kind.CACHE_BREAK)
     breaks = dict(findings.values_list("call__number", "tokens"))
@@ -87,5 +86,5 @@ def _days(conversation: Conversation, calls: QuerySet[ModelCall]) -> list[DailyU
             figures["cache_breaks"], figures["cache_break_tokens"] = 1, tokens
             figures["cache_break_usd"] = pricing.of_cache_break(call, tokens)
         days[call.created_at.date(), call.model].update(figures)
-    owners = {"memory_id": conversation.memory_id, "conversation_id": conversation.pk}
+    owners = {"memory_id": conversation.memory_id, "conversation_id": conversation.pk, "folder": folder or ""}
     return [DailyUsage(**owners, day=day, model=model, **sums) for (day, model), sums in days.items()]

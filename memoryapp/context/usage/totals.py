@@ -16,7 +16,7 @@ from memoryapp.models import Conversation, DailyUsage, Memory, Part
 
 GROUPINGS = {
     "day": ["day"],
-    "project": ["conversation__project"],
+    "project": ["conversation__project", "folder"],
     "model": ["model"],
     "agent": ["conversation__agent", "conversation__client"],
 }
@@ -78,12 +78,12 @@ class Usage:
             return sorted(rows, key=lambda row: row["key"])
         return sorted(rows, key=lambda row: (-(row["usd"] or 0), -row["input_tokens"], row["name"]))
 
-    def _key_and_name(self, grouping: str, value: Any, client: str = "") -> tuple[str, str]:
+    def _key_and_name(self, grouping: str, value: Any, stand_in: str = "") -> tuple[str, str]:
         if grouping == "project":
-            return str(value or ""), self._projects.get(value, "No project")
+            return str(value or stand_in), self._projects.get(value) or stand_in or "No project"
         if grouping == "agent":
             # An added log names its client, and no connection.
-            name = self._agents.get(value) or CLIENT_NAMES.get(client, client) or "Unknown agent"
+            name = self._agents.get(value) or CLIENT_NAMES.get(stand_in, stand_in) or "Unknown agent"
             return name, name
         return str(value), str(value) or "Unknown model"
 

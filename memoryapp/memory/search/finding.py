@@ -9,6 +9,7 @@ from django.conf import settings
 from django.db import connection
 from django.db.models import Q, QuerySet
 from django.urls import reverse
+from django.utils import timezone
 
 from memoryapp import limits
 from memoryapp.addresses import absolute_url
@@ -20,6 +21,7 @@ from memoryapp.memory.search.schema import ENTRIES, TERMS
 from memoryapp.memory.search.words import Piece, digests, query_terms, snippet
 from memoryapp.memory.validation import required_line
 from memoryapp.models import Conversation, Memory, Project, Record
+from memoryapp.recall.periods import period_in
 from memoryapp.tasks import time_limit
 from memoryapp.text import one_line
 
@@ -105,11 +107,14 @@ def search_conversations(
         ids, parameters = among.order_by().values("pk").query.sql_with_params()
         conditions.append((f"e.conversation_id IN ({ids})", parameters))
     if since or until:
-        conditions.append(
-            ("e.day BETWEEN %s AND %s", map(date.toordinal, (since or date.min, until or date.max)))
-        )
+        conditions.append(_between(since or date.min, until or date.max))
+    entries = _best_entries(digests(memory.pk, terms), conditions)
+    if (period := period_in(query, timezone.now().date())) and (rest := query_terms(period.rest)):
+        # "What did we decide yesterday?" asks first for what was said then.
+        then = _best_entries(digests(memory.pk, rest), [*conditions, _between(period.first, period.last)])
+        entries = list(dict.fromkeys(then + entries))[:MOST_HITS]
     hits: dict[tuple[str, datetime], Hit] = {}
-    for row in texts_of(_best_entries(digests(memory.pk, terms), conditions)):
+    for row in texts_of(entries):
         if row and row.conversation.memory_id == memory.pk and not row.conversation.private:
             # A fork repeats its parent's messages, with their times.
             hits.setdefault((wording(row), row.created_at), Hit(row, terms))
@@ -135,6 +140,10 @@ def conversations_of(memory: Memory, *, project: Project | None, agent: str) -> 
         client = next((key for key, name in CLIENT_NAMES.items() if name.lower() == agent.lower()), agent)
         found = found.filter(Q(agent__name__iexact=agent) | Q(client=client))
     return found if project or agent else None
+
+
+def _between(first: date, last: date) -> tuple[str, Any]:
+    return "e.day BETWEEN %s AND %s", [first.toordinal(), last.toordinal()]
 
 
 def _best_entries(terms: list[str], conditions: list[tuple[str, Any]]) -> list[Entry]:

@@ -90,6 +90,7 @@ class Chart:
         self.bar_width = _number(self._slot * _BAR_SHARE)
         every = math.ceil(len(usages) / MOST_LABELS)
         self.bars = [self._bar(index, span, index % every == 0) for index, span in enumerate(spans)]
+        self.colours = {segment.colour for bar in self.bars for segment in bar.segments}
         self.has_failures = any(span.failed for span in spans)
         self.has_estimates = any(usage.is_estimate for usage in usages)
         self.has_excess = any(span.excess for span in spans)

@@ -126,12 +126,6 @@ class Group:
     # Its length beside the largest group's, in per cent.
     width: float
 
-    @property
-    def short_name(self) -> str:
-        """The end of a path tells the most."""
-        folders = self.name.split("/")
-        return "…/" + "/".join(folders[-3:]) if len(folders) > 4 else self.name
-
 
 def groups_of(sizes: dict[int, int], names: dict[int, str]) -> list[Group]:
     """The largest first, and what names no file last."""

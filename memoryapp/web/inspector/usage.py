@@ -1,8 +1,7 @@
 """The inspector's Usage tab, and the dialog for a model's price and window."""
 
-import math
 from datetime import date, timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 from django import forms
 from django.http import HttpResponse
@@ -19,67 +18,13 @@ from memoryapp.memory.locking import locked, touch
 from memoryapp.tasks import time_limit
 from memoryapp.text import dollars, storable
 from memoryapp.web.access import PageRequest
-from memoryapp.web.inspector.chart import round_step, short
+from memoryapp.web.inspector.day_chart import DayChart, tokens_of
 from memoryapp.web.responses import done
 
 PERIODS = {"7": "7 days", "30": "30 days", "90": "90 days", "all": "All time"}
 USUAL_PERIOD = "30"
 COUNTING_SECONDS = 1.5
-MOST_BARS = 92
-MOST_LABELS = 6
 ROWS_SHOWN = 12
-HEIGHT, TOP, BASELINE = 220, 10, 196
-
-
-class DayBar(NamedTuple):
-    label: str
-    row: Row
-    x: str
-    middle: str
-    y: str
-    height: str
-    is_labelled: bool
-
-
-class DayChart:
-    """A bar for each day, or in a long period for several. Across is in per cent and down in pixels."""
-
-    height, top, baseline, plot_height = HEIGHT, TOP, BASELINE, BASELINE - TOP
-
-    def __init__(self, rows: list[Row], since: date | None, measure: str) -> None:
-        days = {date.fromisoformat(row["key"]): row for row in rows}
-        first, last = since or min(days), max([*days, timezone.now().date()] if since else days)
-        self.days_per_bar = step = math.ceil(((last - first).days + 1) / MOST_BARS)
-        groups: list[list[Row]] = [[] for _ in range((last - first).days // step + 1)]
-        for day, row in days.items():
-            groups[(day - first).days // step].append(row)
-        totals = [total_of(group) for group in groups]
-        # Cost is drawn in hundredths of a cent, so that its scale is whole numbers too.
-        values = [round((row["usd"] or 0) * 10_000) if measure == "cost" else _tokens(row) for row in totals]
-        ceiling, slot = max(1, *values), 100 / max(len(groups), 7)
-        self.bar_width = f"{slot * 0.7:.2f}"
-        self.grid = [
-            (
-                f"{BASELINE - self.plot_height * value / ceiling:.1f}",
-                f"${value / 10_000:,g}" if measure == "cost" else short(value),
-            )
-            for value in range(0, ceiling + 1, round_step(ceiling / 4))
-        ]
-        self.bars = []
-        for index, (row, value) in enumerate(zip(totals, values, strict=True)):
-            day, height = (
-                first + timedelta(days=index * step),
-                max(self.plot_height * value / ceiling, bool(row["calls"])),
-            )
-            places = ((index + 0.15) * slot, (index + 0.5) * slot, BASELINE - height, height)
-            x, middle, y, tall = (f"{place:.2f}" for place in places)
-            is_labelled = index % math.ceil(len(groups) / MOST_LABELS) == 0
-            self.bars.append(DayBar(f"{day.day} {day:%b}", row, x, middle, y, tall, is_labelled))
-        self.latest = [bar for bar in self.bars if bar.row["calls"]][-1]
-
-
-def _tokens(row: Row) -> int:
-    return int(row["input_tokens"] + row["output_tokens"])
 
 
 @require_GET
@@ -121,7 +66,7 @@ def _start_of(period: str) -> date:
 
 
 def _with_widths(rows: list[Row], measure: str) -> list[Row]:
-    values = [(row["usd"] or 0) if measure == "cost" else _tokens(row) for row in rows]
+    values = [(row["usd"] or 0) if measure == "cost" else tokens_of(row) for row in rows]
     widths = [100 * value / (max(values) or 1) for value in values]
     return sorted(
         (row | {"width": width} for row, width in zip(rows, widths, strict=True)),
