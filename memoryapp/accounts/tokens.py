@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from contextlib import suppress
 from datetime import timedelta
 
 from django.db.models import F
@@ -12,7 +13,8 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.validation import clean_choice, required_line
 from memoryapp.models import Agent, Memory, Role
-from memoryapp.models.deferred import write_soon
+from memoryapp.models.deferred import PATIENCE_SECONDS
+from memoryapp.models.transactions import DatabaseBusy, sole_writer
 from memoryapp.text import storable
 
 PREFIX = "mapp_"
@@ -57,12 +59,10 @@ def authenticate(token: str) -> Agent:
     agent, now = token_holder(token), timezone.now()
     if agent.last_seen_at is None or now - agent.last_seen_at > LAST_SEEN_STEP:
         agent.last_seen_at = now
-        write_soon(_note_as_seen, agent_id=str(agent.pk), at=now.isoformat())
+        # Not worth waiting for: the next request notes it too.
+        with suppress(DatabaseBusy), sole_writer(PATIENCE_SECONDS):
+            agent.save(update_fields=["last_seen_at"])
     return agent
-
-
-def _note_as_seen(*, agent_id: str, at: str) -> None:
-    Agent.objects.filter(pk=agent_id).update(last_seen_at=at)
 
 
 def revoke(*, agent: Agent) -> None:

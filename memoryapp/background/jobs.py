@@ -19,6 +19,7 @@ from memoryapp.context.retention import expire_old_text
 from memoryapp.context.usage.counting import count_usage
 from memoryapp.memory.importing.previews import expire_previews
 from memoryapp.memory.operations import forget_finished
+from memoryapp.memory.review.finding import look_further, memories_to_look_through
 from memoryapp.memory.search.indexing import index_waiting
 from memoryapp.models import Conversation, Memory
 from memoryapp.models.deferred import finish_writes
@@ -26,6 +27,8 @@ from memoryapp.models.deferred import finish_writes
 HOUR = 3_600
 # Jobs that load slow libraries let the first page go ahead of them.
 AFTER_START = 1
+# Review is in no hurry, and leaves the processor to messages.
+REVIEW_PAUSE = 0.2
 # A local model is stored and loaded where it will answer, so its download is a web process's work.
 WEB_QUEUE = download_model.queue_name
 
@@ -35,6 +38,12 @@ def expire(stop: threading.Event) -> None:
     for memory in Memory.objects.all():
         if not stop.is_set():
             expire_old_text(memory=memory)
+
+
+def review_changes(stop: threading.Event) -> None:
+    for memory in memories_to_look_through():
+        while not stop.wait(REVIEW_PAUSE) and look_further(memory):
+            pass
 
 
 def queue_job(queue: str) -> Job:
@@ -67,6 +76,7 @@ WORKER_JOBS = [
         every=60,
         delay=10,
     ),
+    Job("review", review_changes, every=3, delay=AFTER_START),
     Job("retention", expire, every=HOUR),
     Job("import previews", lambda _: expire_previews(), every=HOUR),
     Job("finished operations", lambda _: forget_finished(), every=HOUR),

@@ -73,13 +73,15 @@ class Result:
 
 
 def apply_changes(
-    *, memory: Memory, actor: Actor, edits: Sequence[Edit], way_out: str = WAY_OUT
+    *, memory: Memory, actor: Actor, edits: Sequence[Edit], way_out: str = WAY_OUT, as_one: bool = False
 ) -> list[Result]:
-    """Make all the edits or none, and give a result for each."""
+    """Make all the edits or none, and give a result for each. `as_one`, the last change stands for all."""
     cleaned = [clean_fields(memory, edit.fields) for edit in edits]
     with locked(memory):
         draft = Draft(memory, actor, edits, cleaned)
         results = [draft.apply(edit, fields) for edit, fields in zip(edits, cleaned, strict=True)]
+        for part in draft.changes[:-1] if as_one else ():
+            part.part_of = draft.changes[-1]
         if draft.changes:
             with guarding_budget(memory, way_out=way_out):
                 draft.write()
@@ -113,7 +115,7 @@ class Draft:
         self.holders = {
             (note.project_id, note.text_key): self.notes.get(note.pk, note)
             for chunk in in_chunks(list(keys))
-            for note in memory.notes.live().filter(text_key__in=chunk)
+            for note in memory.notes.current().filter(text_key__in=chunk)
         }
         places = {"project_id": memory.projects.current(), "category_id": live_categories(memory)}
         self.open_places = {
@@ -131,6 +133,7 @@ class Draft:
         if note.version and not different:
             return Result(note, None)
         self._check_places(different)
+        self._check_successor(note, different.get("replaced_by_id"))
         if "text" in different or "title" in different:
             different["told"] = fields.get("told", note.told or self.actor.told)
         if "text" in different:
@@ -138,11 +141,11 @@ class Draft:
             different |= {"text_key": text_key(fields["text"]), "tokens": estimate_tokens(fields["text"])}
 
         was_deleted = note.deleted_at is not None
-        if note.version and not was_deleted:
+        if note.version and not was_deleted and not note.replaced_by_id:
             del self.holders[note.project_id, note.text_key]
         for name, value in different.items():
             setattr(note, name, value)
-        if not note.deleted_at:
+        if not note.deleted_at and not note.replaced_by_id:
             holder = self.holders.setdefault((note.project_id, note.text_key), note)
             if holder is not note and note.version:
                 name = "Another note" if self.actor.agent_name and not holder.enabled else f"“{holder.title}”"
@@ -154,8 +157,8 @@ class Draft:
 
     def write(self) -> None:
         notes = list({change.note.pk: change.note for change in self.changes}.values())
-        # Deleted notes first, as they may free a text that another note takes over.
-        notes.sort(key=lambda note: note.deleted_at is None)
+        # Deleted and replaced notes first, as they may free a text that another note takes over.
+        notes.sort(key=lambda note: not (note.deleted_at or note.replaced_by_id))
         Note.objects.bulk_create(
             notes, batch_size=500, update_conflicts=True, unique_fields=["id"], update_fields=WRITTEN_FIELDS
         )
@@ -191,6 +194,16 @@ class Draft:
         goes_back = self.actor.origin in (Origin.RESTORED, Origin.UNDONE)
         if different.get("project_id") not in self.open_places["project_id"] and not goes_back:
             raise Refusal(Code.CONFLICT, "That project was removed. Choose another scope.", field="project")
+
+    def _check_successor(self, note: Note, successor: UUID | None) -> None:
+        seen = set()
+        while successor and successor not in seen:
+            if successor == note.pk:
+                fault = "would be replaced by a note that it replaces" if seen else "cannot replace itself"
+                raise Refusal(Code.CONFLICT, f"“{note.title}” {fault}.", field="replaces")
+            seen.add(successor)
+            following = self.notes.get(successor) or self.memory.notes.filter(pk=successor).first()
+            successor = following.replaced_by_id if following else None
 
     def _record(self, note: Note, *, was_deleted: bool, undoes: Change | None) -> Change:
         if not note.version:

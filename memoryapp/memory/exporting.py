@@ -30,7 +30,7 @@ def export_agents_section(project: Project) -> str:
 def export_markdown(memory: Memory, project: Project | None = None) -> str:
     notes = (
         (project or memory)
-        .notes.live()
+        .notes.current()
         .select_related("project", "category")
         .order_by("created_at", "revision")
     )
@@ -80,7 +80,8 @@ def export_json(memory: Memory, project: Project | None = None) -> str:
     refs = {row["id"]: ref for table in (projects, categories) for ref, row in enumerate(table, 1)}
 
     def with_refs(row: Any) -> dict[str, Any]:
-        return {**row, "project": refs.get(row["project_id"]), "category": refs.get(row["category_id"])}
+        places = {"project": refs.get(row["project_id"]), "category": refs.get(row["category_id"])}
+        return {**row, **places, "replaced_by": row["replaced_by_id"]}
 
     history: dict[UUID, list[dict[str, Any]]] = defaultdict(list)
     for version in versions:

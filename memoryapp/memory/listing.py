@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from enum import Enum
 from uuid import UUID
 
+from django.db.models import F, Q, TextChoices
+
 from memoryapp import limits
 from memoryapp.memory.validation import within
-from memoryapp.models import Category, Memory, Note, NoteQuerySet, Project
+from memoryapp.models import Category, Memory, Note, NoteQuerySet, Project, Role, Why
+from memoryapp.models.notes import OBSTACLES
 from memoryapp.recall.entries import Entry
 from memoryapp.recall.search import matching_ids
 from memoryapp.text import is_blank, one_line
@@ -20,6 +23,32 @@ class Unfiltered(Enum):
 ANY = Unfiltered.ANY
 
 
+class State(TextChoices):
+    OFF = "off", "Switched off"
+    EXPIRED = "expired", "Expired"
+    REPLACED = "replaced", "Replaced"
+    NEVER_SENT = "never_sent", "Never sent"
+
+
+class Order(TextChoices):
+    OLDEST = "oldest", "Oldest"
+    LAST_SENT = "last_sent", "Last sent"
+    SIZE = "size", "Largest"
+
+
+_STATES = {
+    State.OFF.value: OBSTACLES[Why.OFF],
+    State.EXPIRED.value: OBSTACLES[Why.EXPIRED],
+    State.REPLACED.value: OBSTACLES[Why.REPLACED],
+    State.NEVER_SENT.value: Q(last_sent_at=None),
+}
+_ORDERS = {
+    Order.OLDEST.value: F("created_at").asc(),
+    Order.LAST_SENT.value: F("last_sent_at").desc(nulls_last=True),
+    Order.SIZE.value: F("tokens").desc(),
+}
+
+
 @dataclass(frozen=True)
 class NoteFilter:
     """For project and category, None means the notes that have none."""
@@ -30,6 +59,8 @@ class NoteFilter:
     kind: str = ""
     source: str = ""
     agent: str = ""
+    state: str = ""
+    order: str = ""
     deleted: bool = False
     only_searchable: bool = False
 
@@ -70,8 +101,17 @@ def filtered_notes(*, memory: Memory, wanted: NoteFilter) -> NoteQuerySet | Rank
         notes = notes.filter(source=wanted.source)
     if wanted.agent:
         notes = notes.filter(agent_name__iexact=one_line(wanted.agent))
+    if wanted.state:
+        notes = notes.filter(_STATES[wanted.state])
+    if wanted.order:
+        notes = notes.order_by(_ORDERS[wanted.order], "-created_at", "-id")
     notes = notes.select_related("project", "category").with_obstacle()
     return notes if is_blank(wanted.query) else RankedNotes(notes, _ranked_ids(memory, notes, wanted))
+
+
+def agent_names(memory: Memory) -> list[str]:
+    names = memory.agents.exclude(role=Role.OWNER).order_by("name").values_list("name", flat=True)
+    return list(dict.fromkeys(names))
 
 
 def _ranked_ids(memory: Memory, notes: NoteQuerySet, wanted: NoteFilter) -> list[UUID]:
@@ -80,7 +120,10 @@ def _ranked_ids(memory: Memory, notes: NoteQuerySet, wanted: NoteFilter) -> list
 
     query = within(one_line(wanted.query), limits.SEARCH_LENGTH, field="search")
     ranked = matching_ids(memory=memory, query=query, deleted=wanted.deleted, keep=is_in_place)
-    if not (wanted.kind or wanted.source or wanted.agent or wanted.only_searchable):
+    if wanted.order:
+        matching = set(ranked)
+        return [note_id for note_id in notes.values_list("pk", flat=True) if note_id in matching]
+    if not (wanted.kind or wanted.source or wanted.agent or wanted.state or wanted.only_searchable):
         return ranked
     # The index does not hold these fields.
     kept = set(notes.order_by().values_list("pk", flat=True))

@@ -26,9 +26,13 @@ def merge_projects(*, source: Project, target: Project) -> Project:
         source, target = (get_project(memory=memory, project_id=each.pk) for each in (source, target))
         if source not in twins_of(target):
             raise Refusal(Code.CONFLICT, "Only two projects with the same git remote can be merged.")
-        held, now = set(target.notes.live().values_list("text_key", flat=True)), timezone.now()
+        held, now = set(target.notes.current().values_list("text_key", flat=True)), timezone.now()
         edits = [
-            Edit(note, {"project": target} | ({"deleted_at": now} if note.text_key in held else {}))
+            Edit(
+                note,
+                {"project": target}
+                | ({"deleted_at": now} if note.text_key in held and not note.replaced_by_id else {}),
+            )
             for note in source.notes.live()
         ]
         if edits:

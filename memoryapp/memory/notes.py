@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any, TypedDict, Unpack, cast
 from uuid import UUID
 
@@ -31,6 +31,7 @@ class NoteFields(TypedDict, total=False):
     category: Category | None
     noted_on: date | None
     told: bool
+    replaced_by_id: UUID | None
 
 
 class NewNote(NoteFields, total=False):
@@ -52,6 +53,10 @@ def content_of(row: NoteContent) -> NewNote:
 
 def default_send(*, kind: str, told: bool, for_files: bool = False) -> Send:
     return Send.ALWAYS if (told or kind == Kind.PREFERENCE) and not for_files else Send.RELEVANT
+
+
+def extended_last_day() -> date:
+    return timezone.localdate() + timedelta(days=30)
 
 
 def add_note(*, memory: Memory, actor: Actor, **fields: Unpack[NewNote]) -> Result:
@@ -116,7 +121,7 @@ def restore_note(*, note: Note, actor: Actor, version: int | None = None, send: 
 
 def fields_to_return_to(version: NoteVersion, homes: Mapping[UUID | None, Category | None]) -> dict[str, Any]:
     """The fields that make a note live, and as it was. `homes` comes from `revived`."""
-    fields = {name: getattr(version, name) for name in (*CONTENT_FIELDS, "noted_on")}
+    fields = {name: getattr(version, name) for name in (*CONTENT_FIELDS, "noted_on", "replaced_by_id")}
     return fields | {"project": version.project, "category": homes[version.category_id], "deleted_at": None}
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from uuid import UUID
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -14,8 +13,9 @@ from memoryapp.memory.changes import Actor, Edit, Result, apply_changes
 from memoryapp.memory.clearing import revive_categories_of
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.notes import fields_to_return_to
-from memoryapp.models import Batch, Change, Memory, Origin
+from memoryapp.models import Batch, Change, Memory, NoteState, Origin
 from memoryapp.models.notes import EDITABLE_FIELDS
+from memoryapp.text import text_key
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,12 @@ def with_undo_state(changes: QuerySet[Change]) -> QuerySet[Change]:
     return changes.select_related("note", "after", "before__project", "before__category", "undone_by")
 
 
+def reads_the_same(one: NoteState, other: NoteState) -> bool:
+    names = (*EDITABLE_FIELDS, "replaced_by")
+    is_same = all(one.serializable_value(name) == other.serializable_value(name) for name in names)
+    return is_same and bool(one.deleted_at) == bool(other.deleted_at)
+
+
 def obstacle_to_undo(change: Change) -> Refusal | None:
     note = change.note
     if note.erased_at:
@@ -40,9 +46,7 @@ def obstacle_to_undo(change: Change) -> Refusal | None:
         return _cannot("back", f"“{note.title}” is already back in memory.")
     if note.deleted_at and not change.after.deleted_at:
         return _cannot("deleted", f"“{note.title}” has been deleted since. It is in Recently deleted.")
-    if any(
-        note.serializable_value(name) != change.after.serializable_value(name) for name in EDITABLE_FIELDS
-    ):
+    if not reads_the_same(note, change.after):
         return _cannot("changed", f"“{note.title}” has changed since. Its History has every version.")
     return None
 
@@ -51,10 +55,11 @@ def undo_change(*, change: Change, actor: Actor) -> Result:
     """A refusal's `details["reason"]` is erased, undone, back, deleted or changed."""
     memory = change.memory
     with locked(memory):
-        change = with_undo_state(memory.changes.all()).get(pk=change.pk)
+        change = with_undo_state(memory.changes.all()).get(pk=change.part_of_id or change.pk)
         if obstacle := obstacle_to_undo(change):
             raise obstacle
-        return _undo(memory, replace(actor, origin=Origin.UNDONE), [change])[0]
+        parts = [part for part in with_undo_state(change.parts.all()) if not obstacle_to_undo(part)]
+        return take_back(memory, replace(actor, origin=Origin.UNDONE), [change, *parts])[0]
 
 
 def undo_batch(*, batch: Batch, actor: Actor) -> BatchUndone:
@@ -65,29 +70,42 @@ def undo_batch(*, batch: Batch, actor: Actor) -> BatchUndone:
             raise _cannot("undone", "This has already been undone.")
         revive_categories_of(batch)
         changes = list(with_undo_state(batch.changes.all()))
-        possible = _without_clashes(memory, [change for change in changes if not obstacle_to_undo(change)])
+        possible = without_clashes(memory, [change for change in changes if not obstacle_to_undo(change)])
         origin = Origin.IMPORT if batch.kind == Batch.Kind.IMPORT else Origin.RESTORED
         undoing = memory.batches.create(
             kind=Batch.Kind.SELECTION, label=f"Undone: {batch.get_kind_display()}"
         )
-        _undo(memory, replace(actor, origin=origin, batch=undoing), possible)
+        take_back(memory, replace(actor, origin=origin, batch=undoing), possible)
         touch(memory)
     return BatchUndone(undone=len(possible), skipped=len(changes) - len(possible))
 
 
-def _without_clashes(memory: Memory, changes: Sequence[Change]) -> list[Change]:
-    """Leave out deleted notes whose text has been saved again since."""
-    taken: set[tuple[UUID | None, str]] = set(memory.notes.live().values_list("project", "text_key"))
+def without_clashes(memory: Memory, changes: Sequence[Change]) -> list[Change]:
+    """Leave out the changes whose undoing would bring back a text that another note holds by now."""
+    holders = {
+        (project, key): pk
+        for pk, project, key in memory.notes.current().values_list("pk", "project", "text_key")
+    }
+    held = {note_id: place for place, note_id in holders.items()}
     kept = []
     for change in changes:
-        place = (change.note.project_id, change.note.text_key)
-        if not change.note.deleted_at or place not in taken:
-            taken.add(place)
-            kept.append(change)
+        before = change.before
+        place = (
+            (before.project_id, text_key(before.text))
+            if before and not before.deleted_at and not before.replaced_by_id
+            else None
+        )
+        if place and holders.get(place, change.note_id) != change.note_id:
+            continue
+        if change.note_id in held:
+            del holders[held.pop(change.note_id)]
+        if place:
+            holders[place], held[change.note_id] = change.note_id, place
+        kept.append(change)
     return kept
 
 
-def _undo(memory: Memory, actor: Actor, changes: Sequence[Change]) -> list[Result]:
+def take_back(memory: Memory, actor: Actor, changes: Sequence[Change]) -> list[Result]:
     returning = {
         change: change.before for change in changes if change.before and not change.before.deleted_at
     }

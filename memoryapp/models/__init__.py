@@ -23,6 +23,7 @@ from memoryapp.models.operations import Operation, RetentionClock
 from memoryapp.models.proposals import Proposal
 from memoryapp.models.providers import Api, Download, ModelConnection
 from memoryapp.models.receipts import Receipt
+from memoryapp.models.review import ReviewItem, ReviewProgress, ReviewReading
 from memoryapp.models.transfers import (
     FinishedImport,
     ImportPreview,
@@ -81,6 +82,9 @@ __all__ = [
     "Record",
     "RemovedFile",
     "RetentionClock",
+    "ReviewItem",
+    "ReviewProgress",
+    "ReviewReading",
     "Role",
     "Saves",
     "Send",

@@ -43,6 +43,8 @@ class Change(PublicModel):
         "Conversation", models.SET_NULL, null=True, blank=True, related_name="changes"
     )
     batch = models.ForeignKey(Batch, models.SET_NULL, null=True, blank=True, related_name="changes")
+    # Replacing changes several notes. One change stands for them all, and its Undo takes back the others.
+    part_of = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="parts")
     undoes = models.OneToOneField("self", models.CASCADE, null=True, blank=True, related_name="undone_by")
 
     class Meta:

@@ -55,6 +55,7 @@ class Why(models.TextChoices):
     NO_ROOM = "no_room", "No room in this model or client"
     ALREADY_SENT = "already_sent", "Already in the conversation"
     OFF = "off", "Switched off"
+    REPLACED = "replaced", "Replaced"
     EXPIRED = "expired", "Expired"
     AUTO_RECALL_OFF = "auto_recall_off", "Auto-recall is off"
     OTHER_PROJECT = "other_project", "In another project"
@@ -92,6 +93,10 @@ class NoteState(NoteContent):
     noted_on = models.DateField(null=True, blank=True)
     # The user told, typed or corrected it, so an agent may not change it unasked.
     told = models.BooleanField(default=False)
+    # Its successor. A replaced note is kept, and never sent.
+    replaced_by = models.ForeignKey(
+        "Note", models.SET_NULL, null=True, blank=True, related_name="replaced_%(class)ss"
+    )
     deleted_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
@@ -117,6 +122,7 @@ class Today(Func):
 OBSTACLES = {
     Why.OTHER_PROJECT: Q(project__removed_at__isnull=False),
     Why.OFF: Q(enabled=False),
+    Why.REPLACED: Q(replaced_by__isnull=False),
     Why.EXPIRED: Q(expires_on__lt=Today()),
     Why.AUTO_RECALL_OFF: Q(category__auto_recall=False),
 }
@@ -127,6 +133,10 @@ UNSEARCHABLE = [why for why in OBSTACLES if why != Why.AUTO_RECALL_OFF]
 class NoteQuerySet(models.QuerySet["Note"]):
     def live(self) -> "NoteQuerySet":
         return self.filter(deleted_at=None)
+
+    def current(self) -> "NoteQuerySet":
+        """Live, and not replaced. No two of them in one scope have the same text."""
+        return self.live().filter(replaced_by=None)
 
     def recently_deleted(self) -> "NoteQuerySet":
         return self.filter(deleted_at__isnull=False, erased_at=None)
@@ -205,17 +215,23 @@ class Note(PublicModel, NoteState):
             # Two constraints, because a NULL project never equals another.
             models.UniqueConstraint(
                 fields=["memory", "text_key"],
-                condition=Q(deleted_at=None, project=None),
+                condition=Q(deleted_at=None, replaced_by=None, project=None),
                 name="one_global_note_per_text",
             ),
             models.UniqueConstraint(
-                fields=["project", "text_key"], condition=Q(deleted_at=None), name="one_project_note_per_text"
+                fields=["project", "text_key"],
+                condition=Q(deleted_at=None, replaced_by=None),
+                name="one_project_note_per_text",
             ),
             models.CheckConstraint(
                 condition=Q(erased_at=None) | Q(deleted_at__isnull=False, text="", title=""),
                 name="erased_note_is_empty",
             ),
         ]
+
+    @property
+    def is_expired(self) -> bool:
+        return self.expires_on is not None and self.expires_on < timezone.localdate()
 
 
 class NoteVersion(NoteState):

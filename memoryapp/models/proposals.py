@@ -38,6 +38,7 @@ class Proposal(PublicModel, NoteContent):
         TURNED_DOWN = "turned_down", "You deleted or denied something like this before."
         ERASED = "erased", "You have erased notes since this was said, and it may be one of them."
         CONFLICT = "conflict", "It may repeat or contradict a note that you have."
+        REVIEW = "review", "This is a fix for something in Review."
         LOOSE_MATCH = "loose_match", "This note matches the description only in part."
 
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="proposals")
@@ -49,6 +50,8 @@ class Proposal(PublicModel, NoteContent):
     action = models.CharField(max_length=16, choices=Action)
     note = models.ForeignKey(Note, models.CASCADE, null=True, blank=True, related_name="proposals")
     based_on_version = models.PositiveIntegerField(null=True, blank=True)
+    # [{"id", "version"}]: the notes that a save takes the place of, as the agent saw them.
+    replaces = models.JSONField(default=list, blank=True)
     # An update touches only these; the other fields below are copies, for display.
     changed_fields = models.JSONField(default=list, blank=True)
 

@@ -1,6 +1,6 @@
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 
 from django.db import OperationalError, connection, transaction
 
@@ -19,28 +19,38 @@ def write_transaction(*, savepoint: bool = True, patience: float | None = None) 
     writers on a lock serves them far sooner. Without a savepoint, an error inside spoils the
     enclosing transaction too. With `patience`, in seconds, it may raise DatabaseBusy.
     """
-    if patience is None or connection.vendor != "sqlite":
-        with sole_writer(), transaction.atomic(savepoint=savepoint):
-            yield
-        return
-    if not _sqlite_writer.acquire(timeout=patience):
-        raise DatabaseBusy
-    with ExitStack() as stack:
-        stack.callback(_sqlite_writer.release)
-        _set_busy_timeout(patience)
-        try:
-            stack.enter_context(transaction.atomic(savepoint=savepoint))
-        except OperationalError as error:
-            raise DatabaseBusy from error
-        finally:
-            _set_busy_timeout(connection.settings_dict["OPTIONS"]["timeout"])
+    with sole_writer(patience), transaction.atomic(savepoint=savepoint):
         yield
+
+
+@contextmanager
+def sole_writer(patience: float | None = None) -> Iterator[None]:
+    if connection.vendor != "sqlite":
+        yield
+        return
+    if not _sqlite_writer.acquire(timeout=-1 if patience is None else patience):
+        raise DatabaseBusy
+    try:
+        with nullcontext() if patience is None else _waiting_at_most(patience):
+            yield
+    finally:
+        _sqlite_writer.release()
+
+
+@contextmanager
+def _waiting_at_most(seconds: float) -> Iterator[None]:
+    _set_busy_timeout(seconds)
+    try:
+        yield
+    except OperationalError as error:
+        if "locked" in str(error):
+            raise DatabaseBusy from error
+        raise
+    finally:
+        if connection.connection is not None:
+            _set_busy_timeout(connection.settings_dict["OPTIONS"]["timeout"])
 
 
 def _set_busy_timeout(seconds: float) -> None:
     connection.ensure_connection()
     connection.connection.execute(f"PRAGMA busy_timeout = {int(seconds * 1_000)}")
-
-
-def sole_writer() -> AbstractContextManager[object]:
-    return _sqlite_writer if connection.vendor == "sqlite" else nullcontext()

@@ -87,7 +87,9 @@ def find_candidates(
         found.always, found.counts = scope.always, scope.counts.copy()
         if state.index_enabled and (with_index or in_context):
             found.category_names = index.category_names(memory)
-        scores = score(index, queries, among=scope.rankable, limit=state.recall_limit)
+        scores = score(
+            index, queries, among=scope.rankable, limit=state.recall_limit, successors=scope.successors
+        )
         if with_index and state.index_enabled:
             # The agent can open the rest, so only what is sure is pushed.
             found.listable = scope.when_relevant

@@ -25,6 +25,7 @@ class Entry(NamedTuple):
     send: str
     project_id: UUID | None
     category_id: UUID | None
+    replaced_by_id: UUID | None
     deleted_at: datetime | None
 
     @property

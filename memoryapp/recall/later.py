@@ -3,7 +3,7 @@
 import numpy as np
 
 from memoryapp.recall.columns import Flags, Floats, largest
-from memoryapp.recall.matching import likeness_by_words
+from memoryapp.recall.matching import likeness_to
 from memoryapp.recall.note_index import NoteIndex, Scope
 
 # How alike the later note must be, counting some of how well it answers the message itself.
@@ -34,10 +34,7 @@ def _later_notes(index: NoteIndex, slot: int, *, among: Flags, confidence: Float
     """The slots of the notes that most likely update this one. An undated note has none."""
     if not (day := index.days[slot]) or not (later := among & (index.days > day)).any():
         return []
-    likeness = likeness_by_words(index, index.entry(slot).wording, later, most=5)
-    if index.vectors is not None and (vector := index.vectors.opening(slot)) is not None:
-        cosines = index.vectors.cosines(vector, among=later, head_start=likeness)
-        likeness = np.maximum(likeness, index.vectors.by_text(index.vectors.centred(cosines, vector)))
+    likeness = likeness_to(index, slot, later)
     bar, most = ALIKE, 1
     if confidence is not None:
         likeness = likeness + np.float32(ANSWERING_SHARE) * np.maximum(confidence, 0)

@@ -10,9 +10,12 @@ from memoryapp.recall.passages import split_passages
 from memoryapp.recall.queries import queries_for, query_for
 from memoryapp.recall.ranking import score
 from memoryapp.recall.terms import plain, terms_of
+from memoryapp.recall.vocabulary import is_english
 
 # Paraphrases and contradictions score from about 0.5, and unrelated notes up to about 0.45.
 SIMILAR = 0.47
+# The same for two notes, with what all the notes have in common left out.
+ALIKE, _MOST_ALIKE = 0.47, 2
 # A search box is stricter than recall, since a word or two is close to much by chance.
 _LOOSE_MATCHES, _LOOSE_EVIDENCE = 10, 0.35
 _COMPARED_PASSAGES = 4
@@ -38,7 +41,7 @@ def close_in_meaning(index: NoteIndex, query: str, among: Flags, embedder: Embed
     return scores.best(among & scores.relevant & (scores.evidence >= _LOOSE_EVIDENCE), _LOOSE_MATCHES)
 
 
-def likeness_by_words(index: NoteIndex, text: str, among: Flags, *, most: int) -> Floats:
+def _likeness_by_words(index: NoteIndex, text: str, among: Flags, *, most: int) -> Floats:
     """For each slot, the share of terms that it has in common with the text. All but the nearest get 0."""
     terms = set(terms_of(text))
     shared = index.keywords.score(terms, among).share
@@ -49,10 +52,32 @@ def likeness_by_words(index: NoteIndex, text: str, among: Flags, *, most: int) -
     return likeness
 
 
+def likeness_to(index: NoteIndex, slot: int, among: Flags) -> Floats:
+    """How alike each note is to this one, beyond what all the notes have in common."""
+    text, vectors = index.entry(slot).wording, index.vectors
+    likeness = _likeness_by_words(index, text, among, most=5)
+    vector = vectors.opening(slot) if vectors is not None else None
+    if vectors is None or vector is None or not (vectors.embedder.is_multilingual or is_english(text)):
+        return likeness
+    cosines = vectors.cosines(vector, among=among, head_start=likeness)
+    # The model knows better than a count of shared words, unless nearly all are shared.
+    return np.maximum(vectors.by_text(vectors.centred(cosines, vector)), likeness * likeness)
+
+
+def most_alike(index: NoteIndex, slot: int) -> list[tuple[int, float]]:
+    others = index.in_scope_of(slot)
+    if not others[slot]:
+        return []
+    others[slot] = False
+    likeness = likeness_to(index, slot, others)
+    slots = largest(likeness, others & (likeness >= ALIKE), _MOST_ALIKE).tolist()
+    return [(other, min(float(likeness[other]), 1.0)) for other in slots]
+
+
 def most_similar(
     index: NoteIndex, text: str, among: Flags, embedder: Embedder | None, limit: int
 ) -> list[tuple[int, float]]:
-    likeness = shared = likeness_by_words(index, text, among, most=5 * limit)
+    likeness = shared = _likeness_by_words(index, text, among, most=5 * limit)
     if index.vectors is not None:
         index.embed_soonest_needed(shared, among)
         for passage in split_passages(text)[:_COMPARED_PASSAGES]:

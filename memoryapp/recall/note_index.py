@@ -40,6 +40,8 @@ class Scope:
     always: list[Entry]
     counts: Counter[Why]
     entries: list[Entry | None]
+    # For each replaced note's slot, that of the note which now stands in its place.
+    successors: dict[int, int]
     # Kept by later.py, under the number of passages that had been embedded.
     later_than_always: dict[int, list[int]] = field(default_factory=dict)
 
@@ -74,7 +76,7 @@ class NoteIndex:
         self._characters = 0
         self._plain_wordings: list[str] = []
         self._project_numbers: dict[UUID | None, int] = {None: _NONE}
-        self._held, self._live, self._always = (Column(np.bool_) for _ in range(3))
+        self._held, self._live, self._always, self._replaced = (Column(np.bool_) for _ in range(4))
         # Each note's date as an ordinal; 0 where it has none.
         self._days = Column(np.int32)
         self._project = Column(np.int32)
@@ -150,6 +152,16 @@ class NoteIndex:
             self._category_names = dict(memory.categories.values_list("id", "name"))
         return self._category_names
 
+    def embed_small_backlog(self, slot: int) -> bool:
+        """Whether the slot then has all the vectors that it will get."""
+        if (
+            self.vectors is not None
+            and slot in self._backlog
+            and sum(self._backlog.values()) <= SMALL_BACKLOG
+        ):
+            self.embed_soonest_needed(np.zeros(len(self.entries), np.float32), self.live)
+        return self.vectors is None or slot not in self._backlog
+
     def entry(self, slot: int) -> Entry:
         entry = self.entries[slot]
         assert entry is not None
@@ -173,6 +185,15 @@ class NoteIndex:
     @property
     def live(self) -> Flags:
         return self._live.values
+
+    @property
+    def current(self) -> Flags:
+        return self.live & ~self._replaced.values
+
+    def in_scope_of(self, slot: int) -> Flags:
+        """The notes that an agent could find, in exactly the slot's scope."""
+        same: Flags = self._project.values == self._project.values[slot]
+        return same & self.scope(self.entry(slot).project_id).searchable
 
     @property
     def days(self) -> NDArray[np.int32]:
@@ -212,9 +233,20 @@ class NoteIndex:
             sendable=sendable,
             rankable=rankable,
             entries=self.entries,
+            successors=self._successors(in_reach & self._held_back_by(Why.REPLACED)),
             always=[self.entry(slot) for slot in np.flatnonzero(sendable & ~rankable).tolist()],
             counts=Counter({why: int(np.count_nonzero(flags)) for why, flags in counts.items()}),
         )
+
+    def _successors(self, replaced: Flags) -> dict[int, int]:
+        successors = {}
+        for slot in np.flatnonzero(replaced).tolist():
+            note, seen = self.entry(slot), set()
+            while note.replaced_by_id in self.slots and note.id not in seen:
+                seen.add(note.id)
+                note = self.entry(self.slots[note.replaced_by_id])
+            successors[slot] = self.slots[note.id]
+        return successors
 
     def _held_back_by(self, *reasons: Why) -> Flags:
         flags = np.zeros(len(self.entries), np.bool_)
@@ -237,6 +269,7 @@ class NoteIndex:
         fields = (
             (self._held, True),
             (self._live, entry.deleted_at is None),
+            (self._replaced, entry.replaced_by_id is not None),
             (self._days, entry.noted_on.toordinal() if entry.noted_on else 0),
             (self._always, entry.send == Send.ALWAYS),
             (self._project, self._project_numbers.setdefault(entry.project_id, len(self._project_numbers))),

@@ -5,7 +5,7 @@ the message token by token. Relevance is decided apart from rank, since some not
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,13 +17,13 @@ from memoryapp.recall.queries import Query
 from memoryapp.recall.vectors import VectorIndex
 
 # Rank. These were fitted on four of the five stores in each public set.
-QUICK_KEYWORDS = 0.4
+QUICK_KEYWORDS = 0.25
 SHORTLIST = 20
 TOKENS = 1.4
 KEYWORDS = 0.3
 MEANING = 0.25
 # Likeness to the best few notes, which finds the rest of a subject that the message only implies.
-SUBJECT, SUBJECT_NOTES = 0.25, 5
+SUBJECT, SUBJECT_NOTES = 0.4, 5
 
 # Relevance. Evidence is the plain cosine, plus this much for holding all of the message's words.
 EVIDENCE_KEYWORDS = 0.25
@@ -88,8 +88,30 @@ class Scores:
         return slots
 
 
-def score(index: NoteIndex, queries: Sequence[Query], *, among: Flags, limit: int) -> Scores:
-    """Rank the best `limit` notes of `among` with care, and all the others roughly."""
+def score(
+    index: NoteIndex,
+    queries: Sequence[Query],
+    *,
+    among: Flags,
+    limit: int,
+    successors: Mapping[int, int] = {},
+) -> Scores:
+    """Rank the best `limit` notes of `among` with care, and all the others roughly.
+
+    A note scores at least as well as the replaced notes whose successor it is.
+    """
+    links = {old: new for old, new in successors.items() if among[new]}
+    if not links:
+        return _score_all(index, queries, among, limit)
+    old, new, among = list(links), list(links.values()), among.copy()
+    among[old] = True
+    scores = _score_all(index, queries, among, limit)
+    for values in (scores.values, scores.evidence, scores.relevant, scores.confidence):
+        np.maximum.at(values, new, values[old])
+    return scores
+
+
+def _score_all(index: NoteIndex, queries: Sequence[Query], among: Flags, limit: int) -> Scores:
     each = [_with_dates(index, query, _score_one(index, query, among, limit)) for query in queries]
     if len(each) == 1:
         return each[0]

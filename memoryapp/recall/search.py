@@ -35,8 +35,9 @@ def search_notes(
     queries = queries_for(query, embedder)
     project_id = project.pk if project else None
     with current_index(memory, embedder) as (index, _):
-        reach = index.searchable_anywhere if every_project else index.scope(project_id).searchable
-        scores = score(index, queries, among=reach, limit=limit)
+        scope = index.scope(project_id)
+        reach = index.searchable_anywhere if every_project else scope.searchable
+        scores = score(index, queries, among=reach, limit=limit, successors=scope.successors)
         slots = scores.best(reach & scores.relevant, limit)
         found = [(index.entry(slot).id, float(scores.evidence[slot])) for slot in slots]
     return _hits(memory, sorted(found, key=lambda pair: -pair[1]))
@@ -56,14 +57,32 @@ def matching_ids(
 
 
 def similar_notes(*, memory: Memory, text: str, include_deleted: bool = False, limit: int = 3) -> list[Hit]:
-    """Notes in any scope that may say the same as the text, or the opposite. 1 is the same wording."""
+    """Notes in any scope that may say the same as the text, or the opposite. 1 is the same wording.
+
+    A replaced note counts as a deleted one.
+    """
     from memoryapp.recall.matching import most_similar
 
     embedder = current_embedder()
     with current_index(memory, embedder) as (index, _):
-        similar = most_similar(index, text, index.held if include_deleted else index.live, embedder, limit)
+        similar = most_similar(index, text, index.held if include_deleted else index.current, embedder, limit)
         found = [(index.entry(slot).id, likeness) for slot, likeness in similar]
     return _hits(memory, found)
+
+
+def alike_notes(*, memory: Memory, note_ids: Sequence[UUID]) -> list[tuple[UUID, UUID, float]] | None:
+    """For each note that could be found, those most like it in its scope. None until they are embedded."""
+    from memoryapp.recall.matching import most_alike
+
+    pairs = []
+    # The index is let go between notes, so that no message waits for this.
+    for note_id in note_ids:
+        with current_index(memory, current_embedder()) as (index, _):
+            if (slot := index.slots.get(note_id)) is not None:
+                if not index.embed_small_backlog(slot):
+                    return None
+                pairs += [(note_id, index.entry(other).id, alike) for other, alike in most_alike(index, slot)]
+    return pairs
 
 
 def warm_up(memory: Memory) -> None:

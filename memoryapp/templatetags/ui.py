@@ -12,6 +12,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from memoryapp.text import counted
+from memoryapp.web import previews
 from memoryapp.web.access import PageRequest
 from memoryapp.web.diffs import word_diff
 from memoryapp.web.icons import ICONS
@@ -21,6 +22,8 @@ from memoryapp.web.shell.navigation import Shell
 register = template.Library()
 register.filter("counted", counted)
 register.filter("markdown", render_markdown)
+for function in (previews.own_title, previews.shares_wording, previews.text_after_title, previews.with_code):
+    register.filter(function)
 register.simple_tag(word_diff, name="diff")
 
 

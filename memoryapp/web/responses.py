@@ -9,10 +9,12 @@ from django.contrib import messages
 from django.forms import BaseForm
 from django.http import HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import reswap, trigger_client_event
 
 from memoryapp.errors import Refusal
+from memoryapp.models import Change
 from memoryapp.web.access import PageRequest
 
 P = ParamSpec("P")
@@ -47,6 +49,13 @@ def done(
     response = toast(close_dialog(HttpResponse(status=204)), message, undo_url=undo_url, at=at)
     request.memory.refresh_from_db(fields=["revision"])
     return _tell_page(response, "revised", revision=request.memory.revision, showUrl=show_url)
+
+
+def undo_url_for(change: Change | None) -> str:
+    """Where a toast's Undo takes back the change, with the rest of its batch."""
+    if change and change.batch_id:
+        return reverse("activity-undo-batch", args=[change.batch_id])
+    return reverse("activity-undo", args=[change.pk]) if change else ""
 
 
 def refused(request: PageRequest, refusal: Refusal) -> HttpResponse:

@@ -207,7 +207,8 @@ def test_it_may_improve_its_own_note(memory, hear, verdict, kept, asks):
     memory.notes.update(is_new=False)
     hear(PARQUET, then=[json.dumps({"verdict": verdict})])
 
-    assert (texts(memory), len(waiting(memory))) == (kept, asks)
+    assert (sorted(note.text for note in memory.notes.sendable()), len(waiting(memory))) == (kept, asks)
+    assert memory.notes.exclude(replaced_by=None).count() == (verdict == "replaces")
     assert memory.notes.filter(is_new=True).count() == (PARQUET in kept)
 
 

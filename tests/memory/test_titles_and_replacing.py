@@ -43,14 +43,17 @@ def state(note):
     return note.title, note.text, note.project, note.send, note.kind
 
 
-def test_replace_on_the_page_changes_the_text_and_its_title_alone(owner_client, note, proposal, kiln):
+def test_replace_on_the_page_keeps_the_old_notes_scope_send_and_kind(owner_client, note, proposal, kiln):
     pages = Pages(owner_client)
-    assert "It stays a preference" in " ".join(pages.get("proposal-similar", proposal.pk).text.split())
+    assert "takes its place: a preference" in " ".join(
+        pages.get("proposal-similar", proposal.pk).text.split()
+    )
     pages.post(
         "proposal-decide", proposal.pk, decision="allow", text=LISBON, scope=kiln.pk, replace=f"{note.pk}:1"
     )
 
-    assert state(note) == ("Lives in Lisbon", LISBON, None, "always", "preference")
+    assert state(note)[1] == BERLIN
+    assert state(note.replaced_by) == ("Lives in Lisbon", LISBON, None, "always", "preference")
 
 
 def test_replace_takes_the_scope_and_send_that_the_user_chose(note, proposal, kiln):

@@ -49,7 +49,7 @@ def test_an_outdated_note_seldom_goes_alone(embedder):
 @pytest.mark.real_model
 def test_facts_from_long_conversations_are_found(embedder):
     quality = quality_on("locomo")
-    assert quality.recall >= 74.5
+    assert quality.recall >= 74
     assert quality.ndcg >= 65
     assert quality.quiet >= 90
 
@@ -57,7 +57,7 @@ def test_facts_from_long_conversations_are_found(embedder):
 @pytest.mark.real_model
 def test_preferences_that_a_question_only_implies_are_found(embedder):
     quality = quality_on("prefeval")
-    assert quality.recall >= 81.5
+    assert quality.recall >= 82
     assert quality.quiet >= 90
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -120,9 +120,12 @@ async def _answer(
         client = known_as.client_info.name if known_as else ""
         if question := await in_thread(partial(question_about, agent, result, client=client)):
             return question
+    first = result
     for _ in range(round(settings.MCP_WAIT_SECONDS / POLL_SECONDS)):
         if result.waiting_for is None:
             break
         await asyncio.sleep(POLL_SECONDS)
         result = await in_thread(partial(proposal_result, agent, str(result.waiting_for)))
-    return result
+    if result.waiting_for or result is first:
+        return first
+    return replace(result, text=f"{result.text}\n{first.related}".rstrip())

@@ -1,16 +1,21 @@
-from datetime import datetime
+from contextlib import suppress
+from datetime import UTC, datetime
 from uuid import UUID
 
+from django.db.models import Q
 from ninja import Query, Router
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from memoryapp import limits
 from memoryapp.api.rest.auth import ApiRequest, actor_of
 from memoryapp.api.rest.errors import REFUSALS
 from memoryapp.api.rest.note_shapes import NoteOut, show_note
-from memoryapp.api.rest.shapes import Page, Paging
+from memoryapp.api.rest.shapes import Input, Page, Paging
+from memoryapp.context.records import session_key
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory import undo
-from memoryapp.models import Change, Origin
+from memoryapp.memory.undo_by_source import undo_by_source
+from memoryapp.models import Change, Conversation, Memory, Origin
 
 router = Router(tags=["changes"])
 
@@ -34,6 +39,24 @@ class UndoneOut(ChangeOut):
     note: NoteOut
 
 
+class SourceIn(Input):
+    agent: str = Field("", max_length=limits.AGENT_NAME_LENGTH, description="Its name.")
+    conversation: str = Field("", max_length=255, description="Our id for it, or the client's.")
+    since: datetime | None = Field(None, description="In UTC, unless it says otherwise.")
+    dry_run: bool = False
+
+
+class NamedNote(BaseModel):
+    id: UUID
+    title: str
+
+
+class SourceUndoneOut(BaseModel):
+    undone: int = Field(description="How many changes.")
+    left_alone: int = Field(description="How many notes.")
+    left_alone_notes: list[NamedNote]
+
+
 def show_change(change: Change) -> ChangeOut:
     return ChangeOut(
         id=change.pk,
@@ -54,7 +77,38 @@ def show_change(change: Change) -> ChangeOut:
 @router.get("/changes", response={200: Page[ChangeOut], **REFUSALS})
 def list_changes(request: ApiRequest, paging: Query[Paging]) -> Page[ChangeOut]:
     """Newest first."""
-    return paging.page_of(undo.with_undo_state(request.memory.changes.all()), show_change)
+    return paging.page_of(undo.with_undo_state(request.memory.changes.filter(part_of=None)), show_change)
+
+
+@router.post("/changes/undo", response={200: SourceUndoneOut, **REFUSALS})
+def undo_source(request: ApiRequest, body: SourceIn) -> SourceUndoneOut:
+    """All that one agent or one conversation changed. Notes that were changed since are left alone."""
+    memory = request.memory
+    if (
+        body.agent
+        and not memory.changes.filter(agent_name=body.agent).exists()
+        and not memory.agents.filter(name=body.agent).exists()
+    ):
+        raise Refusal(Code.NOT_FOUND, "There is no agent of that name.", field="agent")
+    undone = undo_by_source(
+        memory=memory,
+        actor=actor_of(request),
+        agent_name=body.agent,
+        conversation=_conversation(memory, body.conversation) if body.conversation else None,
+        since=body.since and body.since.replace(tzinfo=body.since.tzinfo or UTC),
+        dry_run=body.dry_run,
+    )
+    named = [NamedNote(id=note.pk, title=note.title) for note in undone.left_alone]
+    return SourceUndoneOut(undone=len(undone.changes), left_alone=len(named), left_alone_notes=named)
+
+
+def _conversation(memory: Memory, name: str) -> Conversation:
+    named = Q(external_id=session_key(name))
+    with suppress(ValueError):
+        named |= Q(pk=UUID(name))
+    if conversation := memory.conversations.filter(named).first():
+        return conversation
+    raise Refusal(Code.NOT_FOUND, "There is no such conversation.", field="conversation")
 
 
 @router.post("/changes/{change_id}/undo", response={200: UndoneOut, **REFUSALS})

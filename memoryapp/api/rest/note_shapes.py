@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from memoryapp.api.rest.places import PlaceIn
 from memoryapp.api.rest.shapes import LARGEST_INTEGER, Input, Paging
+from memoryapp.memory.listing import Order, State
 from memoryapp.models import Kind, Note, NoteVersion, Origin, Send, Source
 from memoryapp.models.notes import CONTENT_FIELDS
 
@@ -23,6 +24,7 @@ class NoteState(BaseModel):
     use_when: str
     paths: list[str]
     expires_on: date | None
+    replaced_by: UUID | None
     version: int
     noted_on: date | None
     agent: str | None
@@ -54,6 +56,7 @@ class NoteFieldsIn(PlaceIn):
             "updated_at",
             "deleted_at",
             "last_sent_at",
+            "replaced_by",
         }
     )
 
@@ -75,6 +78,7 @@ class NoteIn(NoteFieldsIn):
     read_only = NoteFieldsIn.read_only | {"version"}
 
     text: str
+    replaces: list[UUID] = Field([], description="Notes in its scope that it takes the place of.")
 
 
 class NotePatch(NoteFieldsIn):
@@ -96,6 +100,8 @@ class NoteQuery(Paging):
     kind: Kind | None = None
     source: Source | None = None
     agent: str = Field("", description="The name of the agent that saved them.")
+    state: State | None = None
+    sort: Order | None = None
     deleted: bool = False
 
 
@@ -122,4 +128,5 @@ def _state(row: Note | NoteVersion) -> dict[str, Any]:
         "category": row.category.name if row.category else None,
         "project": row.project.path if row.project else None,
         "agent": row.agent_name or None,
+        "replaced_by": row.replaced_by_id,
     }

@@ -25,6 +25,7 @@ from memoryapp.memory.categories import find_category, get_category
 from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.listing import ANY, NoteFilter, filtered_notes
 from memoryapp.memory.locking import locked
+from memoryapp.memory.replacing import notes_to_replace, replace_notes
 
 router = Router(tags=["notes"])
 
@@ -50,6 +51,8 @@ def list_notes(request: ApiRequest, query: Query[NoteQuery]) -> Page[NoteOut]:
         kind=query.kind or "",
         source=query.source or "",
         agent=query.agent,
+        state=query.state or "",
+        order=query.sort or "",
         deleted=query.deleted,
         only_searchable=not request.agent.is_owner,
     )
@@ -63,7 +66,12 @@ def add_note(request: ApiRequest, body: NoteIn) -> Status[Any]:
         return notes_for_agents.remember(request, body)
     with locked(request.memory):
         fields = body.plain_fields() | chosen_places(request.memory, body)
-        result = notes.add_note(memory=request.memory, actor=actor_of(request), **fields)
+        if replaces := notes_to_replace(request.memory, body.replaces):
+            result = replace_notes(
+                memory=request.memory, actor=actor_of(request), replaces=replaces, **fields
+            )
+        else:
+            result = notes.add_note(memory=request.memory, actor=actor_of(request), **fields)
     return Status(201 if result.change else 200, show_note(result.note))
 
 

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from ninja import Status
 
+from memoryapp import limits
 from memoryapp.api.rest.auth import ApiRequest, hides_wording
 from memoryapp.api.rest.note_shapes import NoteFieldsIn, NoteIn, NotePatch, show_note
 from memoryapp.api.rest.places import chosen_places
@@ -14,11 +15,12 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.memory.agents import writes
 from memoryapp.memory.agents.guards import check_may_write
 from memoryapp.memory.agents.types import Caller, Outcome
+from memoryapp.memory.replacing import notes_to_replace
 from memoryapp.models import Note
 
 
 def remember(request: ApiRequest, body: NoteIn) -> Status[Any]:
-    outcome = writes.remember(**_arguments(request, body))
+    outcome = writes.remember(**_arguments(request, body), replaces=_replaced(request, body))
     return _reply(request, outcome, 201 if outcome.change else 200)
 
 
@@ -31,6 +33,11 @@ def update(request: ApiRequest, note_id: UUID, body: NotePatch) -> Status[Any]:
 def forget(request: ApiRequest, note_id: UUID) -> Status[Any]:
     caller = check_may_write(Caller(request.agent))
     return _reply(request, writes.forget(caller=caller, note=_note_in_reach(request, note_id)), 204)
+
+
+def _replaced(request: ApiRequest, body: NoteIn) -> list[Note]:
+    ids = body.replaces[: limits.REPLACED_NOTES + 1]
+    return notes_to_replace(request.memory, (_note_in_reach(request, note_id).pk for note_id in ids))
 
 
 def _note_in_reach(request: ApiRequest, note_id: UUID) -> Note:

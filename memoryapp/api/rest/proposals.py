@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import date, datetime
 from functools import partial
 from typing import Any
 from uuid import UUID
@@ -34,6 +34,10 @@ class ProposalOut(BaseModel):
     project: str | None
     quote: str
     evidence: Proposal.Evidence
+    use_when: str
+    paths: list[str]
+    expires_on: date | None
+    replaces: list[UUID]
     note_id: UUID | None
     change_id: UUID | None
     created_at: datetime
@@ -50,7 +54,7 @@ class AllowIn(PlaceIn):
     text: str | None = None
     send: Send | None = None
     always: bool = Field(False, description="Let this agent save without asking from now on.")
-    replace: UUID | None = Field(None, description="A similar note that this one takes the place of.")
+    replace: UUID | None = Field(None, description="A similar note that takes this one's text, in place.")
     version: int | None = Field(
         None, ge=1, le=LARGEST_INTEGER, description="The version of the note that the user has seen."
     )
@@ -64,11 +68,12 @@ def show_proposal(request: ApiRequest, proposal: Proposal) -> ProposalOut:
     shown = {
         "url": proposals.proposal_url(proposal),
         "agent": proposal.agent.name,
+        "replaces": [each["id"] for each in proposal.replaces],
         "category": proposal.category.name if proposal.category else None,
         "project": proposal.project.path if proposal.project else proposal.project_path or None,
     }
     if hides_wording(request, proposal.note_id):
-        shown |= {"title": "", "text": ""}
+        shown |= {"title": "", "text": "", "use_when": "", "paths": []}
     return ProposalOut.model_validate(vars(proposal) | shown)
 
 

@@ -17,6 +17,7 @@ from memoryapp.api.rest import (
     projects,
     proposals,
     recall,
+    review,
     settings,
 )
 from memoryapp.api.rest.auth import owner_token
@@ -35,7 +36,7 @@ api = NinjaAPI(
 )
 api.add_decorator(once_per_key)
 api.add_decorator(naming_ignored)
-for resource in (notes, categories, projects, recall, proposals, changes, settings, conversations):
+for resource in (notes, categories, projects, recall, review, proposals, changes, settings, conversations):
     api.add_router("", resource.router)
 translate_errors(api)
 

@@ -3,15 +3,13 @@
 import json
 
 from memoryapp import limits
-from memoryapp.chat.learning.questions import object_schema, parse_object
-from memoryapp.chat.setup.connections import active_model
-from memoryapp.errors import Code, Refusal
-from memoryapp.llm.types import Message, ModelError
+from memoryapp.chat.learning.asking import ask_model
+from memoryapp.chat.learning.questions import object_schema
+from memoryapp.llm.types import Message
 from memoryapp.models import Memory, Note, NoteQuerySet, Send
 from memoryapp.text import shorten
 
 _NOTE_CHARACTERS = 1_500
-_REPLY_TOKENS = 1_000
 _SYSTEM = """\
 An assistant keeps notes about a user and their projects, and must know when to look one up. For the note \
 that you are given, write one line that names the tasks in which it is needed. Use the words of a request \
@@ -32,22 +30,12 @@ def notes_without_use_when(memory: Memory) -> NoteQuerySet:
 
 def suggest_use_when(*, memory: Memory, note: Note) -> str:
     """Empty where the model gave none."""
-    model = active_model(memory)
-    if model is None:
-        raise Refusal(Code.UNAVAILABLE, "Suggestions need a model. Set one up on the Models page.")
     examples = [
         message
         for text, line in _EXAMPLES
         for message in (Message("user", text), Message("assistant", json.dumps({"use_when": line})))
     ]
-    try:
-        reply = model.client.complete(
-            system=_SYSTEM,
-            messages=[*examples, Message("user", note.text[:_NOTE_CHARACTERS])],
-            json_schema=object_schema(use_when={"type": "string"}),
-            max_tokens=min(_REPLY_TOKENS, (model.window or 4 * _REPLY_TOKENS) // 4),
-        )
-    except ModelError as error:
-        raise Refusal(Code.UNAVAILABLE, error.message) from None
-    line = parse_object(reply.text).get("use_when")
+    messages = [*examples, Message("user", note.text[:_NOTE_CHARACTERS])]
+    schema = object_schema(use_when={"type": "string"})
+    line = ask_model(memory, system=_SYSTEM, messages=messages, schema=schema).get("use_when")
     return shorten(line, limits.USE_WHEN_LENGTH) if isinstance(line, str) else ""

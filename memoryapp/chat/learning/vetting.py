@@ -1,7 +1,9 @@
 """Decides what becomes of each note that the model found. The prompt is trusted with none of this."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 
 from memoryapp import limits
 from memoryapp.chat.learning.passages import Passage
@@ -13,7 +15,7 @@ from memoryapp.memory.agents.guards import check_may_write
 from memoryapp.memory.agents.secrets import find_secret
 from memoryapp.memory.agents.types import Caller, Outcome
 from memoryapp.memory.agents.wording import adds_nothing, names_project, share_covered
-from memoryapp.memory.agents.writes import draft_change, draft_note, submit
+from memoryapp.memory.agents.writes import draft_note, submit
 from memoryapp.memory.categories import find_category
 from memoryapp.memory.notes import NoteFields
 from memoryapp.models import Kind, Memory, Note, Origin, Proposal, Send
@@ -76,7 +78,8 @@ def vet(*, caller: Caller, passage: Passage, candidate: Candidate, compare: Comp
         if verdict == "same":
             return None
         if verdict == "replaces":
-            draft = draft_change(caller=caller, note=rivals[0], scope=None, fields={"text": text})
+            draft.replaces = [{"id": str(rivals[0].pk), "version": rivals[0].version}]
+            draft.category = draft.category or rivals[0].category
         if verdict in ("replaces", "different"):
             rivals = rivals[1:]
     if known.deleted or any(share_covered(text, by=other) >= ALIKE for other in known.denied):
@@ -136,14 +139,20 @@ def _draft(caller: Caller, candidate: Candidate) -> Proposal | None:
         category=category,
         use_when=shorten(candidate.use_when, limits.USE_WHEN_LENGTH),
     )
+    with suppress(ValueError):
+        fields["expires_on"] = date.fromisoformat(candidate.expires_on)
     return draft_note(caller=caller, scope=scope, asked=False, fields=fields)
 
 
 def _known_about(caller: Caller, text: str) -> Known:
     hits = similar_notes(memory=caller.memory, text=text, include_deleted=True, limit=NOTES_COMPARED)
     return Known(
-        kept=[note for note, _ in hits if not note.deleted_at and note.project in (None, caller.project)],
-        deleted=[note for note, _ in hits if note.deleted_at],
+        kept=[
+            note
+            for note, _ in hits
+            if not (note.deleted_at or note.replaced_by_id) and note.project in (None, caller.project)
+        ],
+        deleted=[note for note, _ in hits if note.deleted_at or note.replaced_by_id],
         proposals=list(caller.memory.proposals.exclude(text="")[:PROPOSALS_COMPARED]),
     )
 

@@ -16,7 +16,7 @@ from memoryapp.text import shorten, tidy
 
 FILE_BYTES = 64 * 1024
 # These have a line only where the note has a value.
-OPTIONAL_FIELDS = ("use_when", "paths", "expires_on")
+OPTIONAL_FIELDS = ("use_when", "paths", "expires_on", "replaced_by")
 FIELDS = ("id", "title", "kind", "send", "enabled", "project", "category", "date", *OPTIONAL_FIELDS)
 _SWITCH = {"true": "true", "yes": "true", "on": "true", "false": "false", "no": "false", "off": "false"}
 _CONFLICT = re.compile(r"^<{7} .*\n(?s:.*?)^>{7} ", re.M)

@@ -68,6 +68,7 @@ class State(BaseModel):
     category: int | None
     noted_on: date | None
     told: bool
+    replaced_by: UUID | None = None
     deleted_at: Moment | None
 
 

@@ -1,10 +1,13 @@
 """Why an agent's write must wait for the user, whatever the save setting."""
 
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
+from django.db.models import Count, Subquery
 from django.utils import timezone
 
 from memoryapp.memory.agents.evidence import Evidence, stands_in
+from memoryapp.memory.agents.proposals import replaced_notes
 from memoryapp.memory.agents.wording import (
     asks_not_to_drop,
     asks_to_drop,
@@ -17,14 +20,24 @@ from memoryapp.memory.agents.wording import (
     without_asides,
     words_of,
 )
-from memoryapp.models import Proposal
+from memoryapp.models import Agent, Proposal
 
 # A quote supports a note when this share of the note's words stands in it.
 SUPPORTING_SHARE = 0.25
 # How many changes one agent may make unasked in this time.
 UNASKED_CHANGES, UNASKED_PERIOD = 50, timedelta(minutes=10)
+REVIEW_PERIOD = timedelta(minutes=30)
 
 Action, Hold = Proposal.Action, Proposal.Hold
+
+
+class Standing(NamedTuple):
+    always_allow: bool
+    # An agent that is caught in a loop must not fill the memory.
+    is_past_rate: bool
+    # It has just read Review, whose fixes always wait.
+    is_reviewing: bool
+    waiting: int
 
 
 def reason_to_ask(draft: Proposal, evidence: Evidence, *, was_denied: bool) -> str:
@@ -35,7 +48,8 @@ def reason_to_ask(draft: Proposal, evidence: Evidence, *, was_denied: bool) -> s
     if evidence.found and not points_back and not _quote_supports(draft, evidence):
         return Hold.UNSUPPORTED
     # Words from before the note's last change are no request to change it again.
-    if draft.note and draft.note.told and not (evidence.said_at and evidence.said_at > draft.note.updated_at):
+    targets = [draft.note] if draft.note else replaced_notes(draft)
+    if any(note.told and not (evidence.said_at and evidence.said_at > note.updated_at) for note in targets):
         return Hold.TOLD
     if (was_denied and not evidence.found) or _deleted_since(draft, evidence.said_at):
         return Hold.TURNED_DOWN
@@ -44,10 +58,17 @@ def reason_to_ask(draft: Proposal, evidence: Evidence, *, was_denied: bool) -> s
     return draft.hold
 
 
-def is_past_rate(draft: Proposal) -> bool:
-    """An agent that is caught in a loop must not fill the memory."""
-    recent = draft.agent.proposals.filter(automatic=True, created_at__gt=timezone.now() - UNASKED_PERIOD)
-    return recent.count() >= UNASKED_CHANGES
+def standing_of(agent: Agent) -> Standing:
+    """Read afresh, as a chat's copy of its agent may be a whole turn old."""
+    now, own = timezone.now(), agent.proposals.order_by().values("agent")
+    unasked = own.filter(automatic=True, created_at__gt=now - UNASKED_PERIOD).annotate(count=Count("pk"))
+    waiting = own.filter(status=Proposal.Status.PENDING).annotate(count=Count("pk"))
+    counts = (Subquery(unasked.values("count")), Subquery(waiting.values("count")))
+    always_allow, read_review_at, made, waits = Agent.objects.values_list(
+        "always_allow", "review_reading__read_at", *counts
+    ).get(pk=agent.pk)
+    is_reviewing = read_review_at is not None and read_review_at > now - REVIEW_PERIOD
+    return Standing(always_allow, (made or 0) >= UNASKED_CHANGES, is_reviewing, waits or 0)
 
 
 def asked_again(draft: Proposal, evidence: Evidence, denial: Proposal) -> bool:

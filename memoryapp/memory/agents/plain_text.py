@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from memoryapp.formats.clients.forms import Summary
-from memoryapp.memory.agents.proposals import sync_with_note
+from memoryapp.memory.agents.proposals import replaced_notes, sync_with_note
 from memoryapp.models import Project, Proposal, Send
 from memoryapp.text import one_line, printable, suggest_title
 
@@ -26,6 +26,7 @@ def _changes(proposal: Proposal) -> Iterator[tuple[str, str]]:
     note, is_save = proposal.note, proposal.action == Proposal.Action.SAVE
     if note and note.text != proposal.text:
         yield "Replaces", note.text
+    yield from (("Replaces", old.text) for old in replaced_notes(proposal))
     if note and not is_save and "project" in proposal.changed_fields:
         yield "Was in", _scope(note.project)
     if proposal.title != suggest_title(proposal.text) and (is_save or "title" in proposal.changed_fields):

@@ -19,6 +19,7 @@ from memoryapp.memory.changes import Actor, Result
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.notes import add_note, delete_note, edit_note
 from memoryapp.memory.projects import project_for_path
+from memoryapp.memory.replacing import inherited_from, notes_to_replace, replace_notes
 from memoryapp.memory.validation import clean_text, clean_title, clean_use_when
 from memoryapp.models import Category, Change, Memory, Note, Origin, Project, Proposal
 from memoryapp.models.notes import EDITABLE_FIELDS
@@ -67,13 +68,14 @@ def allow_proposal(
     proposal: Proposal,
     always: bool = False,
     replace: Note | None = None,
+    succeeds: Note | None = None,
     expected_version: int | None = None,
     **edits: Unpack[Edits],
 ) -> Outcome:
     """A refusal leaves the proposal waiting.
 
-    `replace` is a similar note that a save takes the place of. `expected_version` is the version of
-    that note, or of the proposal's own, that the user was looking at.
+    `replace` is a similar note that takes the save's text, and `succeeds` one that the save replaces.
+    `expected_version` is the version of that note, or of the proposal's own, that the user was looking at.
     """
     with _deciding(proposal, Proposal.Status.ALLOWED) as current:
         if current.action != Proposal.Action.FORGET:
@@ -82,7 +84,9 @@ def allow_proposal(
             _take_edits(current, edits)
             check_no_figures(current.memory, *new_wording(current))
         if replace and current.action == Proposal.Action.SAVE:
-            _make_replacement(current, replace, chosen=edits)
+            _make_edit_in_place(current, replace, chosen=edits)
+        elif succeeds and current.action == Proposal.Action.SAVE:
+            _make_successor(current, succeeds, expected_version or succeeds.version, chosen=edits)
         current.based_on_version = expected_version or current.based_on_version
         result = apply_proposal(current)
         current.note, current.change = result.note, result.change
@@ -118,6 +122,8 @@ def describe(proposal: Proposal, *, undone: bool = False) -> Outcome:
 
     notice = change.get_action_display()
     message = f"{notice}: note {short_id(note.pk)}."
+    if proposal.replaces:
+        message += f" It replaces {', '.join(short_id(UUID(each['id'])) for each in proposal.replaces)}."
     if undone:
         message += " The user has since undone this."
     shows_edit = proposal.edited and note.enabled and not note.deleted_at and proposal.memory.enabled
@@ -184,7 +190,7 @@ def _take_edits(proposal: Proposal, edits: Edits) -> None:
                 proposal.changed_fields.append(name)
 
 
-def _make_replacement(proposal: Proposal, note: Note, *, chosen: Edits) -> None:
+def _make_edit_in_place(proposal: Proposal, note: Note, *, chosen: Edits) -> None:
     """It takes the text and what is shown with that. Its scope, Send and kind stay, unless chosen."""
     brought = {
         name for name in ("text", "category", "use_when", "paths", "expires_on") if getattr(proposal, name)
@@ -196,6 +202,37 @@ def _make_replacement(proposal: Proposal, note: Note, *, chosen: Edits) -> None:
     proposal.changed_fields = [name for name in EDITABLE_FIELDS if name in brought]
     for name in set(EDITABLE_FIELDS) - brought - {"title"}:
         setattr(proposal, name, getattr(note, name))
+
+
+def _make_successor(proposal: Proposal, note: Note, version: int, *, chosen: Edits) -> None:
+    """It keeps the old note's scope, Send and kind, unless the user chose others."""
+    inherited: dict[str, Any] = {**inherited_from([note]), "kind": note.kind}
+    for name, value in inherited.items():
+        if not (proposal.category if name == "category" else name in chosen):
+            setattr(proposal, name, value)
+    proposal.project_path, proposal.replaces = "", [{"id": str(note.pk), "version": version}]
+
+
+def replaced_notes(proposal: Proposal) -> list[Note]:
+    """As they are now, without any that were erased."""
+    ids = [UUID(each["id"]) for each in proposal.replaces]
+    notes = proposal.memory.notes.filter(erased_at=None).select_related("project").in_bulk(ids)
+    return [notes[note_id] for note_id in ids if note_id in notes]
+
+
+def _still_as_seen(proposal: Proposal) -> list[Note]:
+    """The notes to replace. One whose text has changed since may no longer be outdated."""
+    notes = notes_to_replace(proposal.memory, (UUID(each["id"]) for each in proposal.replaces))
+    for note, seen in zip(notes, proposal.replaces, strict=True):
+        if (
+            note.version != seen["version"]
+            and not note.versions.filter(number=seen["version"], text=note.text).exists()
+        ):
+            raise Refusal(
+                Code.STALE_VERSION,
+                f"“{note.title}” has changed since this was proposed, so it was not replaced.",
+            )
+    return notes
 
 
 def apply_proposal(proposal: Proposal) -> Result:
@@ -221,4 +258,6 @@ def apply_proposal(proposal: Proposal) -> Result:
         )
     if note:
         return edit_note(note=note, actor=actor, expected_version=version, **fields)
+    if proposal.replaces:
+        return replace_notes(memory=proposal.memory, actor=actor, replaces=_still_as_seen(proposal), **fields)
     return add_note(memory=proposal.memory, actor=actor, **fields)

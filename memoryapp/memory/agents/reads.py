@@ -8,6 +8,7 @@ from operator import or_
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
@@ -16,12 +17,16 @@ from memoryapp.memory.agents.guards import check_memory_on
 from memoryapp.memory.agents.types import Caller, Outcome, Status
 from memoryapp.memory.agents.wording import share_covered
 from memoryapp.memory.categories import live_categories
+from memoryapp.memory.review.finding import current_items
 from memoryapp.memory.validation import required_line
-from memoryapp.models import Note
+from memoryapp.models import Note, ReviewReading
+from memoryapp.models.transactions import write_transaction
 from memoryapp.recall.search import search_notes, similar_notes
 from memoryapp.text import counted, fold, one_line, shorten
 
 SEARCH_RESULTS = 8
+SIMILAR_SHOWN = 3
+REVIEW_ITEMS = 15
 MOST_OPENED = 30
 CANDIDATES = 200
 _ID = re.compile("[0-9a-f]{8,32}")
@@ -78,16 +83,42 @@ def list_categories(*, caller: Caller) -> Outcome:
 
 
 def mention_similar(*, caller: Caller, outcome: Outcome) -> Outcome:
-    """A save that nobody was asked about may contradict a note, and only the user can say."""
-    if outcome.status != Status.SAVED or outcome.note is None:
+    """Similarity cannot tell a change from a second fact, but the agent that is saving can."""
+    saved = outcome.note if outcome.status == Status.SAVED else outcome.proposal
+    if saved is None or outcome.status not in (Status.SAVED, Status.PENDING):
         return outcome
-    hits = similar_notes(memory=caller.memory, text=outcome.note.text, limit=SEARCH_RESULTS)
-    others = _in_reach(caller).filter(pk__in=[hit.note.pk for hit in hits if hit.note != outcome.note])
-    ids = ", ".join(short_id(note.pk) for note in others)
+    named = {UUID(each["id"]) for each in outcome.proposal.replaces} if outcome.proposal else set()
+    hits = similar_notes(memory=caller.memory, text=saved.text, limit=SEARCH_RESULTS)
+    ids = [hit.note.pk for hit in hits if hit.note != saved and hit.note.pk not in named]
+    reachable = _in_reach(caller).in_bulk(ids)
+    similar = tuple(reachable[note_id] for note_id in ids if note_id in reachable)[:SIMILAR_SHOWN]
     advice = (
-        f" Similar notes are kept too: {ids}. If one contradicts it, ask the user whether to forget that."
+        f" Similar notes are kept too: {', '.join(short_id(note.pk) for note in similar)}. If the new note "
+        "outdates or repeats any, call remember again with the same text and their ids in `replaces`."
     )
-    return replace(outcome, message=outcome.message + advice) if ids else outcome
+    return replace(outcome, message=outcome.message + advice, notes=similar) if similar else outcome
+
+
+def review(*, caller: Caller) -> Outcome:
+    """The first items of Review that are in the agent's reach."""
+    memory = caller.memory
+    memory.refresh_from_db()
+    check_memory_on(memory, next_step="Tell the user so.")
+    items = current_items(memory).filter(note__in=_in_reach(caller))[:REVIEW_ITEMS]
+    notes = list(dict.fromkeys(note for item in items for note in item.notes))
+    outcome = _within_budget(notes, memory.budget, "{} in your reach could use a look.")
+    lines = [
+        f"- {item.get_reason_display()}: {' (older), '.join(short_id(note.pk) for note in item.notes)}"
+        for item in items
+        if set(item.notes) <= set(outcome.notes)
+    ]
+    with write_transaction():
+        ReviewReading.objects.update_or_create(agent=caller.agent, defaults={"read_at": timezone.now()})
+    advice = (
+        "Notes that are alike may both hold. Propose only clear fixes, with remember (and `replaces`), "
+        "update_memory or forget. Each waits for the user's approval."
+    )
+    return replace(outcome, message="\n".join([outcome.message, *lines, advice])) if lines else outcome
 
 
 def note_with_id(*, caller: Caller, note_id: str) -> Note:

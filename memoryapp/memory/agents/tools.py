@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from memoryapp.errors import Code, Refusal
-from memoryapp.limits import MESSAGE_LENGTH
+from memoryapp.limits import MESSAGE_LENGTH, REPLACED_NOTES
 from memoryapp.llm.types import ToolSpec
 from memoryapp.memory.agents import reads, writes
 from memoryapp.memory.agents.guards import check_may_write, check_not_private
 from memoryapp.memory.agents.types import Caller, Outcome, Status, Writer
 from memoryapp.memory.agents.writes import SCOPES
 from memoryapp.memory.categories import category_named
+from memoryapp.memory.replacing import notes_to_replace
 from memoryapp.memory.validation import within
 from memoryapp.models import Kind, Memory, Saves, Send, Why
 from memoryapp.text import shorten, storable
@@ -91,6 +92,9 @@ NOTE_OPTIONS = {
         "quote": QUOTE,
         "title": string("Up to eight words that say what it is about. Later sessions pick notes by title."),
         "kind": string("What it is.", *Kind.values),
+        "replaces": strings(
+            f"The ids of up to {REPLACED_NOTES} notes in its scope that it outdates or merges."
+        ),
         **NOTE_OPTIONS,
     },
     writes=True,
@@ -101,7 +105,7 @@ def remember(caller: Writer, arguments: Arguments, key: str) -> Outcome:
 
 
 @tool(
-    "Change a saved note that the user corrects. Use this rather than saving a note that contradicts it.",
+    "Correct a saved note. Where a fact has changed, call remember with `replaces` instead.",
     ["id", "quote"],
     {
         "id": NOTE_ID,
@@ -143,6 +147,11 @@ def search_memory(caller: Caller, arguments: Arguments, key: str) -> Outcome:
 )
 def read_memory(caller: Caller, arguments: Arguments, key: str) -> Outcome:
     return reads.read(caller=caller, ids=arguments.get("ids", []))
+
+
+@tool("List the notes that are alike, unused or long, when the user asks you to tidy their memory.", [], {})
+def review_memory(caller: Caller, arguments: Arguments, key: str) -> Outcome:
+    return reads.review(caller=caller)
 
 
 @tool("List the categories, with guidance on what belongs in each.", [], {})
@@ -231,6 +240,12 @@ def _for_write(caller: Caller, arguments: Arguments) -> Arguments:
     values: Arguments = {"quote": ""} | arguments
     if "id" in values:
         values["note"] = reads.note_with_id(caller=caller, note_id=values.pop("id"))
+    if "replaces" in values:
+        found = [
+            reads.note_with_id(caller=caller, note_id=each).pk
+            for each in values["replaces"][: REPLACED_NOTES + 1]
+        ]
+        values["replaces"] = notes_to_replace(caller.memory, found)
     if "category" in values:
         values["category"] = category_named(memory=caller.memory, name=values["category"])
     return values

@@ -1,6 +1,7 @@
 """Remember, update and forget, as an agent does them. Call these outside any transaction."""
 
-from typing import Any, Unpack
+from collections.abc import Sequence
+from typing import Any, Unpack, cast
 
 from django.db import transaction
 from django.db.models import Q
@@ -25,8 +26,9 @@ from memoryapp.memory.listing import NoteFilter, filtered_notes
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.notes import NoteFields, default_send
 from memoryapp.memory.paths import clean_path
+from memoryapp.memory.replacing import inherited_from
 from memoryapp.memory.validation import clean_fields, clean_text, required_line
-from memoryapp.models import Kind, Note, Proposal, Saves
+from memoryapp.models import Kind, Note, Proposal, Saves, Why
 from memoryapp.models.notes import CONTENT_FIELDS, EDITABLE_FIELDS
 from memoryapp.text import is_blank, shorten, suggest_title, text_key
 
@@ -40,6 +42,7 @@ def remember(
     caller: Writer,
     scope: str | None = None,
     quote: str | None = None,
+    replaces: Sequence[Note] = (),
     key: str = "",
     **fields: Unpack[NoteFields],
 ) -> Outcome:
@@ -52,7 +55,9 @@ def remember(
     evidence = check_quote(conversation=caller.conversation, quote=quote)
     if quote == "" and (verbatim := check_quote(conversation=caller.conversation, quote=text)).found:
         evidence = verbatim
-    draft = draft_note(caller=caller, scope=scope, asked=asks_to_keep(evidence.quote), fields=fields)
+    draft = draft_note(
+        caller=caller, scope=scope, asked=asks_to_keep(evidence.quote), fields=fields, replaces=replaces
+    )
     return submit(caller=caller, draft=draft, evidence=evidence, key=key)
 
 
@@ -113,14 +118,22 @@ def submit(*, caller: Writer, draft: Proposal, evidence: Evidence, key: str = ""
         if draft.action != Proposal.Action.FORGET:
             guards.check_saves_on(memory)
         guards.check_no_figures(memory, *new_wording(draft))
-        if duplicate := _duplicate_of(draft):
+        duplicate = _duplicate_of(draft)
+        if duplicate and not duplicate.is_expired:
             return unchanged(duplicate)
+        if duplicate and duplicate.project_id == draft.project_id:
+            # Said again after its last day, it holds again.
+            draft.replaces = [{"id": str(duplicate.pk), "version": duplicate.version}]
 
         denial, waiting = _same_request(draft)
         is_refused = denial is not None and not holds.asked_again(draft, evidence, denial)
         draft.hold = holds.reason_to_ask(draft, evidence, was_denied=denial is not None)
-        draft.automatic = not is_refused and not draft.hold and _saves_unasked(caller)
-        if draft.automatic and holds.is_past_rate(draft):
+        standing = holds.standing_of(caller.agent)
+        if not draft.hold and standing.is_reviewing and (draft.note or draft.replaces):
+            draft.hold = Proposal.Hold.REVIEW
+        is_unasked = memory.saves == Saves.AUTO or (memory.saves == Saves.ASK and standing.always_allow)
+        draft.automatic = not is_refused and not draft.hold and is_unasked
+        if draft.automatic and standing.is_past_rate:
             draft.automatic, draft.hold = False, Proposal.Hold.TOO_MANY
         result = apply_proposal(draft) if draft.automatic else _dry_run(draft)
         if result.change is None:
@@ -133,9 +146,15 @@ def submit(*, caller: Writer, draft: Proposal, evidence: Evidence, key: str = ""
             draft.note, draft.change = result.note, result.change
             draft.status, draft.decided_at = Proposal.Status.ALLOWED, timezone.now()
         elif waiting:
+            if draft.replaces and draft.replaces != waiting.replaces:
+                # The agent has now seen the similar notes. It stays one proposal.
+                for name in ("replaces", "send", "category", "hold"):
+                    setattr(waiting, name, getattr(draft, name))
+                waiting.save()
+                touch(memory)
             return describe(waiting)
         else:
-            _check_room_in_inbox(caller)
+            _check_room_in_inbox(standing.waiting)
             touch(memory)
         draft.save()
     return describe(draft)
@@ -147,7 +166,15 @@ def earlier_outcome(caller: Caller, key: str) -> Outcome | None:
     return outcome_of(earlier) if earlier else None
 
 
-def draft_note(*, caller: Caller, scope: str | None, asked: bool, fields: NoteFields) -> Proposal:
+def draft_note(
+    *, caller: Caller, scope: str | None, asked: bool, fields: NoteFields, replaces: Sequence[Note] = ()
+) -> Proposal:
+    if replaces:
+        inherited = inherited_from(replaces)
+        # A note that would be the project's does not become Global by naming a Global one.
+        if scope or replaces[0].project is None:
+            del inherited["project"]
+        fields = cast(NoteFields, inherited) | fields
     text, title = clean_text(fields.get("text", "")), fields.get("title") or ""
     kind, category = fields.get("kind") or Kind.FACT, fields.get("category")
     values: dict[str, Any] = {
@@ -161,6 +188,7 @@ def draft_note(*, caller: Caller, scope: str | None, asked: bool, fields: NoteFi
         is_personal = kind == Kind.PREFERENCE or (category is not None and category.is_profile)
         scope = "global" if is_personal or not _place_of(caller) else "project"
     draft = Proposal(action=Proposal.Action.SAVE, **_cleaned(caller, scope, values))
+    draft.replaces = [{"id": str(note.pk), "version": note.version} for note in replaces]
     if caller.project and draft.project_id == caller.project.pk:
         draft.project = caller.project
     return draft
@@ -201,10 +229,14 @@ def _place_of(caller: Caller) -> dict[str, Any]:
 
 
 def _duplicate_of(draft: Proposal) -> Note | None:
-    """A note that already gives this text to the chats that the draft is for."""
-    if draft.action != Proposal.Action.SAVE:
+    """A note that gives this text to the chats that the draft is for, or did until it expired."""
+    if draft.action != Proposal.Action.SAVE or draft.replaces:
         return None
-    return draft.memory.notes.sendable().in_reach_of(draft.project).filter(text_key=draft.text_key).first()
+    same = (
+        draft.memory.notes.live().in_reach_of(draft.project).filter(text_key=draft.text_key).with_obstacle()
+    )
+    by_obstacle = {vars(note)["obstacle"]: note for note in same}
+    return by_obstacle.get(None) or by_obstacle.get(Why.EXPIRED)
 
 
 def _same_request(draft: Proposal) -> tuple[Proposal | None, Proposal | None]:
@@ -219,12 +251,6 @@ def _same_request(draft: Proposal) -> tuple[Proposal | None, Proposal | None]:
     return latest.get(False), latest.get(True)
 
 
-def _saves_unasked(caller: Caller) -> bool:
-    if caller.memory.saves == Saves.ASK:
-        return caller.memory.agents.filter(pk=caller.agent.pk, always_allow=True).exists()
-    return caller.memory.saves == Saves.AUTO
-
-
 def _dry_run(draft: Proposal) -> Result:
     """What allowing it would give, or the refusal that it would meet. Nothing is kept."""
     with transaction.atomic():
@@ -233,8 +259,8 @@ def _dry_run(draft: Proposal) -> Result:
     return result
 
 
-def _check_room_in_inbox(caller: Caller) -> None:
-    if caller.agent.proposals.filter(status=Proposal.Status.PENDING).count() >= WAITING_PER_AGENT:
+def _check_room_in_inbox(waiting: int) -> None:
+    if waiting >= WAITING_PER_AGENT:
         raise guards.refusal(
             Code.LIMIT_REACHED,
             f"{WAITING_PER_AGENT} proposals from this agent are waiting already, which is the limit.",

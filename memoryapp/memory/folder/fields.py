@@ -20,6 +20,7 @@ def values_of(note: Note) -> dict[str, str]:
         "use_when": note.use_when,
         "paths": "\n".join(note.paths),
         "expires_on": note.expires_on.isoformat() if note.expires_on else "",
+        "replaced_by": str(note.replaced_by_id or ""),
     }
     return {
         "id": str(note.pk),
@@ -61,6 +62,12 @@ def note_fields(memory: Memory, values: Mapping[str, str]) -> dict[str, Any]:
         fields["paths"] = values["paths"].split("\n")
     if "enabled" in values:
         fields["enabled"] = values["enabled"] == "true"
+    if "replaced_by" in values:
+        successor = memory.notes.filter(pk=id_in({"id": values["replaced_by"]})).first()
+        fields["replaced_by_id"] = successor and successor.pk
+        # A file from another memory names a note that is not here. It must not be sent for that.
+        if values["replaced_by"] and successor is None:
+            fields["enabled"] = False
     if "date" in values:
         fields["noted_on"] = date.fromisoformat(values["date"]) if values["date"] else None
     if "category" in values:

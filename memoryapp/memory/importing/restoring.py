@@ -41,6 +41,8 @@ class Restoration:
             self.projects[record.ref] = project = self._project_for(record, known)
             known.append(project)
         self.edited_since = 0
+        # What the file's notes are called here.
+        self._ids: dict[UUID | None, UUID] = {}
         # The places, in the file, of the notes that the memory lacks.
         self.absent = self._find_absent()
 
@@ -73,7 +75,9 @@ class Restoration:
         }
         categories: dict[int | None, Category | None] = {None: None, **stand_ins}
         staged = 0
-        for chunk in in_chunks(list(zip(records, self._free_ids(records), strict=True))):
+        ids = self._free_ids(records)
+        self._ids |= {record.id: note_id for record, note_id in zip(records, ids, strict=True)}
+        for chunk in in_chunks(list(zip(records, ids, strict=True))):
             notes, versions, changes = [], [], []
             for record, note_id in chunk:
                 note = self._note(record, note_id, categories)
@@ -130,13 +134,19 @@ class Restoration:
         )
 
     def _find_absent(self) -> set[int]:
-        held = list(self.memory.notes.values("id", "project", "text_key", "created_at", "deleted_at"))
+        held = list(
+            self.memory.notes.values("id", "project", "text_key", "created_at", "deleted_at", "replaced_by")
+        )
         live = {note["id"]: note["text_key"] for note in held if not note["deleted_at"]}
         places: set[tuple[UUID | None, str]] = {
-            (note["project"], note["text_key"]) for note in held if not note["deleted_at"]
+            (note["project"], note["text_key"])
+            for note in held
+            if not (note["deleted_at"] or note["replaced_by"])
         }
         ever = {note["id"] for note in held}
         copies = {(note["created_at"], note["text_key"]) for note in held}
+        self._ids = {note_id: note_id for note_id in ever}
+        by_text = {(note["project"], note["text_key"]): note["id"] for note in held if not note["deleted_at"]}
         absent = set()
         for place, record in enumerate(self.export.notes):
             project, key = self.projects[record.project], text_key(record.text)
@@ -146,9 +156,14 @@ class Restoration:
                     absent.add(place)
             elif record.id in live:
                 self.edited_since += live[record.id] != key
+            elif record.replaced_by:
+                if (record.created_at, key) not in copies:
+                    absent.add(place)
             elif home not in places:
                 places.add(home)
                 absent.add(place)
+            elif home in by_text:
+                self._ids[record.id] = by_text[home]
         return absent
 
     def _changed_settings(self) -> dict[str, Any]:
@@ -210,4 +225,7 @@ class Restoration:
     def _state(self, state: State, categories: dict[int | None, Category | None]) -> dict[str, Any]:
         fields = {name: getattr(state, name) for name in State.model_fields}
         places = {"project": self.projects[state.project], "category": categories[state.category]}
+        successor = fields["replaced_by_id"] = self._ids.get(fields.pop("replaced_by"))
+        # Its successor was erased, or is left out. It must not be sent again for that.
+        fields["enabled"] &= successor is not None or state.replaced_by is None
         return clean_fields(self.memory, fields | places)

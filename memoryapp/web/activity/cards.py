@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
+from django.db.models import Prefetch, QuerySet
 
 from memoryapp.memory.undo import with_undo_state
 from memoryapp.models import Change, NoteState, Proposal
@@ -20,8 +20,10 @@ ONCE_UNDONE = {
 
 
 def for_cards(changes: QuerySet[Change]) -> QuerySet[Change]:
-    return with_undo_state(changes).select_related(
-        "after__project", "after__category", "conversation", "batch"
+    return (
+        with_undo_state(changes)
+        .select_related("after__project", "after__category", "conversation", "batch", "after__replaced_by")
+        .prefetch_related(Prefetch("parts", Change.objects.select_related("after", "note")))
     )
 
 
@@ -73,7 +75,23 @@ class Card:
     @property
     def other_changes(self) -> list[str]:
         before = self.change.before
-        return differences(before, self.change.after) if before else []
+        after = self.change.after
+        changes = differences(before, after) if before else []
+        if before and before.replaced_by_id != after.replaced_by_id:
+            successor = after.replaced_by
+            changes.append(
+                f"Replaced by “{successor.title or 'an erased note'}”" if successor else "No longer replaced"
+            )
+        return changes
+
+    @property
+    def replaced(self) -> list[str]:
+        """The texts of the other notes that this change replaced."""
+        return [
+            part.after.text
+            for part in self.change.parts.all()
+            if part.after.replaced_by_id and part.after.text
+        ]
 
     @property
     def undone_as(self) -> str:

@@ -76,7 +76,9 @@ def _listed(memory: Memory, by: str) -> QuerySet[Change]:
     last_of_batch = (
         memory.changes.exclude(batch=None).order_by().values("batch").annotate(last=Max("revision"))
     )
-    changes = memory.changes.filter(Q(batch=None) | Q(revision__in=last_of_batch.values("last")), undoes=None)
+    changes = memory.changes.filter(
+        Q(batch=None) | Q(revision__in=last_of_batch.values("last")), undoes=None, part_of=None
+    )
     if by == "you":
         return changes.filter(agent_name="")
     if by.startswith(ONE_AGENT):

@@ -7,7 +7,8 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from memoryapp import limits
-from memoryapp.memory.agents.proposals import get_proposal, sync_with_note
+from memoryapp.memory.agents.proposals import get_proposal, replaced_notes, sync_with_note
+from memoryapp.memory.replacing import says_much_more
 from memoryapp.models import Note, Proposal
 from memoryapp.recall.search import similar_notes
 from memoryapp.text import suggest_title, title_for
@@ -37,6 +38,8 @@ class Prompt:
 
     @property
     def request(self) -> str:
+        if self.proposal.hold == Proposal.Hold.REVIEW:
+            return "suggests this fix. Nothing changes until you allow it."
         if self.proposal.learned:
             return "found this worth keeping. Nothing changes until you allow it."
         return REQUESTS[Proposal.Action(self.proposal.action)]
@@ -49,12 +52,22 @@ class Prompt:
         title = title_for(proposal.text, title=proposal.title, earlier=earlier)
         return proposal.title if title == proposal.title != suggest_title(proposal.text) else ""
 
-    def title_after_replacing(self, note: Note) -> str:
-        return self.own_title or title_for(self.proposal.text, title=note.title, earlier=[note.text])
+    @property
+    def replacements(self) -> list[tuple[Note, bool]]:
+        """The notes that the user could have it replace, and whether each says much more than it does."""
+        return [(note, says_much_more(note.text, than=self.proposal.text)) for note in self.similar]
 
     @property
-    def replacements(self) -> list[tuple[Note, str]]:
-        return [(note, self.title_after_replacing(note)) for note in self.similar]
+    def replaced(self) -> list[tuple[Note, bool]]:
+        """The same for those that the agent has named."""
+        return [
+            (note, says_much_more(note.text, than=self.proposal.text))
+            for note in replaced_notes(self.proposal)
+        ]
+
+    @property
+    def replaces_as_text(self) -> str:
+        return replaces_as_text(self.proposal)
 
     @property
     def other_changes(self) -> list[str]:
@@ -73,6 +86,11 @@ class Prompt:
         is_global = not (proposal.project_id or proposal.project_path)
         notes = [hit.note for hit in hits if is_global or hit.note.project_id in (None, proposal.project_id)]
         return notes[:SIMILAR_SHOWN]
+
+
+def replaces_as_text(proposal: Proposal) -> str:
+    """The form sends it back, so that nothing is replaced which the user has not seen."""
+    return " ".join(each["id"] for each in proposal.replaces)
 
 
 def proposal_card(proposal: Proposal, link_inbox: bool = True) -> SafeString:

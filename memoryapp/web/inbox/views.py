@@ -21,7 +21,7 @@ from memoryapp.text import counted
 from memoryapp.web.access import PageRequest
 from memoryapp.web.activity.refusals import refused_in_card
 from memoryapp.web.inbox.forms import Places, ProposalForm, read_selection
-from memoryapp.web.inbox.prompts import Prompt, proposal_card
+from memoryapp.web.inbox.prompts import Prompt, proposal_card, replaces_as_text
 from memoryapp.web.responses import announce, done, refused, shows_refusals, toast
 
 PAGE_SIZE = 50
@@ -113,12 +113,16 @@ def _decide(request: PageRequest, proposal: Proposal) -> Outcome:
         raise Refusal(Code.INVALID, "Choose Allow once, Always allow this agent, or Deny.")
     form = ProposalForm(request.POST, proposal=proposal, places=Places.of(request.memory))
     edits = form.edits()
+    if request.POST.get("replaces", seen := replaces_as_text(proposal)) != seen:
+        raise Refusal(
+            Code.STALE_VERSION, "The agent has since named notes for this to replace. Reload to see them."
+        )
     if decision == "relevant":
         edits["send"] = Send.RELEVANT
     note_id, version = form.cleaned_data["replace"] or (None, form.cleaned_data["version"])
     replace = get_note(memory=request.memory, note_id=note_id) if note_id else None
     return allow_proposal(
-        proposal=proposal, always=decision == "always", replace=replace, expected_version=version, **edits
+        proposal=proposal, always=decision == "always", succeeds=replace, expected_version=version, **edits
     )
 
 

@@ -59,6 +59,7 @@ def _described(state: NoteState) -> dict[str, str]:
         "Kind": state.get_kind_display(),
         "Sent": state.get_send_display(),
         "Switch": "On" if state.enabled else "Off",
+        "Replaced": "Yes" if state.replaced_by_id else "No",
         "Use when": state.use_when or "Not given",
         "Applies to files": ", ".join(state.paths) or "None",
         "Last day": str(state.expires_on or "None"),

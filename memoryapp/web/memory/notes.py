@@ -11,12 +11,13 @@ from django_htmx.http import reswap, retarget
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.changes import Actor
-from memoryapp.memory.notes import delete_note, edit_note, restore_note
+from memoryapp.memory.notes import delete_note, edit_note, extended_last_day, restore_note
+from memoryapp.memory.replacing import delete_and_bring_back
 from memoryapp.models import NoteFile, Send
 from memoryapp.models.transactions import write_transaction
 from memoryapp.web.access import PageRequest
 from memoryapp.web.memory.lookups import note_or_404
-from memoryapp.web.responses import done, shows_refusals
+from memoryapp.web.responses import done, shows_refusals, undo_url_for
 
 
 @require_POST
@@ -36,11 +37,12 @@ def switch(request: PageRequest, note_id: UUID) -> HttpResponse:
 def delete(request: PageRequest, note_id: UUID) -> HttpResponse:
     note = note_or_404(request, note_id)
     if request.method == "GET":
-        return render(
-            request,
-            "memory/delete_note.html",
-            {"note": note, "file": NoteFile.objects.filter(note=note).first()},
-        )
+        context = {"note": note, "file": NoteFile.objects.filter(note=note).first()}
+        return render(request, "memory/delete_note.html", context | {"replaced": note.replaced_notes.live()})
+    if "bring_back" in request.POST:
+        change = delete_and_bring_back(note=note, actor=Actor()).change
+        message = f"Moved “{note.title}” to Recently deleted, and brought back what it replaced."
+        return done(request, message, undo_url=undo_url_for(change))
     delete_note(note=note, actor=Actor())
     undo_url = reverse("note-restore", args=[note.pk])
     return done(request, f"Moved “{note.title}” to Recently deleted.", undo_url=undo_url)
@@ -60,6 +62,20 @@ def restore(request: PageRequest, note_id: UUID, number: int | None = None) -> H
     if version:
         return done(request, "Restored the version from", at=version.created_at)
     return done(request, f"Restored “{note.title}”.")
+
+
+@require_POST
+@shows_refusals
+def revive(request: PageRequest, note_id: UUID) -> HttpResponse:
+    """Send a replaced or expired note again."""
+    note, how = note_or_404(request, note_id), request.POST.get("how", "")
+    last_day = extended_last_day() if how == "extend" else None
+    fields: dict[str, Any] = {"replaced_by_id": None} if how == "bring_back" else {"expires_on": last_day}
+    try:
+        result = edit_note(note=note, actor=Actor(), **fields, **_way_out(request))
+    except Refusal as refusal:
+        return _offer_way_out(request, refusal)
+    return done(request, f"“{note.title}” can be sent again.", undo_url=undo_url_for(result.change))
 
 
 @require_POST

@@ -16,7 +16,8 @@ from memoryapp.chat.setup.connections import active_model
 from memoryapp.errors import Refusal
 from memoryapp.memory.clearing import restorable_batches
 from memoryapp.memory.folder.choosing import folder_of
-from memoryapp.memory.listing import filtered_notes
+from memoryapp.memory.listing import Order, State, agent_names, filtered_notes
+from memoryapp.memory.review.finding import open_items
 from memoryapp.models import Kind, Memory, Note, Receipt, Send, Source, Why
 from memoryapp.recall.pipeline import recall
 from memoryapp.recall.status import needs_multilingual_model, recall_status
@@ -40,6 +41,10 @@ def page(request: PageRequest) -> HttpResponse:
         "overview": Overview(request.memory, place),
         "kinds": Kind.choices,
         "sources": Source.choices,
+        "agents": agent_names(request.memory),
+        "states": State.choices,
+        "orders": Order.choices,
+        "to_review": open_items(request.memory).count(),
         "batches": restorable_batches(request.memory)[:BATCHES_SHOWN] if place.section == "deleted" else [],
         "database_file": _database_file(),
         "folder": folder_of(request.memory),
@@ -95,7 +100,13 @@ def _listing(memory: Memory, place: Place, number: str | None) -> dict[str, Any]
     receipts = Receipt.objects.select_related("agent").defer(
         "sent", "left_out", "retracted", "listed", "to_verify"
     )
-    prefetch_related_objects(list(page), "conversation", Prefetch("last_receipt", receipts))
+    prefetch_related_objects(
+        list(page),
+        "conversation",
+        "replaced_by",
+        Prefetch("last_receipt", receipts),
+        Prefetch("replaced_notes", Note.objects.live(), to_attr="predecessors"),
+    )
     return {"page": page}
 
 

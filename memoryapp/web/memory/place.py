@@ -8,13 +8,15 @@ from django.http import QueryDict
 from django.urls import reverse
 
 from memoryapp.memory.categories import live_categories
-from memoryapp.memory.listing import ANY, NoteFilter, Unfiltered
+from memoryapp.memory.listing import ANY, NoteFilter, Order, State, Unfiltered
 from memoryapp.models import Category, Kind, Memory, Project, Source
+from memoryapp.text import storable
 
 Row = TypeVar("Row", Category, Project)
 Section = Literal["scope", "uncategorised", "category", "everywhere", "deleted"]
 NAMED_SECTIONS: dict[str, Section] = {name: name for name in ("uncategorised", "everywhere", "deleted")}
 FIRST_PROJECT = "first"
+AGENT = "agent:"
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,10 @@ class Place:
     query: str = ""
     kind: str = ""
     source: str = ""
+    # Chosen in the same list as the source, as AGENT and its name.
+    agent: str = ""
+    state: str = ""
+    order: str = ""
 
     @classmethod
     def read(cls, memory: Memory, parameters: QueryDict) -> Self:
@@ -39,6 +45,7 @@ class Place:
         if "category" in parameters:
             category = _with_id(list(live_categories(memory)), parameters.get("category"))
         kind, source = parameters.get("kind", ""), parameters.get("source", "")
+        state, order = parameters.get("state", ""), parameters.get("sort", "")
         return cls(
             in_projects="project" in parameters,
             project=project,
@@ -47,6 +54,9 @@ class Place:
             query=parameters.get("q", "").strip(),
             kind=kind if kind in Kind.values else "",
             source=source if source in Source.values else "",
+            agent=storable(source.removeprefix(AGENT)) if source.startswith(AGENT) else "",
+            state=state if state in State.values else "",
+            order=order if order in Order.values else "",
         )
 
     @property
@@ -60,7 +70,7 @@ class Place:
 
     @property
     def is_filtered(self) -> bool:
-        return bool(self.query or self.kind or self.source)
+        return bool(self.query or self.kind or self.source or self.agent or self.state)
 
     @property
     def note_filter(self) -> NoteFilter:
@@ -71,6 +81,9 @@ class Place:
             category=None if self.section == "uncategorised" else category,
             kind=self.kind,
             source=self.source,
+            agent=self.agent,
+            state=self.state,
+            order=self.order,
             deleted=self.section == "deleted",
         )
 
@@ -83,7 +96,9 @@ class Place:
             "show": self.section if self.section in NAMED_SECTIONS else "",
             "q": self.query,
             "kind": self.kind,
-            "source": self.source,
+            "source": AGENT + self.agent if self.agent else self.source,
+            "state": self.state,
+            "sort": self.order,
         }
         return {name: value for name, value in values.items() if value}
 
@@ -97,7 +112,7 @@ class Place:
 
     @property
     def unfiltered(self) -> Self:
-        return replace(self, query="", kind="", source="")
+        return replace(self, query="", kind="", source="", agent="", state="", order="")
 
     @property
     def everywhere(self) -> Self:

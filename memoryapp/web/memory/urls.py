@@ -17,6 +17,7 @@ note_patterns = [
     path("edit/", editor.edit, name="note-edit"),
     path("switch/", notes.switch, name="note-switch"),
     path("use-when/", use_when.suggestion, name="note-use-when"),
+    path("revive/", notes.revive, name="note-revive"),
     path("seen/", notes.seen, name="note-seen"),
     path("delete/", notes.delete, name="note-delete"),
     path("restore/", notes.restore, name="note-restore"),

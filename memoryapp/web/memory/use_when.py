@@ -4,7 +4,6 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
 from memoryapp import limits
@@ -15,7 +14,7 @@ from memoryapp.memory.changes import Actor, Edit
 from memoryapp.memory.notes import edit_together
 from memoryapp.text import counted, is_blank
 from memoryapp.web.access import PageRequest
-from memoryapp.web.responses import done, shows_refusals
+from memoryapp.web.responses import done, shows_refusals, undo_url_for
 
 NOTES_AT_ONCE = 25
 
@@ -38,10 +37,9 @@ def suggestions(request: PageRequest) -> HttpResponse:
     if not edits:
         raise Refusal(Code.INVALID, "Tick the lines to accept. A note that has one by now is left alone.")
     change = edit_together(memory=request.memory, actor=Actor(), edits=edits)[0].change
-    assert change
-    undo = ("activity-undo-batch", change.batch_id) if change.batch_id else ("activity-undo", change.pk)
-    message = f"Added a Use when line to {counted(len(edits), 'note')}."
-    return done(request, message, undo_url=reverse(undo[0], args=[undo[1]]))
+    return done(
+        request, f"Added a Use when line to {counted(len(edits), 'note')}.", undo_url=undo_url_for(change)
+    )
 
 
 @require_POST

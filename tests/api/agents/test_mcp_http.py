@@ -22,6 +22,7 @@ TOOLS = {
     "forget",
     "search_memory",
     "read_memory",
+    "review_memory",
     "recall",
     "list_categories",
     "proposal_status",

@@ -203,7 +203,7 @@ def test_the_meter_adds_the_global_notes_to_a_projects_and_warns_when_nearly_ful
 
     in_global, in_kiln = pages.get("memory").text, pages.get("memory", project=kiln.pk).text
 
-    assert "Budget 30 of 100 tokens" in in_global
+    assert "Budget Nearly full 30 of 100 tokens Global 30 Fullest project 60 Left 10" in in_global
     assert "Budget Nearly full 90 of 100 tokens Global 30 This project 60 Left 10" in in_kiln
 
 
@@ -219,7 +219,7 @@ def test_the_meter_says_when_the_model_has_less_room(pages, memory, model_server
 def test_the_meter_says_when_a_hook_has_less_room(pages, memory):
     for letter in "abc":
         save(memory, text_of(1_000, letter))
-    assert "leaves out" not in pages.get("memory").text
+    assert "so it leaves out" not in pages.get("memory").text
 
     create_token(memory=memory, name="Codex", role=Role.MAIN, client="codex")
 

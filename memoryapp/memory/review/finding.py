@@ -1,0 +1,180 @@
+"""Finding what deserves a look. The items are kept in a table, so that Review opens at once."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from uuid import NAMESPACE_OID, UUID, uuid5
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from memoryapp.errors import Code, Refusal
+from memoryapp.memory.changes import in_chunks
+from memoryapp.memory.locating import is_lost
+from memoryapp.memory.locking import locked, touch
+from memoryapp.models import Memory, Note, ReviewItem, ReviewProgress, Send, Why
+from memoryapp.models.transactions import DatabaseBusy, write_transaction
+from memoryapp.recall.search import alike_notes
+from memoryapp.recall.status import current_embedder
+
+UNUSED_AFTER = timedelta(days=90)
+LONG_TOKENS = 200
+_NOTES_PER_STEP = 50
+# Opening Review looks through this many changed notes itself. More are left to the background.
+_STEPS_WHEN_OPENED = 4
+_PATIENCE_SECONDS = 0.5
+
+Reason = ReviewItem.Reason
+
+
+def open_items(memory: Memory) -> QuerySet[ReviewItem]:
+    """The costliest first."""
+    return memory.review_items.filter(dismissed=False).order_by("-cost", "id")
+
+
+def current_items(memory: Memory) -> QuerySet[ReviewItem]:
+    """The same, with the latest changes taken in."""
+    for _ in range(_STEPS_WHEN_OPENED):
+        if not look_further(memory):
+            break
+    _store(memory, _gone_folders(memory), instead_of=Q(reason=Reason.FOLDER_GONE))
+    # Sending a note does not change it.
+    in_use = Q(reason=Reason.UNUSED, note__last_sent_at__gt=_unused_since())
+    return open_items(memory).exclude(in_use).select_related("note__project", "older", "project")
+
+
+def notes_to_look_through(memory: Memory) -> int:
+    done = ReviewProgress.objects.filter(memory=memory).values_list("revision", flat=True).first()
+    return memory.notes.filter(revision__gt=-1 if done is None else done).count()
+
+
+def memories_to_look_through() -> QuerySet[Memory]:
+    embedder = current_embedder()
+    done = ReviewProgress.objects.filter(memory=OuterRef("pk"), day=timezone.localdate())
+    changed = Note.objects.filter(memory=OuterRef("memory"), revision__gt=OuterRef("revision"))
+    done = done.filter(~Exists(changed), **({"model": embedder.name} if embedder else {}))
+    return Memory.objects.filter(~Exists(done))
+
+
+def get_item(*, memory: Memory, item_id: UUID) -> ReviewItem:
+    """One whose notes are as they were when it was found."""
+    items = memory.review_items.select_related("note__project", "older", "project")
+    item = items.filter(pk=item_id).first()
+    if item is None or any(note and note.revision > item.revision for note in (item.note, item.older)):
+        raise Refusal(Code.NOT_FOUND, "That is no longer in Review: it was dealt with, or its notes changed.")
+    return item
+
+
+def set_dismissed(*, memory: Memory, item_id: UUID, dismissed: bool) -> ReviewItem:
+    with locked(memory):
+        item = get_item(memory=memory, item_id=item_id)
+        item.dismissed = dismissed
+        item.save(update_fields=["dismissed"])
+        touch(memory)
+    return item
+
+
+def look_further(memory: Memory) -> bool:
+    """Look through the next few notes that have changed, and say whether there may be more."""
+    embedder = current_embedder()
+    progress = ReviewProgress.objects.filter(memory=memory).first() or ReviewProgress(memory=memory)
+    model, today = embedder.name if embedder else progress.model, timezone.localdate()
+    since = progress.revision if model == progress.model else -1
+    changed = memory.notes.filter(revision__gt=since).with_obstacle().order_by("revision")
+    notes = list(changed[:_NOTES_PER_STEP])
+    if len(notes) == _NOTES_PER_STEP:
+        # Notes that were erased together share a revision.
+        notes += changed.filter(revision=notes[-1].revision).exclude(pk__in=[note.pk for note in notes])
+    if not notes and progress.day == today:
+        return False
+    standing = [note for note in notes if not note.deleted_at]
+    pairs = alike_notes(memory=memory, note_ids=[note.pk for note in standing])
+    if pairs is None:
+        return False  # They have yet to be embedded.
+
+    found = [*_pairs(memory, pairs), *_single_notes(standing)]
+    outdated = Q(revision__lt=F("note__revision")) | Q(revision__lt=F("older__revision"))
+    if notes:
+        among = {"note__revision__range": (since, notes[-1].revision)}
+        outdated &= Q(**among) | Q(older__revision__range=(since, notes[-1].revision))
+    if progress.day != today:
+        is_due = Q(expires_on__lt=today) | Q(created_at__lt=_unused_since())
+        found += [*_single_notes(memory.notes.live().with_obstacle().filter(is_due)), *_gone_folders(memory)]
+        outdated |= Q(reason__in=[Reason.UNUSED, Reason.FOLDER_GONE])
+    if since != progress.revision:
+        outdated |= Q(reason=Reason.ALIKE, dismissed=False)
+    progress.revision, progress.model, progress.day = notes[-1].revision if notes else since, model, today
+    return _store(memory, found, instead_of=outdated, progress=progress) and len(notes) >= _NOTES_PER_STEP
+
+
+def _store(
+    memory: Memory, found: Iterable[ReviewItem], *, instead_of: Q, progress: ReviewProgress | None = None
+) -> bool:
+    """An item that is found again stays as it is, and so stays dismissed."""
+    items = {item.pk: item for item in found}
+    stored = set(memory.review_items.filter(instead_of).values_list("pk", flat=True))
+    if progress is None and stored == items.keys():
+        return True
+    gone = list(stored - items.keys())
+    try:
+        with write_transaction(patience=_PATIENCE_SECONDS):
+            for ids in in_chunks(gone):
+                memory.review_items.filter(pk__in=ids).delete()
+            ReviewItem.objects.bulk_create(items.values(), batch_size=500, ignore_conflicts=True)
+            if progress:
+                values = {name: getattr(progress, name) for name in ("revision", "model", "day")}
+                ReviewProgress.objects.update_or_create(memory=memory, defaults=values)
+    except DatabaseBusy:
+        return False
+    return True
+
+
+def _pairs(memory: Memory, pairs: Sequence[tuple[UUID, UUID, float]]) -> Iterator[ReviewItem]:
+    notes = memory.notes.in_bulk({note_id for *ids, _ in pairs for note_id in ids})
+    for one, other, likeness in pairs:
+        older, newer = sorted((notes[one], notes[other]), key=_age)
+        # A pair that goes with every message misleads, or wastes room, in every request.
+        always = [note.tokens for note in (older, newer) if note.send == Send.ALWAYS]
+        yield _item(Reason.ALIKE, 100 * likeness + sum(100 + tokens for tokens in always), newer, older)
+
+
+def _single_notes(notes: Iterable[Note]) -> Iterator[ReviewItem]:
+    """They come with their `obstacle`."""
+    unused_since = _unused_since()
+    for note in notes:
+        obstacle = vars(note)["obstacle"]
+        if obstacle == Why.EXPIRED:
+            yield _item(Reason.EXPIRED, 40, note)
+        elif obstacle is None and note.send == Send.ALWAYS and note.tokens >= LONG_TOKENS:
+            yield _item(Reason.LONG, note.tokens, note)
+        elif obstacle is None and max(note.created_at, note.last_sent_at or note.created_at) < unused_since:
+            yield _item(Reason.UNUSED, min(note.tokens / 10, 30), note)
+
+
+def _gone_folders(memory: Memory) -> Iterator[ReviewItem]:
+    for project in filter(is_lost, memory.projects.current()):
+        if count := project.notes.live().count():
+            item_id = uuid5(NAMESPACE_OID, f"{Reason.FOLDER_GONE} {project.pk} {project.path}")
+            yield ReviewItem(
+                id=item_id, memory=memory, reason=Reason.FOLDER_GONE, project=project, cost=100 + count
+            )
+
+
+def _item(reason: str, cost: float, note: Note, older: Note | None = None) -> ReviewItem:
+    notes = [each for each in (note, older) if each]
+    return ReviewItem(
+        id=uuid5(NAMESPACE_OID, " ".join([reason, *(f"{each.pk} {each.revision}" for each in notes)])),
+        memory_id=note.memory_id,
+        reason=reason,
+        note=note,
+        older=older,
+        revision=max(each.revision for each in notes),
+        cost=cost,
+    )
+
+
+def _age(note: Note) -> tuple[int, datetime, int]:
+    return (note.noted_on or note.created_at.date()).toordinal(), note.created_at, note.revision
+
+
+def _unused_since() -> datetime:
+    return timezone.now() - UNUSED_AFTER

@@ -1,0 +1,88 @@
+"""The fixes that Review offers. Each is one change, or one batch, and so one Undo."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from uuid import UUID
+
+from memoryapp.errors import Code, Refusal
+from memoryapp.memory.changes import Actor, Edit, Result
+from memoryapp.memory.locking import locked
+from memoryapp.memory.notes import content_of, edit_together
+from memoryapp.memory.replacing import replace_notes, replace_with
+from memoryapp.memory.review.finding import get_item
+from memoryapp.models import Memory, Note, ReviewItem, Send
+from memoryapp.text import fold, is_blank, suggest_title, tidy, title_for
+
+MOST_PARTS = 30
+_BLANK_LINE = re.compile(r"\n\s*\n")
+_SEAMS = (_BLANK_LINE, re.compile(r"\n(?=[-*+] |\d+[.)] )"), re.compile(r"(?<=[.!?])\s+(?=[^a-z])"))
+
+
+@contextmanager
+def fixing(memory: Memory, item_id: UUID) -> Iterator[ReviewItem]:
+    """Under the lock, so that of two tabs which fix one item, the second is refused."""
+    with locked(memory):
+        yield get_item(memory=memory, item_id=item_id)
+
+
+def pair_of(item: ReviewItem) -> tuple[Note, Note]:
+    if not (item.older and item.note):
+        raise Refusal(Code.INVALID, "That fix is for two notes that are alike.")
+    return item.older, item.note
+
+
+def keep_one(*, item: ReviewItem, newer: bool, actor: Actor) -> Result:
+    older, latest = pair_of(item)
+    kept, other = (latest, older) if newer else (older, latest)
+    return replace_with(successor=kept, actor=actor, replaces=[other])
+
+
+def merged_text(item: ReviewItem) -> str:
+    """Where to start from."""
+    older, newer = pair_of(item)
+    if fold(older.text).rstrip(".") in fold(newer.text):
+        return newer.text
+    return older.text if fold(newer.text).rstrip(".") in fold(older.text) else f"{newer.text}\n{older.text}"
+
+
+def merge(*, item: ReviewItem, text: str, actor: Actor) -> Result:
+    older, newer = pair_of(item)
+    days = [note.expires_on for note in (older, newer) if note.expires_on]
+    return replace_notes(
+        memory=item.memory,
+        actor=actor,
+        replaces=[newer, older],
+        text=text,
+        title=title_for(text, title=newer.title, earlier=[newer.text]),
+        kind=newer.kind,
+        use_when=newer.use_when or older.use_when,
+        paths=newer.paths + older.paths,
+        expires_on=max(days) if len(days) == 2 else None,
+    )
+
+
+def suggested_parts(text: str) -> list[str]:
+    """Cut at the widest seams that there are."""
+    cuts = ([part.strip() for part in seam.split(text) if not is_blank(part)] for seam in _SEAMS)
+    return next((parts for parts in cuts if len(parts) > 1), [text])
+
+
+def split(*, note: Note, text: str, send: str, actor: Actor) -> Sequence[Result]:
+    """The note keeps the first part, and each other becomes a note that is sent as `send` says."""
+    first, *others = [part.strip() for part in _BLANK_LINE.split(tidy(text))]
+    if not 0 < len(others) < MOST_PARTS:
+        message = f"Put an empty line between the parts. There can be from 2 to {MOST_PARTS}."
+        raise Refusal(Code.INVALID, message, field="text")
+    shared = {**content_of(note), "project": note.project, "category": note.category, "use_when": ""}
+    dated = {"noted_on": note.noted_on}
+    title = title_for(first, title=note.title, earlier=[note.text])
+    edits = [Edit(note, {"text": first, "title": title, **dated}, note.version)]
+    edits += [
+        Edit(
+            None,
+            {**shared, **dated, "text": part, "title": suggest_title(part), "send": send or Send.RELEVANT},
+        )
+        for part in others
+    ]
+    return edit_together(memory=note.memory, actor=actor, edits=edits)

@@ -1,0 +1,189 @@
+"""A note that takes the place of others, through each way in."""
+
+import json
+from datetime import date
+
+import pytest
+
+from memoryapp.errors import Code
+from memoryapp.formats.memory_block import short_id
+from memoryapp.memory.agents.proposals import allow_proposal
+from memoryapp.memory.agents.tools import run_tool
+from memoryapp.memory.agents.types import Caller
+from memoryapp.memory.categories import add_category
+from memoryapp.memory.changes import Actor
+from memoryapp.memory.erasing import erase_notes
+from memoryapp.memory.exporting import export_json, export_markdown
+from memoryapp.memory.folder import choose_folder, sync_folder
+from memoryapp.memory.notes import delete_note, edit_note, restore_note
+from memoryapp.memory.preferences import change_settings
+from memoryapp.memory.projects import add_project
+from memoryapp.memory.replacing import replace_notes, replace_with
+from memoryapp.memory.undo import undo_change
+from memoryapp.models import Proposal
+from memoryapp.models.agents import builtin_agent
+from memoryapp.recall.pipeline import recall
+from tests.support.imports import import_into
+from tests.support.notes import USER, save, text_of
+from tests.support.pages import Pages
+from tests.support.recall_sets import sent_for
+from tests.support.refusals import refused
+
+TARTU, PORTO = "I live in Tartu", "Moved to Porto in June"
+
+
+def sendable(memory):
+    return sorted(memory.notes.sendable().values_list("text", flat=True))
+
+
+def replace(memory, *old, text=PORTO, **fields):
+    old = [memory.notes.get(pk=note.pk) for note in old]
+    return replace_notes(memory=memory, actor=USER, replaces=old, text=text, **fields)
+
+
+def remember(memory, project=None, **arguments):
+    caller = Caller(builtin_agent(memory), project=project)
+    return run_tool(caller=caller, name="remember", arguments={"quote": arguments["text"], **arguments})
+
+
+def test_it_takes_category_and_every_message_and_is_one_change_with_one_undo(memory, api):
+    home = add_category(memory=memory, name="Home")
+    old = [save(memory, TARTU, category=home, send="relevant"), save(memory, "Lives in Estonia")]
+    note = api.post("/notes", {"text": PORTO, "replaces": [str(each.pk) for each in old]}).json()
+    assert (note["category"], note["send"], sendable(memory)) == ("Home", "always", [PORTO])
+    assert api.get(f"/notes/{old[0].pk}").json()["replaced_by"] == note["id"]
+    changes = api.get("/changes").json()
+    assert changes["count"] == 3
+    api.post(f"/changes/{changes['items'][0]['id']}/undo")
+    assert sendable(memory) == [TARTU, "Lives in Estonia"]
+
+
+def test_a_message_that_matches_the_old_note_brings_its_latest_successor(memory):
+    chat = memory.conversations.create(source="api")
+    old = save(memory, TARTU, send="relevant")
+    recall(memory=memory, message="Tartu", conversation=chat)
+    replace(memory, replace(memory, old).note, text="Settled near Oslo")
+    assert sent_for(memory, "Tartu") == sent_for(memory, "Tartu", index=True) == ["Settled near Oslo"]
+    assert [each.note_id for each in recall(memory=memory, message="", conversation=chat).retracted] == [
+        old.pk
+    ]
+
+
+def test_an_old_fact_can_become_true_again(memory):
+    porto = replace(memory, save(memory, TARTU)).note
+    replace(memory, porto, text=TARTU)
+    assert (sendable(memory), memory.notes.live().count()) == ([TARTU], 3)
+
+
+def test_bad_links_are_refused_and_change_nothing(memory, outsider, api):
+    old, deleted = save(memory, TARTU), delete_note(note=save(memory, "Gone"), actor=USER).note
+    kiln = add_project(memory=memory, name="Kiln")
+    change_settings(memory=memory, budget=50)
+    before = export_json(memory)
+    for body, status, reason in [
+        ({"text": TARTU, "replaces": [old.pk]}, 422, "cannot replace itself"),
+        ({"replaces": [deleted.pk]}, 409, "Recently deleted"),
+        ({"replaces": [save(outsider, "Theirs").pk]}, 404, "no note"),
+        ({"replaces": [old.pk], "project_id": str(kiln.pk)}, 409, "its own scope"),
+        ({"replaces": [old.pk], "text": text_of(60)}, 409, "budget"),
+        ({"replaces": [f"{number:032}" for number in range(11)]}, 422, "at most 10"),
+    ]:
+        reply = api.post("/notes", {"text": PORTO, **body, "replaces": list(map(str, body["replaces"]))})
+        assert (reply.status_code, reason in reply.json()["error"]["message"]) == (status, True), reply.json()
+    assert export_json(memory) == before
+
+
+def test_history_cannot_close_a_circle(memory):
+    old = save(memory, TARTU)
+    new = replace(memory, old).note
+    old = restore_note(note=old, actor=USER, version=1).note
+    replace_with(successor=old, actor=USER, replaces=[new])
+    with refused(Code.CONFLICT, "a note that it replaces"):
+        restore_note(note=old, actor=USER, version=2)
+
+
+def test_deleting_a_successor_offers_to_bring_back_what_it_replaced(memory, owner_client):
+    pages, new = Pages(owner_client), replace(memory, save(memory, TARTU)).note
+    page = pages.get("memory").text
+    assert (f"Replaces {TARTU}" in page, f"Replaced by {PORTO}" in page) == (True, True)
+    assert "Bring back what it replaced" in pages.get("note-delete", new.pk).text
+    reply = pages.post("note-delete", new.pk, bring_back="on")
+    assert sendable(memory) == [TARTU]
+    pages.post(reply.undo_url)
+    assert sendable(memory) == [PORTO]
+
+
+def test_an_agent_sees_the_similar_notes_and_names_what_it_replaces_in_one_proposal(memory, owner_client):
+    old = save(
+        memory,
+        "The staging server is called falcon. " + "It also runs the nightly jobs. " * 4,
+        noted_on=date(2024, 1, 5),
+    )
+    text, pages = "The staging server that runs jobs is called heron", Pages(owner_client)
+    first = remember(memory, text=text)
+    assert f'<note id="{short_id(old.pk)}" date="2024-01-05">{old.text}' in first.for_model
+
+    remember(memory, text=text, replaces=[short_id(old.pk)])
+
+    proposal = memory.proposals.get()
+    assert (
+        "has since named notes"
+        in pages.post("proposal-decide", proposal.pk, decision="allow", replaces="").html
+    )
+    assert "says much more" in pages.get("proposal", proposal.pk).text
+    assert f"It replaces {short_id(old.pk)}" in allow_proposal(proposal=proposal).message
+    assert sendable(memory) == [text]
+
+
+@pytest.mark.parametrize(("told", "status"), [(True, "pending"), (False, "saved")])
+def test_replacing_what_the_user_typed_needs_their_word(memory, api, told, status):
+    change_settings(memory=memory, saves="auto")
+    old = save(memory, TARTU, actor=Actor(told=told))
+    caller = Caller(builtin_agent(memory))
+    outcome = run_tool(caller=caller, name="remember", arguments={"text": PORTO, "replaces": [old.pk.hex]})
+    assert outcome.status == status
+
+
+def test_a_projects_note_does_not_take_a_global_one_away(memory):
+    old, kiln = save(memory, "Indent with tabs"), add_project(memory=memory, name="Kiln")
+    outcome = remember(memory, kiln, text="This repository uses spaces", replaces=[short_id(old.pk)])
+    assert (outcome.status, "its own scope" in outcome.message) == ("refused", True)
+
+
+def test_a_note_that_changed_since_the_proposal_is_not_replaced(memory):
+    old = save(memory, TARTU)
+    remember(memory, text=PORTO, replaces=[short_id(old.pk)])
+    edit_note(note=old, actor=USER, text="I live in Riga")
+    with refused(Code.STALE_VERSION):
+        allow_proposal(proposal=Proposal.objects.get())
+
+
+def test_an_expired_note_that_is_said_again_holds_again(memory):
+    save(memory, "Is on leave", expires_on=date(2020, 1, 10))
+    allow_proposal(proposal=remember(memory, text="Is on leave", expires_on="2099-01-10").proposal)
+    assert memory.notes.sendable().get().expires_on == date(2099, 1, 10)
+
+
+@pytest.mark.parametrize("is_erased", [False, True])
+def test_exports_never_bring_a_replaced_note_back(memory, outsider, is_erased):
+    new = replace(memory, save(memory, TARTU)).note
+    if is_erased:
+        erase_notes(memory=memory, notes=[delete_note(note=new, actor=USER).note])
+    assert TARTU not in export_markdown(memory)
+    import_into(outsider, export_json(memory))
+    assert (outsider.notes.count(), sendable(outsider)) == ((1, []) if is_erased else (2, [PORTO]))
+    old = json.loads(export_json(outsider))["notes"][0]
+    assert is_erased or old["replaced_by"] == str(outsider.notes.get(text=PORTO).pk)
+
+
+def test_the_notes_folder_shows_the_link_and_removing_it_brings_the_note_back(memory, tmp_path):
+    old = save(memory, TARTU)
+    result = replace(memory, old)
+    choose_folder(memory=memory, path=str(tmp_path / "notes"))
+    file, line = tmp_path / "notes" / f"{old.pk}.md", f"replaced_by: {result.note.pk}\n"
+    assert line in file.read_text()
+    file.write_text(file.read_text().replace(line, ""))
+    sync_folder(memory)
+    assert sendable(memory) == [TARTU, PORTO]
+    undo_change(change=result.change, actor=USER)
+    assert sendable(memory) == [TARTU]

@@ -1,0 +1,75 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from memoryapp.accounts.tokens import create_token
+from memoryapp.memory.changes import Actor
+from memoryapp.memory.notes import delete_note, edit_note
+from memoryapp.memory.replacing import replace_notes
+from memoryapp.models import Origin
+from tests.support.notes import USER, save
+from tests.support.pages import Pages
+
+
+@pytest.fixture
+def coder(memory):
+    agent, _ = create_token(memory=memory, name="Coder")
+    return Actor(Origin.CHAT, agent, memory.conversations.create(source="hook", external_id="session-1"))
+
+
+def texts(memory):
+    return sorted(memory.notes.current().values_list("text", flat=True))
+
+
+@pytest.fixture
+def mess(memory, coder):
+    edited, deleted, replaced = (save(memory, text) for text in ("Tabs", "Tea", "Tartu"))
+    edit_note(note=edit_note(note=edited, actor=coder, text="Spaces").note, actor=coder, text="Two spaces")
+    delete_note(note=deleted, actor=coder)
+    replace_notes(memory=memory, actor=coder, replaces=[replaced], text="Porto")
+    edit_note(note=save(memory, "Junk", actor=coder), actor=USER, text="Worth keeping")
+
+
+@pytest.mark.parametrize("source", [{"agent": "Coder"}, {"conversation": "session-1"}])
+def test_all_of_a_source_is_undone_but_what_changed_since(memory, api, mess, source):
+    before, preview = texts(memory), api.post("/changes/undo", source | {"dry_run": True}).json()
+    assert texts(memory) == before
+    assert api.post("/changes/undo", source).json() == preview
+    assert (preview["undone"], [note["title"] for note in preview["left_alone_notes"]]) == (
+        4,
+        ["Worth keeping"],
+    )
+    assert texts(memory) == ["Tabs", "Tartu", "Tea", "Worth keeping"]
+    assert api.post("/changes/undo", source).json()["undone"] == 0
+
+
+def test_since_leaves_earlier_changes(memory, api, coder):
+    save(memory, "Early", actor=coder)
+    memory.changes.update(created_at=timezone.now() - timedelta(days=2))
+    save(memory, "Late", actor=coder)
+    api.post("/changes/undo", {"agent": "Coder", "since": (timezone.now() - timedelta(days=1)).isoformat()})
+    assert texts(memory) == ["Early"]
+
+
+def test_a_text_that_was_saved_again_is_left_alone(memory, api, coder):
+    delete_note(note=save(memory, "Tea"), actor=coder)
+    save(memory, "Tea")
+    assert api.post("/changes/undo", {"agent": "Coder"}).json()["left_alone"] == 1
+
+
+@pytest.mark.parametrize(
+    ("body", "status"), [({}, 422), ({"agent": "Nobody"}, 404), ({"conversation": "x"}, 404)]
+)
+def test_the_source_must_be_one_that_exists(api, body, status):
+    assert api.post("/changes/undo", body).status_code == status
+
+
+def test_the_page_goes_ahead_only_with_the_count_that_it_showed(memory, owner_client, coder, mess):
+    pages = Pages(owner_client)
+    assert "4 changes would be undone" in pages.get("activity-undo-source").text
+    save(memory, "More junk", actor=coder)
+    assert "count has changed" in pages.post("activity-undo-source", source="agent:Coder", count=4).text
+    assert pages.post("activity-undo-source", source="agent:Coder", count=5).toast.startswith(
+        "Undid 5 changes."
+    )
