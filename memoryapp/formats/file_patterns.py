@@ -51,7 +51,8 @@ def _compile(patterns: tuple[str, ...]) -> GitIgnoreSpec:
 
 
 def _expand(pattern: str) -> list[str]:
-    waiting, done = [pattern], []
+    waiting = [pattern]
+    done: list[str] = []
     while waiting:
         if len(waiting) + len(done) > _MOST_EXPANSIONS:
             raise ValueError("too many alternatives")

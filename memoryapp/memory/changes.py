@@ -196,7 +196,7 @@ class Draft:
             raise Refusal(Code.CONFLICT, "That project was removed. Choose another scope.", field="project")
 
     def _check_successor(self, note: Note, successor: UUID | None) -> None:
-        seen = set()
+        seen: set[UUID] = set()
         while successor and successor not in seen:
             if successor == note.pk:
                 fault = "would be replaced by a note that it replaces" if seen else "cannot replace itself"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from uuid import UUID
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -82,7 +83,7 @@ def undo_batch(*, batch: Batch, actor: Actor) -> BatchUndone:
 
 def without_clashes(memory: Memory, changes: Sequence[Change]) -> list[Change]:
     """Leave out the changes whose undoing would bring back a text that another note holds by now."""
-    holders = {
+    holders: dict[tuple[UUID | None, str], UUID] = {
         (project, key): pk
         for pk, project, key in memory.notes.current().values_list("pk", "project", "text_key")
     }

@@ -1,3 +1,5 @@
+from functools import reduce
+from operator import or_
 from typing import Any
 from uuid import UUID
 
@@ -130,6 +132,10 @@ OBSTACLES = {
 UNSEARCHABLE = [why for why in OBSTACLES if why != Why.AUTO_RECALL_OFF]
 
 
+def _first_obstacle() -> Case:
+    return Case(*(When(condition, then=Value(why.value)) for why, condition in OBSTACLES.items()))
+
+
 class NoteQuerySet(models.QuerySet["Note"]):
     def live(self) -> "NoteQuerySet":
         return self.filter(deleted_at=None)
@@ -157,12 +163,11 @@ class NoteQuerySet(models.QuerySet["Note"]):
 
     def with_obstacle(self) -> "NoteQuerySet":
         """Adds `obstacle`: why the note is not sendable, or None."""
-        reasons = (When(condition, then=Value(why.value)) for why, condition in OBSTACLES.items())
-        return self.annotate(obstacle=Case(*reasons))
+        return self.annotate(obstacle=_first_obstacle())
 
     def obstacles(self) -> dict[UUID, Why]:
         """Why each of the live notes that are not sendable is not."""
-        rows = self.live().with_obstacle().exclude(obstacle=None).values_list("pk", "obstacle")
+        rows = self.live().filter(reduce(or_, OBSTACLES.values())).values_list("pk", _first_obstacle())
         return {note_id: Why(why) for note_id, why in rows}
 
 

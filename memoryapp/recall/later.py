@@ -37,7 +37,7 @@ def _later_notes(index: NoteIndex, slot: int, *, among: Flags, confidence: Float
     likeness = likeness_to(index, slot, later)
     bar, most = ALIKE, 1
     if confidence is not None:
-        likeness = likeness + np.float32(ANSWERING_SHARE) * np.maximum(confidence, 0)
+        likeness += ANSWERING_SHARE * np.maximum(confidence, 0)
         if confidence[slot] >= ASKED_FOR:
             bar, most = ALIKE_WHEN_ASKED_FOR, MOST_WHEN_ASKED_FOR
     slots: list[int] = largest(likeness, later & (likeness >= bar), most).tolist()

@@ -61,7 +61,8 @@ def likeness_to(index: NoteIndex, slot: int, among: Flags) -> Floats:
         return likeness
     cosines = vectors.cosines(vector, among=among, head_start=likeness)
     # The model knows better than a count of shared words, unless nearly all are shared.
-    return np.maximum(vectors.by_text(vectors.centred(cosines, vector)), likeness * likeness)
+    by_meaning = vectors.by_text(vectors.centred(cosines, vector))
+    return np.maximum(by_meaning, likeness * likeness).astype(np.float32)
 
 
 def most_alike(index: NoteIndex, slot: int) -> list[tuple[int, float]]:

@@ -188,7 +188,8 @@ class NoteIndex:
 
     @property
     def current(self) -> Flags:
-        return self.live & ~self._replaced.values
+        replaced: Flags = self._replaced.values
+        return self.live & ~replaced
 
     def in_scope_of(self, slot: int) -> Flags:
         """The notes that an agent could find, in exactly the slot's scope."""

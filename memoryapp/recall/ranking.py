@@ -135,12 +135,12 @@ def _with_dates(index: NoteIndex, query: Query, scores: Scores) -> Scores:
     if query.period is None:
         return scores
     dated = (index.days >= query.period.first.toordinal()) & (index.days <= query.period.last.toordinal())
-    confidence = scores.confidence + np.float32(DATED) * dated
+    confidence = np.where(dated, scores.confidence + DATED, scores.confidence).astype(np.float32)
     if query.asks_for_period:
         confidence = np.where(dated, np.maximum(confidence, CONFIDENT_BEST), confidence)
     relevant = dated & (scores.relevant | (confidence >= CONFIDENT_BEST))
     return Scores(
-        scores.values + np.float32(_RELEVANT_TIER) * relevant, scores.evidence, relevant, confidence
+        (scores.values + _RELEVANT_TIER * relevant).astype(np.float32), scores.evidence, relevant, confidence
     )
 
 
@@ -158,9 +158,8 @@ def _score_one(index: NoteIndex, query: Query, among: Flags, limit: int) -> Scor
     values = meaning + QUICK_KEYWORDS * words
 
     covered = np.minimum(keywords.evidence, 1)
-    confidence = (
-        meaning + CONFIDENCE_KEYWORDS * covered + np.float32(CONFIDENCE_IDENTIFIER) * keywords.identified
-    )
+    confidence: Floats = meaning + CONFIDENCE_KEYWORDS * covered
+    confidence[keywords.identified] += CONFIDENCE_IDENTIFIER
     confidence -= 0 if query.has_subject else NO_SUBJECT_DOUBT
 
     floor = NO_SUBJECT_FLOOR

@@ -68,6 +68,7 @@ def take_back_discarded(session: HookSession) -> None:
         return
     receipts = Receipt.objects.filter(conversation=session.conversation_id, to_verify__isnull=False)
     for receipt_id, check in receipts.values_list("pk", "to_verify")[:_VERIFIED_AT_ONCE]:
+        assert check
         written = _log_after(session.log_path, check["log_offset"])
         taken = was_taken(written, sign=check["sign"])
         if taken is False:

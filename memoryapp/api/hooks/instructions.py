@@ -23,7 +23,7 @@ def due_instructions(session: HookSession, fits: Callable[[str], bool]) -> list[
 
 def mark_instructions_sent(conversation_id: str, instructions: list[str]) -> str:
     """Call it inside a write transaction. Returns the text in which they went."""
-    for session in HookSession.objects.filter(conversation=conversation_id) if instructions else ():
+    for session in HookSession.objects.filter(conversation__pk=conversation_id) if instructions else ():
         session.instructions_sent = [*(session.instructions_sent or ()), *map(text_key, instructions)]
         session.save(update_fields=["instructions_sent"])
     return render_instructions(instructions)

@@ -63,7 +63,8 @@ def note_fields(memory: Memory, values: Mapping[str, str]) -> dict[str, Any]:
     if "enabled" in values:
         fields["enabled"] = values["enabled"] == "true"
     if "replaced_by" in values:
-        successor = memory.notes.filter(pk=id_in({"id": values["replaced_by"]})).first()
+        wanted = id_in({"id": values["replaced_by"]})
+        successor = memory.notes.filter(pk=wanted).first() if wanted else None
         fields["replaced_by_id"] = successor and successor.pk
         # A file from another memory names a note that is not here. It must not be sent for that.
         if values["replaced_by"] and successor is None:

@@ -15,6 +15,9 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks.recall", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; default: all")
     parser.add_argument("--no-peers", action="store_true", help="measure memoryapp alone")
+    parser.add_argument(
+        "--quick", action="store_true", help="peers on coding prompts, and Chroma int8 for speed"
+    )
     parser.add_argument("--peers-python", type=Path, help="a Python that has the peers; default: make one")
     parser.add_argument("--notes", type=int, choices=SIZES, help="time one store size only")
     parser.add_argument("--multilingual", metavar="FOLDER", help="that model, in place of its download")
@@ -53,9 +56,9 @@ def main():
         if "languages" in parts:
             quality.report_languages(options.multilingual or MULTILINGUAL_MODEL)
         if "quality" in parts:
-            quality.report(peers)
+            quality.report(None if options.quick else peers)
         if "speed" in parts:
-            speed.report(peers, [options.notes] if options.notes else SIZES)
+            speed.report(peers, [options.notes] if options.notes else SIZES, quick=options.quick)
     if "scale" in parts:
         speed.report_scale()
 

@@ -45,10 +45,10 @@ class Timing(NamedTuple):
         return f"{self.wall / other.wall:.1f}× ({self.processor / other.processor:.1f})"
 
 
-def report(peers, sizes):
+def report(peers, sizes, *, quick):
     for count in sizes:
         memory = _store_of(count)
-        sides = {OURS: _searching(memory)} | (_peer_sides(peers, many_notes(count)) if peers else {})
+        sides = {OURS: _searching(memory)} | (_peer_sides(peers, many_notes(count), quick) if peers else {})
         with _server(memory) as (post, app):
             medians = _medians({OVER_HTTP: _timing(post, _processor_clock(app.process.pid))} | sides)
         print(f"\n| {count:,} notes | Median (processor time) | ÷ memoryapp | ÷ POST /recall |")
@@ -128,7 +128,7 @@ def _searching(memory):
     return _timing(lambda message: sent_for(memory, message))
 
 
-def _peer_sides(peers, texts):
+def _peer_sides(peers, texts, quick):
     def side(product, **options):
         def run(messages):
             answers = peers.ask("search", product=product, messages=messages, **options)
@@ -136,6 +136,9 @@ def _peer_sides(peers, texts):
 
         return run
 
+    if quick:
+        peers.ask("load", product="Chroma", texts=texts, precision="int8")
+        return {"Chroma, int8": side("Chroma", precision="int8")}
     sides = {}
     for product in ("mem0", "Chroma"):
         peers.ask("load", product=product, texts=texts, precision="int8")
