@@ -267,3 +267,13 @@ def test_a_relays_calls_seen_by_the_gateway_and_the_log_count_once(memory, sessi
     add_log(memory, log[:4])
     add_log(memory, [*log, log[-1]])
     assert context_report(session)["occupancy"] == [100, 200, 300]
+
+
+@pytest.mark.parametrize(
+    "log",
+    [[Claude.reply("a", "n/a")], [Codex.count("n/a", 1)], OpenCode.export([OpenCode.reply(5, read=-1)])],
+    ids=["claude", "codex", "opencode"],
+)
+def test_a_figure_that_is_no_count_is_reported(memory, log):
+    (problem,) = figures_of(memory, log)["problems"]
+    assert "is not a count of tokens" in problem["reason"]

@@ -16,6 +16,7 @@ from memoryapp.formats.sessions.events import (
     Summarised,
     Titled,
     TurnEnded,
+    bad_counts,
     keep_recent,
     numbered_id,
     read_time,
@@ -145,7 +146,7 @@ class ClaudeCodeReader:
                 thread=thread,
                 end=end_state(stop_reason),
             )
-            events.append(called)
+            events += [called, *bad_counts(usage, (*anthropic.INPUT_FIELDS, "output_tokens"))]
         return [*events, TurnEnded(thread)] if stop_reason == "end_turn" else events
 
     def _call_id(self, message_id: str, usage: Json) -> str:

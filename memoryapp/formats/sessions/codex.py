@@ -18,6 +18,7 @@ from memoryapp.formats.sessions.events import (
     Titled,
     TurnEnded,
     Unreadable,
+    bad_counts,
     has_content,
     keep_recent,
     numbered_id,
@@ -32,6 +33,14 @@ from memoryapp.formats.wire.responses import item_blocks
 _TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 # The client's own records, which reach no model or repeat what other lines say.
 _BOOKKEEPING = ("world_state", "ghost_snapshot", "inter_agent_communication_metadata")
+# In the order of Usage's fields.
+_COUNTS = (
+    "input_tokens",
+    "cached_input_tokens",
+    "output_tokens",
+    "reasoning_output_tokens",
+    "cache_write_input_tokens",
+)
 
 
 def recognises(entry: Json) -> bool:
@@ -121,7 +130,8 @@ class CodexReader:
         text = as_text(event.get("message"))
         match event.get("type"):
             case "token_count":
-                return self._call(as_dict(event.get("info")))
+                info = as_dict(event.get("info"))
+                return self._call(info) + bad_counts(as_dict(info.get("last_token_usage")), _COUNTS)
             case "task_started":
                 self.state["window"] = as_count(event.get("model_context_window"))
                 self.state["replaying"] = self.state["replaying"] and self._is_parents(event)
@@ -173,8 +183,7 @@ class CodexReader:
 
 
 def _usage(counts: Json) -> Usage:
-    names = ("input", "cached_input", "output", "reasoning_output", "cache_write_input")
-    return Usage(*(as_count(counts.get(f"{name}_tokens")) for name in names))
+    return Usage(*(as_count(counts.get(name)) for name in _COUNTS))
 
 
 def _compacted(payload: Json) -> list[Event]:

@@ -1,11 +1,12 @@
 """What a log says happened. A thread is empty for the main agent, else a sub-agent's id."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Protocol
 
-from memoryapp.formats.loose import Json, as_dict
+from memoryapp.formats.loose import Json, as_count, as_dict
 from memoryapp.formats.wire.blocks import Block, Usage, unknown_block
 
 _CONTENT_FIELDS = ("content", "message", "text", "output", "arguments", "input", "usage")
@@ -108,6 +109,12 @@ def unknown_type(value: Json, thread: str = "") -> list[Event]:
 def has_content(value: Json) -> bool:
     holders = (value, as_dict(value.get("payload")))
     return any(holder.get(name) for holder in holders for name in _CONTENT_FIELDS)
+
+
+def bad_counts(figures: Json, names: Iterable[str]) -> list[Event]:
+    """A figure that is given and is no count is left out, which would otherwise pass for a smaller call."""
+    bad = [name for name in names if figures.get(name) is not None and as_count(figures[name]) is None]
+    return [Unreadable(f"“{bad[0]}” is not a count of tokens, and was left out")] if bad else []
 
 
 def numbered_id(response_id: str, repeat: int) -> str:

@@ -12,6 +12,7 @@ from memoryapp.formats.sessions.events import (
     Said,
     Summarised,
     TurnEnded,
+    bad_counts,
     read_time,
     unknown,
     unknown_type,
@@ -22,6 +23,7 @@ from memoryapp.formats.wire.content import tool_call, tool_result
 
 # The client's own records, which reach no model.
 _BOOKKEEPING = ("step-start", "snapshot", "patch", "agent")
+_COUNTS = ("input", "output", "reasoning", "read", "write")
 _PLACEHOLDER_TITLES = ("New session - ", "Child session - ")
 
 
@@ -65,7 +67,8 @@ def _part(info: Json, part: Json) -> list[Event]:
         case "tool":
             return _tool(part)
         case "step-finish":
-            return _call(info, part)
+            tokens = as_dict(part.get("tokens"))
+            return _call(info, part) + bad_counts(tokens | as_dict(tokens.get("cache")), _COUNTS)
         case "compaction":
             return [Compacted(automatic=part["auto"] if isinstance(part.get("auto"), bool) else None)]
         case "file":

@@ -6,6 +6,8 @@ import statistics
 import time
 from datetime import timedelta
 
+from django.conf import settings
+from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
@@ -63,7 +65,10 @@ def add_conversations(memory, projects, numbers):
         model.objects.bulk_create(each, batch_size=500)
 
 
-def milliseconds(client, address):
+def milliseconds(client, address, file):
+    connection.close()
+    connection.settings_dict["NAME"] = str(file)
+    connection.ensure_connection()
     start = time.process_time()
     assert client.get(address).status_code == 200
     return 1_000 * (time.process_time() - start)
@@ -75,7 +80,7 @@ def run():
     _, token = create_token(memory=memory, name="Benchmark", role="owner")
     client = Client(headers={"Host": "localhost", "Authorization": f"Bearer {token}"})
     client.force_login(memory.user)
-    times = {address: [] for address in ADDRESSES}
+    files = []
     for numbers in (range(300), range(300, 3_000)):
         add_conversations(memory, projects, numbers)
         start = time.process_time()
@@ -84,9 +89,13 @@ def run():
         count_usage(memory.conversations.all())
         counting = time.process_time() - start - indexing
         print(f"{len(numbers):,} more: indexed in {indexing:.1f} s, counted in {counting:.1f} s")
-        for address, medians in times.items():
-            medians.append(statistics.median(milliseconds(client, address) for _ in range(ROUNDS)))
-    for address, (few, many) in times.items():
+        files.append(settings.HOME / f"{numbers.stop}.sqlite3")
+        with connection.cursor() as cursor:
+            cursor.execute("VACUUM INTO %s", [str(files[-1])])
+    for address in ADDRESSES:
+        # In turns, so that a change in the machine's load falls on both alike.
+        rounds = [[milliseconds(client, address, file) for file in files] for _ in range(ROUNDS)]
+        few, many = map(statistics.median, zip(*rounds, strict=True))
         print(
             f"{address}: {few:.0f} ms for 300, {many:.0f} ms for 3,000 = {many / few:.2f}x (target {TARGET}x)"
         )
