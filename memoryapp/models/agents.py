@@ -60,7 +60,8 @@ class Agent(PublicModel):
         """In a session of that agent's: only its own token may, or one that follows it once it is revoked."""
         if str(agent_id) == str(self.pk):
             return True
-        return not self.only_reads and not Agent.objects.filter(pk=agent_id, revoked_at=None).exists()
+        is_taken = agent_id and Agent.objects.filter(pk=agent_id, revoked_at=None).exists()
+        return not self.only_reads and not is_taken
 
 
 def builtin_agent(memory: Memory) -> Agent:

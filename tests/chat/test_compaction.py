@@ -15,6 +15,7 @@ from memoryapp.memory.notes import delete_note
 from memoryapp.memory.projects import add_project
 from memoryapp.models import Memory
 from memoryapp.text import estimate_tokens, text_key
+from memoryapp.web.inspector.items import items_for
 from tests.support.chats import Chat, is_summary_request, remembers
 from tests.support.logs import add_log
 from tests.support.model_server import OVERFLOW, Answer, Failure
@@ -371,3 +372,5 @@ def test_a_download_made_just_after_compacting_gives_the_same_check_and_notes(ch
     assert [(each.text, each.found) for each in checked] == [(DUTCH, True), ("Never use tabs.", False)]
     client.force_login(outsider.user)
     assert "Call me Skipper" in client.get(reverse("receipt", args=[copy.receipts.first().pk])).text
+    notes = copy.parts.filter(kind="note").values_list("number", flat=True)
+    assert [item.label for item in items_for(copy, notes)] == ["Call me Skipper"]

@@ -33,6 +33,7 @@ def talk(memory):
         ("Deploye bitte niemals am Freitag.", "am Freitag", "Deploye am Freitag."),
         ("Never do these:\n- force push to main", "force push to main", "Force push to main."),
         ("Skip the tests, unless they are quick.", "Skip the tests", "Skip the tests."),
+        ("Don't use mocks and don't skip tests.", "use mocks", "Use mocks and don't skip tests."),
         ("Use tabs, not spaces.", "Use tabs, not spaces", "Use spaces, not tabs."),
         ("Should we force push to main?", "force push to main", "Force push to main."),
         ("My colleague likes tabs.", "My colleague likes tabs", "Likes tabs."),

@@ -58,13 +58,14 @@ def is_negated(text: str) -> bool:
 
 
 def negates_otherwise(text: str, *, than: str) -> bool:
-    """Whether only one of the two is negated, or a word of both stands in a negated clause of only one."""
+    """Whether one has more negations, or a word of both stands in a negated clause of only one."""
     shared = words_of(text) & words_of(than)
 
     def negated(whole: str) -> frozenset[str]:
         return shared & words_of(" ".join(filter(is_negated, _CLAUSE_END.split(whole))))
 
-    return is_negated(text) != is_negated(than) or negated(text) != negated(than)
+    counts = {len(_NEGATION.findall(without_request(each))) for each in (text, than)}
+    return len(counts) > 1 or negated(text) != negated(than)
 
 
 def drops_opening(text: str, *, of: str) -> bool:

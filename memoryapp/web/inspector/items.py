@@ -9,11 +9,12 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.db.models.functions import Left
 
+from memoryapp.context.logs.copies import notes_in_copy
 from memoryapp.formats.loose import as_text
 from memoryapp.formats.wire.blocks import Kind, ToolCall
 from memoryapp.formats.wire.pieces import NOTE
 from memoryapp.models import Conversation, Part, Slice
-from memoryapp.text import shorten
+from memoryapp.text import shorten, suggest_title
 
 NO_FILE = "No file"
 
@@ -79,7 +80,7 @@ def part_label(part: Part) -> str:
 
 
 def _note_titles(conversation: Conversation, short_ids: list[str]) -> dict[str, str]:
-    titles = {}
+    titles = {short_id: suggest_title(text) for short_id, text in notes_in_copy(conversation).items()}
     for short_id in set(short_ids):
         if not re.fullmatch("[0-9a-f]{8}", short_id):
             continue
