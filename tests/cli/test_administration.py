@@ -13,7 +13,11 @@ def test_config_reads_sets_and_loads_settings(app, tmp_path):
 
     settings = json.loads(app.cli("config", "--file", file))["memory"]
 
-    assert (settings["saves"], settings["enabled"], settings["recall"]) == ("off", False, {"limit": 3})
+    assert (settings["saves"], settings["enabled"], settings["recall"]) == (
+        "off",
+        False,
+        {"limit": 3, "index": True},
+    )
 
 
 def test_a_refusal_is_one_line_that_names_its_cause(app):

@@ -16,7 +16,7 @@ def test_a_file_a_pipe_and_a_folder_are_added_and_other_files_are_refused(app):
     assert report.items() >= figures.items()
     assert [each["pre_tokens"] for each in report["compactions"]] == [110]
 
-    assert "2 calls, peak 100 tokens, 1 compaction; 0 calls added\n  Line 4:" in app.cli(
+    assert "2 calls, peak 100 tokens, 1 compaction, 2 calls unpriced; 0 calls added\n  Line 4:" in app.cli(
         "inspect", "-", stdin=claude.decode()
     )
 
