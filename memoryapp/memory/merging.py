@@ -4,11 +4,12 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.budget import MAKE_ROOM
-from memoryapp.memory.changes import Actor, Edit, apply_changes
-from memoryapp.memory.locking import locked
+from memoryapp.memory.budget import MAKE_ROOM, guarding_budget
+from memoryapp.memory.changes import Actor
+from memoryapp.memory.locking import locked, touch
+from memoryapp.memory.notes import delete_notes
 from memoryapp.memory.projects import current_projects, edit_project, get_project
-from memoryapp.models import Batch, Project, Proposal
+from memoryapp.models import NoteVersion, Project
 
 
 def twins_of(project: Project) -> QuerySet[Project]:
@@ -26,27 +27,17 @@ def merge_projects(*, source: Project, target: Project) -> Project:
         source, target = (get_project(memory=memory, project_id=each.pk) for each in (source, target))
         if source not in twins_of(target):
             raise Refusal(Code.CONFLICT, "Only two projects with the same git remote can be merged.")
-        held, now = set(target.notes.current().values_list("text_key", flat=True)), timezone.now()
-        edits = [
-            Edit(
-                note,
-                {"project": target}
-                | ({"deleted_at": now} if note.text_key in held and not note.replaced_by_id else {}),
-            )
-            for note in source.notes.live()
-        ]
-        if edits:
-            actor = Actor(batch=memory.batches.create(kind=Batch.Kind.SELECTION))
-            apply_changes(memory=memory, actor=actor, edits=edits, way_out=MAKE_ROOM)
-        for rows in (
-            memory.conversations,
-            memory.gateways,
-            memory.proposals.filter(status=Proposal.Status.PENDING),
-        ):
+        doubles = source.notes.current().filter(text_key__in=target.notes.current().values("text_key"))
+        with guarding_budget(memory, way_out=MAKE_ROOM):
+            delete_notes(memory=memory, notes=doubles, actor=Actor())
+            touch(memory)
+            source.notes.update(project=target, revision=memory.revision)
+        # The two were one repository all along, so History and Undo must not lead back into the source.
+        for rows in (NoteVersion.objects, memory.conversations, memory.gateways, memory.proposals):
             rows.filter(project=source).update(project=target)
         # Without a place, it can't come back by itself, or clash with the target when it is restored.
         memory.projects.filter(pk=source.pk).update(
-            removed_at=now, path="", other_paths=[], remote="", subfolder=""
+            removed_at=timezone.now(), path="", other_paths=[], remote="", subfolder=""
         )
         path, *others = [*target.folders, *source.folders] or [""]
         return edit_project(

@@ -36,6 +36,8 @@ def inherited_from(replaced: Sequence[Note]) -> NewNote:
     fields = NewNote(project=replaced[0].project)
     if category := next((note.category for note in replaced if note.category), None):
         fields["category"] = category
+    if paths := [pattern for note in replaced for pattern in note.paths]:
+        fields["paths"] = list(dict.fromkeys(paths))
     is_standing = any(note.send == Send.ALWAYS for note in replaced)
     fields["send"] = Send.ALWAYS if is_standing else Send.RELEVANT
     return fields
@@ -56,7 +58,11 @@ def replace_notes(
             project=project, text_key=text_key(clean_text(fields.get("text", "")))
         )
         if (holder := same.first()) and holder not in replaces:
-            return replace_with(successor=holder, actor=actor, replaces=replaces)
+            if not holder.is_expired:
+                send = Send.ALWAYS if holder.send == Send.ALWAYS else fields["send"]
+                return replace_with(successor=holder, actor=actor, replaces=replaces, send=send)
+            # Said again after its last day, it holds again.
+            replaces = [*replaces, holder]
         if holder and len(replaces) == 1 and not holder.is_expired:
             message = f"“{holder.title}” says just this, and a note cannot replace itself."
             raise Refusal(Code.INVALID, message, field="replaces")
@@ -66,9 +72,13 @@ def replace_notes(
         return apply_changes(memory=memory, actor=actor, edits=edits, as_one=True)[-1]
 
 
-def replace_with(*, successor: Note, actor: Actor, replaces: Sequence[Note]) -> Result:
+def replace_with(*, successor: Note, actor: Actor, replaces: Sequence[Note], send: str = "") -> Result:
     """The same, with a note that is there already. The result has the change to undo."""
-    taken: dict[str, Any] = dict(inherited_from([successor, *replaces]))
+    if successor.is_expired or not successor.enabled:
+        state = "has expired" if successor.enabled else "is switched off"
+        message = f"The note that says this {state}, so nothing would be sent in the old one’s place."
+        raise Refusal(Code.CONFLICT, message, field="replaces")
+    taken: dict[str, Any] = {**inherited_from([successor, *replaces]), **({"send": send} if send else {})}
     links = _links(replaces, successor.pk, successor.project)
     edits = [Edit(successor, taken, successor.version), *links]
     results = apply_changes(memory=successor.memory, actor=actor, edits=edits, as_one=True)

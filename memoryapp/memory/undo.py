@@ -52,6 +52,14 @@ def obstacle_to_undo(change: Change) -> Refusal | None:
     return None
 
 
+def stays_replaced(part: Change) -> bool:
+    """Whether its note is still replaced by the successor that this change gave it."""
+    note = part.note
+    return (
+        bool(note.replaced_by_id) and note.replaced_by_id == part.after.replaced_by_id and not note.deleted_at
+    )
+
+
 def undo_change(*, change: Change, actor: Actor) -> Result:
     """A refusal's `details["reason"]` is erased, undone, back, deleted or changed."""
     memory = change.memory
@@ -59,7 +67,13 @@ def undo_change(*, change: Change, actor: Actor) -> Result:
         change = with_undo_state(memory.changes.all()).get(pk=change.part_of_id or change.pk)
         if obstacle := obstacle_to_undo(change):
             raise obstacle
-        parts = [part for part in with_undo_state(change.parts.all()) if not obstacle_to_undo(part)]
+        parts = []
+        for part in with_undo_state(change.parts.all()):
+            if not (obstacle := obstacle_to_undo(part)):
+                parts.append(part)
+            elif stays_replaced(part):
+                # Otherwise neither it nor its successor would be sent.
+                raise obstacle
         return take_back(memory, replace(actor, origin=Origin.UNDONE), [change, *parts])[0]
 
 

@@ -9,7 +9,7 @@ from django.db import transaction
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.changes import Actor
 from memoryapp.memory.locking import locked
-from memoryapp.memory.undo import reads_the_same, take_back, with_undo_state, without_clashes
+from memoryapp.memory.undo import reads_the_same, stays_replaced, take_back, with_undo_state, without_clashes
 from memoryapp.models import Change, Conversation, Memory, Note, NoteState, Origin
 
 
@@ -41,10 +41,16 @@ def undo_by_source(
         possible = without_clashes(memory, _unbroken(newest_first))
         take_back(memory, replace(actor, origin=Origin.UNDONE), possible)
         transaction.set_rollback(dry_run)
-    undone = set(possible)
+    undone = {change.pk for change in possible}
+    left = [
+        change.note
+        for change in newest_first
+        if change.pk not in undone
+        and (not change.part_of_id or (change.part_of_id in undone and stays_replaced(change)))
+    ]
     return Undone(
         changes=[change for change in possible if not change.part_of_id],
-        left_alone=list(dict.fromkeys(c.note for c in newest_first if c not in undone and not c.part_of_id)),
+        left_alone=list(dict.fromkeys(left)),
     )
 
 

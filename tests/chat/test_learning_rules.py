@@ -212,6 +212,12 @@ def test_it_may_improve_its_own_note(memory, hear, verdict, kept, asks):
     assert memory.notes.filter(is_new=True).count() == (PARQUET in kept)
 
 
+def test_its_successor_to_an_every_message_note_goes_with_every_message(memory, hear):
+    hear(CSV)
+    hear(PARQUET, found(PARQUET, kind="decision"), then=[json.dumps({"verdict": "replaces"})])
+    assert list(memory.notes.sendable().values_list("text", "send")) == [(PARQUET, "always")]
+
+
 @pytest.mark.parametrize("how", ["typed", "corrected"])
 def test_it_never_changes_or_even_shows_the_model_a_note_of_the_users(memory, hear, model_server, how):
     if how == "typed":

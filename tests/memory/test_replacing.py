@@ -12,9 +12,12 @@ from memoryapp.memory.agents.tools import run_tool
 from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.changes import Actor
+from memoryapp.memory.clearing import clear_all
 from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.exporting import export_json, export_markdown
 from memoryapp.memory.folder import choose_folder, sync_folder
+from memoryapp.memory.importing.planning import plan_import
+from memoryapp.memory.importing.previews import draft_preview
 from memoryapp.memory.notes import delete_note, edit_note, restore_note
 from memoryapp.memory.preferences import change_settings
 from memoryapp.memory.projects import add_project
@@ -23,7 +26,7 @@ from memoryapp.memory.undo import undo_change
 from memoryapp.models import Proposal
 from memoryapp.models.agents import builtin_agent
 from memoryapp.recall.pipeline import recall
-from tests.support.imports import import_into
+from tests.support.imports import import_into, read
 from tests.support.notes import USER, save, text_of
 from tests.support.pages import Pages
 from tests.support.recall_sets import sent_for
@@ -187,3 +190,99 @@ def test_the_notes_folder_shows_the_link_and_removing_it_brings_the_note_back(me
     assert sendable(memory) == [TARTU, PORTO]
     undo_change(change=result.change, actor=USER)
     assert sendable(memory) == [TARTU]
+
+
+def test_a_rule_for_files_still_applies_to_them_once_it_is_replaced(memory):
+    def sent_for_file():
+        return [each.note.text for each in recall(memory=memory, message="", files=["db/1.sql"]).sent]
+
+    old = save(memory, "Number the migrations", paths=["db/**"])
+    first = allow_proposal(proposal=remember(memory, text="Date them", replaces=[str(old.pk)]).proposal).note
+    assert sent_for_file() == ["Date them"]
+    second = allow_proposal(proposal=remember(memory, text="Name them").proposal, succeeds=first).note
+    assert sent_for_file() == ["Name them"]
+    replace_with(successor=save(memory, "Squash them", send="relevant"), actor=USER, replaces=[second])
+    assert sent_for_file() == ["Squash them"]
+
+
+def test_an_expired_rule_that_is_said_again_keeps_its_files_and_use_when(memory):
+    save(memory, "Frozen for the release", paths=["db/**"], use_when="migrating", expires_on=date(2020, 1, 1))
+    note = allow_proposal(proposal=remember(memory, text="Frozen for the release").proposal).note
+    assert (note.paths, note.use_when, note.expires_on) == (["db/**"], "migrating", None)
+
+
+def test_a_note_that_is_not_sent_takes_no_others_place(memory):
+    old, holder = save(memory, TARTU), save(memory, PORTO, enabled=False)
+    with refused(Code.CONFLICT, "switched off"):
+        replace(memory, old)
+    edit_note(note=holder, actor=USER, enabled=True, expires_on=date(2020, 1, 1))
+    replace(memory, old)
+    assert sendable(memory) == [PORTO]
+
+
+def test_when_relevant_is_a_way_out_of_the_budget_for_a_successor_that_is_there_already(memory):
+    old, _ = save(memory, "Tartu"), save(memory, PORTO, send="relevant")
+    change_settings(memory=memory, budget=3)
+    with refused(Code.OVER_BUDGET, "When relevant"):
+        replace(memory, old)
+    assert replace(memory, old, send="relevant").note.send == "relevant"
+
+
+def test_a_proposal_can_be_allowed_after_what_it_would_replace_was_erased(memory):
+    old = save(memory, TARTU)
+    proposal = remember(memory, text=PORTO, replaces=[str(old.pk)]).proposal
+    erase_notes(memory=memory, notes=[delete_note(note=old, actor=USER).note])
+    assert "replaces" not in allow_proposal(proposal=proposal).message
+    assert sendable(memory) == [PORTO]
+
+
+def test_undo_does_not_leave_both_the_old_note_and_its_successor_unsent(memory):
+    old = save(memory, TARTU)
+    change = replace(memory, old).change
+    edit_note(note=old, actor=USER, title="Former home")
+    with refused(Code.CANNOT_UNDO, "“Former home” has changed"):
+        undo_change(change=change, actor=USER)
+    assert sendable(memory) == [PORTO]
+
+
+def test_an_export_imports_though_a_text_came_back_after_an_erased_successor(memory, outsider):
+    between = replace(memory, save(memory, TARTU)).note
+    replace(memory, between, text=TARTU)
+    erase_notes(memory=memory, notes=[delete_note(note=between, actor=USER).note])
+    for _ in range(2):
+        import_into(outsider, export_json(memory))
+        assert (outsider.notes.count(), sendable(outsider)) == (2, [TARTU])
+
+
+@pytest.mark.parametrize("saves", ["ask", "auto"])
+def test_an_agent_is_told_when_the_last_day_has_passed(memory, saves):
+    change_settings(memory=memory, saves=saves)
+    assert "2020-01-10, has passed" in remember(memory, text="On leave", expires_on="2020-01-10").message
+    assert "passed" not in remember(memory, text="Sabbatical", expires_on="2999-01-10").message
+
+
+def test_private_text_is_not_stored_as_a_file_pattern(memory):
+    outcome = remember(memory, text="Keep it short", paths=["<private>merger</private>/**"])
+    assert (outcome.code, memory.proposals.count()) == (Code.SECRET, 0)
+
+
+def test_an_export_brings_replaced_notes_back_after_clear_all(memory):
+    replace(memory, save(memory, TARTU))
+    export = export_json(memory)
+    clear_all(memory=memory, actor=USER)
+    for _ in range(2):
+        import_into(memory, export)
+        assert memory.notes.live().get(text=TARTU).replaced_by == memory.notes.live().get(text=PORTO)
+
+
+def test_an_import_says_when_a_note_is_replaced_in_the_export_only(memory):
+    change = replace(memory, save(memory, TARTU)).change
+    export = export_json(memory)
+    undo_change(change=change, actor=USER)
+    preview, rows = draft_preview(memory=memory, reading=read(export), label="export.json")
+    assert "Replaced in the export but not here" in " ".join(plan_import(preview=preview, rows=rows).warnings)
+
+
+def test_undoing_a_replacement_does_not_say_that_it_is_forgotten(memory, owner_client):
+    change = replace(memory, save(memory, TARTU)).change
+    assert Pages(owner_client).post("activity-undo", change.pk).toast == "Undone."

@@ -11,6 +11,7 @@ from memoryapp.memory.importing.previews import draft_preview
 from memoryapp.memory.importing.saving import save_import
 from memoryapp.memory.locating import is_lost
 from memoryapp.memory.merging import merge_projects
+from memoryapp.memory.notes import delete_note, edit_note, restore_note
 from memoryapp.memory.projects import (
     add_project,
     edit_project,
@@ -18,8 +19,10 @@ from memoryapp.memory.projects import (
     project_for_path,
     remove_project,
 )
+from memoryapp.memory.undo import undo_change
 from memoryapp.models import Project
-from tests.support.notes import save
+from tests.support.notes import USER, save
+from tests.support.recall_sets import sent_for
 from tests.support.refusals import refused
 from tests.support.repositories import SHOP, git, make_repository
 
@@ -164,6 +167,23 @@ def test_two_projects_with_one_remote_merge(memory, shop, tmp_path):
     assert (found(memory, twin.path), list(memory.projects.current())) == (shop, [shop])
     with refused("conflict", "same git remote"):
         merge_projects(source=add_project(memory=memory, name="Blog"), target=shop)
+
+
+def test_after_a_merge_nothing_leads_back_into_the_removed_project(memory, shop, tmp_path):
+    twin = add_project(memory=memory, path=str(make_repository(tmp_path / "copy", origin=SHOP)))
+    deleted, edited, undone = (save(memory, text, project=twin) for text in ("Tabs", "Yarn", "Jest"))
+    delete_note(note=deleted, actor=USER)
+    edit_note(note=edited, actor=USER, text="Bun")
+    change = edit_note(note=undone, actor=USER, text="Mocha").change
+    assert sent_for(memory, "", project=shop) == []
+
+    merge_projects(source=twin, target=shop)
+
+    assert sorted(sent_for(memory, "", project=shop)) == ["Bun", "Mocha"]
+    restore_note(note=deleted, actor=USER)
+    restore_note(note=edited, actor=USER, version=1)
+    undo_change(change=change, actor=USER)
+    assert sorted(sent_for(memory, "", project=shop)) == ["Jest", "Tabs", "Yarn"]
 
 
 @pytest.mark.parametrize("export", [export_json, export_markdown])

@@ -67,6 +67,14 @@ def test_a_dismissed_item_stays_away_until_one_of_its_notes_changes(memory, api,
     assert (api.get("/review").json()["count"], memory.review_items.count()) == (1, 1)
 
 
+def test_a_pair_leaves_review_when_one_of_its_notes_expires(memory, pair, monkeypatch):
+    edit_note(note=pair.note, actor=USER, expires_on=timezone.localdate())
+    assert [item.reason for item in current_items(memory)] == ["alike"]
+    tomorrow = timezone.localdate() + timedelta(days=1)
+    monkeypatch.setattr(timezone, "localdate", lambda *_: tomorrow)
+    assert [item.reason for item in current_items(memory)] == ["expired"]
+
+
 def test_the_background_works_through_a_large_import_in_steps(memory, pages):
     fill(memory, [FALCON, *(f"x{number} y{number}" for number in range(230)), HERON])
     assert "Still comparing 32 notes" in pages.get("review").text
@@ -142,6 +150,21 @@ def test_a_models_suggestions_wait_too(memory, pages, pair, model_server, verdic
     for proposal in memory.proposals.all():
         allow_proposal(proposal=proposal)
     assert sendable(memory) == (left or [FALCON, HERON])
+
+
+def test_a_suggested_merge_of_two_temporary_notes_is_temporary(memory, pages, pair, model_server):
+    for note, year in zip(pair.notes, (2998, 2999), strict=True):
+        edit_note(note=note, actor=USER, expires_on=date(year, 1, 1))
+    model_server.connect(memory)
+    model_server.script(json.dumps({"verdict": "merge", "text": "Staging is heron"}))
+    pages.post("review-suggestion", current_items(memory).get().pk)
+    assert allow_proposal(proposal=memory.proposals.get()).note.expires_on == date(2999, 1, 1)
+
+
+def test_a_part_that_comes_twice_is_counted_once(memory, pages):
+    save(memory, LONG)
+    reply = pages.post("review-split", current_items(memory).get().pk, text="One\n\nTwo\n\ntwo")
+    assert reply.toast == "Split into 2 notes."
 
 
 def test_lists_sort_and_filter(memory, pages, api):

@@ -73,3 +73,11 @@ def test_the_page_goes_ahead_only_with_the_count_that_it_showed(memory, owner_cl
     assert pages.post("activity-undo-source", source="agent:Coder", count=5).toast.startswith(
         "Undid 5 changes."
     )
+
+
+def test_a_replaced_note_that_cannot_come_back_is_named(memory, api, coder):
+    old = save(memory, "Tartu")
+    replace_notes(memory=memory, actor=coder, replaces=[old], text="Porto")
+    edit_note(note=old, actor=USER, title="Former home")
+    undone = api.post("/changes/undo", {"agent": "Coder"}).json()
+    assert [note["title"] for note in undone["left_alone_notes"]] == ["Former home"]

@@ -8,7 +8,7 @@ from memoryapp.memory.agents.guards import check_may_write
 from memoryapp.memory.agents.types import Caller, Outcome
 from memoryapp.memory.agents.writes import draft_note, submit
 from memoryapp.memory.notes import NoteFields
-from memoryapp.memory.review.fixing import pair_of
+from memoryapp.memory.review.fixing import merged_fields, pair_of
 from memoryapp.models import Proposal, ReviewItem
 from memoryapp.models.agents import builtin_agent
 from memoryapp.text import is_blank
@@ -34,10 +34,7 @@ def propose_fix(item: ReviewItem) -> Outcome | None:
     text = newer.text if answer.get("verdict") == "newer" else answer.get("text")
     if answer.get("verdict") not in ("newer", "merge") or not isinstance(text, str) or is_blank(text):
         return None
-    fields = NoteFields(
-        text=text, kind=newer.kind, project=newer.project, use_when=newer.use_when or older.use_when
-    )
-    fields["paths"] = newer.paths + older.paths
+    fields = merged_fields(item) | NoteFields(text=text, project=newer.project)
     replaces = [older] if text == newer.text else [newer, older]
     draft = draft_note(caller=caller, scope=None, asked=False, fields=fields, replaces=replaces)
     draft.hold, draft.learned = Proposal.Hold.REVIEW, True

@@ -80,6 +80,7 @@ def vet(*, caller: Caller, passage: Passage, candidate: Candidate, compare: Comp
         if verdict == "replaces":
             draft.replaces = [{"id": str(rivals[0].pk), "version": rivals[0].version}]
             draft.category = draft.category or rivals[0].category
+            draft.send = Send.ALWAYS if rivals[0].send == Send.ALWAYS else draft.send
         if verdict in ("replaces", "different"):
             rivals = rivals[1:]
     if known.deleted or any(share_covered(text, by=other) >= ALIKE for other in known.denied):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from typing import Any, TypedDict, Unpack
 from uuid import UUID
 
@@ -112,6 +113,8 @@ def describe(proposal: Proposal, *, undone: bool = False) -> Outcome:
     asked = None if proposal.automatic else proposal
     if proposal.is_waiting:
         message = "Nothing has changed yet: this waits for the user's approval."
+        if proposal.action != Proposal.Action.FORGET:
+            message += _warning_if_past(proposal.expires_on)
         return Outcome(Status.PENDING, message, "Waiting for your approval.", proposal=asked)
     note, change = proposal.note, proposal.change
     if proposal.status == Proposal.Status.DENIED or note is None:
@@ -126,11 +129,21 @@ def describe(proposal: Proposal, *, undone: bool = False) -> Outcome:
         message += f" It replaces {', '.join(short_id(UUID(each['id'])) for each in proposal.replaces)}."
     if undone:
         message += " The user has since undone this."
+    elif not note.deleted_at:
+        message += _warning_if_past(note.expires_on)
     shows_edit = proposal.edited and note.enabled and not note.deleted_at and proposal.memory.enabled
     if shows_edit:
         message += f" The user edited it first. Its scope is {'a project' if note.project_id else 'global'}."
     status = STATUS_OF[Change.Action(change.action)]
     return Outcome(status, message, f"{notice}.", note, change, asked, notes=(note,) if shows_edit else ())
+
+
+def _warning_if_past(last_day: date | None) -> str:
+    """Models often have the year wrong."""
+    today = timezone.localdate()
+    if last_day is None or last_day >= today:
+        return ""
+    return f" Its last day, {last_day}, has passed (today is {today}), so it will not be sent."
 
 
 def unchanged(note: Note, *, proposal: Proposal | None = None) -> Outcome:
@@ -208,7 +221,7 @@ def _make_successor(proposal: Proposal, note: Note, version: int, *, chosen: Edi
     """It keeps the old note's scope, Send and kind, unless the user chose others."""
     inherited: dict[str, Any] = {**inherited_from([note]), "kind": note.kind}
     for name, value in inherited.items():
-        if not (proposal.category if name == "category" else name in chosen):
+        if not (getattr(proposal, name) if name in ("category", "paths") else name in chosen):
             setattr(proposal, name, value)
     proposal.project_path, proposal.replaces = "", [{"id": str(note.pk), "version": version}]
 
@@ -222,7 +235,10 @@ def replaced_notes(proposal: Proposal) -> list[Note]:
 
 def _still_as_seen(proposal: Proposal) -> list[Note]:
     """The notes to replace. One whose text has changed since may no longer be outdated."""
-    notes = notes_to_replace(proposal.memory, (UUID(each["id"]) for each in proposal.replaces))
+    # An erased one is no longer shown, and leaves nothing to replace.
+    shown = [note.pk for note in replaced_notes(proposal)]
+    proposal.replaces = [each for each in proposal.replaces if UUID(each["id"]) in shown]
+    notes = notes_to_replace(proposal.memory, shown)
     for note, seen in zip(notes, proposal.replaces, strict=True):
         if (
             note.version != seen["version"]
@@ -258,6 +274,6 @@ def apply_proposal(proposal: Proposal) -> Result:
         )
     if note:
         return edit_note(note=note, actor=actor, expected_version=version, **fields)
-    if proposal.replaces:
-        return replace_notes(memory=proposal.memory, actor=actor, replaces=_still_as_seen(proposal), **fields)
+    if proposal.replaces and (replaces := _still_as_seen(proposal)):
+        return replace_notes(memory=proposal.memory, actor=actor, replaces=replaces, **fields)
     return add_note(memory=proposal.memory, actor=actor, **fields)

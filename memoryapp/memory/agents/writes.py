@@ -111,7 +111,8 @@ def submit(*, caller: Writer, draft: Proposal, evidence: Evidence, key: str = ""
     draft.memory, draft.agent, draft.conversation = memory, caller.agent, caller.conversation
     draft.quote, draft.evidence = evidence.quote_to_keep, evidence.label
     draft.idempotency_key, draft.text_key = key, text_key(draft.text)
-    guards.check_no_secret(*new_wording(draft))
+    brings_paths = draft.action == Proposal.Action.SAVE or "paths" in draft.changed_fields
+    guards.check_no_secret(*new_wording(draft), *(draft.paths if brings_paths else ()))
     with locked(memory):
         if earlier := earlier_outcome(caller, key):
             return earlier
@@ -124,6 +125,8 @@ def submit(*, caller: Writer, draft: Proposal, evidence: Evidence, key: str = ""
         if duplicate and duplicate.project_id == draft.project_id:
             # Said again after its last day, it holds again.
             draft.replaces = [{"id": str(duplicate.pk), "version": duplicate.version}]
+            for name in ("category", "use_when", "paths"):
+                setattr(draft, name, getattr(draft, name) or getattr(duplicate, name))
 
         denial, waiting = _same_request(draft)
         is_refused = denial is not None and not holds.asked_again(draft, evidence, denial)
@@ -148,7 +151,7 @@ def submit(*, caller: Writer, draft: Proposal, evidence: Evidence, key: str = ""
         elif waiting:
             if draft.replaces and draft.replaces != waiting.replaces:
                 # The agent has now seen the similar notes. It stays one proposal.
-                for name in ("replaces", "send", "category", "hold"):
+                for name in ("replaces", "send", "category", "paths", "hold"):
                     setattr(waiting, name, getattr(draft, name))
                 waiting.save()
                 touch(memory)

@@ -40,7 +40,7 @@ class Restoration:
         for record in self.export.projects:
             self.projects[record.ref] = project = self._project_for(record, known)
             known.append(project)
-        self.edited_since = 0
+        self.edited_since = self.replaced_there = 0
         # What the file's notes are called here.
         self._ids: dict[UUID | None, UUID] = {}
         # The places, in the file, of the notes that the memory lacks.
@@ -52,6 +52,9 @@ class Restoration:
             warnings.append(f"Recently deleted comes along, with {counted(deleted, 'note')}.")
         if self.edited_since:
             warnings.append(f"Changed here since the export, and kept: {counted(self.edited_since, 'note')}.")
+        if self.replaced_there:
+            count = counted(self.replaced_there, "note")
+            warnings.append(f"Replaced in the export but not here, and kept as they are: {count}.")
         if changed := self._changed_settings():
             listed = ", ".join(f"{name.replace('_', ' ')}: {value}" for name, value in changed.items())
             warnings.append(f"This memory is empty, so the export's settings come too ({listed}).")
@@ -77,6 +80,7 @@ class Restoration:
         staged = 0
         ids = self._free_ids(records)
         self._ids |= {record.id: note_id for record, note_id in zip(records, ids, strict=True)}
+        self._relink_orphans(records)
         for chunk in in_chunks(list(zip(records, ids, strict=True))):
             notes, versions, changes = [], [], []
             for record, note_id in chunk:
@@ -145,6 +149,8 @@ class Restoration:
         }
         ever = {note["id"] for note in held}
         copies = {(note["created_at"], note["text_key"]) for note in held}
+        live_copies = {(note["created_at"], note["text_key"]) for note in held if not note["deleted_at"]}
+        replaced = {note["id"] for note in held if note["replaced_by"]}
         self._ids = {note_id: note_id for note_id in ever}
         by_text = {(note["project"], note["text_key"]): note["id"] for note in held if not note["deleted_at"]}
         absent = set()
@@ -156,8 +162,9 @@ class Restoration:
                     absent.add(place)
             elif record.id in live:
                 self.edited_since += live[record.id] != key
+                self.replaced_there += bool(record.replaced_by) and record.id not in replaced
             elif record.replaced_by:
-                if (record.created_at, key) not in copies:
+                if (record.created_at, key) not in live_copies:
                     absent.add(place)
             elif home not in places:
                 places.add(home)
@@ -196,6 +203,24 @@ class Restoration:
                     category = add_category(memory=memory, name=record.name, **details)
             found[record.ref] = category
         return found
+
+    def _relink_orphans(self, records: list[NoteRecord]) -> None:
+        """A note whose successor does not come along is replaced by the one that has its text, if any."""
+        live = [record for record in records if not record.deleted_at]
+        orphans = [record for record in live if record.replaced_by and record.replaced_by not in self._ids]
+        if not orphans:
+            return
+
+        def place(record: NoteRecord) -> tuple[UUID | None, str]:
+            project = self.projects[record.project]
+            return project.pk if project else None, text_key(record.text)
+
+        current = self.memory.notes.current().values_list("pk", "project", "text_key")
+        holders: dict[tuple[UUID | None, str], UUID] = {(project, key): pk for pk, project, key in current}
+        holders |= {place(record): record.id for record in live if not record.replaced_by}
+        for record in orphans:
+            if (holder := holders.setdefault(place(record), record.id)) != record.id:
+                record.replaced_by = record.versions[-1].replaced_by = holder
 
     def _free_ids(self, records: list[NoteRecord]) -> list[UUID]:
         """A note keeps its id, unless a deleted note or another person's copy has it."""

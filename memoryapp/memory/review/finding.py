@@ -100,6 +100,8 @@ def look_further(memory: Memory) -> bool:
         is_due = Q(expires_on__lt=today) | Q(created_at__lt=_unused_since())
         found += [*_single_notes(memory.notes.live().with_obstacle().filter(is_due)), *_gone_folders(memory)]
         outdated |= Q(reason__in=[Reason.UNUSED, Reason.FOLDER_GONE])
+        has_expired = Q(note__expires_on__lt=today) | Q(older__expires_on__lt=today)
+        outdated |= has_expired & ~Q(reason=Reason.EXPIRED)
     if since != progress.revision:
         outdated |= Q(reason=Reason.ALIKE, dismissed=False)
     progress.revision, progress.model, progress.day = notes[-1].revision if notes else since, model, today

@@ -8,7 +8,7 @@ from uuid import UUID
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.changes import Actor, Edit, Result
 from memoryapp.memory.locking import locked
-from memoryapp.memory.notes import content_of, edit_together
+from memoryapp.memory.notes import NoteFields, content_of, edit_together
 from memoryapp.memory.replacing import replace_notes, replace_with
 from memoryapp.memory.review.finding import get_item
 from memoryapp.models import Memory, Note, ReviewItem, Send
@@ -46,20 +46,22 @@ def merged_text(item: ReviewItem) -> str:
     return older.text if fold(newer.text).rstrip(".") in fold(older.text) else f"{newer.text}\n{older.text}"
 
 
-def merge(*, item: ReviewItem, text: str, actor: Actor) -> Result:
+def merged_fields(item: ReviewItem) -> NoteFields:
+    """What a note that stands for both keeps of them, beside what any successor does."""
     older, newer = pair_of(item)
     days = [note.expires_on for note in (older, newer) if note.expires_on]
-    return replace_notes(
-        memory=item.memory,
-        actor=actor,
-        replaces=[newer, older],
-        text=text,
-        title=title_for(text, title=newer.title, earlier=[newer.text]),
+    return NoteFields(
         kind=newer.kind,
         use_when=newer.use_when or older.use_when,
-        paths=newer.paths + older.paths,
         expires_on=max(days) if len(days) == 2 else None,
     )
+
+
+def merge(*, item: ReviewItem, text: str, actor: Actor) -> Result:
+    older, newer = pair_of(item)
+    title = title_for(text, title=newer.title, earlier=[newer.text])
+    fields = merged_fields(item) | NoteFields(text=text, title=title)
+    return replace_notes(memory=item.memory, actor=actor, replaces=[newer, older], **fields)
 
 
 def suggested_parts(text: str) -> list[str]:

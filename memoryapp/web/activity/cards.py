@@ -95,4 +95,7 @@ class Card:
 
     @property
     def undone_as(self) -> str:
-        return ONCE_UNDONE[self.change.action] if hasattr(self.change, "undone_by") else ""
+        if not hasattr(self.change, "undone_by"):
+            return ""
+        # What it replaced is remembered again, so "No longer remembered" would be half the story.
+        return "Undone" if self.replaced else ONCE_UNDONE[self.change.action]

@@ -98,7 +98,8 @@ def split(request: PageRequest, item_id: UUID) -> HttpResponse:
         text, send = request.POST.get("text", ""), request.POST.get("send", "")
         results = fixing.split(note=_note(item), text=text, send=send, actor=Actor())
     change = next((result.change for result in results if result.change), None)
-    return done(request, f"Split into {counted(len(results), 'note')}.", undo_url=undo_url_for(change))
+    parts_kept = {result.note for result in results}
+    return done(request, f"Split into {counted(len(parts_kept), 'note')}.", undo_url=undo_url_for(change))
 
 
 @require_GET
