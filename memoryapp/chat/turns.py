@@ -5,6 +5,7 @@ from django.db.models import QuerySet
 from memoryapp import limits
 from memoryapp.chat.commands import mistyped_command
 from memoryapp.chat.running import leases
+from memoryapp.context.privacy import keep_private
 from memoryapp.context.records import append_record
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.locking import touch
@@ -110,6 +111,7 @@ def delete_chat(*, conversation: Conversation) -> None:
         touch(memory)
         leases.lock_conversation(conversation.pk)
         conversation.delete()
+        keep_private(conversation)
 
 
 def _checked_message(text: str) -> str:

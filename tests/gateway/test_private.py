@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memoryapp.api.gateway.recording import _LANES
+from memoryapp.chat.turns import delete_chat
 from memoryapp.formats.private import without_private
 from memoryapp.memory.projects import add_project
 from memoryapp.memory.session_logs import add_session_log
@@ -105,6 +106,17 @@ def test_a_private_session_gets_nothing_and_leaves_nothing(through, coder, memor
 
     assert SECRET not in everything_stored()
     assert (memory.conversations.get().title, ModelCall.objects.count()) == ("Private session", 0)
+
+
+def test_a_private_session_stays_private_once_it_is_deleted(coder, memory, api):
+    coder.post("/hooks/claude-code", hook_event("SessionStart"), **PRIVATE)
+    delete_chat(conversation=memory.conversations.get())
+
+    coder.hook("UserPromptSubmit", prompt=SECRET)
+    with refused("forbidden", "was private"):
+        add_session_log(memory=memory, source=log_of(SECRET))
+    assert SECRET not in everything_stored()
+    assert api.get("/conversations").json()["count"] == 0
 
 
 def test_a_project_without_recording_still_gets_its_notes(through, coder, memory):

@@ -286,3 +286,19 @@ def test_an_import_says_when_a_note_is_replaced_in_the_export_only(memory):
 def test_undoing_a_replacement_does_not_say_that_it_is_forgotten(memory, owner_client):
     change = replace(memory, save(memory, TARTU)).change
     assert Pages(owner_client).post("activity-undo", change.pk).toast == "Undone."
+
+
+def test_an_edit_in_place_replaces_nothing_and_needs_a_note_that_is_not_replaced(memory):
+    named, old = save(memory, "Lives in Estonia"), save(memory, TARTU)
+    new = replace(memory, old).note
+    proposal = remember(memory, text="Settled near Oslo", replaces=[str(named.pk)]).proposal
+    with refused(Code.CONFLICT, "has been replaced"):
+        allow_proposal(proposal=proposal, replace=memory.notes.get(pk=old.pk))
+    assert "replaces" not in allow_proposal(proposal=proposal, replace=new).message
+    assert sendable(memory) == ["Lives in Estonia", "Settled near Oslo"]
+
+
+def test_the_editor_says_when_the_note_with_that_text_has_expired(memory, owner_client):
+    save(memory, "On leave", expires_on=date(2020, 1, 10))
+    fields = {"text": "On leave", "title": "Leave", "kind": "fact", "send": "always"}
+    assert "It has expired" in Pages(owner_client).post("note-new", **fields).text

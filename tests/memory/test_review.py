@@ -11,7 +11,7 @@ from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.changes import Actor
 from memoryapp.memory.notes import edit_note
 from memoryapp.memory.preferences import change_settings
-from memoryapp.memory.projects import add_project
+from memoryapp.memory.projects import add_project, remove_project, restore_project
 from memoryapp.memory.review.finding import current_items, look_further, memories_to_look_through
 from memoryapp.models.agents import builtin_agent
 from memoryapp.recall.pipeline import recall
@@ -73,6 +73,16 @@ def test_a_pair_leaves_review_when_one_of_its_notes_expires(memory, pair, monkey
     tomorrow = timezone.localdate() + timedelta(days=1)
     monkeypatch.setattr(timezone, "localdate", lambda *_: tomorrow)
     assert [item.reason for item in current_items(memory)] == ["expired"]
+
+
+def test_a_removed_projects_notes_are_not_in_review(memory):
+    project = add_project(memory=memory, name="Shop")
+    save(memory, LONG, project=project)
+    assert current_items(memory).count() == 1
+    remove_project(project=project)
+    assert current_items(memory).count() == 0
+    restore_project(project=project)
+    assert current_items(memory).count() == 1
 
 
 def test_the_background_works_through_a_large_import_in_steps(memory, pages):

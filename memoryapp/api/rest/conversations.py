@@ -10,6 +10,7 @@ from memoryapp.api.rest.auth import ApiRequest
 from memoryapp.api.rest.errors import REFUSALS
 from memoryapp.api.rest.shapes import Page, Paging
 from memoryapp.context.figures import context_report
+from memoryapp.context.privacy import listed_conversations
 from memoryapp.errors import Code, Refusal
 from memoryapp.models import Conversation
 
@@ -70,7 +71,7 @@ class ContextOut(BaseModel):
 @router.get("/conversations", response={200: Page[ConversationOut], **REFUSALS})
 def list_conversations(request: ApiRequest, paging: Query[Paging]) -> Page[ConversationOut]:
     """The most recently active first."""
-    return paging.page_of(request.memory.conversations.all(), ConversationOut.model_validate)
+    return paging.page_of(listed_conversations(request.memory), ConversationOut.model_validate)
 
 
 @router.get("/conversations/{conversation_id}/context", response={200: ContextOut, **REFUSALS})

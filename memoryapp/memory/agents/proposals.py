@@ -205,6 +205,10 @@ def _take_edits(proposal: Proposal, edits: Edits) -> None:
 
 def _make_edit_in_place(proposal: Proposal, note: Note, *, chosen: Edits) -> None:
     """It takes the text and what is shown with that. Its scope, Send and kind stay, unless chosen."""
+    if note.replaced_by_id:
+        message = f"“{note.title}” has been replaced, so this text would never be sent. Choose its successor."
+        raise Refusal(Code.CONFLICT, message, field="replace")
+    proposal.replaces = []
     brought = {
         name for name in ("text", "category", "use_when", "paths", "expires_on") if getattr(proposal, name)
     }

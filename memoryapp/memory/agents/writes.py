@@ -256,9 +256,11 @@ def _same_request(draft: Proposal) -> tuple[Proposal | None, Proposal | None]:
 
 def _dry_run(draft: Proposal) -> Result:
     """What allowing it would give, or the refusal that it would meet. Nothing is kept."""
+    revision = draft.memory.revision
     with transaction.atomic():
         result = apply_proposal(draft)
         transaction.set_rollback(True)
+    draft.memory.revision = revision
     return result
 
 

@@ -28,7 +28,9 @@ Reason = ReviewItem.Reason
 
 def open_items(memory: Memory) -> QuerySet[ReviewItem]:
     """The costliest first."""
-    return memory.review_items.filter(dismissed=False).order_by("-cost", "id")
+    # Removing a project does not change its notes.
+    shelved = Note.objects.filter(project__in=memory.projects.exclude(removed_at=None))
+    return memory.review_items.filter(dismissed=False).exclude(note__in=shelved).order_by("-cost", "id")
 
 
 def current_items(memory: Memory) -> QuerySet[ReviewItem]:

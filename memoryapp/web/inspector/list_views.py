@@ -16,6 +16,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from memoryapp import limits
 from memoryapp.chat.turns import delete_chat
+from memoryapp.context.privacy import listed_conversations
 from memoryapp.errors import Refusal
 from memoryapp.formats.sessions.detecting import LOG_BYTES, check_size
 from memoryapp.memory.session_logs import add_session_log
@@ -33,7 +34,9 @@ SOURCES = {"chat": "Chats", "gateway": "Gateway", "hook": "Hooks", "log": "Logs"
 def conversations(request: PageRequest) -> HttpResponse:
     query = one_line(request.GET.get("q", ""))[: limits.SEARCH_LENGTH]
     source = request.GET.get("source", "") if request.GET.get("source") in SOURCES else ""
-    found = request.memory.conversations.select_related("agent", "project").filter(title__icontains=query)
+    found = (
+        listed_conversations(request.memory).select_related("agent", "project").filter(title__icontains=query)
+    )
     page = Paginator(found.filter(source=source) if source else found, PER_PAGE).get_page(
         request.GET.get("page")
     )

@@ -41,7 +41,10 @@ def new(request: PageRequest) -> HttpResponse:
     except Refusal as refusal:
         return _editor(request, form, refusal=refusal)
     if result.change is None:
-        form.add_error("text", f"“{result.note.title}” already says this, so nothing was added.")
+        message = f"“{result.note.title}” already says this, so nothing was added."
+        if result.note.is_expired:
+            message += " It has expired: change its last day to have it sent again."
+        form.add_error("text", message)
         return _editor(request, form)
     where = result.note.project.name if result.note.project else "Global"
     return done(request, f"Saved “{result.note.title}” in {where}.")
