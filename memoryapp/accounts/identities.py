@@ -31,7 +31,9 @@ def user_for_claims(*, claims: Mapping[str, Any], signed_in: User | None) -> Use
 
 
 def _by_email(claims: Mapping[str, Any], signed_in: User | None) -> User:
-    if claims.get("email_verified") not in (True, "true") or not claims.get("email"):
+    # Microsoft Entra sends no email_verified. Its xms_edov says that the address's domain is verified.
+    vouched = claims.get("email_verified", claims.get("xms_edov"))
+    if vouched not in (True, "true", "1") or not claims.get("email"):
         raise Refusal(Code.FORBIDDEN, "Your sign-in provider did not vouch for an email address.")
     email = clean_email(str(claims["email"]))
     user = find_user(email)

@@ -4,10 +4,11 @@ import hashlib
 import json
 import re
 from collections.abc import Generator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from memoryapp.formats.loose import as_dict, as_list
+from memoryapp.formats.loose import as_dict, as_list, as_text
 from memoryapp.formats.wire.anthropic import read_delta
+from memoryapp.llm import echo
 from memoryapp.llm.client import ModelClient, Request
 from memoryapp.llm.endpoint import Endpoint
 from memoryapp.llm.types import Event, Json, Message
@@ -43,9 +44,9 @@ class AnthropicClient(ModelClient):
             )
             stream = sdk.messages.create(**storable_json(body))
             reply = yield from streaming.read_stream(self.endpoint, stream, read_delta)
-        signed = [block for block in reply.output if block.get("type") in ("thinking", "redacted_thinking")]
-        thinking = {"after": context_digest, "blocks": storable_json(signed)}
-        yield replace(reply, thinking=thinking if signed else None)
+        is_signed = any(block.get("type") in ("thinking", "redacted_thinking") for block in reply.output)
+        source = self.endpoint.source(self.model)
+        yield echo.keeping(reply, reply.output if is_signed else [], source=source, after=context_digest)
 
     def _body(self, request: Request) -> tuple[Json, str]:
         """The request, and a digest of the content that the reply's thinking will be signed over."""
@@ -66,7 +67,7 @@ class AnthropicClient(ModelClient):
                 continue
             # Thinking is signed over all that came before it, so a withdrawn note or a compaction voids it.
             if message.thinking and message.thinking.get("after") == context.hexdigest():
-                blocks = [*map(as_dict, as_list(message.thinking.get("blocks"))), *blocks]
+                blocks = self._as_given(message, blocks)
             context.update(json.dumps(blocks, sort_keys=True).encode())
             role = "assistant" if message.role == "assistant" else "user"
             if turns and turns[-1]["role"] == role:
@@ -84,6 +85,20 @@ class AnthropicClient(ModelClient):
                 "format": {"type": "json_schema", "schema": _accepted(request.json_schema)}
             }
         return body, context.hexdigest()
+
+    def _as_given(self, message: Message, plain: list[Json]) -> list[Json]:
+        """The blocks in the model's own order, with its thinking between them."""
+        kept = echo.kept_output(message, source=self.endpoint.source(self.model), after=None)
+        if not kept:
+            # Version 1.0 stored the thinking blocks alone.
+            return [*map(as_dict, as_list(as_dict(message.thinking).get("blocks"))), *plain]
+        calls = (block for block in plain if block["type"] == "tool_use")
+        return [
+            block | next(calls, {}) if block.get("type") == "tool_use" else block
+            for block in kept
+            # The model may write a blank text block, but the API takes none.
+            if block.get("type") != "text" or as_text(block.get("text")).strip()
+        ]
 
 
 def _blocks(message: Message) -> list[Json]:

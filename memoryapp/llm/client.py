@@ -33,7 +33,7 @@ class ModelClient(ABC):
         on_request: RequestListener | None = None,
         cancel: threading.Event | None = None,
     ) -> Generator[Event, None, None]:
-        """Make one request, never retried. Yields deltas and then a Reply, or raises ModelError.
+        """Ask once; a failure is not retried. Yields deltas and then a Reply, or raises ModelError.
 
         Closing the generator hangs up. So does setting `cancel` from another thread, even while the
         server is silent; that raises a ModelError of the kind CANCELLED. `temperature` is a hint that

@@ -1,5 +1,7 @@
 """Asks a server which models it has and how large their windows are. Each kind of server has its own way."""
 
+import threading
+from contextlib import suppress
 from typing import Any
 
 import httpx2
@@ -12,6 +14,7 @@ from memoryapp.text import one_line
 
 _LIST_SECONDS = 15
 _PROBE_SECONDS = 3
+_LOAD_SECONDS = 300
 _MOST_MODELS = 1_000
 # Anthropic, OpenRouter, vLLM, Groq and Mistral.
 _WINDOW_FIELDS = (
@@ -21,39 +24,69 @@ _WINDOW_FIELDS = (
     "context_window",
     "max_context_length",
 )
-_HOSTED = ("api.openai.com", "api.anthropic.com", "openrouter.ai")
 
 
 def list_models(endpoint: Endpoint) -> dict[str, Traits]:
     path = f"/v1/models?limit={_MOST_MODELS}" if endpoint.api == "anthropic" else "/models"
-    listing = _get(endpoint, endpoint.url + path, _LIST_SECONDS)
+    listing = _ask(endpoint, endpoint.url + path, _LIST_SECONDS)
     if isinstance(listing, dict) and "data" not in listing:
         raise failures.not_an_api(endpoint)
     entries = map(as_dict, as_list(listing["data"] if isinstance(listing, dict) else listing)[:_MOST_MODELS])
-    return {one_line(entry["id"]): _listed_traits(entry) for entry in entries if as_text(entry.get("id"))}
+    return {one_line(entry["id"]): _entry_traits(entry) for entry in entries if as_text(entry.get("id"))}
 
 
 def discover(endpoint: Endpoint, model: str) -> Traits:
     """Best asked after a call: Ollama and LM Studio know a window only once the model is loaded."""
-    if endpoint.api == "openai" and endpoint.host not in _HOSTED:
-        for path, read in (("/props", _llama_cpp), ("/api/ps", _ollama), ("/api/v0/models", _lm_studio)):
-            try:
-                page = _get(endpoint, endpoint.url.removesuffix("/v1") + path, _PROBE_SECONDS)
-            except ModelError as error:
-                if error.kind in (ErrorKind.UNREACHABLE, ErrorKind.TIMEOUT):
-                    return Traits()
-                continue
-            if (traits := read(as_dict(page), model)).window:
-                return traits
+    loaded = loaded_traits(endpoint, model)
+    return loaded if loaded and loaded.window else listed_traits(endpoint, model)
+
+
+def listed_traits(endpoint: Endpoint, model: str) -> Traits:
     try:
         return list_models(endpoint).get(model, Traits())
     except ModelError:
         return Traits()
 
 
-def _get(endpoint: Endpoint, url: str, seconds: int) -> Any:
-    with failures.explained(endpoint, httpx2.HTTPError, None), transport.http_client(endpoint) as http:
-        response = http.get(url, timeout=seconds)
+def loaded_traits(
+    endpoint: Endpoint, model: str, *, load: bool = False, cancel: threading.Event | None = None
+) -> Traits | None:
+    """For a server that picks a window each time it loads a model; None for any other.
+
+    `load` has Ollama load the model as a call would. It cuts what does not fit without a word, so its
+    window has to be known beforehand.
+    """
+    if endpoint.api != "openai" or endpoint.known_provider:
+        return None
+    root = endpoint.url.removesuffix("/v1")
+    for path, read in (("/props", _llama_cpp), ("/api/ps", _ollama), ("/api/v0/models", _lm_studio)):
+        try:
+            traits = read(as_dict(_ask(endpoint, root + path, _PROBE_SECONDS)), model)
+            if traits and load and read is _ollama:
+                with suppress(ModelError):  # The call itself will say what is wrong.
+                    _ask(endpoint, f"{root}/api/generate", _LOAD_SECONDS, {"model": model}, cancel)
+                traits = read(as_dict(_ask(endpoint, root + path, _PROBE_SECONDS)), model)
+        except ModelError as error:
+            if error.kind in (ErrorKind.UNREACHABLE, ErrorKind.TIMEOUT):
+                return Traits()
+            continue
+        if traits:
+            return traits
+    return None
+
+
+def _ask(
+    endpoint: Endpoint,
+    url: str,
+    seconds: int,
+    post: Json | None = None,
+    cancel: threading.Event | None = None,
+) -> Any:
+    with (
+        failures.explained(endpoint, httpx2.HTTPError, cancel),
+        transport.http_client(endpoint, cancel=cancel) as http,
+    ):
+        response = http.request("POST" if post else "GET", url, json=post, timeout=seconds)
     try:
         body = response.json()
     except ValueError:
@@ -65,27 +98,26 @@ def _get(endpoint: Endpoint, url: str, seconds: int) -> Any:
     return body
 
 
-def _listed_traits(entry: Json) -> Traits:
+def _entry_traits(entry: Json) -> Traits:
     window = next(filter(None, (as_count(entry.get(name)) for name in _WINDOW_FIELDS)), None)
     parameters = entry.get("supported_parameters")
     return Traits(window, "tools" in parameters if isinstance(parameters, list) else None)
 
 
-def _llama_cpp(page: Json, model: str) -> Traits:
+def _llama_cpp(page: Json, model: str) -> Traits | None:
     takes_tools = as_dict(page.get("chat_template_caps")).get("supports_tools")
     window = as_count(as_dict(page.get("default_generation_settings")).get("n_ctx"))
-    return Traits(window, takes_tools if isinstance(takes_tools, bool) else None)
+    return Traits(window, takes_tools if isinstance(takes_tools, bool) else None) if window else None
 
 
-def _ollama(page: Json, model: str) -> Traits:
-    loaded = (
-        each
-        for each in map(as_dict, as_list(page.get("models")))
-        if each.get("name") in (model, f"{model}:latest")
+def _ollama(page: Json, model: str) -> Traits | None:
+    names = (model.lower(), f"{model.lower()}:latest")
+    loaded = (m for m in map(as_dict, as_list(page.get("models"))) if as_text(m.get("name")).lower() in names)
+    return Traits(as_count(next(loaded, {}).get("context_length"))) if "models" in page else None
+
+
+def _lm_studio(page: Json, model: str) -> Traits | None:
+    listed = (
+        m for m in map(as_dict, as_list(page.get("data"))) if as_text(m.get("id")).lower() == model.lower()
     )
-    return Traits(as_count(next(loaded, {}).get("context_length")))
-
-
-def _lm_studio(page: Json, model: str) -> Traits:
-    listed = (each for each in map(as_dict, as_list(page.get("data"))) if each.get("id") == model)
-    return Traits(as_count(next(listed, {}).get("loaded_context_length")))
+    return Traits(as_count(next(listed, {}).get("loaded_context_length"))) if "data" in page else None

@@ -16,10 +16,13 @@ from memoryapp.text import shorten
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|request_too_large|prompt is too long|maximum context length"
     r"|exceeds? (the )?(available |model's )?context"
-    r"|context (length|window|size) (of only|has been exceeded)",
+    r"|context (length|window|size) (of only|has been exceeded)"
+    r"|(longer|greater) than the context length|n_keep.{0,14}>= ?n_ctx|input token count.{0,20} exceeds",
     re.IGNORECASE,
 )
-_WINDOW = re.compile(r"""(?:"n_ctx": ?|context length (?:is|of only) |tokens > )(\d{3,8})\b""")
+_WINDOW = re.compile(
+    r"""(?:n_ctx(?:"?: ?| \()|context length (?:is|of only) |tokens > |tokens allowed \(?)(\d{3,8})\b"""
+)
 _NO_TOOLS = re.compile(
     r"(not|n't) support (tool|function)|tools? (param|choice|use|calling)\W.{0,30}(requires|not supported)"
     r"|tools (are|is) not supported|that support tool use|unsupported param\w*: '?tools",
@@ -75,6 +78,8 @@ def refusal(endpoint: Endpoint, status: int, body: Any) -> ModelError:
 
 
 def _detail(body: Any) -> str:
+    if isinstance(body, list):  # Gemini wraps its error in one.
+        return " ".join(filter(None, map(_detail, body)))
     if isinstance(body, dict):
         return _detail(body.get("error") or body.get("message") or body.get("detail"))
     return body if isinstance(body, str) and not body.lstrip().startswith("<") else ""

@@ -31,6 +31,8 @@ def read_stream(
                 if text:
                     yield TextDelta(storable(text))
     reply = assemble_reply(endpoint.api, events)
+    if reply.end == "error":
+        raise failures.refusal(endpoint, 200, reply.error or reply.stop_reason)
     if not reply.stop_reason:
         raise failures.cut_short(endpoint)
     taken = {""}

@@ -9,7 +9,8 @@ from memoryapp.formats.loose import Json as Json
 from memoryapp.formats.wire.blocks import Reply as Reply
 from memoryapp.formats.wire.blocks import ToolCall as ToolCall
 
-# Called with the wire format ("openai" or "anthropic") and the exact body, just before it is sent.
+# Called with the wire format and the exact body, just before it is sent. A second call means that the
+# server refused the first body, and is being asked in another form.
 RequestListener = Callable[[str, Json], None]
 
 
@@ -29,7 +30,7 @@ class Message:
     tool_calls: tuple[ToolCall, ...] = ()
     tool_call_id: str = ""
     is_error: bool = False
-    # Opaque JSON from a Reply. Keep it and hand it back: the client drops it once it is no longer valid.
+    # JSON from a Reply, which echo.py explains. Keep it and hand it back.
     thinking: Json | None = None
 
 

@@ -79,6 +79,14 @@ def test_a_token_with_a_wrong_claim_signs_nobody_in(provider, member, claims):
     assert sign_on()[0] == ""
 
 
+@pytest.mark.parametrize(("verified", "signed_on"), [(True, "member@example.test"), (False, ""), (None, "")])
+def test_microsoft_entra_vouches_by_the_domain(provider, member, verified, signed_on):
+    del provider.claims["email_verified"]
+    provider.claims["xms_edov"] = verified
+
+    assert sign_on()[0] == signed_on
+
+
 def test_a_token_signed_with_another_key_signs_nobody_in(provider, member):
     provider.signing_key = new_key()
 

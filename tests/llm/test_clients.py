@@ -9,6 +9,7 @@ from memoryapp.formats.wire.blocks import Usage
 from memoryapp.llm.anthropic_messages import AnthropicClient
 from memoryapp.llm.endpoint import Endpoint
 from memoryapp.llm.openai_chat import OpenAIClient
+from memoryapp.llm.openai_responses import ResponsesClient
 from memoryapp.llm.types import ErrorKind, Message, ModelError, TextDelta, ToolCall, ToolSpec
 from tests.support.model_server import NO_TOOLS, OVERFLOW, Answer, Failure, ModelServer, Raw
 
@@ -18,10 +19,11 @@ KEY = "made-up-key-123"
 
 
 def client_for(api, url, key=KEY):
-    return {"openai": OpenAIClient, "anthropic": AnthropicClient}[api](Endpoint(api, url, key), "scripted")
+    client = {"openai": OpenAIClient, "responses": ResponsesClient, "anthropic": AnthropicClient}[api]
+    return client(Endpoint(api, url, key), "scripted")
 
 
-@pytest.fixture(params=["openai", "anthropic"])
+@pytest.fixture(params=["openai", "responses", "anthropic"])
 def model(request, model_server):
     return client_for(request.param, model_server.url(request.param))
 
@@ -95,14 +97,16 @@ def test_calls_with_one_number_or_one_id_can_each_be_answered(model_server):
     assert len({call.id for call in reply.tool_calls} - {""}) == 4
 
 
-def test_neighbouring_user_messages_go_as_one(model, model_server):
+@pytest.mark.parametrize("api", ["openai", "anthropic"])
+def test_neighbouring_user_messages_go_as_one(api, model_server):
+    model = client_for(api, model_server.url(api))
     model.complete(messages=[*HELLO, Message("assistant", ""), Message("user", "Broken \ud83d\x00")])
     assert [message["role"] for message in model_server.requests[0].body["messages"]] == ["user"]
     assert "Broken \ufffd\ufffd" in model_server.requests[0].text
 
 
 @pytest.mark.parametrize("key", [KEY, ""])
-@pytest.mark.parametrize("api", ["openai", "anthropic"])
+@pytest.mark.parametrize("api", ["openai", "responses", "anthropic"])
 def test_providers_own_variables_are_not_used(model_server, monkeypatch, api, key):
     for provider in ("OPENAI", "ANTHROPIC"):
         for name in ("API_KEY", "AUTH_TOKEN", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):

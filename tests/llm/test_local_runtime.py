@@ -1,9 +1,13 @@
 import json
+import subprocess
+import sys
+from contextlib import nullcontext
 
 import gguf
 import httpx2
 import pytest
 
+from memoryapp.llm.endpoint import Endpoint
 from memoryapp.llm.local import runtime
 from memoryapp.llm.local.metadata import local_traits
 from memoryapp.llm.local.sources import models_folder, source_named
@@ -59,14 +63,34 @@ def test_a_damaged_file_is_reported_and_kept(tmp_path, content):
     assert path.exists()
 
 
-def test_a_template_with_a_place_for_tools_is_recognised(tmp_path):
-    writer = gguf.GGUFWriter(tmp_path / "header.gguf", "llama")
+def model_file(folder, template):
+    writer = gguf.GGUFWriter(folder / "header.gguf", "llama")
     writer.add_context_length(2048)
-    writer.add_chat_template("{% if tools %}{{ tools }}{% endif %}")
+    writer.add_chat_template(template)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.close()
-    assert local_traits(source_named(str(tmp_path / "header.gguf"))) == Traits(2048, True)
+    return str(folder / "header.gguf")
+
+
+def test_a_template_with_a_place_for_tools_is_recognised(tmp_path):
+    name = model_file(tmp_path, "{% if tools %}{{ tools }}{% endif %}")
+    assert local_traits(source_named(name)) == Traits(2048, True)
+
+
+@pytest.mark.parametrize(("template", "temperature"), [("<think>{{ text }}", None), ("{{ text }}", 0)])
+def test_a_model_that_thinks_keeps_its_own_temperature(
+    tmp_path, model_server, monkeypatch, template, temperature
+):
+    monkeypatch.setattr(runtime, "running", lambda *_: nullcontext(Endpoint("openai", model_server.url())))
+    client = runtime.LocalClient(model_file(tmp_path, template), 512)
+    client.complete(messages=[Message("user", "Hi")], temperature=0)
+    assert model_server.requests[0].body.get("temperature") == temperature
+
+
+def test_the_download_child_has_loaded_numpy_before_it_reads_its_input():
+    check = "import sys, memoryapp.llm.local.fetch_child; sys.exit('numpy' not in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
 @pytest.mark.real_model

@@ -69,6 +69,8 @@ class Received:
     raw: bytes
     # What the server wrote in reply, without HTTP framing.
     sent: bytes = b""
+    # The provider that the server stood in for, if any.
+    provider: object = None
     hung_up: threading.Event = field(default_factory=threading.Event)
 
     @property
@@ -104,6 +106,9 @@ class ModelServer:
         self.key = None
         # JSON for paths other than the three APIs.
         self.pages = {"/v1/models": {"object": "list", "data": [{"id": "scripted"}], "has_more": False}}
+        # One of providers.py, and the requests that it refused, with why.
+        self.provider = None
+        self.refusals = []
         self.closing = threading.Event()
         self._steps = deque()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -144,6 +149,9 @@ class ModelServer:
         return connections.create(api=api, window=window, is_active=True, **fields)
 
     def next_step(self, request):
+        if request.provider and (refusal := next(request.provider.refusals(request), None)):
+            self.refusals.append((request, refusal))
+            return refusal
         step = self._steps.popleft() if self._steps else self.default
         step = step(request) if callable(step) else step
         return Answer(step) if isinstance(step, str) else step
@@ -159,12 +167,15 @@ class _Handler(BaseHTTPRequestHandler):
         api = next((api for ending, api in model_wire.PATHS.items() if path.endswith(ending)), "")
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Received(api, self.path, headers, self.rfile.read(int(headers.get("content-length", 0))))
+        request.provider = server.provider
         (server.requests if api else server.lookups).append(request)
         key = headers.get("x-api-key") or headers.get("authorization", "").removeprefix("Bearer ")
         if server.key and key != server.key:
             step = WRONG_KEY
         elif api:
             step = server.next_step(request)
+        elif server.provider and (page := server.provider.page(path, request)):
+            step = page
         elif path in server.pages:
             step = server.pages[path]
         else:
@@ -184,7 +195,8 @@ class _Handler(BaseHTTPRequestHandler):
                 self._wait(step.hold)
             step = model_wire.whole(request, step)
         if isinstance(step, Failure):
-            step = _json(model_wire.error(request.api, step), step.status)
+            body = model_wire.error(request.api, step)
+            step = _json(request.provider.error(body) if request.provider else body, step.status)
         elif isinstance(step, dict):
             step = _json(step, 200)
         request.sent = step.body

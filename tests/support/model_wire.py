@@ -11,6 +11,8 @@ AFTER_FIRST_WORD = object()
 def whole(request, answer):
     build = {"openai": _completion, "responses": _response, "anthropic": _message}[request.api]
     reply = build(answer, answer.input_tokens or len(request.raw) // 4) | {"model": request.body.get("model")}
+    if request.provider:
+        reply = request.provider.reply(request, reply)
     return reply if answer.reports_usage else reply | {"usage": None}
 
 
@@ -90,6 +92,13 @@ def _completion_events(reply):
     yield chunk(role="assistant", content="")
     if "reasoning_content" in message:
         yield chunk(reasoning_content=message["reasoning_content"])
+    for half in _halves(message["reasoning"]) if "reasoning" in message else ():
+        yield chunk(reasoning=half)
+    for detail in message.get("reasoning_details", []):
+        # Text comes in pieces, and its signature after them.
+        for half in _halves(detail["text"]) if "text" in detail else ():
+            yield chunk(reasoning_details=[detail | {"text": half, "signature": ""}])
+        yield chunk(reasoning_details=[{name: value for name, value in detail.items() if name != "text"}])
     yield from _word_by_word(message["content"], lambda word: chunk(content=word))
     for index, call in enumerate(message.get("tool_calls", [])):
         yield chunk(tool_calls=[call | {"index": index, "function": call["function"] | {"arguments": ""}}])

@@ -17,10 +17,12 @@ from memoryapp.chat.learning import questions
 from memoryapp.chat.learning.conditions import check_daily_cap, check_may_learn, learner_for
 from memoryapp.chat.learning.passages import Passage, next_passage
 from memoryapp.chat.learning.vetting import Vetted, keep, vet
-from memoryapp.chat.setup.connections import ActiveModel
+from memoryapp.chat.requests.sizes import answer_room
+from memoryapp.chat.setup.connections import ActiveModel, learn_from, refresh_window
 from memoryapp.context.calls import finish_call, start_call
 from memoryapp.errors import Code, Refusal
-from memoryapp.llm.types import Json, ModelError
+from memoryapp.llm.adapting import ASKED_AGAIN
+from memoryapp.llm.types import Json, ModelError, Reply
 from memoryapp.memory.agents.types import Outcome, Status
 from memoryapp.memory.categories import live_categories
 from memoryapp.memory.locking import locked, touch
@@ -33,6 +35,10 @@ logger = logging.getLogger(__name__)
 HEARTBEAT_SECONDS = 5
 REPLY_TOKENS = 2_000
 TRIES_PER_PASSAGE = 2
+CUT_OFF = (
+    "The model's reply was cut off at its length limit, twice, so these messages stay unread. "
+    "Try again, or choose a larger window or another model."
+)
 
 State = LearningRun.State
 
@@ -61,11 +67,14 @@ class Reading:
         """Gives the reason why it stopped early, if it did."""
         try:
             with self._heartbeat():
+                self._look_again()
+                refresh_window(self.memory, self.superseded)
                 while self._read_passage():
                     pass
         except Refusal as refusal:
             return Outcome.refused(refusal).notice
         except ModelError as error:
+            learn_from(self.memory, error)
             return error.message
         except Superseded:
             raise
@@ -139,6 +148,23 @@ class Reading:
             *(message.text for message in question.messages),
         ]
         estimate = sum(map(estimate_tokens, texts))
+        usual = min(REPLY_TOKENS, (model.window or REPLY_TOKENS * 4) // 4)
+        # Thinking counts against the limit, so a reply that was cut off gets all the room there is.
+        for limit in (usual, answer_room(estimate, model.window)):
+            reply = self._call(question, conversation, model, estimate=estimate, limit=limit)
+            if reply.end != ModelCall.End.MAX_TOKENS:
+                return reply.text
+        raise Refusal(Code.LIMIT_REACHED, CUT_OFF)
+
+    def _call(
+        self,
+        question: questions.Question,
+        conversation: Conversation,
+        model: ActiveModel,
+        *,
+        estimate: int,
+        limit: int | None,
+    ) -> Reply:
         # Charged beforehand, so that a call counts even if this process dies in it.
         with locked(self.memory):
             check_daily_cap(self.memory, wanted=estimate)
@@ -146,6 +172,8 @@ class Reading:
         calls: list[ModelCall] = []
 
         def record(api: str, body: Json) -> None:
+            if calls:
+                finish_call(call=calls.pop(), end=ModelCall.End.ERROR, error=ASKED_AGAIN)
             details: dict[str, Any] = {"purpose": ModelCall.Purpose.LEARNING, "window": model.window}
             calls.append(
                 start_call(conversation=conversation, api=api, body=body, model=model.name, **details)
@@ -156,7 +184,7 @@ class Reading:
                 system=question.system,
                 messages=question.messages,
                 json_schema=question.schema,
-                max_tokens=min(REPLY_TOKENS, (model.window or REPLY_TOKENS * 4) // 4),
+                max_tokens=limit,
                 temperature=0,
                 on_request=record,
                 cancel=self.superseded,
@@ -171,7 +199,7 @@ class Reading:
             reply.usage.output_tokens or estimate_tokens(reply.text)
         )
         self._update(tokens=F("tokens") + (spent - estimate))
-        return reply.text
+        return reply
 
     def _update(self, **fields: Any) -> None:
         """Write to the run, provided that it is still this worker's."""

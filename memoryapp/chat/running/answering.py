@@ -11,7 +11,7 @@ from memoryapp.chat.requests.project_files import read_instructions
 from memoryapp.chat.running import compaction, tool_runs
 from memoryapp.chat.running.calling import call_model
 from memoryapp.chat.running.leases import Lease
-from memoryapp.chat.setup.connections import ActiveModel, active_model, learn_from
+from memoryapp.chat.setup.connections import ActiveModel, active_model, learn_from, refresh_window
 from memoryapp.context.records import append_record
 from memoryapp.errors import Code, Refusal
 from memoryapp.llm.types import ErrorKind, ModelError, Reply
@@ -81,6 +81,7 @@ class _TurnLoop:
         """Settings, the project and the model are read afresh, so that a change applies from this step."""
         fresh = Conversation.objects.select_related("memory__tenant", "project", "agent")
         self.conversation.refresh_from_db(from_queryset=fresh)
+        refresh_window(self.conversation.memory, self.lease.cancel)
         model = active_model(self.conversation.memory)
         if model is None:
             has_others = self.conversation.memory.tenant.model_connections.exists()

@@ -8,6 +8,7 @@ from django.db import connection
 from memoryapp.chat.running.leases import Lease, LeaseLost
 from memoryapp.chat.setup.connections import ActiveModel
 from memoryapp.context.calls import finish_call, start_call
+from memoryapp.llm.adapting import ASKED_AGAIN
 from memoryapp.llm.types import ErrorKind, Json, Message, ModelError, Reply, TextDelta, ToolSpec
 from memoryapp.models import ModelCall, Receipt
 
@@ -27,6 +28,8 @@ def call_model(
     calls: list[ModelCall] = []
 
     def record_request(api: str, body: Json) -> None:
+        if calls:
+            finish_call(call=calls.pop(), end=ModelCall.End.ERROR, error=ASKED_AGAIN)
         try:
             with lease.held():
                 calls.append(

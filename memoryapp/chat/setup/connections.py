@@ -1,7 +1,9 @@
 """Which model a tenant's chats use, and what calls to it teach us about it."""
 
+import threading
+import time
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
 from django.conf import settings
@@ -10,13 +12,12 @@ from memoryapp.accounts.tenants import locked_tenant
 from memoryapp.chat.setup.fixed_model import fixed_connection
 from memoryapp.chat.setup.providers import HUB_URL, WINDOW_TOKENS, require_allowed
 from memoryapp.errors import Code, Refusal
-from memoryapp.llm.anthropic_messages import AnthropicClient
+from memoryapp.llm.adapting import ServerClient
 from memoryapp.llm.client import ModelClient, Request
 from memoryapp.llm.endpoint import Endpoint
 from memoryapp.llm.local.metadata import local_traits
 from memoryapp.llm.local.runtime import LocalClient
 from memoryapp.llm.local.sources import DEFAULT_WINDOW, catalogue_entry, source_named, title_of
-from memoryapp.llm.openai_chat import OpenAIClient
 from memoryapp.llm.types import ErrorKind, Event, ModelError, Reply, Traits
 from memoryapp.models import Api, Memory, ModelConnection
 from memoryapp.models.transactions import write_transaction
@@ -24,6 +25,9 @@ from memoryapp.sealing import unseal
 
 # The (url, model) pairs whose window this process has asked about since they first answered.
 _asked: set[tuple[str, str]] = set()
+# A window that the model list gives seldom changes. This has the time at which each is next asked for.
+_listed_until: dict[tuple[str, str], float] = {}
+_LISTED_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ def describe_local(row: ModelConnection) -> None:
 
 def endpoint_of(row: ModelConnection) -> Endpoint:
     url = row.url if row is fixed_connection() else require_allowed(row.url)
-    return Endpoint(row.api, url, unseal(row.sealed_key))
+    return Endpoint(row.api, url, unseal(row.sealed_key), row.preset)
 
 
 def require_local_allowed(name: str) -> None:
@@ -89,7 +93,7 @@ def require_local_allowed(name: str) -> None:
 
 def client_for(row: ModelConnection) -> ModelClient:
     if row.api != Api.LOCAL:
-        return (AnthropicClient if row.api == Api.ANTHROPIC else OpenAIClient)(endpoint_of(row), row.model)
+        return ServerClient(endpoint_of(row), row.model)
     if row is not fixed_connection():
         require_local_allowed(row.model)
     return LocalClient(row.model, window_of(row) or DEFAULT_WINDOW)
@@ -121,6 +125,27 @@ def discover_traits(row: ModelConnection) -> None:
         _keep(row, discover(endpoint_of(row), row.model))
 
 
+def refresh_window(memory: Memory, cancel: threading.Event | None = None) -> None:
+    """Call this before sizing a request: a server on this computer can change the window at any load."""
+    row = active_connection(memory)
+    if row is None or row.api == Api.LOCAL or row.window:
+        return
+    if time.monotonic() < _listed_until.get((row.url, row.model), 0):
+        return
+    from memoryapp.llm.discovery import listed_traits, loaded_traits
+
+    with suppress(Refusal):
+        endpoint = endpoint_of(row)
+        traits = loaded_traits(endpoint, row.model, load=True, cancel=cancel)
+        if traits is None:
+            _listed_until[row.url, row.model] = time.monotonic() + _LISTED_SECONDS
+            traits = listed_traits(endpoint, row.model)
+        elif not traits.window:
+            # It is not loaded yet, so the answer is the time to ask.
+            _asked.discard((row.url, row.model))
+        _keep(row, Traits(traits.window))
+
+
 def learn_from(memory: Memory, error: ModelError) -> None:
     """Keep what a refusal revealed: that the model takes no tools, or how large its window really is."""
     if row := active_connection(memory):
@@ -129,7 +154,7 @@ def learn_from(memory: Memory, error: ModelError) -> None:
 
 def _keep(row: ModelConnection, traits: Traits) -> None:
     learned: dict[str, int | bool] = {}
-    if traits.window and traits.window in WINDOW_TOKENS:
+    if traits.window and traits.window in WINDOW_TOKENS and traits.window != row.discovered_window:
         learned["discovered_window"] = traits.window
     if traits.supports_tools is False:
         learned["supports_tools"] = False

@@ -37,6 +37,8 @@ PRESETS = {
     for preset in (
         Preset("openai", "OpenAI", "https://api.openai.com/v1", needs_key=True),
         Preset("anthropic", "Anthropic", "https://api.anthropic.com", Api.ANTHROPIC, needs_key=True),
+        Preset("gemini", "Gemini", "https://generativelanguage.googleapis.com/v1beta/openai", needs_key=True),
+        Preset("deepseek", "DeepSeek", "https://api.deepseek.com/v1", needs_key=True),
         Preset("openrouter", "OpenRouter", "https://openrouter.ai/api/v1", needs_key=True),
         Preset("ollama", "Ollama", "http://127.0.0.1:11434/v1"),
         Preset("lm-studio", "LM Studio", "http://127.0.0.1:1234/v1"),

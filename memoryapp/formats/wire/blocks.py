@@ -114,6 +114,7 @@ _END_STATES = {
     "cancelled": "interrupted",
     "error": "error",
     "failed": "error",
+    "schema_enforcement_failed": "error",
 }
 
 

@@ -96,7 +96,27 @@ def join_events(events: list[Json]) -> Json:
     message |= lists | {name: join_fragments(fragments) for name, fragments in texts.items()}
     if "tool_calls" in lists:
         message["tool_calls"] = _join_calls(lists["tool_calls"])
+    if "reasoning_details" in lists:
+        message["reasoning_details"] = _join_details(lists["reasoning_details"])
     return body | {"choices": [{"message": message, "finish_reason": finish_reason}]}
+
+
+def _join_details(fragments: list[Any]) -> list[Json]:
+    """OpenRouter streams a block of reasoning in pieces, and its signature last."""
+    details: list[Json] = []
+    for fragment in map(as_dict, fragments):
+        last = details[-1] if details else {}
+        name = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(as_text(fragment.get("type")))
+        if (
+            name
+            and not last.get("signature")
+            and all(fragment.get(k) == last.get(k) for k in ("type", "index"))
+        ):
+            text = as_text(last.get(name)) + as_text(fragment.get(name))
+            last |= {key: value for key, value in fragment.items() if value} | {name: text}
+        else:
+            details.append(dict(fragment))
+    return details
 
 
 def _join_calls(fragments: list[Any]) -> list[Json]:

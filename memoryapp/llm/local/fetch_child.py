@@ -13,6 +13,9 @@ from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, Offl
 from huggingface_hub.utils.tqdm import tqdm
 
 from memoryapp.llm.local.children import report, run_as_child
+
+# Not on first use: on Windows, loading numpy hangs while another thread is reading standard input.
+from memoryapp.llm.local.conversion import convert
 from memoryapp.llm.local.sources import Source, source_named
 
 _CONVERTIBLE = re.compile(r"HuggingFaceTB/SmolLM2-[\w.]+-Instruct")
@@ -53,8 +56,6 @@ def _build(source: Source, workshop: Path) -> Path:
         file = source.file or _choose_file(source.repo)
         _download(source.repo, (file,), workshop)
         return workshop / file
-
-    from memoryapp.llm.local.conversion import convert
 
     _download(source.repo, _PUBLISHED_FILES, workshop)
     report(state="converting")

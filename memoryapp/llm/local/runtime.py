@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from memoryapp.llm.client import ModelClient, Request
 from memoryapp.llm.endpoint import Endpoint
 from memoryapp.llm.local.children import Child
+from memoryapp.llm.local.metadata import thinks
 from memoryapp.llm.local.sources import Source, catalogue_entry, source_named, title_of
 from memoryapp.llm.openai_chat import OpenAIClient
 from memoryapp.llm.types import ErrorKind, Event, Json, ModelError
@@ -30,7 +31,9 @@ class LocalClient(ModelClient):
     def send(self, request: Request) -> Generator[Event, None, None]:
         with running(self.name, self.window, request.cancel) as endpoint:
             try:
-                yield from OpenAIClient(endpoint, title_of(self.name), takes_temperature=True).send(request)
+                # Models that think repeat themselves at a low temperature, as Qwen3's card warns.
+                takes_temperature = not thinks(source_named(self.name))
+                yield from OpenAIClient(endpoint, title_of(self.name), takes_temperature).send(request)
             except ModelError as error:
                 if error.kind not in (ErrorKind.CUT_SHORT, ErrorKind.UNREACHABLE):
                     raise
@@ -92,7 +95,7 @@ def _load(source: Source, window: int, cancel: threading.Event | None) -> tuple[
     try:
         for report in child.reports(cancel):
             if report:
-                return child, Endpoint("openai", f"{report['address']}/v1", key)
+                return child, Endpoint("openai", f"{report['address']}/v1", key, preset="llama-cpp")
         raise ModelError(
             ErrorKind.BAD_REQUEST,
             f"{title_of(source.name)} could not be loaded. The file may be damaged or not a GGUF chat model, "
