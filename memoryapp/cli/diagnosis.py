@@ -18,7 +18,8 @@ from memoryapp.cli.moving_in import INDEX_BY_HAND, INDEX_EXPLAINED
 from memoryapp.errors import Refusal
 from memoryapp.memory.locating import is_lost, learn_remotes
 from memoryapp.models import Memory, Note
-from memoryapp.recall.status import recall_mode
+from memoryapp.platforms import lacking
+from memoryapp.recall.status import keyword_notice, recall_mode
 from memoryapp.text import counted, one_line
 
 LOW_DISK_BYTES = 500 * 2**20
@@ -31,7 +32,7 @@ class Finding(NamedTuple):
 
 
 def diagnose() -> list[Finding]:
-    findings = [*_settings(), _home(), *_database(), _recall(), _server()]
+    findings = [*_settings(), _home(), *_database(), _recall(), *packages(), _server()]
     if any(finding[:2] == ("database", "problem") for finding in findings):
         return findings
     return [*findings, *_own_memory(), *(Finding("agents", *each) for each in check_connections())]
@@ -96,9 +97,21 @@ def _recall() -> Finding:
         return Finding("recall", "ok", f"By meaning and keywords, with {settings.EMBEDDING_MODEL}.")
     if settings.EMBEDDING_MODEL.lower() == "off":
         return Finding("recall", "ok", "By keyword, as the embedding model is switched off.")
+    if lacking("onnxruntime"):
+        return Finding("recall", "warning", f"{keyword_notice()} Python 3.13 has one on every computer.")
     return Finding(
         "recall", "warning", f"By keyword only. The server fetches {settings.EMBEDDING_MODEL} when it can."
     )
+
+
+def packages() -> Iterator[Finding]:
+    for package, feature in (
+        ("xllamacpp", "Running a model on this computer"),
+        ("ahocorasick_rs", "Erasing works, but doing so quickly"),
+        ("Stemmer", "Keywords work, but indexing them quickly"),
+    ):
+        if why := lacking(package):
+            yield Finding("packages", "warning", f"{feature} {why}.")
 
 
 def _server() -> Finding:

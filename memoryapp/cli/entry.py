@@ -1,5 +1,6 @@
 """The console script."""
 
+import io
 import sys
 
 
@@ -12,4 +13,12 @@ def main() -> None:
     else:
         from memoryapp.cli.group import memoryapp
 
+        write_utf_8()
         memoryapp()
+
+
+def write_utf_8() -> None:
+    """A pipe on Windows gets the local code page, which lacks most characters."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)

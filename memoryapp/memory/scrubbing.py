@@ -6,12 +6,10 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from os.path import commonprefix
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from memoryapp.memory.finding import finder_for
 from memoryapp.text import CJK, estimate_tokens
-
-if TYPE_CHECKING:
-    from ahocorasick_rs import AhoCorasick
 
 ERASED = "[erased]"
 # Texts are found by their opening, so that a copy which was cut short is found too.
@@ -77,8 +75,8 @@ class Scrubber:
             if each.lines:
                 by_opening[each.lines[0][:OPENING_LENGTH]].append(each)
         self._sought = list(by_opening.values())
-        self._openings = _finder(by_opening)
-        self._clues = _finder({*clues, *(clue for opening in by_opening for clue in _clues_to(opening))})
+        self._openings = finder_for(by_opening)
+        self._clues = finder_for({*clues, *(clue for opening in by_opening for clue in _clues_to(opening))})
 
     def may_hold(self, text: str) -> bool:
         """A quick test, which is false for nearly all text that holds no match."""
@@ -183,12 +181,6 @@ def _clues_to(opening: str) -> Iterator[str]:
         rare = max(letters)
         unit = rare.encode("utf-16-be").hex()[:4]
         yield from (letters if letters.isalnum() else rare, f"u{unit}", f"u{unit.upper()}", "&#")
-
-
-def _finder(patterns: Iterable[str]) -> "AhoCorasick":
-    from ahocorasick_rs import AhoCorasick, Implementation
-
-    return AhoCorasick(patterns, implementation=Implementation.ContiguousNFA)
 
 
 def _match_at(text: str, start: int, sought: _Sought) -> Match | None:

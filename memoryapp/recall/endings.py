@@ -9,12 +9,12 @@ import threading
 from collections import defaultdict
 from functools import lru_cache
 
-import Stemmer
+from memoryapp.recall.stemming import LANGUAGES, new_stemmer
 
 from memoryapp.recall.terms import plain
 from memoryapp.recall.vocabulary import ENGLISH_STOP_WORDS, OTHER_STOP_WORDS
 
-_LANGUAGES = [name for name in Stemmer.algorithms() if name != "english" and "porter" not in name]
+_LANGUAGES = [name for name in LANGUAGES if name != "english" and "porter" not in name]
 _WORD = re.compile(r"(?:[^\W\d_]|[\u0900-\u0963\u0966-\u0dff]){3,40}")
 _SHORT_WORD = re.compile(r"[^\W\d_]+")
 # So many languages share the Latin alphabet that a shorter stem would join unrelated words.
@@ -56,7 +56,7 @@ def _opening(word: str) -> str:
 def _stems(word: str) -> frozenset[int]:
     """Hashes of each language's stem, as they take less room."""
     if not hasattr(_per_thread, "stemmers"):
-        _per_thread.stemmers = [Stemmer.Stemmer(name, 0) for name in _LANGUAGES]
+        _per_thread.stemmers = [new_stemmer(name) for name in _LANGUAGES]
     shortest = _SHORTEST_LATIN_STEM if plain(word).isascii() else _SHORTEST_STEM
     stems = (plain(stemmer.stemWord(word)) for stemmer in _per_thread.stemmers)
     return frozenset(hash(pair) for pair in enumerate(stems) if len(pair[1]) >= shortest)

@@ -13,6 +13,7 @@ from django_tasks import task
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.models import Memory, Note, NoteQuerySet
+from memoryapp.platforms import lacking
 from memoryapp.recall import model_files
 from memoryapp.recall.model_choice import ModelChoice, can_choose, chosen_model, current_choice
 from memoryapp.recall.vocabulary import is_english
@@ -110,6 +111,9 @@ def needs_multilingual_model(memory: Memory) -> bool:
 
 
 def _fetch(model: _Model, on_progress: Callable[[int], None] = lambda percent: None) -> "Embedder | None":
+    if why := lacking("onnxruntime"):
+        model.problem = why
+        return None
     try:
         files = model_files.download(model.name, on_progress)
     except Exception as error:  # The hub's client raises many kinds, and none should stop recall.
@@ -168,7 +172,9 @@ def _named(name: str) -> _Model:
 def _load(model: _Model) -> None:
     model.looked_at = time.monotonic()
     try:
-        if files := model_files.files_at_hand(model.name):
+        if why := lacking("onnxruntime"):
+            model.problem = why
+        elif files := model_files.files_at_hand(model.name):
             from memoryapp.recall.embedder import Embedder
 
             name = f"{model.name}:{files.model.name}:{files.model.stat().st_size}:{_STORED_FORM}"

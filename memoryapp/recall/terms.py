@@ -5,7 +5,7 @@ import threading
 import unicodedata
 from functools import lru_cache
 
-import Stemmer
+from memoryapp.recall.stemming import new_stemmer
 
 from memoryapp.recall.vocabulary import CHINESE_STOP_CHARACTERS, ENGLISH_STOP_WORDS
 
@@ -85,7 +85,7 @@ def _unspaced_terms(run: str) -> list[str]:
 @lru_cache(maxsize=20_000)
 def _token_terms(token: str) -> tuple[str, ...]:
     if not hasattr(_per_thread, "stemmer"):
-        _per_thread.stemmer = Stemmer.Stemmer("english", 0)
+        _per_thread.stemmer = new_stemmer("english")
     words = _WORD.findall(plain(_CAMEL_HUMP.sub(" ", token)))
     stems = [_per_thread.stemmer.stemWord(word) for word in words if word not in ENGLISH_STOP_WORDS]
     if len(words) > 1:

@@ -2,7 +2,7 @@
 
 import re
 
-import Stemmer
+from memoryapp.recall.stemming import new_stemmer
 
 _ENGLISH = """
     a about after again all also am an and any are as at be because been before being both but by can could
@@ -32,7 +32,7 @@ _WEAK = """
 
 ENGLISH_STOP_WORDS = frozenset(_ENGLISH.split())
 OTHER_STOP_WORDS = frozenset(_OTHER.split())
-WEAK_TERMS = frozenset(Stemmer.Stemmer("english").stemWords(_WEAK.split())) | OTHER_STOP_WORDS
+WEAK_TERMS = frozenset(new_stemmer("english").stemWords(_WEAK.split())) | OTHER_STOP_WORDS
 CHINESE_STOP_CHARACTERS = frozenset(
     "的了是在我你他她它们这那有和与吗呢吧啊么什怎哪个一不也都就很请要能把被给私何好谢"
 )

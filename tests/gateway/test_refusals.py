@@ -4,6 +4,11 @@ import anthropic
 import openai
 import pytest
 
+from memoryapp.accounts.tokens import create_token
+from memoryapp.api.gateway.access import admit
+from memoryapp.chat.setup.gateways import save_gateway
+from memoryapp.models import Gateway
+
 from memoryapp.accounts.tokens import create_token, revoke
 from memoryapp.models import Membership
 from tests.support.model_server import ModelServer, Raw
@@ -99,3 +104,18 @@ def test_a_team_calls_only_hosts_that_the_operator_lists(through, model_server, 
     settings.MODEL_HOSTS = ["127.0.0.1"]
     assert "MEMORYAPP_MODEL_HOSTS" in assert_refused(through.post({}), 403)["message"]
     assert len(model_server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("url", "key", "is_login", "goes_to"),
+    [
+        ("https://api.openai.com/v1", "", True, "https://chatgpt.com/backend-api/codex"),
+        ("https://api.openai.com/v1", "", False, "https://api.openai.com/v1"),
+        ("https://api.openai.com/v1", "stored-key", True, "https://api.openai.com/v1"),
+        ("https://relay.example/v1", "", True, "https://relay.example/v1"),
+    ],
+)
+def test_a_chatgpt_login_is_not_sent_to_the_api_host(memory, url, key, is_login, goes_to):
+    save_gateway(gateway=Gateway(memory=memory), name="main", url=url, key=key)
+    _, token = create_token(memory=memory, name="Codex")
+    assert admit(token, "main", chatgpt_login=is_login).upstream.url == goes_to

@@ -7,7 +7,7 @@ import httpx2
 from django.db import DatabaseError
 
 from memoryapp.api.gateway import upstream
-from memoryapp.api.gateway.access import Access, admit, token_in
+from memoryapp.api.gateway.access import CHATGPT_HEADER, Access, admit, token_in
 from memoryapp.api.gateway.recording import Outcome, Recording
 from memoryapp.api.gateway.routes import Route, error_body, route_of
 from memoryapp.api.plain_asgi import Headers, Message, Receive, Send, in_thread, read_body, respond
@@ -29,7 +29,7 @@ async def application(scope: Message, receive: Receive, send: Send) -> None:
     try:
         headers.check_site()
         route = route_of(scope["method"], scope["path"])
-        access = await _admit(token_in(headers), route)
+        access = await _admit(headers, route)
         body = await read_body(receive, limit=BODY_LIMIT)
     except Refusal as refusal:
         await _refuse(scope, send, refusal.status, refusal.message)
@@ -46,9 +46,10 @@ async def shutdown() -> None:
     await upstream.close_clients()
 
 
-async def _admit(token: str, route: Route) -> Access:
+async def _admit(headers: Headers, route: Route) -> Access:
+    token, chatgpt_login = token_in(headers), CHATGPT_HEADER in headers
     try:
-        return await in_thread(lambda: admit(token, route.gateway_name))
+        return await in_thread(lambda: admit(token, route.gateway_name, chatgpt_login=chatgpt_login))
     except DatabaseError:
         raise Refusal(Code.UNAVAILABLE, "The token could not be checked. Retry in a moment.") from None
 

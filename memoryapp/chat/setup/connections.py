@@ -16,7 +16,7 @@ from memoryapp.llm.adapting import ServerClient
 from memoryapp.llm.client import ModelClient, Request
 from memoryapp.llm.endpoint import Endpoint
 from memoryapp.llm.local.metadata import local_traits
-from memoryapp.llm.local.runtime import LocalClient
+from memoryapp.llm.local.runtime import LocalClient, why_unavailable
 from memoryapp.llm.local.sources import DEFAULT_WINDOW, catalogue_entry, source_named, title_of
 from memoryapp.llm.types import ErrorKind, Event, ModelError, Reply, Traits
 from memoryapp.models import Api, Memory, ModelConnection
@@ -86,6 +86,8 @@ def endpoint_of(row: ModelConnection) -> Endpoint:
 
 def require_local_allowed(name: str) -> None:
     """A team's server opens no path, and runs no file but those of the catalogue."""
+    if why := why_unavailable():
+        raise Refusal(Code.UNAVAILABLE, why, field="model")
     if settings.TEAM_MODE and not catalogue_entry(name):
         raise Refusal(Code.FORBIDDEN, "In team mode, choose one of the listed models.", field="model")
     require_allowed(HUB_URL)

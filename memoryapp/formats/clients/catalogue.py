@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -16,6 +17,7 @@ from memoryapp.formats.clients.files import ClientFile, OwnFile, SharedFile, is_
 from memoryapp.formats.clients.merging import SERVER_NAME, Document, Setting, look_up
 from memoryapp.formats.clients.program import HOOK_SECONDS, PRIVATE_HEADER, PRIVATE_VARIABLE
 
+PLATFORM: str = sys.platform
 TOKEN_HEADER = "X-Memoryapp-Token"
 AUTO_MEMORY = "autoMemoryEnabled"
 CODEX_WAIT = "mcp_optional_startup_grace_ms"
@@ -71,11 +73,24 @@ class Client:
         return bool(on_path) or any(folder.is_dir() for folder in folders - {setup.user_home})
 
 
-def _hooks(setup: Setup) -> list[Setting]:
+def _hook_command(setup: Setup) -> str:
     words = setup.command("hook")
-    if os.name == "nt":  # Hooks run in Git Bash there, which reads backslashes as escapes.
-        words = [word.replace("\\", "/") for word in words]
-    hooks = [{"type": "command", "command": shlex.join(words), "timeout": HOOK_SECONDS}]
+    if PLATFORM != "win32":
+        return shlex.join(words)
+    if setup.client == "codex":
+        # It runs hooks in PowerShell, where a quoted path is only a string unless & calls it.
+        return " ".join(["&", *map(_powershell_word, words)])
+    # Claude Code runs them in Git Bash, which reads backslashes as escapes.
+    return shlex.join(word.replace("\\", "/") for word in words)
+
+
+def _powershell_word(word: str) -> str:
+    """PowerShell takes curly quotes for straight ones."""
+    return word if re.fullmatch(r"[a-z-]+", word) else "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"
+
+
+def _hooks(setup: Setup) -> list[Setting]:
+    hooks = [{"type": "command", "command": _hook_command(setup), "timeout": HOOK_SECONDS}]
     groups: dict[str, dict[str, Any]] = {
         "SessionStart": {"hooks": hooks},
         "UserPromptSubmit": {"hooks": hooks},
@@ -142,8 +157,10 @@ def _codex(setup: Setup) -> list[ClientFile]:
             found.append(Setting((CODEX_WAIT,), 30_000))
         if setup.route:
             # The new provider signs in as the present one does.
-            present = look_up(document, "model_providers", str(document.get("model_provider")))
-            provider: dict[str, Any] = {"requires_openai_auth": True}
+            name = str(document.get("model_provider", "openai"))
+            present = look_up(document, "model_providers", name)
+            # Its other built-in providers, such as Ollama, need no sign-in.
+            provider: dict[str, Any] = {"requires_openai_auth": name in ("openai", SERVER_NAME)}
             if hasattr(present, "unwrap"):
                 provider = present.unwrap()
             provider |= {
@@ -204,7 +221,11 @@ def _claude_desktop(setup: Setup) -> list[ClientFile]:
     folder = {
         "darwin": setup.user_home / "Library" / "Application Support",
         "win32": setup.folder("APPDATA", "AppData/Roaming"),
-    }.get(sys.platform, setup.folder("XDG_CONFIG_HOME", ".config"))
+    }.get(PLATFORM, setup.folder("XDG_CONFIG_HOME", ".config"))
+    if PLATFORM == "win32":
+        # Windows gives the MSIX build a private folder in place of that one.
+        packages = setup.folder("LOCALAPPDATA", "AppData/Local") / "Packages"
+        folder = next((used.parent for used in packages.glob("Claude_*/LocalCache/Roaming/Claude")), folder)
     return [_servers_file(folder / "Claude" / "claude_desktop_config.json", setup.stdio_server())]
 
 

@@ -16,6 +16,7 @@ from memoryapp.llm.local.metadata import thinks
 from memoryapp.llm.local.sources import Source, catalogue_entry, source_named, title_of
 from memoryapp.llm.openai_chat import OpenAIClient
 from memoryapp.llm.types import ErrorKind, Event, Json, ModelError
+from memoryapp.platforms import lacking
 
 _Key = tuple[Source, int]
 _lock = threading.Lock()
@@ -43,8 +44,16 @@ class LocalClient(ModelClient):
                 raise ModelError(error.kind, message) from None
 
 
+def why_unavailable() -> str:
+    """Empty where a model can run."""
+    why = lacking("xllamacpp")
+    return why and f"Running a model on this computer {why}. Connect a server such as Ollama instead."
+
+
 def fetch(source: Source, cancel: threading.Event | None = None) -> Generator[Json, None, None]:
     """Download the model unless it is here, yielding progress. Closing the generator stops the download."""
+    if why := why_unavailable():
+        raise ModelError(ErrorKind.NOT_ALLOWED, why)
     if source.is_here:
         return
     if not source.repo:

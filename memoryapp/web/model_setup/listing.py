@@ -10,6 +10,7 @@ from memoryapp.chat.setup.connections import active_connection, name_of, window_
 from memoryapp.chat.setup.fixed_model import fixed_connection
 from memoryapp.chat.setup.model_setup import may_set_models
 from memoryapp.chat.setup.providers import HUB_URL, PRESETS, callable_presets, may_call
+from memoryapp.llm.local.runtime import why_unavailable
 from memoryapp.llm.local.sources import CATALOGUE, source_named
 from memoryapp.models import Api, Download, Memory, ModelConnection
 
@@ -37,6 +38,7 @@ def listing(memory: Memory) -> dict[str, Any]:
         "is_team": settings.TEAM_MODE,
         "is_busy": any(card.download and card.download.state != Download.State.FAILED for card in cards),
         "catalogue": [entry for entry in CATALOGUE if entry.name not in added and may_call(HUB_URL)],
+        "why_no_local": why_unavailable(),
         "presets": callable_presets(),
         "allowed_hosts": settings.MODEL_HOSTS,
     }

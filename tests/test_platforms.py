@@ -1,0 +1,117 @@
+"""Computers that lack a native package, and Windows. scripts/check-platforms shows that they install."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memoryapp.chat.setup.model_setup import add_local_model
+from memoryapp.cli.diagnosis import packages
+from memoryapp.errors import Refusal
+from memoryapp.formats.clients import catalogue
+from memoryapp.formats.clients.catalogue import CLIENTS, Route, Setup
+from memoryapp.formats.clients.files import connecting
+from memoryapp.llm.local.runtime import LocalClient
+from memoryapp.llm.local.sources import TINY
+from memoryapp.llm.types import Message, ModelError
+from memoryapp.memory.finding import _OneByOne, finder_for
+from memoryapp.memory.scrubbing import Scrubber
+from memoryapp.recall import status
+from memoryapp.recall.stemming import LANGUAGES, new_stemmer
+
+
+@pytest.fixture
+def without(monkeypatch):
+    return lambda package: monkeypatch.setitem(sys.modules, package, None)
+
+
+def test_without_onnxruntime_recall_is_by_keyword_and_nothing_is_fetched(memory, without, settings, monkeypatch):
+    without("onnxruntime")
+    settings.EMBEDDING_MODEL = "maker/encoder"
+    monkeypatch.setattr(status, "_models", {})
+    monkeypatch.setattr(status.model_files, "download", lambda *_: pytest.fail("It was fetched"))
+    assert status.fetch_embedder() is None
+    mode, notice, *_ = status.recall_status(memory)
+    assert mode == "keyword"
+    assert "needs onnxruntime, which is not installed: it has no build for Python 3." in notice
+
+
+def test_without_xllamacpp_no_local_model_is_offered_and_each_place_says_why(memory, client, without):
+    without("xllamacpp")
+    client.force_login(memory.user)
+    page = client.get("/settings/models/").text
+    assert "needs xllamacpp" in page
+    assert "Download Qwen3" not in page
+    with pytest.raises(Refusal, match="needs xllamacpp"):
+        add_local_model(memory=memory, name=TINY.name)
+    with pytest.raises(ModelError, match="needs xllamacpp"):
+        LocalClient(TINY.name, 512).complete(messages=[Message("user", "Hi")])
+    assert "needs xllamacpp" in " ".join(finding.detail for finding in packages())
+
+
+def test_without_ahocorasick_erasing_still_finds_copies(without):
+    without("ahocorasick_rs")
+    text = "The kiln is fired to cone six on Fridays."
+    assert Scrubber([text]).scrub(f"1: {text}\n2: {text}") == "1: [erased]\n2: [erased]"
+
+
+@given(st.lists(st.text("abé", min_size=1, max_size=3), unique=True), st.text("abé", max_size=12))
+def test_both_finders_give_the_same_matches(patterns, text):
+    native, plain = (find(patterns).find_matches_as_indexes for find in (finder_for, _OneByOne))
+    assert plain(text, overlapping=True) == native(text, overlapping=True)
+
+
+def test_without_pystemmer_the_stems_are_the_same():
+    words = ["deploying", "libraries", "generously", "häuser", "migraciones", "тесты"]
+    script = (
+        "import json, sys; sys.modules['Stemmer'] = None;"
+        "from memoryapp.recall.stemming import LANGUAGES, new_stemmer;"
+        f"print(json.dumps({{name: new_stemmer(name).stemWords({words!a}) for name in LANGUAGES}}))"
+    )
+    plain = json.loads(subprocess.check_output([sys.executable, "-c", script]))
+    assert plain == {name: new_stemmer(name).stemWords(words) for name in LANGUAGES}
+
+
+def test_output_to_a_pipe_is_utf_8_whatever_the_code_page():
+    done = subprocess.run(
+        [sys.executable, "-c", "from memoryapp.cli.entry import write_utf_8; write_utf_8(); print('\\u2192')"],
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        capture_output=True,
+    )
+    assert done.stdout.decode().strip() == "→"
+
+
+def written(client, home, **fields):
+    setup = Setup(client, home / "Jo's $tools" / "memoryapp.exe", home / "memory", home, {}, **fields)
+    return {file.path: connecting(file, []).after for file in CLIENTS[client].files(setup)}
+
+
+def test_codex_s_hooks_on_windows_are_written_for_powershell(tmp_path, monkeypatch):
+    monkeypatch.setattr(catalogue, "PLATFORM", "win32")
+    path = tmp_path / ".codex" / "hooks.json"
+    path.parent.mkdir()
+    path.write_text(written("codex", tmp_path)[path])
+    (group,) = json.loads(written("codex", tmp_path)[path])["hooks"]["Stop"]
+    program = f"{tmp_path}/Jo''s $tools/memoryapp.exe"
+    assert group["hooks"][0]["command"] == f"& '{program}' hook --client codex --home '{tmp_path}/memory'"
+
+
+@pytest.mark.parametrize("folder", ["Roaming", "Local/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming"])
+def test_claude_desktop_on_windows_is_set_up_where_its_build_reads(tmp_path, monkeypatch, folder):
+    monkeypatch.setattr(catalogue, "PLATFORM", "win32")
+    used = tmp_path / "AppData" / folder / "Claude"
+    used.mkdir(parents=True)
+    assert list(written("claude-desktop", tmp_path)) == [used / "claude_desktop_config.json"]
+
+
+@pytest.mark.parametrize(("provider", "signs_in"), [("", True), ("openai", True), ("ollama", False)])
+def test_codex_signs_in_through_a_gateway_only_if_it_did_before(tmp_path, provider, signs_in):
+    path = tmp_path / ".codex" / "config.toml"
+    path.parent.mkdir()
+    path.write_text(f'model_provider = "{provider}"\n' if provider else "")
+    text = written("codex", tmp_path, route=Route("http://127.0.0.1:1/gateway/main", "mapp_1"))[path]
+    assert ("requires_openai_auth = true" in text) == signs_in
