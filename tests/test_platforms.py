@@ -29,7 +29,9 @@ def without(monkeypatch):
     return lambda package: monkeypatch.setitem(sys.modules, package, None)
 
 
-def test_without_onnxruntime_recall_is_by_keyword_and_nothing_is_fetched(memory, without, settings, monkeypatch):
+def test_without_onnxruntime_recall_is_by_keyword_and_nothing_is_fetched(
+    memory, without, settings, monkeypatch
+):
     without("onnxruntime")
     settings.EMBEDDING_MODEL = "maker/encoder"
     monkeypatch.setattr(status, "_models", {})
@@ -78,7 +80,11 @@ def test_without_pystemmer_the_stems_are_the_same():
 
 def test_output_to_a_pipe_is_utf_8_whatever_the_code_page():
     done = subprocess.run(
-        [sys.executable, "-c", "from memoryapp.cli.entry import write_utf_8; write_utf_8(); print('\\u2192')"],
+        [
+            sys.executable,
+            "-c",
+            "from memoryapp.cli.entry import write_utf_8; write_utf_8(); print('\\u2192')",
+        ],
         env=os.environ | {"PYTHONIOENCODING": "cp1252"},
         capture_output=True,
     )

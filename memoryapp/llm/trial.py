@@ -1,7 +1,7 @@
 """What Test connection says to a model: a tool call and its result, since that is where servers differ."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 
 from memoryapp.llm.client import ModelClient
@@ -26,14 +26,16 @@ class ToolUse(StrEnum):
 
 
 def try_model(
-    client: ModelClient, tools: Sequence[ToolSpec], cancel: threading.Event | None = None
+    client: ModelClient, tools: Sequence[ToolSpec], *, on_event: Callable[[], None], cancel: threading.Event
 ) -> ToolUse:
     """Raises ModelError. `tools` are a chat's, so that the server judges them; none of them is run."""
 
     def ask(messages: list[Message], offered: Sequence[ToolSpec], limit: int) -> Reply:
-        *_, reply = client.stream(messages=messages, tools=offered, max_tokens=limit, cancel=cancel)
-        assert isinstance(reply, Reply)
-        return reply
+        for event in client.stream(messages=messages, tools=offered, max_tokens=limit, cancel=cancel):
+            on_event()
+            last = event
+        assert isinstance(last, Reply)
+        return last
 
     if not tools:
         ask([Message("user", "Say OK.")], (), _FEW_TOKENS)
@@ -44,7 +46,7 @@ def try_model(
     except ModelError as error:
         if error.kind != ErrorKind.NO_TOOLS:
             raise
-        try_model(client, (), cancel)
+        try_model(client, (), on_event=on_event, cancel=cancel)
         return ToolUse.REFUSED
     if not reply.tool_calls:
         return ToolUse.IGNORED

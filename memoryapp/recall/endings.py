@@ -10,7 +10,6 @@ from collections import defaultdict
 from functools import lru_cache
 
 from memoryapp.recall.stemming import LANGUAGES, new_stemmer
-
 from memoryapp.recall.terms import plain
 from memoryapp.recall.vocabulary import ENGLISH_STOP_WORDS, OTHER_STOP_WORDS
 

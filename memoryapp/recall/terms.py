@@ -6,7 +6,6 @@ import unicodedata
 from functools import lru_cache
 
 from memoryapp.recall.stemming import new_stemmer
-
 from memoryapp.recall.vocabulary import CHINESE_STOP_CHARACTERS, ENGLISH_STOP_WORDS
 
 # Scripts written without spaces, or with particles joined on: Thai, Lao, kana, ideographs and Hangul.

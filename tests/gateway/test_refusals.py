@@ -4,13 +4,10 @@ import anthropic
 import openai
 import pytest
 
-from memoryapp.accounts.tokens import create_token
+from memoryapp.accounts.tokens import create_token, revoke
 from memoryapp.api.gateway.access import admit
 from memoryapp.chat.setup.gateways import save_gateway
-from memoryapp.models import Gateway
-
-from memoryapp.accounts.tokens import create_token, revoke
-from memoryapp.models import Membership
+from memoryapp.models import Gateway, Membership
 from tests.support.model_server import ModelServer, Raw
 
 

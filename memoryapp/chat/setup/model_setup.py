@@ -20,7 +20,9 @@ from memoryapp.chat.setup.providers import Preset, clean_url, clean_window, key_
 from memoryapp.errors import Code, Refusal
 from memoryapp.llm.local import runtime
 from memoryapp.llm.local.sources import source_named
-from memoryapp.llm.types import ErrorKind, Message, ModelError, Traits
+from memoryapp.llm.trial import ToolUse, try_model
+from memoryapp.llm.types import ErrorKind, ModelError, ToolSpec, Traits
+from memoryapp.memory.agents.tools import tools_for
 from memoryapp.memory.locking import touch
 from memoryapp.memory.validation import required_line
 from memoryapp.models import Api, Download, Memory, ModelConnection
@@ -29,15 +31,24 @@ from memoryapp.models.transactions import write_transaction
 
 MOST_MODELS = 20
 TEST_SECONDS = 30
-_TEST_TOKENS = 16
+_ABOUT_TOOLS = {
+    ToolUse.WORKS: "It called a tool and took its result.",
+    ToolUse.IGNORED: "It did not call the tool that it was asked to, so it may not save notes by itself.",
+    ToolUse.REFUSED: "It can't call tools, so it saves a note only when you say “Remember that…”.",
+}
 
 
 @dataclass
 class Trial:
     models: list[str] = field(default_factory=list)
     answered: bool = False
+    tool_use: ToolUse = ToolUse.NOT_TRIED
     traits: Traits = field(default_factory=Traits)
     error: str = ""
+
+    @property
+    def about_tools(self) -> str:
+        return _ABOUT_TOOLS.get(self.tool_use, "")
 
 
 def may_set_models(memory: Memory) -> bool:
@@ -128,7 +139,7 @@ def remove_model(*, memory: Memory, row: ModelConnection) -> None:
 
 
 def try_connection(*, memory: Memory, row: ModelConnection) -> Trial:
-    """List the server's models and, if one is named, ask it for a few tokens. No note is sent."""
+    """List the server's models and, if one is named, have it call a tool. No note is sent."""
     from memoryapp.llm.discovery import discover, list_models
 
     require_admin(memory)
@@ -142,7 +153,7 @@ def try_connection(*, memory: Memory, row: ModelConnection) -> Trial:
             if not row.model or error.kind in (ErrorKind.UNREACHABLE, ErrorKind.TIMEOUT):
                 raise
         if row.model:
-            _ask_briefly(row)
+            result.tool_use = _try_model(row, tools_for(memory) if row.supports_tools else [])
             result.answered = True
             result.traits = discover(endpoint, row.model) if endpoint else Traits()
     except ModelError as error:
@@ -150,14 +161,17 @@ def try_connection(*, memory: Memory, row: ModelConnection) -> Trial:
     return result
 
 
-def _ask_briefly(row: ModelConnection) -> None:
-    cancel = threading.Event()
-    timer = threading.Timer(TEST_SECONDS, cancel.set)
-    timer.start()
+def _try_model(row: ModelConnection, tools: list[ToolSpec]) -> ToolUse:
+    heard, cancel = threading.Event(), threading.Event()
+
+    def cancel_on_silence() -> None:
+        while not cancel.is_set() and heard.wait(TEST_SECONDS):
+            heard.clear()
+        cancel.set()
+
+    threading.Thread(target=cancel_on_silence, name="model-test", daemon=True).start()
     try:
-        client_for(row).complete(
-            messages=[Message("user", "Say OK.")], max_tokens=_TEST_TOKENS, cancel=cancel
-        )
+        return try_model(client_for(row), tools, on_event=heard.set, cancel=cancel)
     except ModelError:
         if not cancel.is_set():
             raise
@@ -166,7 +180,8 @@ def _ask_briefly(row: ModelConnection) -> None:
         )
         raise ModelError(ErrorKind.TIMEOUT, message) from None
     finally:
-        timer.cancel()
+        cancel.set()
+        heard.set()
 
 
 def _add(row: ModelConnection) -> ModelConnection:

@@ -1,7 +1,6 @@
 """The clients that we know, and what each needs in which of its files."""
 
 import json
-import os
 import re
 import shlex
 import shutil

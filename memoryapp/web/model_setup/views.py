@@ -66,6 +66,7 @@ def _editor(request: PageRequest, row: ModelConnection, heading: str) -> HttpRes
                 options = {name: given[name] for name in ("window", "supports_tools", "learns")}
                 model_setup.save_model(memory=request.memory, row=row, **options)
                 return done(request, f"Saved {name_of(row)}.")
+            row.supports_tools = given["supports_tools"]
             trial = model_setup.try_connection(memory=request.memory, row=row)
             if trial.models:
                 form.offer(trial.models)
@@ -112,7 +113,7 @@ def try_out(request: PageRequest, model_id: UUID | None = None) -> HttpResponse:
     if trial.error:
         raise Refusal(Code.UNAVAILABLE, trial.error)
     discover_traits(row)
-    return done(request, f"{name_of(row)} answered.")
+    return done(request, f"{name_of(row)} answered. {trial.about_tools}".strip())
 
 
 @require_POST
