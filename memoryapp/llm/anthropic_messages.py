@@ -90,8 +90,9 @@ class AnthropicClient(ModelClient):
         """The blocks in the model's own order, with its thinking between them."""
         kept = echo.kept_output(message, source=self.endpoint.source(self.model), after=None)
         if not kept:
-            # Version 1.0 stored the thinking blocks alone.
-            return [*map(as_dict, as_list(as_dict(message.thinking).get("blocks"))), *plain]
+            # Version 1.0 stored the thinking blocks alone, with no seal to show an erasure.
+            blocks = list(map(as_dict, as_list(as_dict(message.thinking).get("blocks"))))
+            return plain if "[erased]" in json.dumps(blocks) else [*blocks, *plain]
         calls = (block for block in plain if block["type"] == "tool_use")
         return [
             block | next(calls, {}) if block.get("type") == "tool_use" else block

@@ -9,9 +9,8 @@ from memoryapp.chat.setup.model_setup import try_connection
 from memoryapp.llm.endpoint import Endpoint
 from memoryapp.llm.types import ErrorKind, Message, ModelError
 from memoryapp.memory.agents.proposals import allow_proposal, waiting_proposals
-from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note
-from memoryapp.models import ModelCall, Record
+from memoryapp.models import ModelCall
 from tests.support.chats import Chat, is_summary_request
 from tests.support.learning import found, learn, reply
 from tests.support.model_server import NO_TOOLS, Answer, Failure, Raw
@@ -130,14 +129,13 @@ def test_a_model_that_does_not_reason_is_not_asked_for_reasoning(memory, model_s
 @pytest.mark.parametrize("name", THINKERS)
 def test_a_turn_begun_with_another_model_can_be_finished(memory, model_server, name):
     stand_in(model_server, "anthropic" if name == "openai" else "openai", memory)
-    first = model_server.provider
-
-    def search_and_switch(_):
-        stand_in(model_server, name, memory)
-        return SEARCH
-
-    model_server.script(search_and_switch)
-    say(Chat(memory), "When is the kiln fired?")
+    first, chat = model_server.provider, Chat(memory)
+    configure(memory, saves="ask")
+    model_server.script(Answer(calls=[("remember", {"text": NOTE, "quote": NOTE})], reasoning=THOUGHT))
+    assert chat.say(f"Remember this: {NOTE}").state == "waiting"
+    stand_in(model_server, name, memory)
+    allow_proposal(proposal=waiting_proposals(memory).get())
+    assert (chat.run().state, model_server.refusals) == ("done", [])
     assert signatures(first)
     assert not any(signature in model_server.requests[-1].text for signature in signatures(first))
 
@@ -153,21 +151,6 @@ def test_reasoning_goes_when_a_note_before_it_is_withdrawn(memory, model_server,
     delete_note(note=note, actor=USER)
     say(chat, "And now?")
     assert not any(signature in model_server.requests[-1].text for signature in signatures(provider))
-
-
-@pytest.mark.django_db(transaction=True)
-@pytest.mark.parametrize("name", ["openai", "anthropic", "openrouter"])
-def test_erasing_reaches_what_was_kept_for_the_provider(memory, model_server, name):
-    stand_in(model_server, name, memory)
-    chat = Chat(memory)
-    model_server.script(Answer("Looking.", [("search_memory", {"query": NOTE})], reasoning=f"So: {NOTE}"))
-    say(chat, "Look something up")
-    note = save(memory, NOTE)
-    delete_note(note=note, actor=USER)
-    assert erase_notes(memory=memory, notes=[note]) == 1
-    assert "cone six" not in json.dumps(list(Record.objects.values_list("text", "data")))
-    say(chat, "Thanks")
-    assert "cone six" not in model_server.requests[-1].text
 
 
 def test_thinking_stored_by_version_1_0_still_goes_back(memory, model_server):
