@@ -58,10 +58,14 @@ def checked_copy(path: Path) -> Iterator[Path]:
         shutil.copyfile(path, copy)
         _check(copy, name=path.name)
         with sqlite_file(copy) as alias:
-            NotesFolder.objects.using(alias).update(was_restored=True, set_aside_in="")
-            # Carried out now, they would change what is being restored. An erasure under way is still owed.
-            Operation.objects.using(alias).exclude(plan__has_key="notes").delete()
+            mark_as_restored(alias)
         yield copy
+
+
+def mark_as_restored(alias: str) -> None:
+    NotesFolder.objects.using(alias).update(was_restored=True, set_aside_in="")
+    # Carried out now, they would change what is being restored. An erasure under way is still owed.
+    Operation.objects.using(alias).exclude(plan__has_key="notes").delete()
 
 
 def set_aside_if_damaged() -> Path | None:

@@ -137,28 +137,30 @@ class Copies:
             if entry["id"] in self._short_ids or entry["id"] in self._others_ids:
                 claimed.append(entry.span())
         matches = [match for match in self.scrubber.find(text) if not _within(match.span, claimed)]
-        others = {match.span for match in self._others.find(text) if match.is_whole} if matches else set()
-        longer = {
-            span for span in others if not _within(span, [match.span for match in matches if match.is_text])
+        if not matches:
+            return found
+        others = {match.span for match in self._others.find(text) if match.is_whole}
+        ours = [match.span for match in matches if match.is_text]
+        # Wording of others that is not merely the same as ours, or a part of it.
+        foreign = {
+            span for span in others - {match.span for match in matches} if not _within(span, ours + claimed)
         }
-        is_linked = self._is_linked(row, text) and not any(
-            not _within(span, claimed) for span in longer - {match.span for match in matches}
-        )
+        is_linked = self._is_linked(row, text) and not foreign
+        # A call is about one note, while an answer may list several.
+        is_our_own = _is_our_own(row) and not (foreign and getattr(row, "kind", "") == Record.Kind.TOOL_CALL)
         for match in matches:
-            if _within(match.span, longer - {match.span}):
+            if _within(match.span, foreign):
                 continue
-            is_copy = self._is_copy(match, row, is_linked=is_linked, is_shared=match.span in others)
-            # A title or a line of code may be anywhere; it is worth a look only if it is long.
-            if is_copy or match.is_text or match.is_distinctive:
-                (found.copies if is_copy else found.lookalikes).extend(match.spans)
+            if match.is_distinctive and (match.is_text or is_linked):
+                is_copy = match.is_whole
+            else:
+                is_copy = match.stands_alone and (is_our_own or (is_linked and match.is_text))
+            if is_copy and (is_linked or match.span not in others):
+                found.copies.extend(match.spans)
+            # A title may be anywhere, and is worth a look only if it is long.
+            elif match.is_text or match.is_distinctive:
+                found.lookalikes.extend(match.spans)
         return Found(found.copies, [span for span in found.lookalikes if not _within(span, found.copies)])
-
-    def _is_copy(self, match: Match, row: Model, *, is_linked: bool, is_shared: bool) -> bool:
-        if not match.is_whole or (is_shared and not is_linked):
-            return False
-        if match.is_distinctive and (match.is_text or is_linked):
-            return True
-        return match.stands_alone and (_is_our_own(row) or (is_linked and match.is_text))
 
     def _is_linked(self, row: Model, text: str) -> bool:
         if isinstance(row, StoredReply):

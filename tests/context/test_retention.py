@@ -97,3 +97,26 @@ def test_a_call_that_never_ended_is_marked_as_interrupted(chat):
     start_call(conversation=chat, api="openai", body={})
     sweep()
     assert [call.end for call in chat.calls.all()] == ["interrupted", "running"]
+
+
+def sweep_in(days, monkeypatch):
+    then = timezone.now() + timedelta(days=days)
+    with monkeypatch.context() as patch:
+        patch.setattr(timezone, "now", lambda: then)
+        sweep()
+
+
+@pytest.mark.parametrize("swept_before", [False, True])
+def test_a_jump_of_the_clock_drops_nothing(session, memory, monkeypatch, swept_before):
+    exchange(session, [user("today")], "answer")
+    memory.receipts.create(channel="api")
+    for days in [0] * swept_before + [400, 400.1, 401, 0, 408]:
+        sweep_in(days, monkeypatch)
+    assert (texts(session.records), memory.receipts.count()) == (["today", "answer"], 1)
+
+
+def test_a_long_absence_is_believed_after_a_week(session, monkeypatch):
+    exchange(session, [user("today")], "answer")
+    for days, kept in [(100, "today"), (106, "today"), (108, "")]:
+        sweep_in(days, monkeypatch)
+        assert texts(session.records)[0] == kept

@@ -1,7 +1,11 @@
-"""Any sequence of changes keeps the budget, the history and the text of every note intact."""
+"""Any sequence of changes keeps the budget and the history, and touches nothing but its targets."""
+
+import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
-from django.db import transaction
+from django.db import DEFAULT_DB_ALIAS, connection, transaction
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -13,14 +17,35 @@ from hypothesis.stateful import (
 )
 
 from memoryapp.accounts.people import owner_memory
+from memoryapp.cli.backups import mark_as_restored
+from memoryapp.cli.databases import copy_rows, sqlite_file
 from memoryapp.errors import Refusal
-from memoryapp.memory import categories, clearing, erasing, notes, preferences, projects, undo
-from memoryapp.models import NoteVersion
+from memoryapp.memory import (
+    categories,
+    clearing,
+    erasing,
+    exporting,
+    folder,
+    notes,
+    preferences,
+    projects,
+    undo,
+)
+from memoryapp.memory.agents import writes
+from memoryapp.memory.agents.proposals import allow_proposal
+from memoryapp.memory.agents.types import Caller
+from memoryapp.models import NoteFile, NoteVersion
 from memoryapp.models.notes import STATE_FIELDS
+from memoryapp.recall.index import drop_cached
 from memoryapp.text import fold
+from tests.support.database import migrated_database
+from tests.support.imports import import_into
 from tests.support.notes import USER, text_of
 
 texts = st.builds(text_of, st.sampled_from([3, 10, 25]), st.sampled_from("aAbc"))
+# Each holds the one before it.
+alike = st.sampled_from(["Use pytest", "Use pytest-xdist", "Use pytest-xdist with four workers"])
+texts |= alike
 sends = st.sampled_from(["always", "always", "relevant"])
 picks = st.integers(0, 50)
 has_notes = precondition(lambda machine: machine.note_ids)
@@ -35,10 +60,16 @@ class Changes(RuleBasedStateMachine):
         self.projects = [None, *(projects.add_project(memory=self.memory, name=name) for name in "PQ")]
         self.categories = [None, *(categories.add_category(memory=self.memory, name=name) for name in "CD")]
         self.note_ids = []
+        self.exported = ""
         self.history = {}
+        # The notes and proposals that the step may change, and how all stood before it.
+        self.targets, self.standing = set(), {}
+        self.folder = Path(tempfile.mkdtemp())
+        folder.choose_folder(memory=self.memory, path=str(self.folder))
 
     def teardown(self):
         transaction.savepoint_rollback(self.savepoint)
+        shutil.rmtree(self.folder)
 
     def attempt(self, service, **arguments):
         """A refusal must leave everything as it was."""
@@ -58,7 +89,23 @@ class Changes(RuleBasedStateMachine):
         )
 
     def note(self, pick):
-        return self.memory.notes.get(pk=self.note_ids[pick % len(self.note_ids)])
+        self.targets.add(note_id := self.note_ids[pick % len(self.note_ids)])
+        return self.memory.notes.get(pk=note_id)
+
+    def aim_at(self, rows):
+        self.targets.update(rows.values_list("pk", flat=True))
+
+    def how_all_stand(self):
+        sending = ("text", "title", "project", "kind", "send", "enabled", "paths", "expires_on")
+        rows = [
+            *self.memory.notes.values_list("pk", *sending, "deleted_at"),
+            *self.memory.proposals.values_list("pk", *sending, "status"),
+        ]
+        return {pk: values for pk, *values in rows}
+
+    def take_up_new_notes(self):
+        new = self.memory.notes.exclude(pk__in=self.note_ids).order_by("revision")
+        self.note_ids += new.values_list("pk", flat=True)
 
     @rule(text=texts, send=sends, project=st.integers(0, 2), category=st.integers(0, 2))
     def add(self, text, send, project, category):
@@ -94,6 +141,7 @@ class Changes(RuleBasedStateMachine):
             notes.edit_note(note=self.note(pick), actor=USER, enabled=not erase and self.note(pick).enabled)
             notes.delete_note(note=self.note(pick), actor=USER)
         if erase:
+            self.aim_at(self.note(pick).proposals)
             erasing.erase_notes(memory=self.memory, notes=[self.note(pick)])
 
     @has_notes
@@ -108,6 +156,7 @@ class Changes(RuleBasedStateMachine):
     @rule(pick=st.integers(0, 3))
     def undo(self, pick):
         change = list(self.memory.changes.all()[: pick + 1])[-1]
+        self.targets.add(change.note_id)
         if result := self.attempt(undo.undo_change, change=change, actor=USER):
             assert bool(result.note.deleted_at) == (not change.before or bool(change.before.deleted_at))
             assert result.note.text == (change.before or change.after).text
@@ -117,6 +166,7 @@ class Changes(RuleBasedStateMachine):
     @rule(category=st.integers(1, 2), action=st.sampled_from(["on", "off", "delete"]))
     def change_category(self, category, action):
         if action == "delete":
+            self.aim_at(self.categories[category].notes)
             self.attempt(clearing.delete_category, category=self.categories[category], actor=USER)
         else:
             self.attempt(
@@ -132,13 +182,70 @@ class Changes(RuleBasedStateMachine):
     @rule(restore=st.booleans())
     def clear_or_restore(self, restore):
         if not restore:
+            self.aim_at(self.memory.notes.live())
             clearing.clear_all(memory=self.memory, actor=USER)
         elif batch := clearing.restorable_batches(self.memory).first():
+            self.aim_at(self.memory.notes.filter(changes__batch=batch))
             self.attempt(undo.undo_batch, batch=batch, actor=USER)
 
     @rule(budget=st.sampled_from([12, 30, 60]))
     def set_budget(self, budget):
         self.attempt(preferences.change_settings, memory=self.memory, budget=budget)
+
+    @rule(text=alike, project=st.integers(0, 2))
+    def propose(self, text, project):
+        caller = Caller(self.memory.agents.get(is_builtin=True), project=self.projects[project])
+        self.attempt(writes.remember, caller=caller, text=text, scope="project" if project else "global")
+
+    @has_notes
+    @rule(pick=picks)
+    def replace(self, pick):
+        proposal = self.memory.proposals.filter(status="pending").first()
+        before = self.note(pick)
+        if proposal and self.attempt(allow_proposal, proposal=proposal, replace=before):
+            self.targets.add(proposal.pk)
+            after = self.note(pick)
+            assert after.text == proposal.text
+            assert (after.project, after.send, after.kind) == (before.project, before.send, before.kind)
+
+    @rule(export=st.sampled_from([exporting.export_json, exporting.export_markdown]))
+    def export(self, export):
+        self.exported = export(self.memory)
+
+    @precondition(lambda machine: machine.exported)
+    @rule()
+    def import_the_export(self):
+        if self.attempt(import_into, memory=self.memory, content=self.exported):
+            self.take_up_new_notes()
+
+    @rule()
+    def sync_the_folder(self):
+        count = self.memory.notes.count()
+        folder.sync_folder(self.memory)
+        assert self.memory.notes.count() == count
+        assert len(list(self.folder.glob("*.md"))) == self.memory.notes.live().count()
+
+    @has_notes
+    @rule(pick=picks, text=texts)
+    def edit_a_file(self, pick, text):
+        self.sync_the_folder()
+        before = self.note(pick)
+        if link := NoteFile.objects.filter(note=before).first():
+            file = self.folder / link.name
+            saved = file.read_text()
+            file.write_text(saved.removesuffix(f"{before.text}\n") + text)
+            folder.sync_folder(self.memory)
+            after, is_refused = self.note(pick), link.folder.unreadable.exists()
+            assert after.text == (before.text if is_refused else text)
+            assert (after.project, after.send, after.enabled) == (before.project, before.send, before.enabled)
+            if is_refused:
+                file.write_text(saved)
+
+    @invariant()
+    def only_the_targets_changed(self):
+        now = self.how_all_stand()
+        assert {pk for pk, values in self.standing.items() if now.get(pk) != values} <= self.targets
+        self.targets, self.standing = set(), now
 
     @invariant()
     def no_project_is_over_budget(self):
@@ -171,6 +278,42 @@ class Changes(RuleBasedStateMachine):
         live = list(self.memory.notes.live().select_related("category"))
         assert len({(note.project_id, fold(note.text)) for note in live}) == len(live)
         assert not any(note.category and note.category.deleted_at for note in live)
+
+
+class ChangesAndRestores(Changes):
+    def __init__(self, alias):
+        super().__init__()
+        self.alias, self.backed_up = alias, None
+
+    @has_notes
+    @rule()
+    def back_up(self):
+        copy_rows(source=DEFAULT_DB_ALIAS, target=self.alias)
+        self.backed_up = self.standing, self.history, list(self.note_ids)
+
+    @precondition(lambda machine: machine.backed_up)
+    @rule()
+    def restore_the_backup(self):
+        folder.sync_folder(self.memory)
+        mark_as_restored(self.alias)
+        copy_rows(source=self.alias, target=DEFAULT_DB_ALIAS)
+        drop_cached(self.memory)
+        self.standing, self.history, self.note_ids = *self.backed_up[:2], list(self.backed_up[2])
+        self.sync_the_folder()
+        assert self.how_all_stand() == self.standing
+
+
+@pytest.mark.slow
+def test_restores_among_them_hold(django_db_setup, django_db_blocker, tmp_path):
+    if connection.vendor != "sqlite":
+        pytest.skip("PostgreSQL cannot empty its tables inside the test's transaction")
+    (tmp_path / "backup").write_bytes(migrated_database())
+    # Not the db fixture, which forbids a second database.
+    with django_db_blocker.unblock(), sqlite_file(tmp_path / "backup") as alias, transaction.atomic():
+        run_state_machine_as_test(
+            lambda: ChangesAndRestores(alias), settings=settings(max_examples=15, stateful_step_count=40)
+        )
+        transaction.set_rollback(True)
 
 
 @pytest.mark.slow

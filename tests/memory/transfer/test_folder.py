@@ -24,6 +24,7 @@ from memoryapp.memory.preferences import change_settings
 from memoryapp.memory.projects import add_project
 from memoryapp.text import one_line, storable
 from tests.support.notes import USER, save
+from tests.support.pages import Pages
 from tests.support.refusals import refused
 
 
@@ -324,3 +325,124 @@ def test_a_file_holds_use_when_and_patterns_only_while_the_note_does(memory, not
     sync_folder(memory)
     note.refresh_from_db()
     assert (note.use_when, note.paths) == ("", ["*.{ts,tsx}", "pets/**"])
+
+
+@pytest.mark.parametrize("removed_in", ["the app", "the folder"])
+def test_a_restored_note_gets_its_file_back_with_name_and_fields(
+    memory, folder, no_grace, owner_client, removed_in
+):
+    file = folder / "work" / "Deploy checklist.md"
+    file.parent.mkdir()
+    file.write_text("---\ntags:\n  - ops\naliases: [ship]\n---\nTag, then push.\n")
+    sync_folder(memory)
+    note = memory.notes.get(text="Tag, then push.")
+    assert "work/Deploy checklist.md" in Pages(owner_client).get("note-delete", note.pk).text
+    if removed_in == "the app":
+        delete_note(note=note, actor=USER)
+    else:
+        shutil.rmtree(file.parent)
+    sync_folder(memory)
+    assert not file.exists()
+
+    restore_note(note=note, actor=USER)
+    sync_folder(memory)
+
+    assert file.read_text().endswith("tags:\n  - ops\naliases: [ship]\n---\n\nTag, then push.\n")
+    assert len(list(folder.rglob("*.md"))) == 3
+
+
+def test_a_restored_note_does_not_take_the_file_of_another(memory, folder):
+    (folder / "a.md").write_text("First.")
+    sync_folder(memory)
+    note = delete_note(note=memory.notes.get(text="First."), actor=USER).note
+    sync_folder(memory)
+    (folder / "a.md").write_text("Second.")
+    restore_note(note=note, actor=USER)
+    sync_folder(memory)
+    assert ((folder / "a.md").read_text(), (folder / f"{note.pk}.md").exists()) == ("Second.", True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("---\nid", "id"),
+        ("---\nid", "--\nid"),
+        ("---\nid", "oops\n---\nid"),
+        ("---\n", ""),
+        ("enabled: true", "enabled = false"),
+        ("enabled: true", "enabled false"),
+        ("enabled: true", "enabled: false\nenabled: true"),
+        ("enabled: true\nproject:", "project:\n  enabled: false"),
+    ],
+)
+def test_damaged_front_matter_is_listed_and_not_sent(memory, note, file, old, new):
+    retype(file, old, new)
+    sync_folder(memory)
+    assert (list(unreadable(memory)), history(note)) == ([file.name], [("Has a cat.", "page")])
+
+
+@pytest.mark.parametrize("line", ["enabled:false", "enabled :false", "Enabled: No"])
+def test_a_field_is_understood_however_it_is_spaced(memory, folder, file, line):
+    retype(file, "enabled: true", line)
+    (folder / "new.md").write_text(f"---\n{line}\n---\nHas a hen.")
+    sync_folder(memory)
+    assert sorted(memory.notes.filter(enabled=False).values_list("text", flat=True)) == [
+        "Has a cat.",
+        "Has a hen.",
+    ]
+
+
+@pytest.mark.parametrize(
+    "text", ["Note: keep it short\n---\nMore.", "Intro\n\n---\n\ntitle: is a column", "date: ISO only"]
+)
+def test_text_that_only_resembles_front_matter_is_text(text):
+    assert read_note_file(text.encode()) == {"text": text}
+
+
+def test_a_title_drawn_from_the_text_follows_an_edit_of_the_file(memory, folder):
+    note = save(memory, "Lives in Berlin.")
+    sync_folder(memory)
+    file = folder / f"{note.pk}.md"
+    stale = file.read_text()
+    # An editor that has not reloaded saves the first title again.
+    for path, city in [(file, "Oslo"), (file, "Riga"), (folder / "copy.md", "Tartu")]:
+        path.write_text(stale.replace("Berlin.", f"{city}."))
+        sync_folder(memory)
+        assert memory.notes.get(text=f"Lives in {city}.").title == f"Lives in {city}"
+    assert "Berlin" not in file.read_text()
+
+
+def test_conflicted_copies_are_offered_for_erasing_and_bring_nothing_back(
+    memory, note, folder, file, owner_client
+):
+    pages, content = Pages(owner_client), file.read_text()
+    (folder / "a (conflicted copy).md").write_text(content)
+    (folder / "b (conflicted copy).md").write_text(content.replace("a cat", "one cat"))
+    (folder / "c.md").write_text("Has a cat.")
+    sync_folder(memory)
+    delete_note(note=note, actor=USER)
+    for _ in range(3):
+        sync_folder(memory)
+    assert live(memory) == ["Has a dog.", "Has one cat."]
+
+    dialog = pages.get("note-erase", note.pk)
+    assert ("The file c.md" in dialog.text, "Has one cat." in dialog.text) == (True, True)
+    pages.post("note-erase", note.pk, also=[tag["value"] for tag in dialog.tags if tag.get("name") == "also"])
+    sync_folder(memory)
+
+    assert (live(memory), len(list(folder.glob("*.md"))), unreadable(memory)) == (["Has a dog."], 1, {})
+
+
+def test_a_folder_in_a_git_repository_gets_a_warning_first(memory, note, tmp_path, owner_client):
+    (tmp_path / ".git").mkdir()
+    pages, path = Pages(owner_client), tmp_path / "docs" / "notes"
+
+    warning = pages.post("notes-folder", path=path)
+    assert ("git repository" in warning.text, "2 notes now" in warning.text, path.exists()) == (
+        True,
+        True,
+        False,
+    )
+
+    pages.post("notes-folder", path=path, anyway=warning.value_of("anyway"))
+    assert len(list(path.glob("*.md"))) == 2
