@@ -15,7 +15,7 @@ from django.db.models.functions import Cast
 from memoryapp.formats.memory_block import short_id
 from memoryapp.memory.changes import in_chunks
 from memoryapp.memory.operations import Progress, unreported
-from memoryapp.memory.scrubbing import ERASED, Match, Scrubber, Span, blot, map_strings
+from memoryapp.memory.scrubbing import ERASED, Scrubber, Span, blot, map_strings
 from memoryapp.models import (
     Category,
     Conversation,

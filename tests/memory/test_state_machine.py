@@ -262,6 +262,7 @@ class Changes(RuleBasedStateMachine):
 
     @invariant()
     def history_only_grows_and_ends_at_the_note(self):
+        self.memory.refresh_from_db()
         versions = {(row["note_id"], row["number"]): row for row in NoteVersion.objects.values()}
         erased = set(self.memory.notes.exclude(erased_at=None).values_list("pk", flat=True))
         for key, row in self.history.items():
