@@ -102,7 +102,8 @@ class Copies:
         read, total = 0, sum(map(len, tables.values()))
         for model, ids in tables.items():
             rows = model._base_manager.order_by()
-            rows = rows.exclude(kind__in=CHAT_MESSAGES) if model is Record else rows
+            if model is Record:
+                rows = rows.filter(~Q(kind__in=CHAT_MESSAGES) | Q(data__has_key="thinking"))
             as_text = [Cast(column, TextField()) for column in text_columns(model)]
             for start in range(0, len(ids), ROWS_AT_A_TIME):
                 chunk = ids[start : start + ROWS_AT_A_TIME]
@@ -123,7 +124,7 @@ class Copies:
                 text, found.copies + (found.lookalikes if conversation_of(row) in lookalikes_in else [])
             )
 
-        values = {column: getattr(row, column) for column in text_columns(type(row))}
+        values = {column: getattr(row, column) for column in searched_columns(row)}
         return {column: new for column, old in values.items() if (new := map_strings(without, old)) != old}
 
     def find(self, text: str, row: Model) -> Found:
@@ -193,6 +194,11 @@ def text_columns(model: type[Model]) -> list[str]:
         for field in model._meta.concrete_fields
         if isinstance(field, TextField | JSONField) or field.name in CAPTIONS
     ]
+
+
+def searched_columns(row: Model) -> list[str]:
+    """A message's words stay, but not the reasoning that is kept beside them for the provider."""
+    return ["data"] if isinstance(row, Record) and row.kind in CHAT_MESSAGES else text_columns(type(row))
 
 
 def conversation_of(row: Model) -> UUID | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from memoryapp.memory.copies import Copies, conversation_of, proposals_about, text_columns
+from memoryapp.memory.copies import Copies, conversation_of, proposals_about, searched_columns
 from memoryapp.memory.folder import related_files
 from memoryapp.memory.folder.erased import File
 from memoryapp.memory.scrubbing import Span, map_strings, unescaped
@@ -106,7 +106,7 @@ def _conversations(copies: Copies) -> Iterator[Lookalike]:
                 found.setdefault(conversation_of(row), []).append(excerpt)
             return text
 
-        map_strings(note_matches, [getattr(row, column) for column in text_columns(type(row))])
+        map_strings(note_matches, [getattr(row, column) for column in searched_columns(row)])
     for pk, conversation in copies.memory.conversations.in_bulk(list(filter(None, found))).items():
         title = f"“{shorten(conversation.title, 60)}”" if conversation.title else "an untitled conversation"
         place = f"{counted(len(found[pk]), 'place')} in the record of {title}"

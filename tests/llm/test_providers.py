@@ -9,8 +9,9 @@ from memoryapp.chat.setup.model_setup import try_connection
 from memoryapp.llm.endpoint import Endpoint
 from memoryapp.llm.types import ErrorKind, Message, ModelError
 from memoryapp.memory.agents.proposals import allow_proposal, waiting_proposals
+from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note
-from memoryapp.models import ModelCall
+from memoryapp.models import ModelCall, Record
 from tests.support.chats import Chat, is_summary_request
 from tests.support.learning import found, learn, reply
 from tests.support.model_server import NO_TOOLS, Answer, Failure, Raw
@@ -151,6 +152,21 @@ def test_reasoning_goes_when_a_note_before_it_is_withdrawn(memory, model_server,
     delete_note(note=note, actor=USER)
     say(chat, "And now?")
     assert not any(signature in model_server.requests[-1].text for signature in signatures(provider))
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("name", ["openai", "anthropic", "openrouter"])
+def test_erasing_reaches_what_was_kept_for_the_provider(memory, model_server, name):
+    stand_in(model_server, name, memory)
+    chat = Chat(memory)
+    model_server.script(Answer("Looking.", [("search_memory", {"query": NOTE})], reasoning=f"So: {NOTE}"))
+    say(chat, "Look something up")
+    note = save(memory, NOTE)
+    delete_note(note=note, actor=USER)
+    assert erase_notes(memory=memory, notes=[note]) == 1
+    assert "cone six" not in json.dumps(list(Record.objects.values_list("text", "data")))
+    say(chat, "Thanks")
+    assert "cone six" not in model_server.requests[-1].text
 
 
 def test_thinking_stored_by_version_1_0_still_goes_back(memory, model_server):
