@@ -62,7 +62,7 @@ class Found(NamedTuple):
 
 def proposals_about(memory: Memory, note_ids: Sequence[UUID]) -> QuerySet[Proposal]:
     """Those that made or concern the notes, and settled requests for the same text in the same scope."""
-    linked = memory.proposals.filter(Q(note__in=note_ids) | Q(change__note__in=note_ids))
+    linked = memory.proposals.filter(Q(note__in=note_ids) | Q(note=None, change__note__in=note_ids))
     places = set(memory.notes.filter(pk__in=note_ids).exclude(text_key="").values_list("project", "text_key"))
     settled = memory.proposals.filter(note=None, project_path="", text_key__in={key for _, key in places})
     rows = settled.exclude(status=Proposal.Status.PENDING).values_list("pk", "project", "text_key")

@@ -62,7 +62,8 @@ def likeness_to(index: NoteIndex, slot: int, among: Flags) -> Floats:
     cosines = vectors.cosines(vector, among=among, head_start=likeness)
     # The model knows better than a count of shared words, unless nearly all are shared.
     by_meaning = vectors.by_text(vectors.centred(cosines, vector))
-    return np.maximum(by_meaning, likeness * likeness).astype(np.float32)
+    likeness = np.maximum(by_meaning, likeness * likeness).astype(np.float32)
+    return likeness
 
 
 def most_alike(index: NoteIndex, slot: int) -> list[tuple[int, float]]:

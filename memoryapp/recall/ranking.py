@@ -158,7 +158,7 @@ def _score_one(index: NoteIndex, query: Query, among: Flags, limit: int) -> Scor
     values = meaning + QUICK_KEYWORDS * words
 
     covered = np.minimum(keywords.evidence, 1)
-    confidence: Floats = meaning + CONFIDENCE_KEYWORDS * covered
+    confidence: Floats = (meaning + CONFIDENCE_KEYWORDS * covered).astype(np.float32)
     confidence[keywords.identified] += CONFIDENCE_IDENTIFIER
     confidence -= 0 if query.has_subject else NO_SUBJECT_DOUBT
 

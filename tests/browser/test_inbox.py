@@ -63,7 +63,8 @@ def test_a_similar_note_is_replaced_only_by_choice(memory, talk, page, choice, k
     button(page, "Allow once").click()
 
     expect(page.get_by_role("main").get_by_text("1 waiting")).to_be_visible()
-    assert texts(memory) == kept
+    assert texts(memory) == [CSV, PARQUET]
+    assert sorted(memory.notes.sendable().values_list("text", flat=True)) == kept
 
 
 def test_a_refusal_keeps_the_typing_and_offers_the_way_out(memory, talk, page):

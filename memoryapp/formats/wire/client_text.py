@@ -42,6 +42,8 @@ _OPENING_TAG = re.compile(rf"^[ \t]*<({'|'.join(_TAGS)})>", re.MULTILINE)
 _ANY_OPENING_TAG = re.compile(
     rf"^[ \t]*<({'|'.join(_TAGS)}|[A-Za-z][\w-]{{0,60}})(?: [^<>\n]{{0,300}})?>", re.MULTILINE
 )
+# Claude Code wraps a slash command in these, but the user typed it.
+_TYPED_TAGS = ("command-name", "command-message", "command-args")
 _CLOSING_TAG = re.compile(r"</([\w -]{1,61})>")
 # Such as "[SYSTEM NOTIFICATION - NOT USER INPUT]", and unlike a user's "[URGENT]".
 _BANNER = re.compile(r"\s*\[[A-Z]{2,}(?:[ :_,–—-]+[A-Z]+){2,12}\]")
@@ -131,8 +133,8 @@ def _sections(text: str, *, any_tag: bool) -> Iterator[tuple[str, str]]:
     done = 0
     for opening in (_ANY_OPENING_TAG if any_tag else _OPENING_TAG).finditer(outside_memory):
         tag = opening[1]
-        is_users_code = tag not in _TAGS and outside_code[opening.start()] == "."
-        if opening.start() < done or is_users_code or last_closings.get(tag, -1) < opening.end():
+        is_users = tag in _TYPED_TAGS or (tag not in _TAGS and outside_code[opening.start()] == ".")
+        if opening.start() < done or is_users or last_closings.get(tag, -1) < opening.end():
             continue
         closing = outside_memory.find(f"</{tag}>", opening.end())
         yield "", text[done : opening.start()]

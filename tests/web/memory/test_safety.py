@@ -22,7 +22,8 @@ def addresses(memory):
     batch = clear_scope(memory=memory, project=project, actor=USER)
     note = save(memory, MARKUP, title=MARKUP, project=project, category=category)
     edit_note(note=note, actor=USER, text=f"{MARKUP} again {MARKUP}")
-    rows = {"note": note, "category": category, "project": project, "batch": batch}
+    source = add_project(memory=memory, name=f"Other {MARKUP}")
+    rows = {"note": note, "category": category, "project": project, "batch": batch, "source": source}
     found = [f"?project={project.pk}", f"?category={category.pk}", "?show=deleted", f"?q={MARKUP}"]
     for pattern in urls.urlpatterns:
         for inner in getattr(pattern, "url_patterns", [None]):
@@ -66,7 +67,7 @@ def test_reading_changes_nothing(pages, memory, own_addresses):
 def test_another_persons_rows_are_not_found(pages, outsider):
     foreign = [address for address in addresses(outsider) if address.count("-") >= 4 and "?" not in address]
 
-    assert len(foreign) == 17
+    assert len(foreign) == 20
     for address in foreign:
         assert {pages.get(address).status, pages.post(address).status} in ({404}, {404, 405}), address
 
