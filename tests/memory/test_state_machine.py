@@ -2,11 +2,14 @@
 
 import shutil
 import tempfile
+from datetime import date
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 from django.db import DEFAULT_DB_ALIAS, connection, transaction
-from hypothesis import settings
+from django.db.models import Q
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -29,6 +32,7 @@ from memoryapp.memory import (
     notes,
     preferences,
     projects,
+    replacing,
     undo,
 )
 from memoryapp.memory.agents import writes
@@ -37,7 +41,7 @@ from memoryapp.memory.agents.types import Caller
 from memoryapp.models import NoteFile, NoteVersion
 from memoryapp.models.notes import STATE_FIELDS
 from memoryapp.recall.index import drop_cached
-from memoryapp.text import fold
+from memoryapp.text import fold, text_key
 from tests.support.database import migrated_database
 from tests.support.imports import import_into
 from tests.support.notes import USER, text_of
@@ -47,8 +51,11 @@ texts = st.builds(text_of, st.sampled_from([3, 10, 25]), st.sampled_from("aAbc")
 alike = st.sampled_from(["Use pytest", "Use pytest-xdist", "Use pytest-xdist with four workers"])
 texts |= alike
 sends = st.sampled_from(["always", "always", "relevant"])
+last_days = st.sampled_from([None, date(2020, 1, 31), date(2999, 1, 31)])
 picks = st.integers(0, 50)
 has_notes = precondition(lambda machine: machine.note_ids)
+# Shrinking a failure here takes many minutes.
+PHASES = [Phase.generate]
 
 
 class Changes(RuleBasedStateMachine):
@@ -60,7 +67,7 @@ class Changes(RuleBasedStateMachine):
         self.projects = [None, *(projects.add_project(memory=self.memory, name=name) for name in "PQ")]
         self.categories = [None, *(categories.add_category(memory=self.memory, name=name) for name in "CD")]
         self.note_ids = []
-        self.exported = ""
+        self.exported, self.imported = "", set()
         self.history = {}
         # The notes and proposals that the step may change, and how all stood before it.
         self.targets, self.standing = set(), {}
@@ -92,13 +99,20 @@ class Changes(RuleBasedStateMachine):
         self.targets.add(note_id := self.note_ids[pick % len(self.note_ids)])
         return self.memory.notes.get(pk=note_id)
 
+    def aim_at_change(self, change):
+        """A replacement is one change with a part for each note."""
+        whole = change.part_of_id or change.pk
+        self.targets.update(
+            self.memory.changes.filter(Q(pk=whole) | Q(part_of=whole)).values_list("note", flat=True)
+        )
+
     def aim_at(self, rows):
         self.targets.update(rows.values_list("pk", flat=True))
 
     def how_all_stand(self):
         sending = ("text", "title", "project", "kind", "send", "enabled", "paths", "expires_on")
         rows = [
-            *self.memory.notes.values_list("pk", *sending, "deleted_at"),
+            *self.memory.notes.values_list("pk", *sending, "deleted_at", "replaced_by"),
             *self.memory.proposals.values_list("pk", *sending, "status"),
         ]
         return {pk: values for pk, *values in rows}
@@ -125,6 +139,31 @@ class Changes(RuleBasedStateMachine):
         if self.attempt(notes.edit_note, note=before, actor=USER, **fields):
             for name in ("text", "send", "enabled", "kind", "project_id", "category_id"):
                 assert getattr(self.note(pick), name) == fields.get(name, getattr(before, name))
+
+    @has_notes
+    @rule(pick=picks, last_day=last_days)
+    def set_expiry(self, pick, last_day):
+        if self.attempt(notes.edit_note, note=self.note(pick), actor=USER, expires_on=last_day):
+            assert self.note(pick).expires_on == last_day
+
+    @has_notes
+    @rule(chosen=st.lists(picks, min_size=1, max_size=2), text=texts, then_undo=st.booleans())
+    def replace_by_a_successor(self, chosen, text, then_undo):
+        old = list({self.note(pick) for pick in chosen})
+        self.aim_at(self.memory.notes.current().filter(text_key=text_key(text)))
+        sent_before = set(self.memory.notes.sendable())
+        result = self.attempt(
+            replacing.replace_notes, memory=self.memory, actor=USER, replaces=old, text=text
+        )
+        if not result:
+            return
+        self.take_up_new_notes()
+        assert fold(result.note.text) == fold(text) and not result.note.is_expired
+        for note in set(old) - {result.note}:
+            assert self.memory.notes.filter(pk=note.pk, text=note.text, replaced_by=result.note).exists()
+        if then_undo:
+            undo.undo_change(change=result.change, actor=USER)
+            assert set(self.memory.notes.sendable()) == sent_before
 
     @has_notes
     @rule(chosen=st.lists(picks, max_size=3), project=st.integers(0, 2))
@@ -156,7 +195,7 @@ class Changes(RuleBasedStateMachine):
     @rule(pick=st.integers(0, 3))
     def undo(self, pick):
         change = list(self.memory.changes.all()[: pick + 1])[-1]
-        self.targets.add(change.note_id)
+        self.aim_at_change(change)
         if result := self.attempt(undo.undo_change, change=change, actor=USER):
             assert bool(result.note.deleted_at) == (not change.before or bool(change.before.deleted_at))
             assert result.note.text == (change.before or change.after).text
@@ -216,6 +255,7 @@ class Changes(RuleBasedStateMachine):
     @rule()
     def import_the_export(self):
         if self.attempt(import_into, memory=self.memory, content=self.exported):
+            self.imported.update(self.memory.notes.exclude(pk__in=self.note_ids).values_list("pk", flat=True))
             self.take_up_new_notes()
 
     @rule()
@@ -254,6 +294,7 @@ class Changes(RuleBasedStateMachine):
             note
             for note in self.memory.notes.select_related("category")
             if note.enabled and note.send == "always" and not note.deleted_at
+            if not note.replaced_by_id and not note.is_expired
             if not note.category or note.category.auto_recall
         ]
         for project_id in [None, *self.memory.projects.current().values_list("pk", flat=True)]:
@@ -266,18 +307,27 @@ class Changes(RuleBasedStateMachine):
         versions = {(row["note_id"], row["number"]): row for row in NoteVersion.objects.values()}
         erased = set(self.memory.notes.exclude(erased_at=None).values_list("pk", flat=True))
         for key, row in self.history.items():
-            assert versions[key] == (row | {"title": "", "text": ""} if key[0] in erased else row)
+            assert versions[key] == (row | erasing.NO_WORDING if key[0] in erased else row)
         self.history = versions
         for note in self.memory.notes.all():
             assert all(versions[note.pk, note.version][name] == getattr(note, name) for name in STATE_FIELDS)
             assert note.revision <= self.memory.revision
         assert len(versions) == sum(self.memory.notes.values_list("version", flat=True))
-        assert len(versions) == self.memory.changes.count()
+        # An imported note brings its earlier versions, without the changes that made them.
+        made_here = [key for key in versions if key[0] not in self.imported]
+        assert len(made_here) == self.memory.changes.exclude(note__in=self.imported).count()
+
+    @invariant()
+    def replaced_and_expired_notes_are_not_sent_and_form_no_circle(self):
+        assert not any(note.replaced_by_id or note.is_expired for note in self.memory.notes.sendable())
+        successors = self.memory.notes.exclude(replaced_by=None).values_list("pk", "replaced_by")
+        TopologicalSorter({old: [new] for old, new in successors}).prepare()
 
     @invariant()
     def live_notes_are_distinct_and_in_live_categories(self):
         live = list(self.memory.notes.live().select_related("category"))
-        assert len({(note.project_id, fold(note.text)) for note in live}) == len(live)
+        current = [note for note in live if not note.replaced_by_id]
+        assert len({(note.project_id, fold(note.text)) for note in current}) == len(current)
         assert not any(note.category and note.category.deleted_at for note in live)
 
 
@@ -312,11 +362,14 @@ def test_restores_among_them_hold(django_db_setup, django_db_blocker, tmp_path):
     # Not the db fixture, which forbids a second database.
     with django_db_blocker.unblock(), sqlite_file(tmp_path / "backup") as alias, transaction.atomic():
         run_state_machine_as_test(
-            lambda: ChangesAndRestores(alias), settings=settings(max_examples=15, stateful_step_count=40)
+            lambda: ChangesAndRestores(alias),
+            settings=settings(max_examples=15, stateful_step_count=40, phases=PHASES),
         )
         transaction.set_rollback(True)
 
 
 @pytest.mark.slow
 def test_any_sequence_of_changes_keeps_the_rules(db):
-    run_state_machine_as_test(Changes, settings=settings(max_examples=25, stateful_step_count=40))
+    run_state_machine_as_test(
+        Changes, settings=settings(max_examples=25, stateful_step_count=40, phases=PHASES)
+    )
