@@ -62,8 +62,7 @@ def likeness_to(index: NoteIndex, slot: int, among: Flags) -> Floats:
     cosines = vectors.cosines(vector, among=among, head_start=likeness)
     # The model knows better than a count of shared words, unless nearly all are shared.
     by_meaning = vectors.by_text(vectors.centred(cosines, vector))
-    likeness = np.maximum(by_meaning, likeness * likeness).astype(np.float32)
-    return likeness
+    return np.asarray(np.maximum(by_meaning, likeness * likeness), dtype=np.float32)
 
 
 def most_alike(index: NoteIndex, slot: int) -> list[tuple[int, float]]:

@@ -236,6 +236,22 @@ def test_a_proposal_can_be_allowed_after_what_it_would_replace_was_erased(memory
     assert sendable(memory) == [PORTO]
 
 
+def test_erasing_an_old_note_spares_the_proposal_that_made_its_successor(memory):
+    change_settings(memory=memory, saves="auto")
+    old = save(memory, TARTU)
+    waiting = Proposal.objects.filter(status="pending")
+    for fields in ({}, {"replaces": [str(old.pk)]}):
+        remember(memory, text=PORTO, **fields)
+        for proposal in waiting.all():
+            allow_proposal(proposal=proposal)
+    old.refresh_from_db()
+    assert old.replaced_by.text == PORTO
+
+    erase_notes(memory=memory, notes=[delete_note(note=old, actor=USER).note])
+
+    assert set(memory.proposals.values_list("text", flat=True)) == {PORTO}
+
+
 def test_undo_does_not_leave_both_the_old_note_and_its_successor_unsent(memory):
     old = save(memory, TARTU)
     change = replace(memory, old).change

@@ -158,7 +158,8 @@ class Changes(RuleBasedStateMachine):
         if not result:
             return
         self.take_up_new_notes()
-        assert fold(result.note.text) == fold(text) and not result.note.is_expired
+        assert fold(result.note.text) == fold(text)
+        assert not result.note.is_expired
         for note in set(old) - {result.note}:
             assert self.memory.notes.filter(pk=note.pk, text=note.text, replaced_by=result.note).exists()
         if then_undo:
