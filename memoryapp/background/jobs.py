@@ -55,7 +55,7 @@ WEB_JOBS = [
     Job("chat turns", Runner().run),
     Job("waiting writes", lambda _: finish_writes(), every=0.5),
     queue_job(WEB_QUEUE),
-    Job("long work", long_work.run_long_work, every=0.5),
+    Job(f"{long_work.QUEUE} tasks", long_work.run_long_work, every=0.5),
     Job("download sweep", lambda _: requeue_abandoned(), every=2),
     Job("fixed model", prepare_fixed_model, delay=AFTER_START),
     Job("embedding model", fetch_model, every=300, delay=AFTER_START),
