@@ -1,5 +1,6 @@
 import gc
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from django.contrib.contenttypes.management import create_contenttypes
@@ -42,6 +43,13 @@ def django_db_keepdb(django_db_modify_db_settings):
         return False
     Path(connection.settings_dict["TEST"]["NAME"]).write_bytes(migrated_database())
     return True
+
+
+@pytest.fixture(scope="session", autouse=True)
+def small_database():
+    """The test database grows with the tests that ran before, which must not make an erasure a long one."""
+    with patch("memoryapp.memory.erasing.SMALL_DATABASE_BYTES", 2**40):
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 import pytest
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import connection, reset_queries, transaction
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
@@ -91,6 +91,7 @@ def walk(client, requests, private):
     client.raise_request_exception = False
     for method, address, body, content_type in requests:
         client.cookies = deepcopy(cookies)
+        reset_queries()
         with transaction.atomic():
             with CaptureQueriesContext(connection) as queries:
                 response = client.generic(method, address, body, content_type, headers={"HX-Request": "true"})
