@@ -171,3 +171,14 @@ def test_the_preview_of_an_export_that_holds_the_note_goes_whole(memory):
     erase(note)
 
     assert (memory.import_previews.count(), ImportRow.objects.count()) == (0, 0)
+
+
+def test_in_a_large_database_the_dialog_opens_first_and_then_asks_for_lookalikes(memory, pages, monkeypatch):
+    monkeypatch.setattr("memoryapp.memory.erasing.SMALL_DATABASE_BYTES", 0)
+    twin, note = deleted(save(memory, "Use pytest")), deleted(save(memory, "Use pytest"))
+
+    dialog = pages.get("note-erase", note.pk)
+
+    assert offered(dialog) == {}
+    (address,) = [tag["hx-get"] for tag in dialog.tags if "data-searching" in tag]
+    assert offered(pages.get(address)) == {f"note:{twin.pk}": True}
