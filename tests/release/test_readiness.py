@@ -42,8 +42,15 @@ def test_the_docs_name_only_commands_flags_and_pages_that_exist(page):
         command = known.get(" ".join(words[:3])) or known[" ".join(words[:2])]
         flags = {"--help", *(spelling for parameter in command.params for spelling in parameter.opts)}
         assert {word.strip("[]") for word in words if word.lstrip("[").startswith("--")} <= flags, line
-    for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
-        assert (page.parent / link).exists(), link
+    for link, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / link if link else page
+        assert target.exists(), link
+        assert not heading or heading in _anchors_in(target.read_text()), f"{link}#{heading}"
+
+
+def _anchors_in(markdown):
+    headings = re.findall(r"^#+ (.+)", markdown, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def _code_in(markdown):

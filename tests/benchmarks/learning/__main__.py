@@ -12,7 +12,7 @@ def main():
     parser.add_argument("--verbose", action="store_true", help="print what was kept from each chat")
     options = parser.parse_args()
     if not os.environ.get("MEMORYAPP_MODEL"):
-        parser.error("name a model with MEMORYAPP_MODEL_API and MEMORYAPP_MODEL; docs/approvals.md shows how")
+        parser.error("name a model with MEMORYAPP_MODEL_API and MEMORYAPP_MODEL; see docs/configuration.md")
 
     with tempfile.TemporaryDirectory(prefix="memoryapp-benchmark-") as home:
         os.environ.update(
