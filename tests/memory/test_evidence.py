@@ -7,7 +7,6 @@ from django.db.models import F
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memoryapp.memory.agents import holds
 from memoryapp.memory.agents.evidence import found_in, stands_in
 from memoryapp.memory.agents.proposals import allow_proposal, outcome_of
 from memoryapp.memory.agents.types import Status
@@ -32,6 +31,8 @@ def talk(memory):
         ("Force pushing to main is a mistake.", "Force pushing to main", "Force push to main."),
         ("Deploye bitte niemals am Freitag.", "am Freitag", "Deploye am Freitag."),
         ("Never do these:\n- force push to main", "force push to main", "Force push to main."),
+        ("Don't:\n1. skip tests.\n2. force push to main.", "force push to main", "Force push to main."),
+        ("Things to avoid\n\n- force push to main", "force push to main", "Force push to main."),
         ("Skip the tests, unless they are quick.", "Skip the tests", "Skip the tests."),
         ("Don't use mocks and don't skip tests.", "use mocks", "Use mocks and don't skip tests."),
         ("Use tabs, not spaces.", "Use tabs, not spaces", "Use spaces, not tabs."),
@@ -41,8 +42,10 @@ def talk(memory):
 )
 def test_a_note_that_may_turn_the_sentence_round_waits_beside_the_whole_sentence(talk, said, quote, text):
     talk.user(f"Thanks. {said}\n\nNow run the tests.")
-    proposal = talk.call("remember", text=text, quote=quote).proposal
+    outcome = talk.call("remember", text=text, quote=quote)
 
+    assert outcome.status == Status.PENDING
+    proposal = outcome.proposal
     assert (proposal.hold, proposal.quote) == (Proposal.Hold.IN_DOUBT, " ".join(said.split()))
 
 
@@ -64,6 +67,56 @@ def test_a_note_that_may_turn_the_sentence_round_waits_beside_the_whole_sentence
 def test_a_note_that_keeps_the_sense_is_saved(talk, said, quote, text):
     talk.user(said)
     assert talk.call("remember", text=text, quote=quote).status == Status.SAVED
+
+
+TURNED_ROUND = [
+    ("Push nooit naar main.", "Push altijd naar main."),
+    ("Ik wil geen emoji in commits.", "Ik wil emoji in commits."),
+    ("Ik wil emoji in commits.", "Ik wil geen emoji in commits."),
+    ("Ich mag Tabs nicht.", "Ich mag Tabs."),
+    ("Я не пью кофе.", "Я пью кофе."),
+    ("Testlerde mock kullanma.", "Testlerde mock kullan."),
+    ("金曜日にデプロイしないでください。", "金曜日にデプロイしてください。"),
+    ("周五别部署。", "周五部署。"),
+    ("Deploys on Friday are forbidden.", "Deploys on Friday are allowed."),
+    ("Deploy on any day except Friday.", "Deploy on any day."),
+    ("Use tabs instead of spaces.", "Use spaces instead of tabs."),
+    ("Our team rarely deploys on Fridays.", "Our team deploys on Fridays."),
+    ("If the tests pass, deploy to production.", "Deploy to production."),
+    ("Vermijd dit: force push naar main.", "Force push naar main."),
+    ("The timeout is 30 seconds.", "The timeout is 300 seconds."),
+]
+
+
+@pytest.mark.parametrize(("said", "text"), TURNED_ROUND)
+def test_in_any_language_a_changed_word_waits_and_the_sentence_itself_is_saved(talk, said, text):
+    assert talk.ask(said, "remember", text=text).status == Status.PENDING
+    assert talk.ask(said, "remember", text=said).status == Status.SAVED
+
+
+@pytest.mark.parametrize(
+    ("said", "text"),
+    [
+        ("We deploy on Tuesdays because Mondays are busy.", "Deploys on Tuesdays."),
+        ("Indent my Python code with tabs.", "Indent Python with tabs."),
+        ("Merke dir: Ich mag Tabs nicht.", "Ich mag Tabs nicht."),
+        ("I like tea and I keep bees.", "Likes tea."),
+        ("I prefer dark chart themes.", "The user prefers dark themes for charts."),
+        ("Remember that staging runs on port 8443.", "The staging server runs on port 8443."),
+        ("记住我喜欢绿茶。", "用户喜欢绿茶。"),
+    ],
+)
+def test_a_note_may_reword_a_sentence_or_leave_out_its_further_point(talk, said, text):
+    assert talk.ask(said, "remember", text=text).status == Status.SAVED
+
+
+@pytest.mark.parametrize(
+    ("text", "status"), [("Push naar develop.", Status.PENDING), ("Push nooit naar develop.", Status.UPDATED)]
+)
+def test_a_change_to_a_note_may_not_skip_a_word_either(memory, talk, text, status):
+    note = save(memory, "Push naar main.")
+    outcome = talk.ask("Pas aan: push nooit naar develop.", "update_memory", id=str(note.pk), text=text)
+    assert outcome.status == status
 
 
 @given(st.lists(st.sampled_from(["a", "b", "not", "记", ".", " ", "\n", "。", "?"]), max_size=14), st.data())
@@ -106,12 +159,10 @@ def test_an_answer_to_which_one_completes_the_request(memory, talk, answer, stat
     assert talk.ask(answer, "forget", id=str(note.pk)).status == status
 
 
-def test_past_the_rate_saves_wait_until_it_has_fallen(memory, talk, monkeypatch):
-    monkeypatch.setattr(holds, "UNASKED_CHANGES", 3)
-    outcomes = [talk.remember(f"Shelf {number} is full.") for number in range(5)]
-    assert [outcome.proposal and outcome.proposal.hold for outcome in outcomes] == [None] * 3 + [
-        "too_many"
-    ] * 2
+def test_past_the_rate_saves_wait_until_it_has_fallen(memory, talk):
+    outcomes = [talk.remember(f"Shelf {number} is full.") for number in range(52)]
+    assert [outcome.status for outcome in outcomes] == [Status.SAVED] * 50 + [Status.PENDING] * 2
+    assert outcomes[-1].proposal.hold == Proposal.Hold.TOO_MANY
 
     memory.proposals.update(created_at=F("created_at") - timedelta(minutes=11))
     assert talk.remember("The shed is locked.").status == Status.SAVED

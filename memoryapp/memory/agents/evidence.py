@@ -18,7 +18,11 @@ MESSAGES_SEARCHED = 500
 LEFT_OUT = "(left out, as it holds a secret)"
 
 # A line break alone ends none: it may be a wrapped line, or an item under "Never:". Nor does "e.g.".
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\.\w\.)\s+|(?<=[。！？])|(?<![:：\s])[ \t]*\n[ \t]*\n")
+# A list stays with the words that lead into it, however its items are numbered and ended.
+_SENTENCE_END = re.compile(
+    r"(?!\s*\n[ \t]*(?:[-*•]|\d+[.)])\s)"
+    r"(?:(?<=[.!?])(?<!\.\w\.)(?<!\n\d\.)(?<!\n\d\d\.)\s+|(?<=[。！？])|(?<![:：\s])[ \t]*\n[ \t]*\n)"
+)
 _NOT_A_WORD = re.compile(r"[\W_]+")
 
 

@@ -12,11 +12,14 @@ from memoryapp.memory.agents.wording import (
     asks_not_to_drop,
     asks_to_drop,
     asks_to_keep,
-    drops_opening,
+    drops_a_word,
     is_negated,
     negates_otherwise,
+    puts_in_a_word,
     share_covered,
+    skips_a_word,
     subject_to_drop,
+    swaps_words,
     without_asides,
     words_of,
 )
@@ -120,11 +123,19 @@ def _is_in_doubt(draft: Proposal, evidence: Evidence) -> bool:
         return not asks_to_drop(sentence) and is_negated(sentence)
     if note:
         keeps_sense = not is_negated(sentence) and is_negated(text) == is_negated(note.text)
-        return not keeps_sense and negates_otherwise(text, than=sentence)
+        is_turned = not keeps_sense and negates_otherwise(text, than=sentence)
+        # A request to change a note has words of its own, so only those amid the note's count.
+        return is_turned or skips_a_word(text, of=sentence) or swaps_words(text, of=sentence)
     if sentence.startswith("/") and sentence.endswith(text.split()[-1]) and stands_in(text, sentence):
         return is_negated(sentence) != is_negated(text)  # A command, taken as typed.
     is_question = sentence.endswith(("?", "？")) and not asks_to_keep(sentence)
-    return is_question or negates_otherwise(text, than=sentence) or drops_opening(text, of=sentence)
+    return (
+        is_question
+        or negates_otherwise(text, than=sentence)
+        or drops_a_word(text, of=sentence)
+        or swaps_words(text, of=sentence)
+        or puts_in_a_word(text, of=sentence)
+    )
 
 
 def _deleted_since(draft: Proposal, said_at: datetime | None) -> bool:

@@ -1,8 +1,11 @@
 """What the words of a request, a quote or a note have in common."""
 
 import re
+from itertools import pairwise
 
-from memoryapp.recall.terms import terms_of
+from memoryapp.recall.terms import plain, terms_of
+from memoryapp.recall.vocabulary import CHINESE_STOP_CHARACTERS, ENGLISH_STOP_WORDS, OTHER_STOP_WORDS
+from memoryapp.text import CJK
 
 # Agents write "The user prefers..." for the user's "I...", so these words show nothing.
 _NARRATION = frozenset(terms_of("user remember memory note save prefer preference forget"))
@@ -25,6 +28,11 @@ _ENDS_SOMETHING = re.compile(
 )
 _NAMES_MEMORY = re.compile(r"\b(?:notes?|memory|memories|remember\w*|preferences?)\b|记忆", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"[,;:.!?]\s|[，；：。\n]")
+_STATEMENT_END = re.compile(r"[;.!?]\s|[；。]|(?<![:：])\n")
+# A reason, what was not chosen, or a second point: a note may leave it out whole.
+_FURTHER_POINT = re.compile(r"\s(?:and|because|over|instead of|rather than)\s", re.IGNORECASE)
+_SMALL_WORDS = {*_NARRATION, *ENGLISH_STOP_WORDS, *CHINESE_STOP_CHARACTERS}
+_WORD = re.compile(r"\w(?:\S*\w)?")
 THIS_PROJECT = r"(?:in|for) this (?:project|repo|repository)"
 
 
@@ -68,14 +76,73 @@ def negates_otherwise(text: str, *, than: str) -> bool:
     return len(counts) > 1 or negated(text) != negated(than)
 
 
-def drops_opening(text: str, *, of: str) -> bool:
-    """Whether the text takes up a clause, but not its first word, which may be "avoid" in any language."""
+def drops_a_word(text: str, *, of: str) -> bool:
+    """Whether the text takes up a sentence, but not all of it: any word may be "never" in some language."""
     kept = words_of(text)
-    for clause in _CLAUSE_END.split(without_request(of)):
-        words = [word for word in terms_of(clause) if word not in _NARRATION]
-        if words and words[0] not in kept and not kept.isdisjoint(words):
-            return True
+    written = {*kept, *_in_order(text)}
+    is_english = _is_plain_english(of)
+    only_shortens = is_english and kept <= words_of(of)
+    for statement in map(_after_request, _STATEMENT_END.split(of)):
+        head, *points = _FURTHER_POINT.split(without_asides(statement) if is_english else statement)
+        points = [point for point in points if kept & words_of(point)]
+        words = _in_order(" ".join([head, *points])) if points or kept & words_of(head) else []
+        for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
+            # As "code" does in "Python code with".
+            ends_a_phrase = before in kept and not _may_matter(after)
+            is_dropped = _may_matter(word) and word not in written and not kept.issuperset(word.split())
+            if is_dropped and not (only_shortens and ends_a_phrase):
+                return True
     return False
+
+
+def skips_a_word(text: str, *, of: str, by_replacing: bool = True) -> bool:
+    """Whether the text has both neighbours of a word, with nothing or another word in its place."""
+    said, written = _in_order(without_request(of)), _in_order(text)
+    gaps = {*pairwise(written), *zip(written, written[2:] if by_replacing else (), strict=False)}
+    return any(
+        (before, after) in gaps and _may_matter(word) and word not in written
+        for before, word, after in zip(said, said[1:], said[2:], strict=False)
+    )
+
+
+def puts_in_a_word(text: str, *, of: str) -> bool:
+    return not _is_plain_english(of) and skips_a_word(of, of=text, by_replacing=False)
+
+
+def swaps_words(text: str, *, of: str) -> bool:
+    """As "spaces over tabs" does with "tabs over spaces"."""
+
+    def spans(words: list[str]) -> set[tuple[str, ...]]:
+        found = (
+            words[start : start + length] for length in (3, 4) for start in range(len(words) - length + 1)
+        )
+        return {tuple(span) for span in found if _may_matter(span[0]) and _may_matter(span[-1])}
+
+    said, written = spans(_in_order(of)), spans(_in_order(text))
+    return any((last, *middle, first) in written - said for first, *middle, last in said - written)
+
+
+def _after_request(statement: str) -> str:
+    """All of "Remember for later:" only asks, unlike "Avoid this:"."""
+    lead_in, _, rest = statement.partition(": ")
+    return without_request(rest if rest and asks_to_keep(lead_in) else statement)
+
+
+def _is_plain_english(text: str) -> bool:
+    """There a note has more freedom, as its negations can be counted."""
+    words = set(_WORD.findall(plain(text)))
+    return bool(words & ENGLISH_STOP_WORDS) and not words & OTHER_STOP_WORDS
+
+
+def _in_order(text: str) -> list[str]:
+    """Every word, by its stem where it has one. A CJK character is a word."""
+    words = _WORD.findall(CJK.sub(r" \g<0> ", text))
+    return [" ".join(terms_of(word)) or word.casefold() for word in words]
+
+
+def _may_matter(word: str) -> bool:
+    """Only words that are known to say little don't. Negations among them are counted apart."""
+    return bool(word) and word not in _SMALL_WORDS and not re.search("['’]", word)
 
 
 def asks_not_to_drop(sentence: str) -> bool:
