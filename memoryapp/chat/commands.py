@@ -19,7 +19,7 @@ PLAIN_REMEMBER = re.compile(r"[:,]|(?:that|to|this:|i|my|we|our)\b|in [^:\n]{1,6
 FIGURE_OF_SPEECH = re.compile(r"(?:about )?(?:it|that|this)(?:[,.!;].*)?", _FLAGS)
 
 # With a capital, such a word opens the note itself: "That Mitchell and Webb Look".
-LEAD_IN = re.compile(r"[\s:,]*(?:(?:that\b|this:|to\b)[\s:,]*)?")
+LEAD_IN = re.compile(r"[\s:,]*(?:(?:this:|(?:that|to)(?=[\s:,]|$))[\s:,]*)?")
 FORGET_LEAD_IN = re.compile(r"[\s:,]*(?:(?:that|about)\s+)?", _FLAGS)
 CATEGORY = re.compile(r"in (?P<name>[^:\n]{1,64}):\s+", _FLAGS)
 SCOPES = {

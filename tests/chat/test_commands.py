@@ -12,6 +12,8 @@ from memoryapp.errors import Refusal
         ("/remember I prefer Tabs", {"text": "I prefer Tabs", "kind": "preference"}),
         ("/REMEMBER that the kiln\nis electric", {"text": "the kiln\nis electric", "kind": "fact"}),
         ("/remember That Mitchell sketch is mine", {"text": "That Mitchell sketch is mine"}),
+        ("/remember that's my mug", {"text": "that's my mug"}),
+        ("/remember to-do lists go in Notes", {"text": "to-do lists go in Notes"}),
         ("/remember", {"text": ""}),
         ("/remember tomatoes go in May", {"text": "tomatoes go in May"}),
         ("Remember that my ferry leaves at 9:30.", {"text": "my ferry leaves at 9:30."}),

@@ -40,11 +40,11 @@ _TAGS = {
 _OPENING_TAG = re.compile(rf"^[ \t]*<({'|'.join(_TAGS)})>", re.MULTILINE)
 # In a user's message any tag will do, since clients add new ones with every release.
 _ANY_OPENING_TAG = re.compile(
-    rf"^[ \t]*<({'|'.join(_TAGS)}|[A-Za-z][\w-]{{0,60}})(?: [^<>\n]{{0,300}})?>", re.MULTILINE
+    rf"^[ \t]*<({'|'.join(_TAGS)}|[A-Za-z][\w:.-]{{0,60}})(?:\s[^<>]{{0,300}})?>", re.MULTILINE
 )
 # Claude Code wraps a slash command in these, but the user typed it.
 _TYPED_TAGS = ("command-name", "command-message", "command-args")
-_CLOSING_TAG = re.compile(r"</([\w -]{1,61})>")
+_CLOSING_TAG = re.compile(r"</([\w :.-]{1,61})>")
 # Such as "[SYSTEM NOTIFICATION - NOT USER INPUT]", and unlike a user's "[URGENT]".
 _BANNER = re.compile(r"\s*\[[A-Z]{2,}(?:[ :_,–—-]+[A-Z]+){2,12}\]")
 _FENCED = re.compile(r"^```.*?(?:^```|\Z)", re.DOTALL | re.MULTILINE)
