@@ -79,6 +79,14 @@ def test_the_meter_gives_what_is_sent_and_the_budget_still_counts_text_alone(mem
     assert meter(memory=memory).sent == estimate_tokens(recalled.text) > 600
 
 
+def test_the_memory_page_and_the_receipt_show_what_is_sent(memory, api, owner_client):
+    add_notes(memory=memory, actor=USER, notes=[{"text": f"Shelf {number}"} for number in range(60)])
+    sent = estimate_tokens(api.post("/recall", {"message": "hello"}).json()["text"])
+
+    for page in ("/memory/", f"/receipts/{memory.receipts.get().pk}/"):
+        assert f"{sent:,} tokens" in owner_client.get(page).text, page
+
+
 def test_what_is_left_for_global_notes_allows_for_the_fullest_project(memory):
     change_settings(memory=memory, budget=1_000)
     save(memory, text_of(900), project=add_project(memory=memory, name="Full"))

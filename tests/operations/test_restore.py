@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 
 import httpx2
 
-from tests.support.app import COMMAND
+from tests.support.app import COMMAND, App
 from tests.support.site import wait_until
 
 SECRET = "The quokka ferry leaves from pier nine"
@@ -51,13 +51,26 @@ def test_the_notes_folder_does_not_undo_a_restore(app, tmp_path):
 def test_a_restore_is_refused_while_any_process_uses_the_home(app, tmp_path):
     app.cli("backup", tmp_path / "backup")
     env = app.env | {"MEMORYAPP_TOKEN": app.cli("token", "create", "agent")}
-    with subprocess.Popen([COMMAND, "mcp"], env=env, stdin=subprocess.PIPE) as mcp:
-        wait_until(lambda: list(app.home.glob("running/mcp-*")), seconds=120)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen([COMMAND, "mcp"], env=env, **pipes) as mcp:
+        mcp.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        assert mcp.stdout.readline()
         refusal = app.run("restore", tmp_path / "backup")
         mcp.kill()
 
     assert (refusal.returncode, f"mcp (process {mcp.pid})" in refusal.stderr) == (1, True)
     app.cli("restore", tmp_path / "backup")
+
+
+def test_a_restore_is_refused_while_one_of_two_servers_still_runs(app, tmp_path):
+    app.cli("backup", tmp_path / "backup")
+    app.start("--no-worker")
+    with App(app.folder) as second:
+        second.start("--no-worker").stop()
+
+    refusal = app.run("restore", tmp_path / "backup")
+
+    assert (refusal.returncode, app.url in refusal.stderr) == (1, True)
 
 
 def test_the_next_start_finishes_a_killed_restore_and_clears_its_draft(app, tmp_path):
@@ -101,6 +114,28 @@ def test_the_next_start_finishes_a_killed_erasure_in_a_process_of_its_own(app):
     assert holding(app, "quokka") == []
 
 
+def test_the_next_start_clears_the_log_file_of_an_erasure_that_was_killed_before_it(app):
+    note = app.start().api.post("/notes", json={"text": SECRET}).json()
+    file = app.home / "memoryapp.sqlite3"
+    # A reader keeps the erasure from its last step. Being read-only, it tidies nothing when it leaves.
+    with (
+        closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True, isolation_level=None)) as reader,
+        closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as watcher,
+    ):
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM memoryapp_note").fetchall()
+        erasing = threading.Thread(target=ask_to_erase, args=[app, note])
+        erasing.start()
+        wait_until(lambda: watcher.execute("SELECT erased_at FROM memoryapp_note").fetchone()[0])
+        app.kill()
+        erasing.join()
+    assert holding(app, "quokka")
+
+    app.start()
+
+    wait_until(lambda: not holding(app, "quokka"), seconds=30)
+
+
 def ask_to_erase(app, note):
     with suppress(httpx2.TransportError):
         app.api.delete(f"/notes/{note['id']}?erase=true")
@@ -111,9 +146,10 @@ def test_an_empty_key_and_a_missing_database_are_named(app, tmp_path):
     key, database = app.home / "secret-key", app.home / "memoryapp.sqlite3"
 
     def assert_named(cause):
-        start, diagnosis = app.run("serve", "--no-browser", "--port", 0), app.run("doctor")
-        assert (start.returncode, diagnosis.returncode) == (1, 1)
-        assert (cause in start.stderr, cause in diagnosis.stdout) == (True, True)
+        diagnosis = app.run("doctor")
+        assert (diagnosis.returncode, cause in diagnosis.stdout) == (1, True)
+        start = app.run("serve", "--no-browser", "--port", 0)
+        assert (start.returncode, cause in start.stderr) == (1, True)
 
     key.write_text("\n")
     assert_named("secret-key is empty")

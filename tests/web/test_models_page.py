@@ -143,8 +143,8 @@ def test_a_gateway_and_its_key_stay_private(owner_client, outsider, model_server
 
 def test_a_refused_save_keeps_the_list_that_the_test_brought(owner_client, model_server):
     tested = post(owner_client, "model-connect", "other", url=model_server.url(), test="yes").text
-    offered = re.search(r'name="offered" value="([^"]+)"', tested)[1]
-    refused = post(owner_client, "model-connect", "other", url=model_server.url(), offered=offered).text
+    hidden = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]+)"', tested))
+    refused = post(owner_client, "model-connect", "other", url=model_server.url(), **hidden).text
     assert "Enter a model" in refused
     assert '<option value="scripted"' in refused
 
