@@ -6,7 +6,7 @@ import socket
 import sys
 from collections import namedtuple
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -48,6 +48,23 @@ def live_servers() -> list[Server]:
     """After a crash or a reboot, a server's port and process id may be anyone's. Its lock is proof."""
     files = sorted((home_folder() / SERVERS_FOLDER).glob("*.json"))
     return [server for file in files if _is_held(file.with_suffix(".lock")) and (server := _read(file))]
+
+
+def server_without_lock() -> Server | None:
+    """Release 1.0.0 only announced itself. Its process id is no proof, so only its user may end it."""
+    from http.client import HTTPConnection, HTTPException
+
+    server = _read(home_folder() / SERVER_FILE)
+    if server is None or server.url in (each.url for each in live_servers()):
+        return None
+    try:
+        if sys.platform != "win32":
+            os.kill(server.pid, 0)
+        with closing(HTTPConnection(urlsplit(server.url).netloc, timeout=2)) as connection:
+            connection.request("GET", "/healthz")
+            return server if b'"recall"' in connection.getresponse().read(200) else None
+    except (OSError, HTTPException):
+        return None
 
 
 def is_server_down() -> bool:

@@ -13,6 +13,7 @@ from django.db.models import Count, F
 from memoryapp.addresses import live_servers
 from memoryapp.cli.backups import is_sound
 from memoryapp.cli.connection_checks import check_connections
+from memoryapp.cli.launching import refuse_beside_earlier_release
 from memoryapp.cli.migrating import migrate
 from memoryapp.cli.moving_in import INDEX_BY_HAND, INDEX_EXPLAINED
 from memoryapp.errors import Refusal
@@ -115,6 +116,10 @@ def packages() -> Iterator[Finding]:
 
 
 def _server() -> Finding:
+    try:
+        refuse_beside_earlier_release()
+    except Refusal as refusal:
+        return Finding("server", "problem", str(refusal))
     if servers := live_servers():
         return Finding("server", "ok", f"Running at {servers[0].url}.")
     return Finding(

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from memoryapp.addresses import DEFAULT_PORT, Server, live_servers
+from memoryapp.addresses import DEFAULT_PORT, Server, live_servers, server_without_lock
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.program import this_program
 from memoryapp.home import make_home_folder
@@ -26,12 +26,22 @@ def serve_command(port: int) -> list[str]:
     return [str(this_program()), "serve", "--unattended", "--port", str(port)]
 
 
+def refuse_beside_earlier_release() -> None:
+    if server := server_without_lock():
+        raise Refusal(
+            Code.CONFLICT,
+            f"An earlier release is still running at {server.url} (process {server.pid}), and can't save "
+            "to the upgraded database. Stop it where you started it, then run `memoryapp open`.",
+        )
+
+
 def ensure_server(*, port: int | None) -> tuple[Server, bool]:
     """The running server, and whether it was started just now. With no port given, any free one will do."""
     home = make_home_folder()
     with FileLock(home / "start.lock"):
         if servers := live_servers():
             return servers[0], False
+        refuse_beside_earlier_release()
         if port is None:
             port = DEFAULT_PORT if is_free(DEFAULT_PORT) else 0
         log = home / LOG_FILE
@@ -50,6 +60,7 @@ def ensure_server(*, port: int | None) -> tuple[Server, bool]:
 
 
 def stop_servers() -> list[Server]:
+    refuse_beside_earlier_release()
     servers = live_servers()
     for sign in (signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)):
         for server in live_servers():
