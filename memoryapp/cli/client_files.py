@@ -13,11 +13,13 @@ import click
 
 from memoryapp.cli import connection
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.clients.catalogue import Route
 from memoryapp.formats.clients.files import FileChange
 from memoryapp.formats.clients.merging import SERVER_NAME, Addition, look_up
 from memoryapp.home import make_home_folder, write_private
 
 _TOKEN = re.compile(r"mapp_[\w-]{20,}")
+_GATEWAY_URL = re.compile(r"https?://\S+/gateway/[^/]+")
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -35,6 +37,25 @@ class Stored:
             return [Addition.from_json(each) for each in json.loads(self._record_file.read_text())[str(path)]]
         except (OSError, ValueError, KeyError, TypeError):
             return []
+
+    def route(self, paths: Iterable[Path]) -> Route | None:
+        """The gateway that the client was set up to send its model calls through."""
+        for setting in (addition.setting for path in paths for addition in self.additions(path)):
+            address = look_up(setting.value, "base_url") or setting.value
+            if isinstance(address, str) and (url := _GATEWAY_URL.match(address)):
+                provider = setting.keys[1] if setting.keys[0] == "provider" else ""
+                return Route(url[0], self.settings.get(connection.TOKEN, ""), provider)
+        return None
+
+    def options(self, paths: Iterable[Path]) -> list[str]:
+        """What `connect` was given, as far as it must be given again."""
+        route = self.route(paths)
+        given = {
+            "--url": self.settings.get(connection.SERVER_URL),
+            "--gateway": route and route.url.rpartition("/")[2],
+            "--provider": route and route.provider,
+        }
+        return [f"{flag} {value}" for flag, value in given.items() if value]
 
     def program(self, paths: Iterable[Path]) -> Path | None:
         """The memoryapp command that the client was set up to run."""

@@ -30,7 +30,6 @@ def check_connections() -> Iterator[tuple[State, str]]:
 
 
 def _check(client: Client, stored: Stored) -> Iterator[tuple[State, str]]:
-    again = f"`memoryapp connect {client.key}`"
     if client.files is None:
         from memoryapp.accounts.tokens import token_holder
 
@@ -39,8 +38,9 @@ def _check(client: Client, stored: Stored) -> Iterator[tuple[State, str]]:
         yield "ok", f"{client.name} has a token. It is set up in its own screens."
         return
     setup = Setup(client.key, this_program(), home_folder(), Path.home(), os.environ)
-    files = client.files(setup)
-    setup = replace(setup, program=stored.program(file.path for file in files) or setup.program)
+    paths = [file.path for file in client.files(setup)]
+    setup = replace(setup, program=stored.program(paths) or setup.program, route=stored.route(paths))
+    again = f"`{' '.join(['memoryapp connect', client.key, *stored.options(paths)])}`"
     if fault := proving.fault_in(client, setup):
         yield "problem", f"{client.name}: {fault} {again} sets it up again."
         return
@@ -48,7 +48,7 @@ def _check(client: Client, stored: Stored) -> Iterator[tuple[State, str]]:
     if parts := [part for file in client.files(setup) for part in lacking(file)]:
         yield (
             "warning",
-            f"{client.name}: {again}, with the options that you gave before, would add {', '.join(parts)}.",
+            f"{client.name}: {again} would add {', '.join(parts)}.",
         )
     if client.key == "codex" and not codex_trusts_hooks(setup):
         yield "warning", "Codex skips the hooks until you trust them under /hooks."

@@ -18,16 +18,16 @@ def release(request):
     return request.param
 
 
-def assert_holds(found, expected):
+def assert_holds(found, expected, place=""):
     """Later releases may add keys, and nothing else."""
     if isinstance(expected, dict):
         for key in expected.keys() - {"exported_at"}:
-            assert_holds(found[key], expected[key])
+            assert_holds(found[key], expected[key], f"{place}.{key}")
     elif isinstance(expected, list):
         for pair in zip(found, expected, strict=True):
-            assert_holds(*pair)
+            assert_holds(*pair, place)
     else:
-        assert found == expected
+        assert found == expected, place
 
 
 def assert_exports_as_released(app, release, keys=None):

@@ -112,7 +112,12 @@ def _set_up(client: Client, options: Options) -> None:
     if client.key == "claude-code" and not auto_memory_is_on(setup):
         earlier = stored.additions(claude_folder(setup) / "settings.json")
         setup = replace(setup, ends_auto_memory=any(AUTO_MEMORY in each.setting.keys for each in earlier))
-    if not _confirmed(_plan(client, setup, stored), yes=options.yes):
+    changes = _plan(client, setup, stored)
+    paths = [change.path for change in changes]
+    if (stored.route(paths) and not setup.route) or (SERVER_URL in stored.settings and not url):
+        ended = " ".join(stored.options(paths))
+        click.secho(f"This ends the set-up with {ended}. To keep it, give that again.", bold=True)
+    if not _confirmed(changes, yes=options.yes):
         return
     setup, token = _connect(client, setup, stored, issuer, token)
 
