@@ -1,5 +1,6 @@
 import json
 import uuid
+from datetime import date
 
 import pytest
 from hypothesis import example, given
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 
 from memoryapp.errors import Code
 from memoryapp.formats.memory_block import short_id
+from memoryapp.memory.agents.proposals import allow_proposal
 from memoryapp.memory.agents.tools import TOOLS, instructions_for, run_tool, tools_for
 from memoryapp.memory.agents.types import Status
 from memoryapp.memory.categories import add_category
@@ -135,3 +137,24 @@ def test_with_memory_off_an_agent_can_only_forget(memory, talk):
     assert "Memory is off" in instructions_for(memory)
     assert talk.call("search_memory", query="Skipper").code == Code.MEMORY_OFF
     assert talk.call("list_categories").code == Code.MEMORY_OFF
+
+
+def test_an_update_empties_only_the_fields_that_it_names(memory, talk):
+    fields = {"use_when": "deploying", "paths": ["deploy/**"], "expires_on": date(2999, 1, 1)}
+    note = save(memory, "Deploy from main.", category=add_category(memory=memory, name="Work"), **fields)
+
+    def update(**arguments):
+        outcome = talk.ask("Deploy from main is for good now.", "update_memory", id=str(note.pk), **arguments)
+        if outcome.proposal:
+            allow_proposal(proposal=outcome.proposal)
+        note.refresh_from_db()
+        return outcome
+
+    assert update(use_when="", paths=[], expires_on=None).status == Status.UNCHANGED
+    assert "takes only" in update(clear=["text"]).message
+    assert "not both" in update(clear=["paths"], paths=["src/**"]).message
+
+    update(clear=["expires_on", "paths"])
+    assert (note.expires_on, note.paths, note.use_when, note.category.name) == (None, [], "deploying", "Work")
+    update(clear=["use_when", "category"])
+    assert (note.use_when, note.category, note.version) == ("", None, 3)

@@ -61,8 +61,9 @@ def string(description: str, *choices: str) -> dict[str, Any]:
     return {"type": "string", "description": description} | ({"enum": list(choices)} if choices else {})
 
 
-def strings(description: str) -> dict[str, Any]:
-    return {"type": "array", "items": {"type": "string"}, "description": description}
+def strings(description: str, *choices: str) -> dict[str, Any]:
+    items = {"type": "string"} | ({"enum": list(choices)} if choices else {})
+    return {"type": "array", "items": items, "description": description}
 
 
 QUOTE = string("The user's own words that call for this, copied exactly from their message.")
@@ -81,6 +82,8 @@ NOTE_OPTIONS = {
     "category": string("An existing category that the user named, or whose guidance fits."),
     "send": string("Omit, unless the user says so or the budget is full.", *Send.values),
 }
+# An empty argument counts as left out, so an update names the fields to empty.
+EMPTY_FIELDS: Arguments = {"use_when": "", "paths": (), "expires_on": None, "category": None}
 
 
 @tool(
@@ -113,11 +116,13 @@ def remember(caller: Writer, arguments: Arguments, key: str) -> Outcome:
         "quote": QUOTE,
         "title": string("Only if the old title no longer fits."),
         **NOTE_OPTIONS,
+        "clear": strings("Only the fields that the user wants emptied.", *EMPTY_FIELDS),
     },
     writes=True,
 )
 def update_memory(caller: Writer, arguments: Arguments, key: str) -> Outcome:
-    return writes.update(caller=caller, key=key, **_for_write(caller, {"id": ""} | arguments))
+    emptied = _emptied(arguments.pop("clear", []), given=arguments)
+    return writes.update(caller=caller, key=key, **_for_write(caller, {"id": ""} | arguments), **emptied)
 
 
 @tool(
@@ -233,6 +238,15 @@ def _text(name: str, value: object) -> str:
     if not isinstance(value, str | None):
         raise Refusal(Code.INVALID, f"'{name}' must be a string.", field=name)
     return within(storable(value), MESSAGE_LENGTH, field=name) if value and value.strip() else ""
+
+
+def _emptied(names: list[str], *, given: Arguments) -> Arguments:
+    for name in names:
+        if name not in EMPTY_FIELDS:
+            raise Refusal(Code.INVALID, f"'clear' takes only: {', '.join(EMPTY_FIELDS)}.", field="clear")
+        if name in given:
+            raise Refusal(Code.INVALID, f"Either set '{name}' or clear it, not both.", field="clear")
+    return {name: EMPTY_FIELDS[name] for name in names}
 
 
 def _for_write(caller: Caller, arguments: Arguments) -> Arguments:
