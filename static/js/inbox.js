@@ -33,10 +33,10 @@ function showSelection() {
 }
 
 function isEdited(item) {
-  const text = item.querySelector("textarea");
+  const texts = [...item.querySelectorAll("textarea, input[type=text]")];
   const options = [...item.querySelectorAll("select")].map((select) => [...select.options]);
   return (
-    (text && text.value !== text.defaultValue) ||
+    texts.some((text) => text.value !== text.defaultValue) ||
     options.some((list) => !(list.find((option) => option.defaultSelected) ?? list[0]).selected) ||
     item.querySelector('[name="replace"]:checked:not([value=""])')
   );
@@ -46,7 +46,7 @@ function decide(decision, event) {
   // A held key would go on to decide proposals that have not been read.
   if (event.repeat) return;
   const form = selected().length ? document.getElementById("selection") : items().find(isOpen);
-  form?.querySelector(`button[value="${decision}"]`).click();
+  form?.querySelector(`button[value="${decision}"]`)?.click();
 }
 
 onShortcut("j", () => moveTo(items()[items().indexOf(current) + 1] ?? current));

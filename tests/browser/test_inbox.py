@@ -136,10 +136,12 @@ def test_the_keyboard_works_through_the_inbox(memory, talk, page):
     assert texts(memory) == ["Keep bees.", "Keep hens.", "Use metres."]
 
 
-def test_allowing_several_never_drops_an_edit(memory, talk, page):
-    propose(talk, "Keep bees.", "Use tabs.")
+@pytest.mark.parametrize("field", ["Text", "Use when"])
+def test_allowing_several_never_drops_an_edit(memory, talk, page, field):
+    propose(talk, "Use tabs.")
+    talk.remember("Keep bees.", use_when="planning the garden")
     page.goto("/inbox/")
-    page.get_by_role("textbox", name="Text").fill("Keep wasps.")
+    page.get_by_role("textbox", name=field).fill("Keep wasps.")
     page.get_by_label("Select all").check()
     button(page, "Allow selected").click()
 

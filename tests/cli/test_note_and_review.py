@@ -7,7 +7,10 @@ from memoryapp.accounts.tokens import create_token
 from memoryapp.cli.group import memoryapp
 from memoryapp.memory.agents.tools import run_tool
 from memoryapp.memory.agents.types import Caller
+from memoryapp.memory.notes import delete_note
+from tests.support.notes import USER, save
 from tests.support.repositories import SHOP, make_repository
+from tests.support.talk import Talk
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -85,3 +88,14 @@ def test_review_edits_allows_denies_and_skips(memory, terminal):
     assert [each.status for each in memory.proposals.reverse()] == ["allowed", "denied", "pending"]
     assert "Saved to memory" in run("inbox", "allow", last.pk.hex[:8]).stdout
     assert "already allowed" in run("inbox", "deny", last.pk).stderr
+
+
+def test_review_saves_a_new_note_when_the_one_to_replace_is_gone(memory, terminal):
+    old = save(memory, "Use tabs.")
+    Talk(memory).remember("Use spaces.", replaces=[str(old.pk)])
+    delete_note(note=old, actor=USER)
+
+    done = run("inbox", "review", typed="a\nn\n")
+
+    assert "Caution: “Use tabs” has been deleted." in done.stdout
+    assert memory.notes.live().get().text == "Use spaces."

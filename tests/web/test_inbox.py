@@ -12,8 +12,9 @@ from memoryapp.memory.agents.proposals import deny_proposal, waiting_proposals
 from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.agents.writes import remember, update
 from memoryapp.memory.categories import add_category
-from memoryapp.memory.notes import edit_note
+from memoryapp.memory.notes import delete_note, edit_note
 from memoryapp.memory.projects import add_project, remove_project
+from memoryapp.memory.replacing import replace_notes
 from tests.support.notes import USER, save
 from tests.support.talk import Talk, configure, texts
 
@@ -173,3 +174,37 @@ def test_learn_now_queues_one_run_and_shows_its_state(memory, owner_client, talk
         owner_client.post(start, headers=HTMX)
     assert memory.learning_runs.count() == 1
     assert "Reading this chat" in owner_client.get(status).text
+
+
+@pytest.mark.parametrize("tool", ["remember", "update_memory"])
+@pytest.mark.parametrize("fate", ["deleted", "replaced"])
+def test_a_proposal_whose_note_is_gone_is_saved_as_a_new_one(memory, owner_client, talk, decide, tool, fate):
+    old = save(memory, "CI runs on Node 20.", paths=[".github/**"])
+    named = {"id": str(old.pk), "replaces": [str(old.pk)]}
+    proposal = talk.ask("CI runs on Node 22.", tool, text="CI runs on Node 22.", **named).proposal
+    if fate == "deleted":
+        old = delete_note(note=old, actor=USER).note
+    else:
+        replace_notes(memory=memory, actor=USER, replaces=[old], text="CI runs on Bun.")
+        old.refresh_from_db()
+
+    page = owner_client.get(reverse("inbox")).text
+    assert f"“CI runs on Node 20” has been {fate}." in page
+    assert ("Save as a new note" in page, "Allow once" in page) == (True, False)
+    assert told(decide(proposal, "new", version=old.version)) == "Saved to memory."
+
+    new = memory.notes.current().get(text="CI runs on Node 22.")
+    assert (new.title, new.paths, new.replaced_notes.count()) == ("CI runs on Node 22", [".github/**"], 0)
+    assert memory.notes.get(pk=old.pk).version == old.version
+
+
+def test_a_refused_replacement_offers_a_new_note_even_past_the_budget(memory, talk, decide):
+    old = save(memory, "Indent with tabs.")
+    proposal = talk.remember("Indent with spaces.", replaces=[str(old.pk)]).proposal
+    edit_note(note=old, actor=USER, text="Indent Go with tabs. " * 95)
+    configure(memory, budget=500)
+
+    assert "Save as a new note" in decide(proposal).text
+    assert 'name="as_new"' in decide(proposal, "new").text
+    decide(proposal, "relevant", as_new="")
+    assert sorted(memory.notes.current().values_list("send", flat=True)) == ["always", "relevant"]

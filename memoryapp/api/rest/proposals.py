@@ -55,6 +55,7 @@ class AllowIn(PlaceIn):
     send: Send | None = None
     always: bool = Field(False, description="Let this agent save without asking from now on.")
     replace: UUID | None = Field(None, description="A similar note that takes this one's text, in place.")
+    as_new: bool = Field(False, description="Save a new note, and leave alone those that the agent named.")
     version: int | None = Field(
         None, ge=1, le=LARGEST_INTEGER, description="The version of the note that the user has seen."
     )
@@ -100,6 +101,7 @@ def allow_proposal(request: ApiRequest, proposal_id: UUID, body: AllowIn | None 
             proposal=_get(request, proposal_id),
             always=body.always,
             replace=get_note(memory=memory, note_id=body.replace) if body.replace else None,
+            as_new=body.as_new,
             expected_version=body.version,
             **edits | chosen_places(memory, body),
         )

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from memoryapp.models import Memory, Proposal
 
 PREVIEW_LENGTH = 200
-KEYS = {"a": "allow", "e": "edit", "d": "deny", "s": "skip", "q": "quit"}
+KEYS = {"a": "allow", "n": "new note instead", "e": "edit", "d": "deny", "s": "skip", "q": "quit"}
 
 
 @click.command()
@@ -87,7 +87,8 @@ def _review(proposals: list["Proposal"]) -> None:
 def _ask_about(proposal: "Proposal") -> bool:
     """Whether to go on to the next. After a refusal it asks again, so that an edit is not lost."""
     edits: Edits = {}
-    keys = {key: name for key, name in KEYS.items() if name != "edit" or proposal.action != "forget"}
+    offered = {"e": proposal.action != "forget", "n": proposal.action == "update" or proposal.replaces}
+    keys = {key: name for key, name in KEYS.items() if offered.get(key, True)}
     question = ", ".join(f"[{key}]{name[1:]}" for key, name in keys.items())
     _show(proposal)
     while True:
@@ -96,7 +97,7 @@ def _ask_about(proposal: "Proposal") -> bool:
             return choice == "skip"
         try:
             if choice != "edit":
-                _decide(proposal, allow=choice == "allow", edits=edits)
+                _decide(proposal, allow=choice != "deny", as_new=choice == KEYS["n"], edits=edits)
                 return True
             if text := click.edit(edits.get("text", proposal.text), extension=".md"):
                 edits["text"] = text.strip()
@@ -126,10 +127,10 @@ def _indented(text: str) -> str:
     return "\n".join(f"  │ {line}" for line in text.split("\n"))
 
 
-def _decide(proposal: "Proposal", *, allow: bool, edits: "Edits | None" = None) -> None:
+def _decide(proposal: "Proposal", *, allow: bool, as_new: bool = False, edits: "Edits | None" = None) -> None:
     from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal
 
-    outcome = (
-        allow_proposal(proposal=proposal, **(edits or {})) if allow else deny_proposal(proposal=proposal)
-    )
-    say(outcome.notice)
+    if allow:
+        say(allow_proposal(proposal=proposal, as_new=as_new, **(edits or {})).notice)
+    else:
+        say(deny_proposal(proposal=proposal).notice)

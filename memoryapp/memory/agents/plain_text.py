@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from memoryapp.formats.clients.forms import Summary
-from memoryapp.memory.agents.proposals import replaced_notes, sync_with_note
+from memoryapp.memory.agents.proposals import lost_targets, replaced_notes, sync_with_note
 from memoryapp.models import Project, Proposal, Send
 from memoryapp.text import one_line, printable, suggest_title
 
@@ -16,6 +16,7 @@ def summary_of(proposal: Proposal) -> Summary:
         scope = f"new project {proposal.project_path.rpartition('/')[2]}"
     heading = f"{proposal.get_action_display()} ({scope}{', every message' * (proposal.send == Send.ALWAYS)})"
     details = [] if proposal.action == Proposal.Action.FORGET else list(_changes(proposal))
+    details += [("Caution", lost) for lost in lost_targets(proposal)]
     if proposal.hold:
         details.append(("Caution", proposal.get_hold_display()))
     lines = [(label, printable(one_line(value))) for label, value in details]

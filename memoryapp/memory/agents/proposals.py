@@ -70,18 +70,24 @@ def allow_proposal(
     always: bool = False,
     replace: Note | None = None,
     succeeds: Note | None = None,
+    as_new: bool = False,
     expected_version: int | None = None,
     **edits: Unpack[Edits],
 ) -> Outcome:
     """A refusal leaves the proposal waiting.
 
     `replace` is a similar note that takes the save's text, and `succeeds` one that the save replaces.
+    `as_new` saves a note of its own, and leaves alone those that the agent named.
     `expected_version` is the version of that note, or of the proposal's own, that the user was looking at.
     """
     with _deciding(proposal, Proposal.Status.ALLOWED) as current:
+        if as_new and current.action == Proposal.Action.FORGET:
+            raise Refusal(Code.INVALID, "This asks to forget a note, so there is nothing to save.")
         if current.action != Proposal.Action.FORGET:
             check_saves_on(current.memory)
             sync_with_note(current)
+            if as_new:
+                _make_new(current)
             _take_edits(current, edits)
             check_no_figures(current.memory, *new_wording(current))
         if replace and current.action == Proposal.Action.SAVE:
@@ -203,6 +209,13 @@ def _take_edits(proposal: Proposal, edits: Edits) -> None:
                 proposal.changed_fields.append(name)
 
 
+def _make_new(proposal: Proposal) -> None:
+    if proposal.note:
+        proposal.title = title_for(proposal.text, title=proposal.title, earlier=[proposal.note.text])
+    proposal.action, proposal.note, proposal.based_on_version = Proposal.Action.SAVE, None, None
+    proposal.replaces, proposal.changed_fields = [], []
+
+
 def _make_edit_in_place(proposal: Proposal, note: Note, *, chosen: Edits) -> None:
     """It takes the text and what is shown with that. Its scope, Send and kind stay, unless chosen."""
     if note.replaced_by_id:
@@ -235,6 +248,17 @@ def replaced_notes(proposal: Proposal) -> list[Note]:
     ids = [UUID(each["id"]) for each in proposal.replaces]
     notes = proposal.memory.notes.filter(erased_at=None).select_related("project").in_bulk(ids)
     return [notes[note_id] for note_id in ids if note_id in notes]
+
+
+def lost_targets(proposal: Proposal) -> list[str]:
+    """What has become of the notes that it would change or replace, where they are no longer in use."""
+    if proposal.action == Proposal.Action.FORGET:
+        return []
+    return [
+        f"“{note.title}” has been {'deleted' if note.deleted_at else 'replaced'}."
+        for note in ([proposal.note] if proposal.note else replaced_notes(proposal))
+        if note.deleted_at or note.replaced_by_id
+    ]
 
 
 def _still_as_seen(proposal: Proposal) -> list[Note]:

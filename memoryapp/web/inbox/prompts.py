@@ -7,7 +7,7 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from memoryapp import limits
-from memoryapp.memory.agents.proposals import get_proposal, replaced_notes, sync_with_note
+from memoryapp.memory.agents.proposals import get_proposal, lost_targets, replaced_notes, sync_with_note
 from memoryapp.memory.replacing import says_much_more
 from memoryapp.models import Note, Proposal
 from memoryapp.recall.search import similar_notes
@@ -64,6 +64,10 @@ class Prompt:
             (note, says_much_more(note.text, than=self.proposal.text))
             for note in replaced_notes(self.proposal)
         ]
+
+    @cached_property
+    def lost_targets(self) -> list[str]:
+        return lost_targets(self.proposal)
 
     @property
     def replaces_as_text(self) -> str:

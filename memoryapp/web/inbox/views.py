@@ -65,8 +65,14 @@ def decide(request: PageRequest, proposal_id: UUID) -> HttpResponse:
         outcome = _decide(request, proposal)
     except Refusal as refusal:
         if refusal.code != Code.ALREADY_DECIDED:
-            card_id, over_budget = f"proposal-{proposal.pk}", refusal.code == Code.OVER_BUDGET
-            return refused_in_card(request, refusal, card_id=card_id, offer_relevant=over_budget)
+            return refused_in_card(
+                request,
+                refusal,
+                card_id=f"proposal-{proposal.pk}",
+                offer_relevant=refusal.code == Code.OVER_BUDGET,
+                offer_new=proposal.replaces and refusal.code in (Code.CONFLICT, Code.STALE_VERSION),
+                as_new=_is_as_new(request),
+            )
         proposal.refresh_from_db()
         message = f"{refusal.message} Nothing more was changed."
         return toast(HttpResponse(proposal_card(proposal)), message) if in_place else done(request, message)
@@ -109,11 +115,12 @@ def _decide(request: PageRequest, proposal: Proposal) -> Outcome:
     decision = request.POST.get("decision")
     if decision == "deny":
         return deny_proposal(proposal=proposal)
-    if decision not in ("allow", "always", "relevant"):
+    if decision not in ("allow", "always", "relevant", "new"):
         raise Refusal(Code.INVALID, "Choose Allow once, Always allow this agent, or Deny.")
     form = ProposalForm(request.POST, proposal=proposal, places=Places.of(request.memory))
     edits = form.edits()
-    if request.POST.get("replaces", seen := replaces_as_text(proposal)) != seen:
+    as_new = _is_as_new(request)
+    if not as_new and request.POST.get("replaces", seen := replaces_as_text(proposal)) != seen:
         raise Refusal(
             Code.STALE_VERSION, "The agent has since named notes for this to replace. Reload to see them."
         )
@@ -122,8 +129,19 @@ def _decide(request: PageRequest, proposal: Proposal) -> Outcome:
     note_id, version = form.cleaned_data["replace"] or (None, form.cleaned_data["version"])
     replace = get_note(memory=request.memory, note_id=note_id) if note_id else None
     return allow_proposal(
-        proposal=proposal, always=decision == "always", succeeds=replace, expected_version=version, **edits
+        proposal=proposal,
+        always=decision == "always",
+        succeeds=replace,
+        as_new=as_new,
+        expected_version=version,
+        **edits,
     )
+
+
+def _is_as_new(request: PageRequest) -> bool:
+    """The choice outlasts a refusal, so that Save as When relevant saves a new note too."""
+    decision = request.POST.get("decision")
+    return decision == "new" or (decision == "relevant" and "as_new" in request.POST)
 
 
 def _warning(proposal: Proposal) -> str:
