@@ -5,7 +5,9 @@ from django.urls import reverse
 
 from memoryapp.memory.importing.previews import store_preview
 from memoryapp.memory.projects import add_project
+from memoryapp.memory.replacing import replace_notes
 from tests.support.imports import REPLY, import_into, read, topic, zipped
+from tests.support.notes import USER, save
 
 HTMX = {"HX-Request": "true"}
 
@@ -110,3 +112,18 @@ def test_a_team_server_has_no_notes_folder(owner_client, settings, tmp_path):
     settings.TEAM_MODE = True
     assert owner_client.post(reverse("notes-folder"), {"path": tmp_path / "notes"}).status_code == 404
     assert not (tmp_path / "notes").exists()
+
+
+def test_a_project_is_offered_for_agents_md_without_replaced_notes(owner_client, memory, outsider):
+    project = add_project(memory=memory, name="Kiln")
+    url = reverse("export-agents", args=[project.pk])
+    assert "has no notes" in owner_client.get(url).text
+    save(memory, "Call me Skipper.")
+    old = save(memory, "Fire at cone five.", project=project)
+    replace_notes(memory=memory, actor=USER, replaces=[old], text="Fire at <cone> six.")
+
+    page = owner_client.get(url).text
+    assert ("Fire at &lt;cone&gt; six." in page, "five" in page, "Skipper" in page) == (True, False, False)
+    assert "2 notes as a dated list" in owner_client.get(reverse("export")).text
+    theirs = add_project(memory=outsider, name="Loom")
+    assert owner_client.get(reverse("export-agents", args=[theirs.pk])).status_code == 404

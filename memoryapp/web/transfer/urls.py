@@ -20,6 +20,7 @@ urlpatterns = [
     path("memory/import/<uuid:preview_id>/", include(preview_patterns)),
     path("memory/imports/<uuid:batch_id>/undo/", imports.undo, name="import-undo"),
     path("memory/export/", exports.export, name="export"),
+    path("memory/export/<uuid:project_id>/agents/", exports.agents_section, name="export-agents"),
     path("settings/folder/", folder.show, name="notes-folder"),
     path("settings/folder/stop/", folder.stop, name="notes-folder-stop"),
 ]
