@@ -79,6 +79,8 @@ showCurrentCategory();
 
 document.addEventListener("input", ({ target }) => {
   if (target.id === "id_title") byId("id_title_follows_text").value = "False";
+  // A line that someone writes must not be dropped for want of a tick.
+  if (target.matches("[data-ticks]")) target.parentElement.querySelector("[type=checkbox]").checked = target.value.trim() !== "";
 });
 
 function suggestTitle() {

@@ -7,6 +7,7 @@ from memoryapp.accounts.tokens import create_token
 from memoryapp.memory.changes import Actor
 from memoryapp.models import Origin
 from tests.support.browser import PHONE, assert_accessible
+from tests.support.model_server import Failure
 from tests.support.notes import save
 
 LONG = "\n".join(f"- Step {number}: " + f"check{number} " * 30 for number in range(4))
@@ -69,3 +70,17 @@ def test_review_and_undo_by_source_by_pointer(untidy, memory, open_page, device)
     page.get_by_role("button", name="Undo 2 changes").click()
     expect(page.locator(".toast")).to_contain_text("Undid 2 changes")
     assert not memory.notes.live().filter(agent_name="Coder").exists()
+
+
+def test_a_use_when_line_that_is_typed_is_accepted(memory, model_server, transactional_db, page):
+    model_server.connect(memory)
+    model_server.default = Failure(400)
+    note = save(memory, "Use yarn", send="relevant")
+    page.goto("/memory/")
+    page.get_by_role("button", name="More actions").click()
+    page.get_by_role("menuitem", name="Suggest Use when lines").click()
+
+    page.get_by_label("Use when, for Use yarn").fill("adding a package")
+    page.get_by_role("button", name="Accept ticked lines").click()
+
+    expect(page.locator(f"#note-{note.pk}")).to_contain_text("adding a package")

@@ -15,7 +15,7 @@ def test_lines_are_suggested_and_accepted_together(pages, memory, model_server):
     model_server.connect(memory)
     yarn, tabs, _ = (save(memory, text, send="relevant") for text in ("Use yarn", "Use tabs", "Likes tea"))
     save(memory, "Call me Skipper")
-    assert "reads 3 notes" in pages.get("use-when").text
+    assert "one for 3 notes" in pages.get("use-when").text
     model_server.script(json.dumps({"use_when": "adding a\n<b>package</b>"}))
     assert pages.post("note-use-when", yarn.pk).value_of(f"line-{yarn.pk}") == "adding a <b>package</b>"
     assert not memory.notes.exclude(use_when="").exists()
