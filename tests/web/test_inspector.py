@@ -96,7 +96,7 @@ def test_the_table_has_the_charts_figures_and_sub_agents_stand_apart(conversatio
     assert "Call 1: 18,000 tokens, reported" in read()
     assert "Call 1 18,000 17,000 12" in read("?view=table")
     assert "Call 2" not in read()
-    assert "Peak occupancy 18,000" in read()
+    assert "Peak context 18,000" in read()
     assert "Sub-agent helper 1 120,000" in read()
     assert "Call 2: 120,000 tokens, reported" in read("?call=2")
 
@@ -165,7 +165,7 @@ def test_a_download_opens_again_after_the_conversation_is_deleted(conversation, 
 
     owner_client.post(f"/inspector/{conversation.pk}/delete/")
     assert (memory.conversations.count(), memory.notes.live().get()) == (0, note)
-    assert "Peak occupancy 77" in words_on(owner_client.get(upload(owner_client, content).json()["url"]))
+    assert "Peak context 77" in words_on(owner_client.get(upload(owner_client, content).json()["url"]))
 
 
 def test_an_upload_joins_its_project_and_reports_damaged_lines(memory, owner_client):

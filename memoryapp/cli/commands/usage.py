@@ -46,7 +46,7 @@ def _describe(report: dict[str, Any]) -> None:
     first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
     for name, *figures in lines:
         click.echo("  ".join([name.ljust(first), *map(str.rjust, figures, widths)]))
-    click.echo("\nAt list prices; a subscription costs otherwise.")
+    click.echo("\nAt list prices. On a subscription, this is not what you pay.")
     if unpriced := total["unpriced_calls"] - total["unreported_calls"]:
         click.echo(f"No price is known for {counted(unpriced, 'call')}. Set one under Inspector, Usage.")
     if total["unreported_calls"]:

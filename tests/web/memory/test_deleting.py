@@ -110,7 +110,7 @@ def test_erasing_says_what_it_cannot_reach_and_refuses_a_live_note(pages, memory
 
     warning = pages.get("note-erase", note.pk).text
 
-    assert all(words in warning for words in ("own messages", "paraphrases", "older backups", "providers"))
+    assert all(words in warning for words in ("your chats", "reworded", "older backups", "providers"))
     assert "not in Recently deleted" in pages.post("note-erase", note.pk).refusal
 
 
