@@ -36,6 +36,11 @@ def test_a_json_export_moves_to_a_new_home_byte_for_byte(app, tmp_path):
         assert other.cli("export", "--format", "json", stdin=b"") == exported
 
 
+def test_the_report_keeps_a_joined_emoji_and_drops_control_characters(app):
+    printed = app.cli("import", "-", "--dry-run", stdin="Signs as 👩\u200d💻 on every\u202e commit message")
+    assert "Signs as 👩\u200d💻 on every� commit" in printed
+
+
 @pytest.mark.parametrize(("source", "cause"), [("absent.txt", "no such file"), ("-", "empty")])
 def test_a_refusal_is_one_line_on_standard_error(app, source, cause):
     done = app.run("import", source)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memoryapp.cli.support import print_json, with_memory
+from memoryapp.cli.support import print_json, say, with_memory
 from memoryapp.errors import Code, Refusal
 from memoryapp.text import counted, shorten
 
@@ -62,9 +62,9 @@ def command(
     else:
         _print_report(result, dry_run=dry_run)
     for warning in plan.warnings:
-        _say(f"Warning: {warning}", err=True)
+        say(f"Warning: {warning}", err=True)
     if plan.ambiguous_date:
-        _say(f"To read dates like {plan.ambiguous_date}, use --dates day-first or month-first.", err=True)
+        say(f"To read dates like {plan.ambiguous_date}, use --dates day-first or month-first.", err=True)
 
 
 def _read(source: str) -> "Reading":
@@ -84,21 +84,15 @@ def _print_report(result: dict[str, Any], *, dry_run: bool) -> None:
     # A dry run is the preview, so it lists every note. What was skipped is always listed in full.
     shown = notes if dry_run else notes[:LISTED]
     for note in shown:
-        _say(f"+ {note['kind']:<10} {note['date'] or 'undated':<10}  {shorten(note['text'], 80)}")
+        say(f"+ {note['kind']:<10} {note['date'] or 'undated':<10}  {shorten(note['text'], 80)}")
     if len(notes) > len(shown):
-        _say(f"+ and {len(notes) - len(shown):,} more")
+        say(f"+ and {len(notes) - len(shown):,} more")
     for item in skipped:
-        _say(f"- {shorten(item['text'], 60)}  ({item['reason']})")
-    _say(
+        say(f"- {shorten(item['text'], 60)}  ({item['reason']})")
+    say(
         f"{'Would add' if dry_run else 'Added'} {counted(len(notes), 'note')} (format: {result['format']}). "
         f"Already there: {result['duplicates']:,}. Skipped: {len(skipped):,}."
     )
-
-
-def _say(line: str, *, err: bool = False) -> None:
-    """A file's control characters must not reach the terminal."""
-    shown = "".join(character if character.isprintable() else " " for character in line)
-    click.echo(shown.encode(), err=err)
 
 
 def _undo_latest(memory: "Memory", *, as_json: bool) -> None:
@@ -111,4 +105,4 @@ def _undo_latest(memory: "Memory", *, as_json: bool) -> None:
     if as_json:
         print_json({"undone": undone.undone, "kept": undone.skipped})
     else:
-        _say(undo_message(undone))
+        say(undo_message(undone))
