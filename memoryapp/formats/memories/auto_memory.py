@@ -7,7 +7,8 @@ from pathlib import PurePosixPath
 from memoryapp.formats.file_patterns import split_patterns
 from memoryapp.formats.memories.dates import read_date
 from memoryapp.formats.memories.entries import ParsedNote, Reading
-from memoryapp.formats.memories.labels import category_of, is_section_name, kind_of
+from memoryapp.formats.memories.frontmatter import PATTERN_FIELDS
+from memoryapp.formats.memories.labels import category_of, is_section_name, kind_of, opens_with
 from memoryapp.formats.memories.markdown import find_headings, read_sections
 from memoryapp.formats.memories.records import first_of, set_last_day
 from memoryapp.formats.memories.reply import is_reply, read_list, scan
@@ -48,7 +49,7 @@ def read_topic(fields: dict[str, str], body: str, *, whole: bool = False) -> Rea
     else:
         reading.skip(title or ", ".join(fields), "It has frontmatter but no text.")
     if len(reading.entries) > 1:
-        name_subject(reading.entries, title)
+        name_subject(reading.entries, "" if is_section_name(title) else title)
     elif reading.entries:
         is_file_name = "title" not in fields and re.fullmatch(r"|[a-z0-9]+([_-][a-z0-9]+)+", title)
         reading.entries[0].title = (is_file_name and description) or title or reading.entries[0].title
@@ -66,10 +67,8 @@ def cut_body(body: str) -> Reading:
 
 def name_subject(entries: list[ParsedNote], subject: str) -> None:
     """Open the notes of a file with who or what the file is about, where they do not say so."""
-    name = subject.partition(" (")[0]
-    mention = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.I)
-    for entry in entries if name and not is_section_name(name) else ():
-        if not mention.search(entry.lead) and not mention.match(entry.text):
+    for entry in entries if subject else ():
+        if not opens_with(entry.lead or entry.text, subject):
             entry.lead = f"{subject} > {entry.lead}" if entry.lead else f"{subject}: "
 
 
@@ -78,10 +77,16 @@ def apply_fields(fields: dict[str, str], reading: Reading) -> None:
     label = _label_in(fields)
     day, unclear = read_date(first_of(fields, _DATE_FIELDS))
     use_when = first_of(fields, ("use_when", "description")) or ""
-    is_always = fields.get("alwaysapply", "").lower() in _ON
+    patterns = split_patterns(first_of(fields, PATTERN_FIELDS) or "")
+    # Cursor's way to say it, Windsurf's and Copilot's.
+    is_always = (
+        fields.get("alwaysapply", "").lower() in _ON
+        or fields.get("trigger") == "always_on"
+        or fields.get("applyto") == "**"
+    )
     # Cursor ignores the patterns of a rule that always applies.
-    paths = [] if is_always else split_patterns(first_of(fields, ("paths", "globs")) or "")
-    is_rule = bool(paths) or "alwaysapply" in fields
+    paths = [] if is_always else patterns
+    is_rule = is_always or bool(paths) or "alwaysapply" in fields
     send = "always" if is_always else "relevant" if is_rule else ""
     for entry in reading.entries:
         entry.kind = kind_of(label) or ("preference" if is_rule else entry.kind)

@@ -9,17 +9,18 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memories.auto_memory import apply_fields, cut_body, name_subject
 from memoryapp.formats.memories.dates import read_date
 from memoryapp.formats.memories.entries import ParsedNote, Reading, unreadable
+from memoryapp.formats.memories.finishing import clean
 from memoryapp.formats.memories.frontmatter import read_fields, split_frontmatter
+from memoryapp.formats.memories.labels import is_section_name
 from memoryapp.formats.memories.records import DATE_FIELDS, as_text, first_of
 from memoryapp.formats.memories.reply import read_list, scan
-from memoryapp.text import tidy
 
 FORMAT = "claude-export"
 _KEYS = {"conversations_memory", "project_memories", "memory_files"}
 _PROJECT_KEYS = {"uuid", "name", "docs"}
 _ZIP_NAME = re.compile(r"[\w.-]{0,60}memor[\w.-]{0,60}\.zip", re.I)
 _PROJECT_FOLDER = re.compile(r"(?:^|/)projects/([^/]+)/")
-_SOURCE_TAG = re.compile(r"^( *(?:[-*+] )?)\[(?:stated|observed|inferred)\] *", re.M)
+_SOURCE_TAG = re.compile(r"^( *(?:[-*+] |\d+[.)] )?)\[(?:stated|observed|inferred)\] *", re.M)
 
 
 def is_claude_export(record: Any) -> bool:
@@ -61,7 +62,7 @@ def _read_memory_file(file: Any, reading: Reading, project_names: dict[str, str]
         return
     path = str(file.get("path") or "")
     try:
-        block, body = split_frontmatter(tidy(file["content"]))
+        block, body = split_frontmatter(clean(file["content"]))
     except Refusal as refusal:
         reading.skip(path or file["content"], refusal.message)
         return
@@ -72,19 +73,25 @@ def _read_memory_file(file: Any, reading: Reading, project_names: dict[str, str]
     if project and stem == "index":
         is_taken = name in (stem, *project_names.values())
         name = project_names[project] = f"{name} ({project})" if is_taken else name
+    # Any other folder holds files on people and things, which a name such as "family" does not describe.
+    folder_name = PurePosixPath(path).parent.name
+    is_on_other = folder_name not in ("", project)
     part = cut_body(body)
     if not part.entries and description:
         part.add(ParsedNote(description, formerly=[description]))
     elif not part.entries:
         reading.skip(path or name, "This memory file has no content.")
-    elif description and "people/" in path:
+    elif description and is_on_other:
         name = f"{name} ({description})"
-    name_subject(part.entries, name[:1].upper() + name[1:])
+    if folder_name == "people" or not is_section_name(name.partition(" (")[0]):
+        name_subject(part.entries, name[:1].upper() + name[1:])
     apply_fields(fields, part)
     for entry in part.entries:
         entry.text, entry.project = _SOURCE_TAG.sub(r"\1", entry.text), project
         entry.date = entry.date or read_date(first_of(file, DATE_FIELDS)).day
-        if entry.kind == "fact" and "preferences" in path.lower():
+        if folder_name == "people":
+            entry.kind, entry.category = "fact", ""  # What someone else prefers is no instruction.
+        elif entry.kind == "fact" and "preferences" in path.lower():
             entry.kind = "preference"
     reading.absorb(part)
 

@@ -9,6 +9,7 @@ from os.path import commonprefix
 
 from memoryapp import limits
 from memoryapp.formats.memories.entries import ParsedNote, Reading
+from memoryapp.formats.memories.labels import NEGATION
 from memoryapp.formats.memories.splitting import split_text
 from memoryapp.text import is_blank, one_line, shorten, suggest_title, text_key, tidy
 
@@ -16,14 +17,13 @@ _LITTER = re.compile(r"\x1b\[[\d;]*m|[\x00\ufeff]")
 _LONGEST_LEAD = 400
 # A longer lead would leave a title no room for what the note says.
 _LEAD_IN_TITLE = 32
-_NEGATION = re.compile(r"\b(?:never|not?|avoid|forbidden)\b|n['’]ts?\b", re.I)
 
 
 def finish(reading: Reading) -> Reading:
     finished = replace(reading, entries=[])
     keys_by_line = cache(_keys_by_line)
     for entry in reading.entries:
-        text = tidy(entry.text) if entry.verbatim else _clean(entry.text)
+        text = tidy(entry.text) if entry.verbatim else clean(entry.text)
         if is_blank(text):
             finished.skip(entry.title or text, "It has no text.")
             continue
@@ -40,9 +40,9 @@ def finish(reading: Reading) -> Reading:
 
 def fit(entry: ParsedNote) -> list[ParsedNote]:
     """The entry with its lead and a title, in as many parts as its length needs."""
-    subject = shorten(_clean(entry.lead), _LONGEST_LEAD)
+    subject = shorten(clean(entry.lead), _LONGEST_LEAD)
     lead = subject and subject + entry.lead[-1]
-    title = entry.title if entry.verbatim else _clean(entry.title)
+    title = entry.title if entry.verbatim else clean(entry.title)
     title = _title_of(lead, entry.text[:1_000]) if is_blank(title) else title
     parts = [
         lead + part for part in split_text(entry.text, limits.TEXT_LENGTH - len(lead)) if not is_blank(part)
@@ -62,7 +62,7 @@ def _title_of(lead: str, text: str) -> str:
         return drawn
     names = lead[:-2].split(" > ")
     nearest = next((name for name in reversed(names) if len(name) <= _LEAD_IN_TITLE), names[-1])
-    subject = " > ".join(name for name in names if name == nearest or _NEGATION.search(name))
+    subject = " > ".join(name for name in names if name == nearest or NEGATION.search(name))
     return f"{shorten(subject, 60)}: {suggest_title(text.replace('**', ''), 45)}"
 
 
@@ -84,7 +84,7 @@ def _tell_titles_apart(entries: list[ParsedNote]) -> None:
 def _keys_by_line(text: str) -> dict[str, str]:
     """For each line of a text, the key of the note that it ends up in. Any other line counts as empty."""
     keys: dict[str, str] = {}
-    for part in split_text(_clean(text)):
+    for part in split_text(clean(text)):
         keys |= dict.fromkeys(["", *map(_bare, part.split("\n"))], text_key(part))
     return keys
 
@@ -95,8 +95,8 @@ def _bare(line: str) -> str:
 
 def _label(typed: str) -> str:
     """One spelling for a name that was typed many times, so that it makes one category."""
-    return one_line(unicodedata.normalize("NFKC", _clean(typed))).removesuffix(".")
+    return one_line(unicodedata.normalize("NFKC", clean(typed))).removesuffix(".")
 
 
-def _clean(text: str) -> str:
+def clean(text: str) -> str:
     return unicodedata.normalize("NFC", tidy(_LITTER.sub("", text).replace("\xa0", " ")))

@@ -11,7 +11,7 @@ _OPENING = re.compile(r"\s*---[ \t]*\n(?=(?:#.*\n|[ \t]*\n)*[\w\"'][\w \"'-]{0,6
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.M)
 _FIELD = re.compile(r"(\s*)([\w-]+)[ \t]*:(?!//)\s*(.*)")
 _LONGEST = 16_000
-_LISTS = ("paths", "globs")
+PATTERN_FIELDS = ("paths", "globs", "applyto")
 
 
 def split_frontmatter(text: str) -> tuple[str | None, str]:
@@ -40,8 +40,12 @@ def read_fields(block: str) -> dict[str, str]:
             is_cut = name in ("title", "name", "description", "use_when") and fields.get(name, "").startswith(
                 f"{item} #"
             )
-            if isinstance(item, list) and all(isinstance(each, str) for each in item) and name in _LISTS:
-                fields[name] = "\n".join(item)
+            if (
+                isinstance(item, list)
+                and all(isinstance(each, str) for each in item)
+                and name.lower() in PATTERN_FIELDS
+            ):
+                fields[name.lower()] = "\n".join(item)
             elif isinstance(item, str) and not is_cut:
                 fields[name.lower()] = item.strip()
     return fields
@@ -54,8 +58,10 @@ def _loose_fields(block: str) -> dict[str, str]:
         match = _FIELD.fullmatch(line.rstrip())
         if match and not match[1]:
             parent = match[2].lower()
-            fields[parent] = _loose_list(match[3] or "") if parent in _LISTS else _unquoted(match[3] or "")
-        elif parent in _LISTS and line.lstrip().startswith("- "):
+            fields[parent] = (
+                _loose_list(match[3] or "") if parent in PATTERN_FIELDS else _unquoted(match[3] or "")
+            )
+        elif parent in PATTERN_FIELDS and line.lstrip().startswith("- "):
             fields[parent] = f"{fields[parent]}\n{_unquoted(line.strip()[2:].strip())}".strip()
         elif match and not fields.get(parent):
             fields[f"{parent}.{match[2].lower()}"] = _unquoted(match[3] or "")

@@ -1,14 +1,25 @@
 """The knowledge graph of the MCP reference memory server and its forks: a note for each observation."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
 from memoryapp.formats.memories.dates import read_date
 from memoryapp.formats.memories.entries import ParsedNote, Reading
 from memoryapp.formats.memories.labels import is_procedure, kind_of
-from memoryapp.formats.memories.records import DATE_FIELDS, TEXT_FIELDS, as_text, first_of, has_text, named
+from memoryapp.formats.memories.records import (
+    DATE_FIELDS,
+    EXPIRY_FIELDS,
+    TEXT_FIELDS,
+    as_text,
+    first_of,
+    has_text,
+    named,
+    set_last_day,
+)
 
 FORMAT = "mcp-memory"
+_OF_STEPS = re.compile(r"workflow|how[-_ ]?to|playbook|recipe", re.I)
 
 
 def is_graph_record(record: Any) -> bool:
@@ -28,7 +39,9 @@ def read_graph(records: list[Any], reading: Reading) -> None:
             # A relation reads as a sentence whether or not its ends are entities of the file.
             text = f"{relation[0]} {str(relation[1]).replace('_', ' ')} {relation[2]}"
             day, unclear = read_date(first_of(fields, DATE_FIELDS))
-            reading.add(ParsedNote(text, date=day, unclear_date=unclear))
+            entry = ParsedNote(text, date=day, unclear_date=unclear)
+            set_last_day(entry, fields, reading)
+            reading.add(entry)
         else:
             reading.skip(as_text(record), "It is neither an entity with a name nor a whole relation.")
 
@@ -47,11 +60,12 @@ def _read_entity(entity: dict[str, Any], reading: Reading) -> None:
             day, unclear = read_date(first_of(fields, DATE_FIELDS) or first_of(entity, DATE_FIELDS))
             entry = ParsedNote(text.strip(), kind=kind, date=day, unclear_date=unclear, lead=f"{name}: ")
             entry.formerly = [entry.lead + entry.text]
+            set_last_day(entry, fields if first_of(fields, EXPIRY_FIELDS) else entity, reading)
             entries.append(entry)
         else:
             reading.skip(f"{name}: {as_text(observation)}", "This observation has no text.")
     steps, label = [entry.text for entry in entries], f"{name} {entity.get('entity_type', '')}"
-    if len(steps) > 1 and (is_procedure(label, steps) or "workflow" in label.lower()):
+    if len(steps) > 1 and (is_procedure(label, steps) or _OF_STEPS.search(label)):
         text = "\n".join(f"- {step}" for step in steps)
         entries = [replace(entries[-1], text=text, title=name, lead=f"{name}:\n")]
     for entry in entries:

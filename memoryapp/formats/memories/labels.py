@@ -27,6 +27,8 @@ _SECTION_WORD = re.compile(
 )
 _PROCEDURE = re.compile(r"\b(?:steps|process|procedure|checklist|runbook|in (?:this )?order(?! to))\b")
 _OVER_MEMORIES = re.compile(r"\b(?:about (?:you|me)|memories)\W*$", re.I)
+NEGATION = re.compile(r"\b(?:never|not?|avoid|forbidden)\b|n['’]ts?\b", re.I)
+_LIST_TITLE = re.compile(r"\b(?:memories|memory (?:export|dump))\b", re.I)
 _STEP = re.compile(r"[-*+ ]*(?:step \d|\d{1,2}[.)]\s|(?:first|next),|then\b|finally\b)", re.I)
 
 
@@ -61,9 +63,20 @@ def is_procedure(label: str, items: list[str]) -> bool:
     return bool(is_named) or sum(bool(_STEP.match(item)) for item in items) > 1
 
 
+def opens_with(text: str, subject: str) -> bool:
+    """True when the text names its subject itself. Further in, the same word may mean something else."""
+    return bool(re.match(rf"\W*{re.escape(subject)}(?!\w)", text, re.I))
+
+
 def is_generic(label: str) -> bool:
     """True for a heading that only says that memories follow."""
     return is_section_name(label) or bool(_OVER_MEMORIES.search(label[:200]))
+
+
+def only_sorts(label: str) -> bool:
+    """True for a heading over a list whose lines mean the same without it."""
+    is_kind = len(words_of(label)) == 1 and kind_of(label) and not NEGATION.search(label)
+    return bool(is_kind or _LIST_TITLE.search(label[:200])) or is_generic(label)
 
 
 def is_section_name(label: str) -> bool:

@@ -56,7 +56,7 @@ def read_prose(text: str, name: str = "") -> Reading:
 
 def _read_topics(text: str, first_field: str) -> Reading:
     """One file, or several in a row that open with the same field, as mem0 exports them."""
-    files = re.split(rf"\n\n(?=---\n{re.escape(first_field)}:)", text.strip())
+    files = re.split(rf"\n(?=---\n{re.escape(first_field)}:)", text.strip())
     reading = Reading("markdown")
     for file in files:
         try:

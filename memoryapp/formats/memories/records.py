@@ -7,7 +7,7 @@ from typing import Any
 from memoryapp.formats.file_patterns import split_patterns
 from memoryapp.formats.memories.dates import read_date
 from memoryapp.formats.memories.entries import ParsedNote, Reading
-from memoryapp.formats.memories.labels import category_of, field_name, kind_of
+from memoryapp.formats.memories.labels import category_of, field_name, kind_of, opens_with
 from memoryapp.text import shorten
 
 # Each list is in order of preference.
@@ -17,12 +17,22 @@ TEXT_FIELDS = (
 )
 # In a table these can hold the memory. In JSON they describe things that are no memories.
 TEXT_COLUMNS = (*TEXT_FIELDS, "notes", "description", "details")
+# Who or what a record is about.
+SUBJECT_FIELDS = ("key", "person", "who", "about", "entity", "name", "subject", "topic")
 TITLE_FIELDS = ("title", "key", "name", "subject", "topic")
 DATE_FIELDS = (
     *("date", "created_at", "created", "created_on", "date_created", "date_added", "added", "saved"),
     *("noted_on", "timestamp", "updated_at", "updated"),
 )
-EXPIRY_FIELDS = ("expires_on", "expiration_date", "expires_at", "expires", "expiry", "valid_until")
+EXPIRY_FIELDS = (
+    "expires_on",
+    "expiration_date",
+    "expires_at",
+    "expires",
+    "expiry",
+    "valid_until",
+    "valid_to",
+)
 OTHER_FIELDS = (
     "category",
     "kind",
@@ -36,6 +46,8 @@ OTHER_FIELDS = (
     "paths",
 )
 LIST_KEYS = ("results", "memories", "memory", "items", "notes", "data", "entries", "entities", "relations")
+# mem0 has its users put these under "metadata".
+_IN_METADATA = (*EXPIRY_FIELDS, "project")
 _OFF = ("false", "no", "off", "0", "paused", "archived")
 
 
@@ -90,15 +102,22 @@ def add_record(fields: dict[str, Any], reading: Reading, text_fields: Iterable[s
     if state == "deleted" or (fields.get("deleted_at") and not state):
         reading.skip(str(text), "It was deleted in the app that it comes from.")
         return True
+    if isinstance(fields.get("metadata"), dict):
+        given = named(fields["metadata"])
+        fields = fields | {
+            name: given[name] for name in _IN_METADATA if given.get(name) and not fields.get(name)
+        }
     category = _word(fields.get("category"))
     tags = fields.get("categories")
     labels = [_word(first_of(fields, ("kind", "type", "section"))), category, _word(fields.get("key"))]
     labels += map(_word, tags if isinstance(tags, list) else [])
     entry = ParsedNote(str(text), title=_word(first_of(fields, TITLE_FIELDS)))
+    subject = _word(first_of(fields, SUBJECT_FIELDS))
     if key := _word(fields.get("key")):
-        entry.title = key.replace("_", " ").capitalize()
-        # "New York City" says nothing without its key.
-        entry.lead, entry.formerly = f"{entry.title}: ", [entry.text]
+        entry.title = subject = key[:1].upper() + key[1:].replace("_", " ")
+    # A model is sent the text alone, and "New York City" says nothing without its key.
+    if subject and not opens_with(entry.text, subject):
+        entry.lead, entry.formerly = f"{subject}: ", [entry.text]
     entry.kind = next(filter(None, map(kind_of, labels)), "fact")
     entry.category = category or category_of(labels[0])
     entry.date, entry.unclear_date = read_date(first_of(fields, DATE_FIELDS))

@@ -6,12 +6,19 @@ from itertools import groupby
 from memoryapp.formats.memories import doubts
 from memoryapp.formats.memories.dates import Dated, read_date
 from memoryapp.formats.memories.entries import ParsedNote, Reading
-from memoryapp.formats.memories.labels import category_of, is_generic, is_procedure, is_section_name, kind_of
+from memoryapp.formats.memories.labels import (
+    category_of,
+    is_generic,
+    is_procedure,
+    is_section_name,
+    kind_of,
+    only_sorts,
+    opens_with,
+)
 from memoryapp.formats.memories.lines import UNMARKED_LEVEL, Line, Shape, classify, heading_name
 from memoryapp.formats.memories.pasting import find_controls
 from memoryapp.formats.memories.remarks import find_remarks
 from memoryapp.formats.memories.splitting import FENCE, closes
-from memoryapp.text import fold
 
 _EVIDENCE = re.compile(r"[*_]*(?:Evidence|Date)[*_]*:", re.I)
 _EVIDENCE_DATE = re.compile(r"\bDate[*_]*:[*_\s]*\\?\[?([^\[\]\\]{1,40}?)\\?\]?\.?$", re.I)
@@ -143,8 +150,8 @@ class _ListReader:
             named = line.text.isupper() or (stands_apart and (line.text.istitle() or len(words) == 1))
             numbered = line.is_numbered and not following.is_numbered
             over_list = following.dated or (following.bullet and not following.indent)
-            is_label = line.text.endswith(":") or (named and following.dated)
-            is_lead_in = line.text.endswith(":") and not self.has_dates and not is_generic(line.text)
+            is_lead_in = not (self.has_dates or line.bullet or is_generic(line.text))
+            is_label = is_lead_in or line.text.endswith(":") or (named and following.dated)
             if is_label and over_list and (len(words) <= 5 or is_lead_in) and (numbered or not line.bullet):
                 line.shape, line.text = Shape.HEADING, heading_name(line.text)
 
@@ -175,7 +182,7 @@ class _ListReader:
 
     def _is_step(self, line: Line) -> bool:
         """Numbers order steps where a heading says what they are for. Alone, they only count memories."""
-        if line.dated or not line.bullet or not self.headings or not self._heading_is_subject(line):
+        if line.dated or not line.bullet or not self._subject(line):
             return False
         return line.is_numbered or is_procedure(self.headings[-1].text, [])
 
@@ -234,27 +241,23 @@ class _ListReader:
         names = [heading.text for heading in reversed(self.headings)]
         doubt = doubts.doubt_about(text)
         entry = ParsedNote(text, doubt=doubt)
-        # Under "Allergies:", the line "nuts" means nothing without its heading.
-        if names and not doubt and self._heading_is_subject(first):
-            entry.formerly = [text]
+        if not doubt and (subject := " > ".join(self._subject(first))):
+            entry.formerly = [text, f"{names[0]}: {text}"]
             if self._is_step(first):
                 entry.formerly = [f"{names[0]}: {classify(self.parts[-1]).text}"]
-                entry.text, entry.title, entry.lead = f"{first.bullet} {text}", names[0], f"{names[0]}:\n"
-            elif first.dated is None or fold(names[0]) not in fold(text):
-                entry.lead = f"{names[0]}: "
+                entry.text, entry.title, entry.lead = f"{first.bullet} {text}", names[0], f"{subject}:\n"
+            elif first.dated is None or not opens_with(text, subject):
+                entry.lead = f"{subject}: "
         entry.date, entry.unclear_date = first.dated or Dated()
         entry.kind = next(filter(None, map(kind_of, names)), "fact")
         entry.category = next(filter(None, map(category_of, names)), "")
         self.reading.add(entry)
 
-    def _heading_is_subject(self, first: Line) -> bool:
-        heading = self.headings[-1]
-        if is_generic(heading.text):
-            return False
-        if 1 < heading.level < UNMARKED_LEVEL and not first.dated:
-            return True
-        under_section = any(outer.text.lower() in _MAIN_SECTIONS for outer in self.headings[:-1])
-        return under_section or (heading.level >= UNMARKED_LEVEL and heading.raw.endswith(":"))
+    def _subject(self, first: Line) -> list[str]:
+        """The headings that an entry needs. Under "Allergies" or "Never", a line means little alone."""
+        if first.is_plain and self.reading.format == "claude-export":
+            return []  # The paragraphs of its summary are whole.
+        return [heading.text for heading in self.headings if heading.text and not only_sorts(heading.text)]
 
 
 def _marks(heading: Line) -> str:

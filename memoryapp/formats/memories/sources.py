@@ -29,6 +29,7 @@ MAX_ARCHIVE_DEPTH = 3
 
 _CLUTTER = {".git", "__MACOSX", ".DS_Store", "Thumbs.db", ".obsidian", ".trash", "node_modules", ".memoryapp"}
 _OFFICE_MARKS = {"[Content_Types].xml", "mimetype"}
+_CHATGPT_FILES = {"chat.html", "user.json", "message_feedback.json"}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError, RuntimeError)
 
 
@@ -159,7 +160,7 @@ class _Reader:
 
 def _refuse_chatgpt_export(names: set[str]) -> None:
     """Its other files are ratings and attachments, which could pass for memories."""
-    if {"chat.html", "user.json"} & names and any(fnmatch(name, "conversations*.json") for name in names):
+    if _CHATGPT_FILES & names and any(fnmatch(name, "conversations*.json") for name in names):
         raise unreadable(
             "This is ChatGPT's data export, which holds chats but no memories. Copy them from ChatGPT's "
             "Settings → Personalization → Manage memories, or ask it with the prompt on the Import page."

@@ -13,6 +13,7 @@ from memoryapp.formats.memories.records import (
     DATE_FIELDS,
     EXPIRY_FIELDS,
     OTHER_FIELDS,
+    SUBJECT_FIELDS,
     TEXT_COLUMNS,
     TITLE_FIELDS,
     add_record,
@@ -22,7 +23,7 @@ from memoryapp.text import shorten
 _SEPARATORS = ",;\t"
 _HEADER_WITHIN = 20
 _DATE_COLUMNS = {*DATE_FIELDS, *EXPIRY_FIELDS}
-_KNOWN = {*TEXT_COLUMNS, *TITLE_FIELDS, *_DATE_COLUMNS, *OTHER_FIELDS}
+_KNOWN = {*TEXT_COLUMNS, *TITLE_FIELDS, *SUBJECT_FIELDS, *_DATE_COLUMNS, *OTHER_FIELDS}
 _PROSE = re.compile(r"^(?:(?:#{2,6}|[-*•·]|\d+[.)])[ \t]|```|\[[^\]\n]{1,30}\])", re.M)
 
 csv.field_size_limit(FILE_BYTES)
@@ -109,7 +110,8 @@ def refuse_unknown_table(text: str) -> None:
         tight = re.compile(rf"\S{separator}(?! |\d{{3}}\b)" if separator != "\t" else r"\S\t")
         widths = [len(_cells(line, separator)) for line in lines if tight.search(line)]
         usual = max(widths, key=widths.count, default=0)
-        if usual > 1 and widths.count(usual) * 4 >= len(lines) * 3:
+        has_header = len(_KNOWN.intersection(map(field_name, _cells(lines[0], separator)))) > 1
+        if has_header or (usual > 1 and widths.count(usual) * 4 >= len(lines) * 3):
             raise unreadable(
                 f"This table has no text column: its first row is “{shorten(lines[0], 80)}”. "
                 "Add a header row, and call the column that holds the memories “text”."

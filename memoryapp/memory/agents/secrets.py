@@ -70,6 +70,8 @@ STAND_IN = re.compile(
     r"|[\w.]+[(\[].*|(?i:x+|pass(?:word)?|secret)"
     r"|(?i:\d+[-+]?(?:char\w*|digits?|bits?|bytes?)|1password|argon2\S*|pbkdf2\S*|sha-?\d+\S*|base64\S*)"
 )
+# As in sk-xxxxxxxxxxxxxxxx, which has the shape of a key.
+MASK = re.compile(r"(?<![A-Za-z0-9])(?:x{8,}|X{8,})(?![A-Za-z0-9])")
 # Words that say something about a password, as in "the password is required".
 DESCRIPTION = re.compile(
     r"\w+(?:ed|en|ing|ble|ive|[ao]ry|al|[ae]nt|ic|ly|less|where|self)"
@@ -81,6 +83,7 @@ CARD_NUMBER = re.compile(r"\bcard\b\D{0,30}([2-6](?:[ -]?\d){14,15})\b", re.IGNO
 
 def find_secret(text: str) -> str | None:
     """What kind of secret the text holds, such as "an AWS key". Never the secret itself."""
+    text = MASK.sub("…", text)
     for shape, name in KEY_SHAPES.items():
         if shape.search(text):
             return name

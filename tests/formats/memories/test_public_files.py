@@ -31,3 +31,9 @@ def test_no_line_of_a_real_document_is_lost(name):
     # A bullet loses its mark, and a bold line or a lead-in becomes a heading.
     words = [line.replace("**", "").lstrip("#- ").rstrip(": ") for line in lines]
     assert [line for line in words if line not in imported.replace("**", "")] == []
+
+
+def test_a_real_graphs_procedure_is_one_note_with_its_steps_in_order():
+    entries = read_path(FILES / "mcp-fork-object-observations.jsonl").entries
+    [steps] = [entry.text for entry in entries if entry.title == "Publishing Process"]
+    assert steps.index("verify-publish") < steps.index("Update CHANGELOG") < steps.index("with npm publish")

@@ -103,7 +103,7 @@ def test_headings_of_every_style_set_the_kind(heading):
 @pytest.mark.parametrize("heading", ["## Hobbies", "TRAVEL", "Pets", "6. Pet Care", "**Pets**", "[Pets]"])
 def test_any_other_heading_ends_the_section_before_it(heading):
     text = f"## Preferences\n[unknown] - Be brief.\n\n{heading}\n[unknown] - Has a cat.\n"
-    assert [(note.kind, note.text) for note in notes_in(text)] == [
+    assert [(note.kind, note.text.rpartition(": ")[2]) for note in notes_in(text)] == [
         ("preference", "Be brief."),
         ("fact", "Has a cat."),
     ]

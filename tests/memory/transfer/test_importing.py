@@ -101,7 +101,7 @@ def test_an_expired_memory_is_kept_and_not_sent(memory):
 
 
 @pytest.mark.parametrize(
-    "value", ["your_client_secret_here", "YOUR-API-KEY-GOES-HERE", "paste-the-token-here"]
+    "value", ["your_client_secret_here", "YOUR-API-KEY-GOES-HERE", "paste-the-token-here", "sk-" + "x" * 24]
 )
 def test_a_placeholder_is_no_secret(memory, value):
     assert import_into(memory, f"# Setup\nPut this in .env:\n\n    KILN_SECRET={value}").plan.warnings == []
