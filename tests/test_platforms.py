@@ -2,12 +2,15 @@
 
 import json
 import os
+import runpy
 import subprocess
 import sys
+import tomllib
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from packaging.requirements import Requirement
 
 from memoryapp.chat.setup.model_setup import add_local_model
 from memoryapp.cli.diagnosis import packages
@@ -22,6 +25,7 @@ from memoryapp.memory.finding import _OneByOne, finder_for
 from memoryapp.memory.scrubbing import Scrubber
 from memoryapp.recall import status
 from memoryapp.recall.stemming import LANGUAGES, new_stemmer
+from tests.support.data import ROOT
 
 
 @pytest.fixture
@@ -89,6 +93,36 @@ def test_output_to_a_pipe_is_utf_8_whatever_the_code_page():
         capture_output=True,
     )
     assert done.stdout.decode().strip() == "→"
+
+
+@pytest.mark.parametrize(
+    ("python", "system", "machine", "kernel", "versions"),
+    [
+        ("3.15", "linux", "x86_64", "", []),
+        ("3.13", "darwin", "x86_64", "Version 24.", ["1.23"]),
+        ("3.13", "darwin", "arm64", "Version 22.", ["1.23"]),
+        ("3.13", "darwin", "arm64", "Version 24.", ["1.23", "1.24"]),
+    ],
+)
+def test_onnxruntime_is_asked_for_only_in_versions_that_have_a_wheel(
+    python, system, machine, kernel, versions
+):
+    computer = {
+        "python_version": python,
+        "sys_platform": system,
+        "platform_machine": machine,
+        "platform_version": kernel,
+    }
+    listed = map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+    asked = [each for each in listed if each.name == "onnxruntime" and each.marker.evaluate(computer)]
+    assert [version for each in asked for version in each.specifier.filter(["1.23", "1.24"])] == versions
+
+
+def test_prepare_venv_finds_python_where_windows_has_it(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "win32")
+        script = runpy.run_path(str(ROOT / "scripts" / "prepare-venv"))
+    assert script["PYTHON"] == ROOT / ".venv" / "Scripts" / "python.exe"
 
 
 def written(client, home, **fields):
