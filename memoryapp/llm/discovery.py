@@ -3,6 +3,7 @@
 import threading
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urlencode
 
 import httpx2
 
@@ -53,15 +54,21 @@ def loaded_traits(
 ) -> Traits | None:
     """For a server that picks a window each time it loads a model; None for any other.
 
-    `load` has Ollama load the model as a call would. It cuts what does not fit without a word, so its
-    window has to be known beforehand.
+    `load` has the server load the model as a call would. Ollama cuts what does not fit without a word, so
+    its window has to be known beforehand.
     """
     if endpoint.api != "openai" or endpoint.known_provider:
         return None
     root = endpoint.url.removesuffix("/v1")
     for path, read in (("/props", _llama_cpp), ("/api/ps", _ollama), ("/api/v0/models", _lm_studio)):
         try:
-            traits = read(as_dict(_ask(endpoint, root + path, _PROBE_SECONDS)), model)
+            page = as_dict(_ask(endpoint, root + path, _PROBE_SECONDS))
+            if page.get("role") == "router":
+                # llama.cpp with several models. Asking about one loads it, unless we say not to.
+                query = urlencode({"model": model} | ({} if load else {"autoload": "false"}))
+                seconds = _LOAD_SECONDS if load else _PROBE_SECONDS
+                page = as_dict(_ask(endpoint, f"{root}{path}?{query}", seconds, cancel=cancel))
+            traits = read(page, model)
             if traits and load and read is _ollama:
                 with suppress(ModelError):  # The call itself will say what is wrong.
                     _ask(endpoint, f"{root}/api/generate", _LOAD_SECONDS, {"model": model}, cancel)

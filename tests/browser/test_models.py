@@ -38,6 +38,23 @@ def test_connecting_a_server_with_a_wrong_key_first(page, memory, model_server):
     assert active_model(memory) is None
 
 
+def test_tools_are_unticked_when_the_test_shows_that_the_server_drops_them(page, model_server):
+    model_server.pages["/props"] = {
+        "default_generation_settings": {"n_ctx": 4096},
+        "chat_template_caps": {"supports_tools": False},
+    }
+    page.goto("/settings/models/")
+    page.get_by_role("button", name="llama.cpp").click()
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("Address").fill(model_server.origin)
+    dialog.get_by_label("Model", exact=True).fill("scripted")
+    expect(dialog.get_by_label("It can call tools")).to_be_checked()
+    dialog.get_by_role("button", name="Test connection").click()
+    expect(dialog.get_by_role("status")).to_contain_text("It can't call tools")
+    expect(dialog.get_by_label("It can call tools")).not_to_be_checked()
+    expect(dialog.get_by_label("Use it to learn")).to_be_checked()
+
+
 @pytest.mark.real_model
 def test_a_new_user_with_no_key_gets_a_real_answer_without_leaving_the_browser(tiny_model, page):
     page.goto("/chat/")

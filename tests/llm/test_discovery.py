@@ -1,6 +1,6 @@
 import pytest
 
-from memoryapp.llm.discovery import discover, list_models
+from memoryapp.llm.discovery import discover, list_models, loaded_traits
 from memoryapp.llm.endpoint import Endpoint
 from memoryapp.llm.types import ModelError, Traits
 
@@ -42,3 +42,10 @@ def test_a_page_that_is_no_model_list_says_so(model_server):
     model_server.pages["/v1/models"] = {"welcome": True}
     with pytest.raises(ModelError, match="not as a model server"):
         list_models(Endpoint("openai", model_server.url()))
+
+
+@pytest.mark.parametrize(("load", "query"), [(True, "model=a+b"), (False, "model=a+b&autoload=false")])
+def test_llama_cpp_with_several_models_is_asked_about_ours(model_server, load, query):
+    model_server.pages["/props"] = LLAMA_CPP | {"role": "router"}
+    assert loaded_traits(Endpoint("openai", model_server.url()), "a b", load=load) == Traits(4096, False)
+    assert model_server.lookups[-1].path == f"/props?{query}"

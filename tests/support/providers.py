@@ -156,7 +156,8 @@ class OpenRouter(ChatCompletions):
         # OpenRouter's "Structured Outputs": a model without them fails the request.
         if _wants_schema(request):
             yield refused("Provider returned error")
-        # OpenRouter's "Reasoning Tokens": the blocks come back in order and unmodified.
+        # OpenRouter's "Reasoning Tokens": the blocks come back in order and unmodified. Its own client,
+        # ai-sdk-provider's src/chat/index.ts, shows how they are put together from a stream.
         for message in _answers(_this_turn(request.body["messages"])):
             for call in message.get("tool_calls", []):
                 if message.get("reasoning_details") != self.given.get(call["id"]):

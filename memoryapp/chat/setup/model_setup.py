@@ -156,6 +156,9 @@ def try_connection(*, memory: Memory, row: ModelConnection) -> Trial:
             result.tool_use = _try_model(row, tools_for(memory) if row.supports_tools else [])
             result.answered = True
             result.traits = discover(endpoint, row.model) if endpoint else Traits()
+            # llama.cpp drops the tools without a word, where the model's template has no place for them.
+            if result.tool_use == ToolUse.IGNORED and result.traits.supports_tools is False:
+                result.tool_use = ToolUse.REFUSED
     except ModelError as error:
         result.error = error.message
     return result

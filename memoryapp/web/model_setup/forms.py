@@ -83,6 +83,9 @@ class ModelForm(ServerFields):
         self.fields["model"].widget = forms.Select(choices=prompt + [(name, name) for name in names])
         self["model"].help_text = ""
 
+    def untick_tools(self) -> None:
+        self.data = {name: value for name, value in self.data.items() if name != "supports_tools"}
+
 
 class LocalModelForm(forms.Form):
     model = forms.CharField(

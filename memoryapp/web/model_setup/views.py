@@ -9,6 +9,7 @@ from memoryapp.chat.setup import model_setup
 from memoryapp.chat.setup.connections import active_connection, discover_traits, name_of
 from memoryapp.chat.setup.providers import PRESETS
 from memoryapp.errors import Code, Refusal
+from memoryapp.llm.trial import ToolUse
 from memoryapp.models import Api, ModelConnection
 from memoryapp.web.access import PageRequest
 from memoryapp.web.model_setup.forms import LocalModelForm, ModelForm
@@ -70,6 +71,8 @@ def _editor(request: PageRequest, row: ModelConnection, heading: str) -> HttpRes
             trial = model_setup.try_connection(memory=request.memory, row=row)
             if trial.models:
                 form.offer(trial.models)
+            if trial.tool_use == ToolUse.REFUSED:
+                form.untick_tools()
         except Refusal as refusal:
             add_refusal(form, refusal)
     if (
