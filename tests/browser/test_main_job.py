@@ -1,12 +1,18 @@
-"""Save, approve, recall and inspect, against the real command on an empty home folder."""
+"""The main job: against the real command on an empty home folder, and against each provider's stand-in."""
+
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
+from memoryapp.memory.agents.proposals import waiting_proposals
 from tests.support.app import App
-from tests.support.chat_pages import say, send, signed_in, thread, wait_for_end
-from tests.support.chats import remembers
+from tests.support.chat_pages import choose_from_menu, say, send, signed_in, thread, wait_for_end
+from tests.support.chats import is_summary_request, remembers
+from tests.support.learning import found, reply, work
 from tests.support.model_server import Answer
+from tests.support.providers import PROVIDERS
+from tests.support.talk import configure
 
 CATEGORY = "RNA-seq methods"
 NOTE = "count undetected genes apart from detected ones; together they make 27,179 per sample."
@@ -130,3 +136,53 @@ def test_a_note_is_saved_approved_recalled_and_inspected(browser, app, api_name,
         page.get_by_role("switch", name="Use Memory").click()
         expect(page.get_by_role("button", name="Switch on")).to_be_visible()
         assert not request_holds_the_note(ask_in_new_chat(page, "Zebrafish"))
+
+
+def connect(page, preset, model_server):
+    page.goto("/settings/models/")
+    page.locator(f"#preset-{preset}").click()
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("Address").fill(model_server.url(model_server.provider.api))
+    dialog.get_by_label("API key").fill("made-up-key")
+    dialog.get_by_label("Model", exact=True).fill(f"{preset}-model")
+    model_server.script(Answer(calls=[("check_connection", {"word": "hello"})], reasoning="A test."), "OK.")
+    dialog.get_by_role("button", name="Test connection").click()
+    expect(dialog).to_contain_text("It called a tool and took its result.", timeout=ANSWER_MS)
+    dialog.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("In use")).to_be_visible()
+
+
+@pytest.mark.parametrize("preset", PROVIDERS)
+def test_the_main_job_through_each_preset(page, memory, model_server, preset):
+    configure(memory, saves="ask")
+    model_server.provider = PROVIDERS[preset]()
+    connect(page, preset, model_server)
+
+    page.goto("/chat/")
+    asked = f"Remember this: {NOTE}"
+    model_server.script(replace(remembers(NOTE, quote=asked), reasoning="They want it kept."), "Saved.")
+    send(page, asked)
+    page.get_by_role("button", name="Allow once").click()
+    expect(thread(page).locator(".chat-answer")).to_contain_text("Saved.")
+    wait_for_end(page)
+
+    say(page, "I prefer bar charts. " + "Here is the run log. " * 80)
+    model_server.script("They talked about genes.")
+    choose_from_menu(page, "composer", "Compact")
+    expect(page.get_by_role("button", name="View compaction summary")).to_be_visible()
+    assert is_summary_request(model_server.requests[-1])
+    wait_for_end(page)
+
+    model_server.script(reply(found("Prefers bar charts.", "I prefer bar charts.")))
+    choose_from_menu(page, "chat", "Learn now")
+    expect(thread(page)).to_contain_text("Reading this chat")
+    work()
+    expect(page.get_by_role("link", name="1 note proposed")).to_be_visible()
+    assert [proposal.text for proposal in waiting_proposals(memory)] == ["Prefers bar charts."]
+
+    page.goto("/chat/")
+    say(page, QUESTION)
+    expect(page.get_by_role("link", name="1 memory sent")).to_be_visible()
+    assert NOTE in model_server.requests[-1].text
+    # Only a schema is ever refused, and only once.
+    assert len(model_server.refusals) == (preset in ("deepseek", "openrouter"))
