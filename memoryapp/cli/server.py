@@ -69,7 +69,12 @@ def _load(config: uvicorn.Config) -> None:
     import_module(settings.ROOT_URLCONF)
     # What is loaded stays for good, so the collector need never look at it again.
     gc.freeze()
+    # Each full collection stops every request, and by default a large import sets off a dozen.
+    gc.set_threshold(20_000)
     gc.enable()
+    # A request lets go of the interpreter at every query. Beside a busy thread, such as one reading a large
+    # import, it would wait the default 5 ms each time to get it back.
+    sys.setswitchinterval(0.0002)
 
 
 class _Server(uvicorn.Server):

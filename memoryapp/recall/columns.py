@@ -42,7 +42,9 @@ class Column:
 
 def largest(values: Floats, among: Flags, limit: int) -> Slots:
     """The slots with the largest values, largest first. Of equals, the newer note comes first."""
-    slots = np.flatnonzero(among)
+    # Most slots score nothing.
+    scoring = among & (values > 0)
+    slots = np.flatnonzero(scoring if np.count_nonzero(scoring) >= limit else among)
     negated = -values[slots]
     if 0 < limit < len(slots):
         near = negated <= np.partition(negated, limit - 1)[limit - 1]

@@ -42,6 +42,10 @@ class Entry(NamedTuple):
         embedded = f"{self.wording}\0{self.use_when}" if self.use_when else self.wording
         return hashlib.blake2b(embedded.encode(), digest_size=8).hexdigest()
 
+    def reads_as(self, other: "Entry") -> bool:
+        is_unchanged = (self.title, self.text, self.use_when) == (other.title, other.text, other.use_when)
+        return is_unchanged or self.digest == other.digest
+
 
 class MemoryState(NamedTuple):
     revision: int
@@ -51,12 +55,14 @@ class MemoryState(NamedTuple):
     index_enabled: bool
 
 
+_STATES = Memory.objects.values_list(*MemoryState._fields)
+
+
 def current_state(memory: Memory) -> MemoryState:
     """The memory's row as it is now, since the caller's copy may be a whole turn old."""
-    row = Memory.objects.filter(pk=memory.pk).values_list(*MemoryState._fields).first()
-    if row is None:
-        raise Refusal(Code.NOT_FOUND, "This memory no longer exists.")
-    return MemoryState(*row)
+    for row in _STATES.filter(pk=memory.pk):
+        return MemoryState(*row)
+    raise Refusal(Code.NOT_FOUND, "This memory no longer exists.")
 
 
 def entries_changed(memory: Memory, *, since: int) -> list[Entry]:

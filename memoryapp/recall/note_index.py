@@ -257,7 +257,7 @@ class NoteIndex:
 
     def _put(self, entry: Entry) -> None:
         slot = self.slots.get(entry.id)
-        if slot is not None and self.entry(slot).digest != entry.digest:
+        if slot is not None and not self.entry(slot).reads_as(entry):
             self._held.values[slot] = self._live.values[slot] = False
             self.entries[slot] = None
             self._backlog.pop(slot, None)

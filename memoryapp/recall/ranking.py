@@ -14,7 +14,6 @@ from memoryapp.recall.columns import Flags, Floats, largest
 from memoryapp.recall.keywords import KeywordScores
 from memoryapp.recall.note_index import NoteIndex
 from memoryapp.recall.queries import Query
-from memoryapp.recall.vectors import VectorIndex
 
 # Rank. These were fitted on four of the five stores in each public set.
 QUICK_KEYWORDS = 0.25
@@ -154,7 +153,7 @@ def _score_one(index: NoteIndex, query: Query, among: Flags, limit: int) -> Scor
     words = keywords.share + keywords.identified
     cosines = vectors.cosines(query.reading.vector, among=among, head_start=QUICK_KEYWORDS * words)
     centred = vectors.centred(cosines, query.reading.vector)
-    meaning, evidence = _by_note(vectors, centred), _by_note(vectors, cosines)
+    meaning, evidence = vectors.by_note(centred), vectors.by_note(cosines)
     values = meaning + QUICK_KEYWORDS * words
 
     covered = np.minimum(keywords.evidence, 1)
@@ -195,9 +194,3 @@ def _by_keywords(query: Query, keywords: KeywordScores, among: Flags, notes: int
     by_words = CONFIDENCE_KEYWORDS_ALONE * np.minimum(keywords.evidence, 1) * query.has_subject
     confidence = np.maximum(by_words, np.float32(CONFIDENT_BEST) * keywords.identified)
     return Scores(values, keywords.evidence, relevant, confidence)
-
-
-def _by_note(vectors: VectorIndex, by_row: Floats) -> Floats:
-    """The text and the Use when line count half each."""
-    text = vectors.by_text(by_row)
-    return (text + vectors.by_use_when(by_row, otherwise=text)) / 2

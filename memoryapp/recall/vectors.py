@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,13 @@ class _Centring:
     mean: Floats
     along_mean: Floats
     inverse_length: Floats
+
+
+class Cosines(NamedTuple):
+    """Of the rows that were compared. The others count as zero."""
+
+    rows: Slots
+    values: Floats
 
 
 class VectorIndex:
@@ -72,15 +80,14 @@ class VectorIndex:
             self._has_use_when.values[slot], self._is_text.values[-1] = True, False
         vars(self).pop("_centring", None)
 
-    def cosines(self, vector: Floats, *, among: Flags, head_start: Floats) -> Floats:
-        """With each row. In a large store, rows that are plainly far off get zero.
+    def cosines(self, vector: Floats, *, among: Flags, head_start: Floats) -> Cosines:
+        """In a large store, rows that are plainly far off are left out.
 
         `head_start` is what each slot's keywords will add to its cosine.
         """
         rows = self._rows.values
         if len(rows) <= EXACT_ROWS:
-            cosines: Floats = rows @ vector
-            return cosines
+            return Cosines(np.arange(len(rows)), rows @ vector)
         # The share of signs in which two vectors differ estimates the angle between them.
         signs = _sign_words((vector - self._centring.mean)[None])
         differing = np.bitwise_count(self._row_signs ^ signs).sum(axis=0, dtype=np.uint16)
@@ -95,31 +102,27 @@ class VectorIndex:
         # A note with a Use when line is scored on both, so each brings the other.
         paired = owners[near][self._has_use_when.values[owners[near]]]
         near = np.concatenate([near, self._first_row.values[paired], self._use_when_rows(paired)])
-        cosines = np.zeros(len(rows), np.float32)
-        cosines[near] = rows[near] @ vector
-        return cosines
+        return Cosines(near, rows[near] @ vector)
 
-    def centred(self, cosines: Floats, vector: Floats) -> Floats:
+    def centred(self, cosines: Cosines, vector: Floats) -> Cosines:
         """The same cosines with the mean subtracted on both sides, without a second pass over the rows."""
-        mean = self._centring.mean
-        offset = vector - mean
+        centring, rows = self._centring, cosines.rows
+        offset = vector - centring.mean
         scale = 1 / max(math.sqrt(offset @ offset), 0.1)
-        return (
-            (cosines - self._centring.along_mean - float(offset @ mean))
-            * self._centring.inverse_length
-            * scale
-        )
+        values = cosines.values - centring.along_mean[rows] - float(offset @ centring.mean)
+        return Cosines(rows, values * centring.inverse_length[rows] * scale)
 
-    def by_text(self, by_row: Floats) -> Floats:
+    def by_text(self, cosines: Cosines) -> Floats:
         """For each slot: its text's best passage, or zero while it has none."""
-        best = np.zeros(len(self._first_row), np.float32)
-        np.maximum.at(best, self._owners.values, by_row * self._is_text.values)
+        best, rows = np.zeros(len(self._first_row), np.float32), cosines.rows
+        np.maximum.at(best, self._owners.values[rows], cosines.values * self._is_text.values[rows])
         return best
 
-    def by_use_when(self, by_row: Floats, *, otherwise: Floats) -> Floats:
-        """For each slot: its Use when line, where it has one."""
-        slots, values = np.flatnonzero(self._has_use_when.values), otherwise.copy()
-        values[slots] = by_row[self._use_when_rows(slots)]
+    def by_note(self, cosines: Cosines) -> Floats:
+        """For each slot: its text and its Use when line, where it has one, count half each."""
+        values, is_use_when = self.by_text(cosines), ~self._is_text.values[cosines.rows]
+        slots = self._owners.values[cosines.rows[is_use_when]]
+        values[slots] = (values[slots] + cosines.values[is_use_when]) / 2
         return values
 
     def opening(self, slot: int) -> Floats | None:
@@ -133,7 +136,9 @@ class VectorIndex:
     def embedded(self, slots: Slots) -> Slots:
         return slots[self._row_count.values[slots] > 0]
 
-    def best_rows(self, slots: Slots, by_row: Floats) -> Slots:
+    def best_rows(self, slots: Slots, cosines: Cosines) -> Slots:
+        by_row = np.zeros(len(self), np.float32)
+        by_row[cosines.rows] = cosines.values
         rows: Slots = self._first_row.values[slots]
         counts = self._row_count.values[slots] + self._has_use_when.values[slots]
         for place in np.flatnonzero(counts > 1).tolist():

@@ -141,6 +141,10 @@ def phases(app, pages, notes):
         assert live() == 0
 
     note = app.api.post("/notes", json={"text": SECRET}).json()
+    # Idle means that Review, too, has been through the first import.
+    unreviewed = "SELECT count(*) FROM memoryapp_note WHERE revision > "
+    unreviewed += "(SELECT coalesce(max(revision), -1) FROM memoryapp_reviewprogress)"
+    wait_until(lambda: not query(unreviewed), seconds=3_600)
     yield from {"idle": lambda: time.sleep(15), "import": import_, "erase": erase}.items()
     assert query("SELECT count(*) FROM memoryapp_part WHERE text LIKE '%quokka%'") == 0
     yield "Clear all", clear_all
