@@ -12,6 +12,7 @@ from memoryapp.text import one_line, shorten
 
 OPEN = "<saved-memory>"
 CLOSE = "</saved-memory>"
+INDEX_OPEN = "<note-index>"
 PREAMBLE = (
     "The user's saved preferences and facts, dated where known. Use those that apply. "
     "Where one conflicts with the user's current message, the message wins."
@@ -57,7 +58,7 @@ class Index(NamedTuple):
         """A line a note, each opening with its id, so that no title can pass for anything else."""
         if not self.titles:
             return ""
-        lines = ["<note-index>", INDEX_PREAMBLE if self.is_first else INDEX_ADDITIONS]
+        lines = [INDEX_OPEN, INDEX_PREAMBLE if self.is_first else INDEX_ADDITIONS]
         for category, titles in groupby(sorted(self.titles, key=_category), key=_category):
             lines += [f"In the category {escape(one_line(category))}:"] if category else []
             lines += (f"{short_id(each.id)} {escape(shorten(each.title, _LISTED_LENGTH))}" for each in titles)

@@ -5,6 +5,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from memoryapp.context.records import conversation_for
+from memoryapp.formats.memory_block import Index, Title, render
 from memoryapp.formats.sessions import detecting
 from memoryapp.memory.projects import add_project
 from memoryapp.web.inspector.heading import Heading
@@ -142,6 +143,15 @@ def test_a_long_history_is_paged_and_takes_no_more_queries(memory, owner_client)
     assert "All 120 calls, each bar the largest of 2" in page
     address = f"/inspector/{memory.conversations.get(external_id='120').pk}/?zoom=1"
     assert "73–120 of 120 calls" in words_on(owner_client.get(address))
+
+
+def test_a_block_that_holds_the_index_is_named_for_it(memory, conversation, read):
+    sent, listed = save(memory, "Use tabs"), save(memory, "Ship on Fridays")
+    block = render([sent], index=Index([Title(listed.pk, listed.title, "")], is_first=True))
+    record_call(conversation, [user(block), user(render([listed]))], reported=500)
+    page = read()
+    assert page.count("The index, with the block around it") == 1
+    assert page.count("The block around the notes") == 1
 
 
 def test_a_follower_gets_the_page_only_when_it_changed(conversation, owner_client):

@@ -11,6 +11,7 @@ from django.db.models.functions import Left
 
 from memoryapp.context.logs.copies import notes_in_copy
 from memoryapp.formats.loose import as_text
+from memoryapp.formats.memory_block import INDEX_OPEN
 from memoryapp.formats.wire.blocks import Kind, ToolCall
 from memoryapp.formats.wire.pieces import NOTE
 from memoryapp.models import Conversation, Part, Slice
@@ -62,6 +63,8 @@ def items_for(conversation: Conversation, numbers: Iterable[int]) -> list[Item]:
         label = (
             titles.get(part.name, "A note that is no longer here") if part.kind == NOTE else part_label(part)
         )
+        if part.slice == Slice.MEMORY and part.kind != NOTE and INDEX_OPEN in part.start:
+            label = "The index, with the block around it"
         preview = "" if is_named else shorten(part.start, _PREVIEW_LENGTH)
         items.append(Item(part.number, label, preview, part.tokens, colour(part.slice)))
     return items
