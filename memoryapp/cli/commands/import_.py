@@ -1,3 +1,4 @@
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -41,6 +42,7 @@ def command(
     from memoryapp.memory.importing.planning import plan_import, report
     from memoryapp.memory.importing.previews import draft_preview, settle_dates
     from memoryapp.memory.importing.saving import save_import
+    from memoryapp.memory.importing.scopes import GLOBAL
 
     if undo and not source and not dry_run:
         _undo_latest(memory, as_json=as_json)
@@ -51,6 +53,8 @@ def command(
         project = str(Path(project).expanduser().absolute())
     label = "Standard input" if source == "-" else Path(source).absolute().name
     preview, rows = draft_preview(memory=memory, reading=_read(source), label=label, project_path=project)
+    if source != "-" and [group["target"] for group in preview.groups] == [GLOBAL]:
+        preview.warnings = [*preview.warnings, *_if_from_a_repository(Path(source).resolve())]
     if dates:
         settle_dates(rows=rows, order=dates)
     plan = (
@@ -65,6 +69,18 @@ def command(
         say(f"Warning: {warning}", err=True)
     if plan.ambiguous_date:
         say(f"To read dates like {plan.ambiguous_date}, use --dates day-first or month-first.", err=True)
+
+
+def _if_from_a_repository(source: Path) -> list[str]:
+    from memoryapp.formats.repositories import checkout_of
+
+    checkout = checkout_of(source if source.is_dir() else source.parent)
+    if checkout is None or checkout == Path.home():
+        return []
+    return [
+        f"These notes are Global, so every project gets them. To keep them to {checkout.name}, import them "
+        f"with --project {shlex.quote(str(checkout))} instead. --undo takes an import back."
+    ]
 
 
 def _read(source: str) -> "Reading":

@@ -26,6 +26,13 @@ ARCHIVE_BYTES = 1024 * MEGABYTE
 UNPACKED_BYTES = 256 * MEGABYTE
 MAX_FILES = 50_000
 MAX_ARCHIVE_DEPTH = 3
+ONLY_INSTRUCTIONS = (
+    "This is a repository, so only its instructions for agents were read. Name any other file or folder."
+)
+_INSTRUCTION_FILES = (
+    *("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".cursorrules"),
+    *(".claude/CLAUDE.md", ".claude/rules/**/*.md", ".cursor/rules/**/*.md*"),
+)
 
 _CLUTTER = {".git", "__MACOSX", ".DS_Store", "Thumbs.db", ".obsidian", ".trash", "node_modules", ".memoryapp"}
 _OFFICE_MARKS = {"[Content_Types].xml", "mimetype"}
@@ -48,7 +55,12 @@ def read_bytes(data: bytes, name: str = "") -> Reading:
 def read_path(path: Path) -> Reading:
     if not path.is_dir():
         return read_sources([_file_at(path.absolute())])
-    return finish(_Reader().many(_files_under(path.resolve()), depth=0))
+    folder = path.resolve()
+    instructions = _instruction_files(folder) if (folder / ".git").exists() else []
+    reading = _Reader().many(instructions or _files_under(folder), depth=0)
+    if instructions:
+        reading.warn(ONLY_INSTRUCTIONS)
+    return finish(reading)
 
 
 def read_sources(sources: list[Source]) -> Reading:
@@ -194,6 +206,12 @@ def _combined(whole: Reading, parts: list[Reading]) -> Reading:
 
 def _file_at(path: Path, size: int = 0) -> Source:
     return Source(path.as_posix(), lambda: path.open("rb"), size)
+
+
+def _instruction_files(repository: Path) -> list[Source]:
+    """Its code, and the secrets in its .env, must not become notes."""
+    paths = (path for pattern in _INSTRUCTION_FILES for path in repository.glob(pattern))
+    return [_file_at(path, path.stat().st_size) for path in paths if path.is_file()]
 
 
 def _files_under(folder: Path) -> Iterator[Source]:
