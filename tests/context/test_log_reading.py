@@ -277,3 +277,9 @@ def test_a_relays_calls_seen_by_the_gateway_and_the_log_count_once(memory, sessi
 def test_a_figure_that_is_no_count_is_reported(memory, log):
     (problem,) = figures_of(memory, log)["problems"]
     assert "is not a count of tokens" in problem["reason"]
+
+
+def test_a_status_line_shown_to_the_user_is_not_counted_as_context(memory):
+    status = {"type": "hook_system_message", "content": "memoryapp: Recalled 4 notes."}
+    add_log(memory, [Claude.user("hi"), Claude.line("attachment", attachment=status)])
+    assert [record.text for record in memory.conversations.get().records.all()] == ["hi"]

@@ -19,6 +19,8 @@ _KNOWN = {
 }
 # These repeat what the request's own line holds.
 _BOOKKEEPING = ("prompt_snapshot", "deferred_tools_record")
+# Shown in the terminal, and not sent to the model.
+_FOR_THE_USER = "hook_system_message"
 
 
 def attachment_events(entry: Json, thread: str) -> list[Event]:
@@ -30,7 +32,7 @@ def attachment_events(entry: Json, thread: str) -> list[Event]:
 
 def _blocks(attachment: Json, sent: str) -> list[Block]:
     kind = as_text(attachment.get("type"))
-    if kind in _BOOKKEEPING:
+    if kind in _BOOKKEEPING or (kind == _FOR_THE_USER and not sent):
         return []
     if kind in ("hook_additional_context", "hook_success"):
         # A hook_success holds plain output only: JSON output gets a hook_additional_context line.
