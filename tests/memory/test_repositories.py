@@ -220,7 +220,7 @@ def test_the_page_offers_to_re_point_and_to_merge(memory, owner_client, shop, tm
     lost = add_project(memory=memory, path=str(tmp_path / "gone"))
     merge_url = f"/memory/projects/{shop.pk}/merge/{twin.pk}/"
 
-    assert "Re-point" in owner_client.get(f"/memory/?project={lost.pk}").text
+    assert "Change folder" in owner_client.get(f"/memory/?project={lost.pk}").text
     assert merge_url in owner_client.get(f"/memory/?project={shop.pk}").text
     owner_client.post(merge_url)
     fields = {

@@ -93,6 +93,11 @@ class Overview:
         """Nothing is saved yet, and this is the page's first view."""
         return not self._counts.by_project.total() and self.place == Place()
 
+    @property
+    def notes_elsewhere(self) -> Row | None:
+        """The page opens on Global, while a coding agent's first note usually goes to a project."""
+        return self.project_tab if self.place == Place() and self.project_tab.count else None
+
     @cached_property
     def has_agents(self) -> bool:
         return self.memory.agents.filter(is_builtin=False, revoked_at=None).exclude(role=Role.OWNER).exists()

@@ -184,6 +184,8 @@ def test_empty_views_say_what_to_do(pages, memory):
     assert "No deleted notes" in pages.get("memory", show="deleted").text
     pages.post("project-new", name="Kiln")
     assert "No notes in this project yet" in pages.get("memory", project="first").text
+    save(memory, "Fire at cone six.", project=memory.projects.get())
+    assert "Show 1 note in Kiln" in pages.get("memory").text
 
 
 def test_the_page_says_where_notes_are_and_where_they_go(pages, settings):
