@@ -23,6 +23,10 @@ class Batch(PublicModel):
     class Meta:
         verbose_name_plural = "batches"
 
+    def ending(self) -> str:
+        """Why it has no Undo. Erasing everything closes each batch too."""
+        return "Undone" if self.changes.filter(note__erased_at=None).exists() else "Erased"
+
 
 class Change(PublicModel):
     class Action(models.TextChoices):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from uuid import NAMESPACE_OID, UUID, uuid5
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from memoryapp.errors import Code, Refusal
@@ -30,7 +30,11 @@ def open_items(memory: Memory) -> QuerySet[ReviewItem]:
     """The costliest first."""
     # Removing a project does not change its notes.
     shelved = Note.objects.filter(project__in=memory.projects.exclude(removed_at=None))
-    return memory.review_items.filter(dismissed=False).exclude(note__in=shelved).order_by("-cost", "id")
+    # After a large deletion, the items take a while to catch up.
+    looked_through = ReviewProgress.objects.filter(memory=memory).values("revision")
+    deleted = memory.notes.filter(revision__gt=Subquery(looked_through)).exclude(deleted_at=None)
+    items = memory.review_items.filter(dismissed=False).exclude(note__in=shelved)
+    return items.exclude(note__in=deleted).exclude(older__in=deleted).order_by("-cost", "id")
 
 
 def current_items(memory: Memory) -> QuerySet[ReviewItem]:

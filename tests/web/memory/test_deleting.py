@@ -1,3 +1,4 @@
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ from django.db import connection
 from memoryapp.memory.categories import live_categories, profile_category
 from memoryapp.memory.notes import add_notes, delete_note, edit_note
 from memoryapp.memory.preferences import change_settings
+from tests.support.imports import import_into
 from tests.support.notes import USER, save, text_of
 
 
@@ -133,3 +135,15 @@ def test_after_erasing_no_file_in_the_home_folder_holds_the_text(pages, memory, 
     assert not note.versions.exclude(text="").exists()
     assert pages.get("memory", show="deleted").note_ids == []
     assert files_holding_it() == []
+
+
+def test_after_erasing_everything_nothing_is_to_review_or_said_to_be_undone(pages, memory):
+    import_into(memory, "Has a cat.")
+    save(memory, "On leave", expires_on=date(2020, 1, 10))
+    assert "Review 1" in pages.get("review").text
+
+    pages.post("clear-all", count=2, erase="on")
+
+    assert "Review 0" in pages.get("memory").text
+    for text in (pages.get("activity").text, pages.get("import").text):
+        assert ("Erased" in text, "Undone" in text) == (True, False)
