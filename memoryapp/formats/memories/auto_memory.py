@@ -45,12 +45,15 @@ def read_topic(fields: dict[str, str], body: str, *, whole: bool = False) -> Rea
     if not is_whole:
         reading.absorb(cut_body(body))
     elif text := body.strip() or description:
-        reading.add(ParsedNote(text))
+        reading.add(ParsedNote(text, formerly=[text]))
     else:
         reading.skip(title or ", ".join(fields), "It has frontmatter but no text.")
-    if len(reading.entries) > 1:
-        name_subject(reading.entries, "" if is_section_name(title) else title)
-    elif reading.entries:
+    # With a type, the name is that of one memory. Without, it says who or what the file is about.
+    if (len(reading.entries) > 1 or (title == fields.get("name") and not label)) and not is_section_name(
+        title
+    ):
+        name_subject(reading.entries, title)
+    if len(reading.entries) == 1:
         is_file_name = "title" not in fields and re.fullmatch(r"|[a-z0-9]+([_-][a-z0-9]+)+", title)
         reading.entries[0].title = (is_file_name and description) or title or reading.entries[0].title
     apply_fields(fields, reading)

@@ -151,7 +151,7 @@ class _ListReader:
             numbered = line.is_numbered and not following.is_numbered
             over_list = following.dated or (following.bullet and not following.indent)
             is_lead_in = not (self.has_dates or line.bullet or is_generic(line.text))
-            is_label = is_lead_in or line.text.endswith(":") or (named and following.dated)
+            is_label = line.text.endswith(":") or (named and following.dated) or (is_lead_in and stands_apart)
             if is_label and over_list and (len(words) <= 5 or is_lead_in) and (numbered or not line.bullet):
                 line.shape, line.text = Shape.HEADING, heading_name(line.text)
 

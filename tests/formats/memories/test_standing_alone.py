@@ -101,6 +101,7 @@ def test_an_entitys_steps_stay_in_order(name, steps):
 def test_a_documents_title_and_a_replys_subheading_say_who_it_is_about():
     assert texts_in("# Ada\n## Health\n- Avoids nuts") == ["Ada > Health: Avoids nuts"]
     assert texts_in("---\ntitle: Ada\n---\n- Avoids nuts\n- Sings") == ["Ada: Avoids nuts", "Ada: Sings"]
+    assert texts_in("---\nname: Ada\ndescription: Aunt\n---\nAvoids nuts") == ["Ada: Avoids nuts"]
     assert texts_in("## Projects\n### Tidebook\n[unknown] - Uses Redis") == ["Tidebook: Uses Redis"]
 
 
@@ -260,6 +261,7 @@ def test_a_dated_list_keeps_the_headings_above_its_own():
 def test_a_line_over_bullets_heads_them_without_a_colon():
     text = "About me:\n- Rows\n\nThings to never do\n- Call after ten"
     assert texts_in(text) == ["Rows", "Things to never do: Call after ten"]
+    assert texts_in("- Rows\nSings\n- Has a cat") == ["Rows", "Sings", "Has a cat"]
 
 
 @pytest.mark.parametrize(
