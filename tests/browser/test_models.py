@@ -1,9 +1,12 @@
+import threading
+
 import pytest
 from playwright.sync_api import expect
 
 from memoryapp.chat.setup.connections import active_model
 from tests.support.browser import assert_accessible
 from tests.support.hub import hub as hub
+from tests.support.model_server import Answer
 
 DOWNLOAD_MS = 400_000
 
@@ -49,7 +52,12 @@ def test_tools_are_unticked_when_the_test_shows_that_the_server_drops_them(page,
     dialog.get_by_label("Address").fill(model_server.origin)
     dialog.get_by_label("Model", exact=True).fill("scripted")
     expect(dialog.get_by_label("It can call tools")).to_be_checked()
+    release, waiting = threading.Event(), dialog.get_by_text("Waiting for the server")
+    model_server.script(Answer("All is well.", hold=release))
+    expect(waiting).to_be_hidden()
     dialog.get_by_role("button", name="Test connection").click()
+    expect(waiting).to_be_visible()
+    release.set()
     expect(dialog.get_by_role("status")).to_contain_text("It can't call tools")
     expect(dialog.get_by_label("It can call tools")).not_to_be_checked()
     expect(dialog.get_by_label("Use it to learn")).to_be_checked()
