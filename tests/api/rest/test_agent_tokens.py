@@ -117,3 +117,15 @@ def test_notes_are_filtered_by_agent_and_unknown_parameters_are_named(agent, api
     assert api.get("/notes", agent="x").json() == {"items": [], "count": 0}
     for address in ("/notes", "/projects", "/changes"):
         assert api.get(address, limit=1, agnet="x").json()["ignored"] == ["agnet"]
+
+
+def test_an_edit_of_a_deleted_note_can_be_allowed_as_a_new_one(agent, api, memory):
+    address = f"/notes/{save(memory, 'Use tabs').pk}"
+    replies = [agent.patch(address, {"text": "Use spaces"}), agent.delete(address)]
+    edit, forget = (f"/proposals/{reply.json()['proposal']['id']}/allow" for reply in replies)
+    assert "nothing to save" in api.post(forget, {"as_new": True}).json()["error"]["message"]
+    api.post(forget)
+
+    assert api.post(edit).status_code == 409
+    assert api.post(edit, {"as_new": True}).status_code == 200
+    assert memory.notes.live().get().text == "Use spaces"
