@@ -260,3 +260,16 @@ def test_doctor_names_what_connecting_again_would_add_and_touches_nothing(
     ):
         assert finding in done.stdout
     assert files_in(user_home) == before
+
+
+@pytest.mark.parametrize(
+    ("client", "options"),
+    [("claude-code", "--gateway relay"), ("opencode", "--gateway relay --provider openai")],
+)
+def test_connecting_again_without_the_gateway_says_that_it_ends(connect, memory, client, options):
+    api = "anthropic" if client == "claude-code" else "openai"
+    memory.gateways.create(name="relay", api=api, url="http://127.0.0.1:9/v1")
+    connect(client, "--yes", *options.split())
+
+    assert "This ends" not in connect(client, "--yes", *options.split()).stdout
+    assert f"This ends the set-up with {options}." in connect(client, "--yes").stdout
