@@ -38,3 +38,13 @@ def test_a_repositorys_file_does_not_turn_global_unsaid(shop, tmp_path):
     assert f"--project {shop}" in preview(file)[1]
     assert "Global" not in preview(file, "--project", shop)[1]
     assert "Global" not in preview(file.rename(tmp_path / "notes.md"))[1]
+
+
+def test_code_and_settings_in_a_folder_are_left_out_by_name(shop):
+    (shop / "src" / "cart.py").write_text("# Totals are in cents.\nimport math\n")
+    (shop / "src" / "launch.sh").write_text("npm run start\n")
+    done = CliRunner().invoke(memoryapp, ["import", str(shop), "--dry-run"])
+
+    assert preview(shop)[0] == ["Orders ship on Mondays."]
+    assert all(name in done.output for name in (".env", "cart.py", "launch.sh"))
+    assert preview(shop / "src" / "launch.sh")[0] == ["npm run start"]

@@ -35,6 +35,7 @@ _INSTRUCTION_FILES = (
 )
 
 _CLUTTER = {".git", "__MACOSX", ".DS_Store", "Thumbs.db", ".obsidian", ".trash", "node_modules", ".memoryapp"}
+_PROSE_ENDINGS = {"txt", "text", "md", "markdown", "mdc", "rst", "org", "adoc", "cursorrules", "gz", "zip"}
 _OFFICE_MARKS = {"[Content_Types].xml", "mimetype"}
 _CHATGPT_FILES = {"chat.html", "user.json", "message_feedback.json"}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError, RuntimeError)
@@ -109,6 +110,7 @@ class _Reader:
             name = posixpath.relpath("/" + source.name.lstrip("/"), "/" + common.lstrip("/"))
             try:
                 part = self.one(source, depth)
+                _refuse_code(source.name, part)
             except _OverLimit:
                 raise
             except Refusal as refusal:
@@ -168,6 +170,13 @@ class _Reader:
                 if not member.filename.endswith(("/", "\\"))
             )
             return self.many(members, depth)
+
+
+def _refuse_code(path: str, reading: Reading) -> None:
+    """Any text reads as a list, so among other files, code and .env would become notes."""
+    _, dot, ending = PurePosixPath(path).name.lower().rpartition(".")
+    if reading.format in ("text", "markdown") and dot and ending not in _PROSE_ENDINGS:
+        raise unreadable("It is not named like a file of notes. To import it anyway, choose it alone.")
 
 
 def _refuse_chatgpt_export(names: set[str]) -> None:
