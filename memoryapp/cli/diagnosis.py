@@ -48,7 +48,7 @@ def _own_memory() -> Iterator[Finding]:
         learn_remotes(projects)
         for project in projects:
             if is_lost(project):
-                detail = f"The folder of “{project.name}”, {project.path}, is gone. Re-point the project"
+                detail = f"The folder of “{project.name}”, {project.path}, is gone. Choose Change folder"
             elif project.remote and project.repository in seen:
                 detail = f"“{project.name}” and another project are both {project.repository}. Merge them"
             else:

@@ -127,7 +127,7 @@ class Migration(migrations.Migration):
                     ("unsupported", "The quote does not seem to ask for this."),
                     ("in_doubt", "Your whole sentence may mean something else."),
                     ("too_many", "This agent has changed many notes in a short time."),
-                    ("told", "This note is in your own words."),
+                    ("told", "It would change a note that you wrote or asked for."),
                     ("turned_down", "You deleted or denied something like this before."),
                     ("erased", "You have erased notes since this was said, and it may be one of them."),
                     ("conflict", "It may repeat or contradict a note that you have."),

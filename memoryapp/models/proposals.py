@@ -34,7 +34,7 @@ class Proposal(PublicModel, NoteContent):
         UNSUPPORTED = "unsupported", "The quote does not seem to ask for this."
         IN_DOUBT = "in_doubt", "Your whole sentence may mean something else."
         TOO_MANY = "too_many", "This agent has changed many notes in a short time."
-        TOLD = "told", "This note is in your own words."
+        TOLD = "told", "It would change a note that you wrote or asked for."
         TURNED_DOWN = "turned_down", "You deleted or denied something like this before."
         ERASED = "erased", "You have erased notes since this was said, and it may be one of them."
         CONFLICT = "conflict", "It may repeat or contradict a note that you have."

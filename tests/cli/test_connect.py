@@ -256,7 +256,7 @@ def test_doctor_names_what_connecting_again_would_add_and_touches_nothing(
         "would add the PostToolUse hook.",
         "until you trust them",
         "its own memory",
-        "is gone. Re-point",
+        "is gone. Choose Change folder",
     ):
         assert finding in done.stdout
     assert files_in(user_home) == before
@@ -273,3 +273,9 @@ def test_connecting_again_without_the_gateway_says_that_it_ends(connect, memory,
 
     assert "This ends" not in connect(client, "--yes", *options.split()).stdout
     assert f"This ends the set-up with {options}." in connect(client, "--yes").stdout
+
+
+def test_the_change_is_summed_up_before_the_question(connect):
+    shown = connect("claude-code", typed="n\n").output
+
+    assert "tools to search and save notes, and hooks that recall them.\nMake this change?" in shown

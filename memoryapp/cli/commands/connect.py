@@ -117,7 +117,8 @@ def _set_up(client: Client, options: Options) -> None:
     if (stored.route(paths) and not setup.route) or (SERVER_URL in stored.settings and not url):
         ended = " ".join(stored.options(paths))
         click.secho(f"This ends the set-up with {ended}. To keep it, give that again.", bold=True)
-    if not _confirmed(changes, yes=options.yes):
+    gains = "tools to search and save notes" + ", and hooks that recall them" * client.has_hooks
+    if not _confirmed(changes, f"This gives {client.name} {gains}.", yes=options.yes):
         return
     setup, token = _connect(client, setup, stored, issuer, token)
 
@@ -178,11 +179,12 @@ def _real(changes: Sequence[FileChange]) -> list[FileChange]:
     return [change for change in changes if change.before != change.after]
 
 
-def _confirmed(changes: Sequence[FileChange], *, yes: bool) -> bool:
+def _confirmed(changes: Sequence[FileChange], summary: str, *, yes: bool) -> bool:
     for change in _real(changes):
         client_files.show(change)
     if yes or not _real(changes):
         return True
+    click.echo(f"\n{summary}")
     try:
         if click.confirm("Make this change?"):
             return True
@@ -216,7 +218,7 @@ def _disconnect(client: Client, setup: Setup, stored: Stored, *, yes: bool) -> N
     if not _real(changes) and not stored.settings:
         click.echo(f"{client.name} is not connected.")
         return
-    if not _confirmed(changes, yes=yes):
+    if not _confirmed(changes, f"This takes memoryapp out of {client.name}.", yes=yes):
         return
     _write(_plan(client, setup, stored, remove=True))
     click.echo(f"{client.name} is disconnected. Your notes stay.")
