@@ -22,9 +22,9 @@ from memoryapp.llm.local.runtime import LocalClient
 from memoryapp.llm.local.sources import TINY
 from memoryapp.llm.types import Message, ModelError
 from memoryapp.memory.finding import _OneByOne, finder_for
-from memoryapp.memory.scrubbing import Scrubber
 from memoryapp.recall import status
 from memoryapp.recall.stemming import LANGUAGES, new_stemmer
+from tests.support.clearing import blotted
 from tests.support.data import ROOT
 
 
@@ -62,7 +62,7 @@ def test_without_xllamacpp_no_local_model_is_offered_and_each_place_says_why(mem
 def test_without_ahocorasick_erasing_still_finds_copies(without):
     without("ahocorasick_rs")
     text = "The kiln is fired to cone six on Fridays."
-    assert Scrubber([text]).scrub(f"1: {text}\n2: {text}") == "1: [erased]\n2: [erased]"
+    assert blotted(f"1: {text}\n2: {text}", of=[text]) == "1: [erased]\n2: [erased]"
 
 
 @given(st.lists(st.text("abé", min_size=1, max_size=3), unique=True), st.text("abé", max_size=12))

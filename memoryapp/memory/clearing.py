@@ -37,15 +37,8 @@ def holdings(memory: Memory) -> Holdings:
 
 
 def delete_category(*, category: Category, actor: Actor) -> Batch:
-    return _batch_at_end(start_deleting_category(category=category, actor=actor))
-
-
-def clear_scope(*, memory: Memory, project: Project | None, actor: Actor) -> Batch:
-    return _batch_at_end(start_clearing_scope(memory=memory, project=project, actor=actor))
-
-
-def clear_all(*, memory: Memory, actor: Actor) -> Batch:
-    return _batch_at_end(start_clearing_all(memory=memory, actor=actor))
+    operation = wait_for(start_deleting_category(category=category, actor=actor))
+    return category.memory.batches.get(pk=operation.pk)
 
 
 def start_deleting_category(*, category: Category, actor: Actor) -> Operation:
@@ -140,10 +133,6 @@ def _start(memory: Memory, actor: Actor, **choice: str | None) -> Operation:
             kind=Operation.Kind.CLEAR, plan=plan, count=count, is_long=count > MANY_NOTES
         )
     return start(operation)
-
-
-def _batch_at_end(operation: Operation) -> Batch:
-    return operation.memory.batches.get(pk=wait_for(operation).pk)
 
 
 def _notes_in(memory: Memory, plan: dict[str, Any]) -> QuerySet[Note]:

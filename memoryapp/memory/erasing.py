@@ -51,10 +51,6 @@ def erase_notes(*, memory: Memory, notes: Iterable[Note]) -> int:
     return wait_for(start_erasing(memory=memory, notes=notes)).count
 
 
-def erase_all(*, memory: Memory, actor: Actor) -> int:
-    return wait_for(start_erasing_all(memory=memory, actor=actor)).count
-
-
 def start_erasing(*, memory: Memory, notes: Iterable[Note], also: Sequence[str] = ()) -> Operation:
     """`also` has the keys of the lookalikes that the user chose."""
     ids = [note.pk for note in notes]

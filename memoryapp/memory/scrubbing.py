@@ -93,14 +93,6 @@ class Scrubber:
             if (match := _match_at(plain.text, start, sought))
         ]
 
-    def scrub(self, value: Any) -> Any:
-        """A string, or any JSON value, without the texts."""
-
-        def without(text: str) -> str:
-            return blot(text, [span for match in self.find(text) if match.is_whole for span in match.spans])
-
-        return map_strings(without, value)
-
 
 def map_strings(change: Callable[[str], str], value: Any) -> Any:
     if isinstance(value, str):

@@ -1,8 +1,9 @@
 from memoryapp.memory.categories import add_category, counted_categories, edit_category, profile_category
-from memoryapp.memory.clearing import clear_all, clear_scope, delete_category, holdings, restorable_batches
+from memoryapp.memory.clearing import delete_category, holdings, restorable_batches
 from memoryapp.memory.notes import add_notes, restore_note
 from memoryapp.memory.projects import add_project
 from memoryapp.memory.undo import undo_batch
+from tests.support.clearing import clear_all, clear_scope
 from tests.support.notes import USER, save
 from tests.support.refusals import refused
 

@@ -12,12 +12,12 @@ from memoryapp.memory.agents import writes
 from memoryapp.memory.agents.proposals import allow_proposal
 from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.categories import add_category
-from memoryapp.memory.erasing import erase_all, erase_notes
+from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note, edit_note
-from memoryapp.memory.scrubbing import Scrubber
 from memoryapp.models import StoredReply
 from memoryapp.models.ownership import rows_by_table
 from memoryapp.recall.pipeline import recall
+from tests.support.clearing import blotted, erase_all
 from tests.support.notes import USER, save
 from tests.support.refusals import refused
 from tests.support.talk import Talk
@@ -116,7 +116,7 @@ def test_no_byte_of_the_text_is_left_in_the_home_folder(app):
     ],
 )
 def test_what_counts_as_a_copy(text, scrubbed):
-    assert Scrubber(["test", SECOND]).scrub(text) == scrubbed
+    assert blotted(text, of=["test", SECOND]) == scrubbed
 
 
 @given(text=st.text(st.characters(codec="utf-8")), depth=st.integers(0, 2), ascii_only=st.booleans())
@@ -126,7 +126,7 @@ def test_a_copy_is_found_however_it_was_quoted(text, depth, ascii_only):
     for _ in range(depth):
         copy = json.dumps(copy, ensure_ascii=ascii_only)
 
-    assert "quokka" not in Scrubber([text]).scrub({"parts": [f"before {copy} after"]})["parts"][0]
+    assert "quokka" not in blotted(f"before {copy} after", of=[text])
 
 
 def record_request_with(note, conversation):

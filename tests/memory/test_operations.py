@@ -17,6 +17,7 @@ from memoryapp.memory.importing.previews import discard_preview, draft_preview, 
 from memoryapp.memory.notes import delete_note, edit_note
 from memoryapp.memory.undo import undo_batch
 from memoryapp.models import Operation
+from tests.support.clearing import clear_all
 from tests.support.imports import read
 from tests.support.notes import USER, save
 from tests.support.pages import Pages
@@ -125,7 +126,7 @@ def test_a_killed_clearing_has_changed_nothing_and_is_taken_up_again(memory, mon
     with monkeypatch.context() as patch:
         patch.setattr(clearing, "delete_notes", kill)
         with pytest.raises(Killed):
-            clearing.clear_all(memory=memory, actor=USER)
+            clear_all(memory=memory, actor=USER)
     assert texts(memory) == FACTS
 
     operations.resume_abandoned()

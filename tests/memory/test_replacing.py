@@ -12,7 +12,6 @@ from memoryapp.memory.agents.tools import run_tool
 from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.changes import Actor
-from memoryapp.memory.clearing import clear_all
 from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.exporting import export_json, export_markdown
 from memoryapp.memory.folder import choose_folder, sync_folder
@@ -26,6 +25,7 @@ from memoryapp.memory.undo import undo_change
 from memoryapp.models import Proposal
 from memoryapp.models.agents import builtin_agent
 from memoryapp.recall.pipeline import recall
+from tests.support.clearing import clear_all
 from tests.support.imports import import_into, read
 from tests.support.notes import USER, save, text_of
 from tests.support.pages import Pages

@@ -42,6 +42,7 @@ from memoryapp.models import NoteFile, NoteVersion
 from memoryapp.models.notes import STATE_FIELDS
 from memoryapp.recall.index import drop_cached
 from memoryapp.text import fold, text_key
+from tests.support.clearing import clear_all
 from tests.support.database import migrated_database
 from tests.support.imports import import_into
 from tests.support.notes import USER, text_of
@@ -223,7 +224,7 @@ class Changes(RuleBasedStateMachine):
     def clear_or_restore(self, restore):
         if not restore:
             self.aim_at(self.memory.notes.live())
-            clearing.clear_all(memory=self.memory, actor=USER)
+            clear_all(memory=self.memory, actor=USER)
         elif batch := clearing.restorable_batches(self.memory).first():
             self.aim_at(self.memory.notes.filter(changes__batch=batch))
             self.attempt(undo.undo_batch, batch=batch, actor=USER)

@@ -2,10 +2,10 @@ import pytest
 from django.test import Client
 from django.urls import reverse
 
-from memoryapp.memory.clearing import clear_all
 from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note, edit_note, restore_note
 from memoryapp.templatetags.approvals import change_card, unchanged_card
+from tests.support.clearing import clear_all
 from tests.support.notes import USER, save
 from tests.support.talk import Talk, configure, texts
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.budget import meter
 from memoryapp.memory.categories import add_category, edit_category, live_categories, profile_category
-from memoryapp.memory.clearing import clear_all, delete_category
+from memoryapp.memory.clearing import delete_category
 from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.exporting import export_json, export_markdown
 from memoryapp.memory.importing.planning import report
@@ -20,6 +20,7 @@ from memoryapp.memory.preferences import change_settings
 from memoryapp.memory.projects import add_project, remove_project
 from memoryapp.models import Kind, NoteVersion, Send
 from memoryapp.models.notes import CONTENT_FIELDS
+from tests.support.clearing import clear_all
 from tests.support.imports import import_into
 from tests.support.notes import USER, save, text_of
 from tests.support.refusals import refused

@@ -4,10 +4,10 @@ import pytest
 from django.test import Client
 
 from memoryapp.memory.categories import add_category
-from memoryapp.memory.clearing import clear_scope
 from memoryapp.memory.notes import edit_note
 from memoryapp.memory.projects import add_project
 from memoryapp.web.memory import urls
+from tests.support.clearing import clear_scope
 from tests.support.notes import USER, save
 from tests.support.pages import Pages
 
