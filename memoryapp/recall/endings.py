@@ -8,6 +8,7 @@ import re
 import threading
 from collections import defaultdict
 from functools import lru_cache
+from itertools import filterfalse
 
 from memoryapp.recall.stemming import LANGUAGES, new_stemmer
 from memoryapp.recall.terms import plain
@@ -28,7 +29,7 @@ def foreign_words(text: str) -> frozenset[str]:
     words = _SHORT_WORD.findall(text)
     english = sum(word in ENGLISH_STOP_WORDS for word in words)
     if english > _ENGLISH_SHARE * len(words) and english > sum(word in OTHER_STOP_WORDS for word in words):
-        return frozenset(word for word in _WORD.findall(text) if not word.isascii())
+        return frozenset(() if text.isascii() else filterfalse(str.isascii, _WORD.findall(text)))
     return frozenset(_WORD.findall(text)) - OTHER_STOP_WORDS - ENGLISH_STOP_WORDS
 
 

@@ -98,6 +98,7 @@ class NoteIndex:
             return
         for entry in changed:
             self._put(entry)
+        self._fill_columns([entry for entry in changed if entry.text])
         self._obstacles, self._day = memory.notes.obstacles(), today
         self._category_names = None
         self._scopes = {}
@@ -267,23 +268,24 @@ class NoteIndex:
             del self.slots[entry.id]
         if not entry.text:
             return
-        fields = (
-            (self._held, True),
-            (self._live, entry.deleted_at is None),
-            (self._replaced, entry.replaced_by_id is not None),
-            (self._days, entry.noted_on.toordinal() if entry.noted_on else 0),
-            (self._always, entry.send == Send.ALWAYS),
-            (self._project, self._project_numbers.setdefault(entry.project_id, len(self._project_numbers))),
-        )
         if slot is None:
             self.slots[entry.id] = len(self.entries)
             self._backlog[len(self.entries)] = len(entry.text)
             self.entries.append(entry)
             self.keywords.add(f"{entry.wording}\n{entry.use_when}")
             self._characters += len(entry.title) + len(entry.text)
-            for column, value in fields:
-                column.append(value)
         else:
             self.entries[slot] = entry
-            for column, value in fields:
-                column.values[slot] = value
+
+    def _fill_columns(self, entries: list[Entry]) -> None:
+        slots, numbers = np.array([self.slots[entry.id] for entry in entries], np.intp), self._project_numbers
+        for column, values in (
+            (self._held, [True] * len(entries)),
+            (self._live, [entry.deleted_at is None for entry in entries]),
+            (self._replaced, [entry.replaced_by_id is not None for entry in entries]),
+            (self._days, [entry.noted_on.toordinal() if entry.noted_on else 0 for entry in entries]),
+            (self._always, [entry.send == Send.ALWAYS for entry in entries]),
+            (self._project, [numbers.setdefault(entry.project_id, len(numbers)) for entry in entries]),
+        ):
+            column.extend(np.zeros(len(self.entries) - len(column)))
+            column.values[slots] = values

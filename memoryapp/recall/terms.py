@@ -35,7 +35,7 @@ _per_thread = threading.local()
 
 def plain(text: str) -> str:
     """Without case or accents."""
-    return _without_accents(text).casefold().translate(_PLAIN_LETTERS)
+    return text.lower() if text.isascii() else _without_accents(text).casefold().translate(_PLAIN_LETTERS)
 
 
 def terms_of(text: str) -> list[str]:
@@ -67,8 +67,6 @@ def is_single_ideograph(term: str) -> bool:
 
 
 def _without_accents(text: str) -> str:
-    if text.isascii():
-        return text
     return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
 
 

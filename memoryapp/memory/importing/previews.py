@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date, timedelta
 from functools import cache
-from uuid import UUID
+from uuid import UUID, uuid5
 
 from django.db.models import F, QuerySet
 from django.utils import timezone
@@ -179,6 +179,8 @@ def split_row(*, row: ImportRow, text: str) -> int:
 
 def _row(preview: ImportPreview, position: int, entry: ParsedNote) -> ImportRow:
     return ImportRow(
+        # A random id for each row lets go of the interpreter so often that no other thread gets its turn.
+        id=uuid5(preview.pk, str(position)),
         preview=preview,
         position=position,
         ticked=not entry.doubt,
