@@ -7,6 +7,13 @@ from axe_playwright_python.sync_playwright import Axe
 DESKTOP = {"viewport": {"width": 1440, "height": 900}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 PATIENCE_MS = 20_000
+# Playwright clicks sooner than a person could, before a new page's scripts have run. This makes it wait.
+NO_CLICKS_UNTIL_LOADED = """{
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync("* { pointer-events: none !important }");
+    document.adoptedStyleSheets = [sheet];
+    addEventListener("load", () => sheet.replaceSync(""));
+}"""
 
 
 @contextmanager
@@ -17,6 +24,7 @@ def watched_page(browser, **options):
     """
     context = browser.new_context(**(DESKTOP | options), reduced_motion="reduce")
     context.set_default_timeout(PATIENCE_MS)
+    context.add_init_script(NO_CLICKS_UNTIL_LOADED)
     context.grant_permissions(["clipboard-read", "clipboard-write"])
     problems = []
 
