@@ -9,7 +9,7 @@ from django.db.models import Sum
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats import memory_block
-from memoryapp.models import Memory, Project, Send
+from memoryapp.models import Memory, Project
 from memoryapp.text import estimate_tokens
 
 NEARLY_FULL = 0.85
@@ -46,7 +46,7 @@ class Meter:
 
 def meter(*, memory: Memory, project: Project | None = None) -> Meter:
     own = _tokens_by_scope(memory)
-    notes = memory.notes.sendable().in_reach_of(project).filter(send=Send.ALWAYS)
+    notes = memory.notes.sent_always().in_reach_of(project)
     return Meter(
         global_tokens=own.pop(None, 0),
         project_tokens=own.get(project.pk, 0) if project else 0,
@@ -91,7 +91,7 @@ def guarding_budget(memory: Memory, *, way_out: str = WAY_OUT) -> Iterator[None]
 
 
 def _tokens_by_scope(memory: Memory) -> dict[UUID | None, int]:
-    always = memory.notes.sendable().filter(send=Send.ALWAYS)
+    always = memory.notes.sent_always()
     return dict(always.order_by().values_list("project").annotate(total=Sum("tokens")))
 
 

@@ -161,6 +161,10 @@ class NoteQuerySet(models.QuerySet["Note"]):
         """What recall may send in some chat, while Memory is on."""
         return self.live().filter(*(~obstacle for obstacle in OBSTACLES.values()))
 
+    def sent_always(self) -> "NoteQuerySet":
+        # SQLite uses note_sent_always only where its condition is spelled the same.
+        return self.sendable().filter(send=Send.ALWAYS, enabled=True)
+
     def with_obstacle(self) -> "NoteQuerySet":
         """Adds `obstacle`: why the note is not sendable, or None."""
         return self.annotate(obstacle=_first_obstacle())
