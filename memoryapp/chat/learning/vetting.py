@@ -9,10 +9,10 @@ from memoryapp import limits
 from memoryapp.chat.learning.passages import Passage
 from memoryapp.chat.learning.questions import Candidate
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.secrets import find_secret
 from memoryapp.memory.agents.evidence import Evidence, found_in, stands_in
 from memoryapp.memory.agents.figures import find_figure
 from memoryapp.memory.agents.guards import check_may_write
-from memoryapp.memory.agents.secrets import find_secret
 from memoryapp.memory.agents.types import Caller, Outcome
 from memoryapp.memory.agents.wording import adds_nothing, names_project, share_covered
 from memoryapp.memory.agents.writes import draft_note, submit

@@ -202,7 +202,7 @@ def _fields(memory: "Memory", *, project: str | None, is_global: bool, **given: 
 
 
 def _report(note: "Note", outcome: str, *, as_json: bool) -> None:
-    from memoryapp.memory.agents.secrets import find_secret
+    from memoryapp.formats.secrets import find_secret
 
     if as_json:
         print_json(_as_json(note))

@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from memoryapp.formats.memory_block import split_blocks
 from memoryapp.formats.private import without_private
-from memoryapp.memory.agents.secrets import find_secret
+from memoryapp.formats.secrets import find_secret
 from memoryapp.models import Conversation, Proposal, Record
 from memoryapp.text import CJK, fold, shorten
 

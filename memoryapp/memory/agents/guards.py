@@ -2,8 +2,8 @@
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.private import has_private
+from memoryapp.formats.secrets import find_secret
 from memoryapp.memory.agents.figures import find_figure
-from memoryapp.memory.agents.secrets import find_secret
 from memoryapp.memory.agents.types import Caller, Writer
 from memoryapp.models import Memory, Saves
 

@@ -14,7 +14,7 @@ from memoryapp.formats.memories.dates import DateOrder, settle
 from memoryapp.formats.memories.entries import MAX_ENTRIES, ParsedNote, Reading, too_many_entries
 from memoryapp.formats.memories.finishing import fit
 from memoryapp.formats.memories.splitting import paragraphs
-from memoryapp.memory.agents.secrets import find_secret
+from memoryapp.formats.secrets import find_secret
 from memoryapp.memory.importing.scopes import GLOBAL, NEW, group_at, suggested_group
 from memoryapp.memory.locking import locked
 from memoryapp.memory.projects import current_projects

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST, require_safe
 
 from memoryapp.chat.requests.kept_instructions import check_compaction, choose, find_instruction
-from memoryapp.memory.agents.secrets import find_secret
+from memoryapp.formats.secrets import find_secret
 from memoryapp.memory.changes import Actor
 from memoryapp.memory.notes import add_note
 from memoryapp.models import Compaction, Kind

@@ -7,13 +7,13 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.secrets import find_secret
 from memoryapp.memory.agents.proposals import (
     allow_proposal,
     asked_proposals,
     deny_proposal,
     waiting_proposals,
 )
-from memoryapp.memory.agents.secrets import find_secret
 from memoryapp.memory.agents.types import Outcome
 from memoryapp.memory.notes import get_note
 from memoryapp.models import Proposal, Send

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.agents.secrets import find_secret
+from memoryapp.formats.secrets import find_secret
 from memoryapp.memory.changes import Actor
 from memoryapp.memory.notes import add_note, edit_note
 from memoryapp.memory.validation import CLEANERS

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memoryapp.accounts.tokens import create_token
-from memoryapp.memory.agents.secrets import find_secret
+from memoryapp.formats.secrets import find_secret
 
 # Put together here, so that this file holds nothing that a scanner would take for a key.
 RANDOM = "a1B2c3D4" * 8
