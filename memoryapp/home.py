@@ -1,6 +1,7 @@
 """The folder that holds all data. Hooks import this on every prompt, so its imports stay light."""
 
 import os
+import sys
 from pathlib import Path
 
 
@@ -34,6 +35,26 @@ def write_private(path: Path, content: str) -> None:
         Path(draft).replace(path)
     finally:
         Path(draft).unlink(missing_ok=True)
+
+
+def is_held(lock: Path) -> bool:
+    """Whether a living process has this lock.
+
+    It asks by a shared lock where there are such, so that two who ask don't take each other for its holder.
+    """
+    try:
+        with lock.open("rb") as file:
+            if sys.platform == "win32":
+                import msvcrt
+
+                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+            else:
+                import fcntl
+
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, PermissionError if sys.platform == "win32" else BlockingIOError)
+    return False
 
 
 def secret_key(home: Path) -> str:

@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
+
+from memoryapp.home import is_held
 
 DRAFT_PREFIX = ".memoryapp-"
 # A process id is not enough: containers that share a home may have the same one.
@@ -50,10 +52,7 @@ def _living(home: Path) -> Iterator[Path]:
     for file in sorted(home.glob("running/*-*-*.lock")):
         if file.stem.endswith(TOKEN):
             continue
-        try:
-            with FileLock(file, blocking=False):
-                pass
-        except Timeout:
+        if is_held(file):
             yield file
         else:
             file.unlink(missing_ok=True)

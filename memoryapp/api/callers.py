@@ -9,9 +9,11 @@ from typing import Any
 from django.utils import timezone
 
 from memoryapp.errors import Refusal
+from memoryapp.memory.agents.tools import TOOLS
 from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.locating import locate, project_in
 from memoryapp.models import Agent, AnnouncedCall
+from memoryapp.models.deferred import finish_writes, waiting_writes, write_soon
 from memoryapp.models.transactions import write_transaction
 
 # Long enough for a user to answer the client's own permission prompt.
@@ -44,21 +46,32 @@ def call_digest(tool: str, arguments: Any) -> str:
 
 def announce_call(*, caller: Caller, tool: str, arguments: Any, tool_use_id: str) -> None:
     assert caller.conversation
-    with write_transaction():
-        AnnouncedCall.objects.filter(created_at__lt=timezone.now() - ANNOUNCEMENTS_LAST).delete()
-        caller.agent.announced_calls.create(
-            conversation=caller.conversation,
-            project=caller.project,
-            folder=caller.project_path,
-            remote=caller.project_remote,
-            from_subagent=caller.read_only,
-            tool_use_id=tool_use_id,
-            digest=call_digest(tool, arguments),
-        )
+    write_soon(
+        _save_announcement,
+        agent_id=str(caller.agent.pk),
+        conversation_id=str(caller.conversation.pk),
+        project_id=caller.project and str(caller.project.pk),
+        folder=caller.project_path,
+        remote=caller.project_remote,
+        from_subagent=caller.read_only,
+        tool_use_id=tool_use_id,
+        digest=call_digest(tool, arguments),
+    )
+
+
+def _save_announcement(**fields: Any) -> None:
+    AnnouncedCall.objects.filter(created_at__lt=timezone.now() - ANNOUNCEMENTS_LAST).delete()
+    AnnouncedCall.objects.create(**fields)
 
 
 def announced_call(*, agent: Agent, tool: str, arguments: Any, tool_use_id: str) -> AnnouncedCall | None:
     """What the pre-tool hook said of this call: found by its id, or else the newest with its arguments."""
+    if waiting_writes(_save_announcement):
+        finish_writes()
+    if tool in TOOLS and TOOLS[tool].writes:
+        # Another process may be writing it just now, and a sub-agent's save must not pass for its parent's.
+        with write_transaction():
+            pass
     recent = agent.announced_calls.filter(created_at__gte=timezone.now() - ANNOUNCEMENTS_LAST)
     if tool_use_id:
         found = recent.filter(tool_use_id=tool_use_id)

@@ -13,17 +13,19 @@ from django.db.models import Count, F
 from memoryapp.addresses import live_servers
 from memoryapp.cli.backups import is_sound
 from memoryapp.cli.connection_checks import check_connections
-from memoryapp.cli.launching import refuse_beside_earlier_release
+from memoryapp.cli.launching import check_answers
 from memoryapp.cli.migrating import migrate
 from memoryapp.cli.moving_in import INDEX_BY_HAND, INDEX_EXPLAINED
 from memoryapp.errors import Refusal
 from memoryapp.memory.locating import is_lost, learn_remotes
 from memoryapp.models import Memory, Note
+from memoryapp.models.transactions import can_write
 from memoryapp.platforms import lacking
 from memoryapp.recall.status import keyword_notice, recall_mode
 from memoryapp.text import counted, one_line
 
 LOW_DISK_BYTES = 500 * 2**20
+HELD_SECONDS = 5
 
 
 class Finding(NamedTuple):
@@ -82,6 +84,13 @@ def _database() -> Iterator[Finding]:
         if connection.vendor == "sqlite" and not is_sound(Path(connection.settings_dict["NAME"])):
             yield Finding("database", "problem", "The file is damaged. Run `memoryapp restore` on a backup.")
             return
+        if not can_write(patience=HELD_SECONDS):
+            detail = (
+                f"Another process has held it for over {HELD_SECONDS} seconds, so saves wait. Unless a large "
+                "import is under way, end what has it open, such as a suspended command."
+            )
+            yield Finding("database", "problem", detail)
+            return
         migrate()
         broken = Note.objects.annotate(kept=Count("versions")).exclude(kept=F("version")).count()
         notes = counted(Note.objects.live().count(), "note")
@@ -116,11 +125,13 @@ def packages() -> Iterator[Finding]:
 
 
 def _server() -> Finding:
+    servers = live_servers()
     try:
-        refuse_beside_earlier_release()
+        for server in servers:
+            check_answers(server)
     except Refusal as refusal:
-        return Finding("server", "problem", str(refusal))
-    if servers := live_servers():
+        return Finding("server", "problem", refusal.message)
+    if servers:
         return Finding("server", "ok", f"Running at {servers[0].url}.")
     return Finding(
         "server", "ok", "Not running. `memoryapp open` starts it; `memoryapp autostart on`, at every login."

@@ -1,6 +1,6 @@
 """`memoryapp hook`: hands a coding agent's event to the running server, and prints the answer.
 
-This runs on every prompt, so it loads Django only when no server is running.
+This runs on every prompt, so it loads Django only when no server answers.
 """
 
 import json
@@ -10,15 +10,16 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from http.client import HTTPException
 from urllib.parse import urlsplit
 
 from memoryapp.addresses import live_servers
 from memoryapp.cli import connection
+from memoryapp.cli.reaching import PATIENCE_SECONDS, Unreachable, reach
 from memoryapp.formats.clients.program import CONFIRM_HEADER, CONFIRM_PATH, HOOK_SECONDS
 
 # Below the time that `memoryapp connect` has clients allow a hook.
-TIMEOUT_SECONDS = HOOK_SECONDS - 5
+TIMEOUT_SECONDS = HOOK_SECONDS - PATIENCE_SECONDS - 2
 # Any later, and the client may give up before the hook has confirmed and ended.
 IN_TIME_SECONDS = HOOK_SECONDS - 3
 
@@ -28,10 +29,6 @@ Answer = tuple[bytes, Callable[[], object] | None]
 
 class HookFailed(Exception):
     pass
-
-
-class Unreachable(HookFailed):
-    """No connection was made, so the server has not seen the event."""
 
 
 def main() -> None:
@@ -58,7 +55,10 @@ def run(*, home: str | None, client: str | None) -> None:
         if confirm and time.monotonic() - started < IN_TIME_SECONDS:
             confirm()
     except Exception as error:
-        print(f"memoryapp hook: {error}", file=sys.stderr)
+        from memoryapp.text import printable
+
+        # The client may show it in its terminal.
+        print(printable(f"memoryapp hook: {error}"), file=sys.stderr)
 
 
 def _likely_senders(event: bytes) -> tuple[str, ...]:
@@ -95,18 +95,13 @@ def _ask(url: str, client: str, headers: dict[str, str], event: bytes) -> Answer
 
 
 def _post(url: str, client: str, headers: dict[str, str], event: bytes) -> bytes:
-    """Unlike urllib, http.client uses no proxy and follows no redirect, so the token goes nowhere else."""
-    address = urlsplit(url)
-    kind = HTTPSConnection if address.scheme == "https" else HTTPConnection
     headers = headers | {"Content-Type": "application/json"}
     try:
-        server = kind(address.netloc, timeout=TIMEOUT_SECONDS)
-        server.connect()
-    except (OSError, HTTPException) as error:
-        raise Unreachable(f"The server at {url} cannot be reached: {error}") from error
-    try:
-        with closing(server):
-            server.request("POST", f"{address.path}/hooks/{client}", event, headers)
+        with closing(reach(url)) as server:
+            server.timeout = TIMEOUT_SECONDS
+            if server.sock:
+                server.sock.settimeout(TIMEOUT_SECONDS)
+            server.request("POST", f"{urlsplit(url).path}/hooks/{client}", event, headers)
             response = server.getresponse()
             body = response.read()
     except (OSError, HTTPException) as error:

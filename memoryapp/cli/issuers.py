@@ -12,6 +12,7 @@ from memoryapp.addresses import absolute_url
 from memoryapp.cli import connection
 from memoryapp.cli.hook_client import HookFailed, ask_remote_server
 from memoryapp.cli.proving import PROBE
+from memoryapp.cli.reaching import Unreachable
 from memoryapp.cli.support import set_up
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.catalogue import Client
@@ -89,7 +90,7 @@ class RemoteIssuer:
     def check(self, token: str) -> None:
         try:
             ask_remote_server(self.url, "codex", token, PROBE)
-        except (HookFailed, ValueError) as error:
+        except (HookFailed, Unreachable, ValueError) as error:
             raise Refusal(Code.UNAVAILABLE, str(error)) from error
 
     def can_reuse(self, token: str) -> bool:

@@ -12,13 +12,16 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from memoryapp.addresses import DEFAULT_PORT, Server, live_servers, server_without_lock
+from memoryapp.addresses import DEFAULT_PORT, Server, live_servers
+from memoryapp.cli.reaching import Unreachable, reach
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.program import this_program
 from memoryapp.home import make_home_folder
 
 LOG_FILE = "server.log"
 START_SECONDS = 120
+# Enough for one that has only just started.
+ANSWER_SECONDS = 8
 STOP_SECONDS = 20
 
 
@@ -26,13 +29,15 @@ def serve_command(port: int) -> list[str]:
     return [str(this_program()), "serve", "--unattended", "--port", str(port)]
 
 
-def refuse_beside_earlier_release() -> None:
-    if server := server_without_lock():
+def check_answers(server: Server) -> None:
+    try:
+        reach(server.url, patience=ANSWER_SECONDS).close()
+    except Unreachable as error:
         raise Refusal(
-            Code.CONFLICT,
-            f"An earlier release is still running at {server.url} (process {server.pid}), and can't save "
-            "to the upgraded database. Stop it where you started it, then run `memoryapp open`.",
-        )
+            Code.UNAVAILABLE,
+            f"The server at {server.url} (process {server.pid}) does not answer. It may be suspended, as by "
+            "Ctrl+Z. Resume it with `fg` in its terminal, or end it with `memoryapp stop`.",
+        ) from error
 
 
 def ensure_server(*, port: int | None) -> tuple[Server, bool]:
@@ -40,8 +45,8 @@ def ensure_server(*, port: int | None) -> tuple[Server, bool]:
     home = make_home_folder()
     with FileLock(home / "start.lock"):
         if servers := live_servers():
+            check_answers(servers[0])
             return servers[0], False
-        refuse_beside_earlier_release()
         if port is None:
             port = DEFAULT_PORT if is_free(DEFAULT_PORT) else 0
         log = home / LOG_FILE
@@ -60,12 +65,14 @@ def ensure_server(*, port: int | None) -> tuple[Server, bool]:
 
 
 def stop_servers() -> list[Server]:
-    refuse_beside_earlier_release()
     servers = live_servers()
     for sign in (signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)):
         for server in live_servers():
             with suppress(ProcessLookupError):
                 os.kill(server.pid, sign)
+                if sys.platform != "win32":
+                    # A suspended process acts on no signal until it is resumed.
+                    os.kill(server.pid, signal.SIGCONT)
         if _wait(lambda: not live_servers(), STOP_SECONDS):
             return servers
     raise Refusal(Code.UNAVAILABLE, f"The server (process {servers[0].pid}) does not stop.")

@@ -8,7 +8,7 @@ from pathlib import Path
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS
 
-from memoryapp.addresses import answering_server_url
+from memoryapp.addresses import live_servers
 from memoryapp.cli.databases import copy_rows, sqlite_file
 from memoryapp.errors import Code, Refusal
 from memoryapp.models import NotesFolder
@@ -23,8 +23,9 @@ PATIENCE_SECONDS = 2
 @contextmanager
 def alone_in_home() -> Iterator[None]:
     """A process that lived through a restore would go on with notes that no longer exist."""
-    if url := answering_server_url():
-        raise Refusal(Code.CONFLICT, f"memoryapp is running at {url}. Stop it and its workers, then restore.")
+    for server in live_servers():
+        message = f"memoryapp is running at {server.url}. Stop it with `memoryapp stop`, then restore."
+        raise Refusal(Code.CONFLICT, message)
     with door_closed(settings.HOME):
         join_home(settings.HOME, "restore")
         deadline = time.monotonic() + PATIENCE_SECONDS

@@ -23,6 +23,15 @@ def write_transaction(*, savepoint: bool = True, patience: float | None = None) 
         yield
 
 
+def can_write(*, patience: float) -> bool:
+    """Whether other writers let go of the database within that many seconds."""
+    try:
+        with write_transaction(patience=patience):
+            return True
+    except DatabaseBusy:
+        return False
+
+
 @contextmanager
 def sole_writer(patience: float | None = None) -> Iterator[None]:
     if connection.vendor != "sqlite":

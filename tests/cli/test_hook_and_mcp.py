@@ -113,11 +113,11 @@ def test_whoever_took_a_killed_servers_port_is_sent_nothing(stopped):
         pass
     with socket.create_server(("127.0.0.1", 0)) as successor:
         announced = {"url": f"http://127.0.0.1:{successor.getsockname()[1]}", "pid": ended.pid}
-        (stopped.home / "server.json").write_text(json.dumps(announced))
+        (stopped.home / "servers").mkdir(exist_ok=True)
+        (stopped.home / "servers" / "1.json").write_text(json.dumps(announced))
 
         assert "Skipper" in stopped.cli("hook", stdin=PROMPT)
 
-        (stopped.home / "server.json").unlink()
         successor.setblocking(False)
         with pytest.raises(BlockingIOError):
             successor.accept()

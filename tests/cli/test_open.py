@@ -34,25 +34,13 @@ def test_open_starts_one_server_and_stop_ends_it(app):
     finally:
         stopped = app.cli("stop")
     assert stopped == f"Stopped memoryapp at {app.url}."
-    assert not (app.home / "server.json").exists()
-
-
-def test_a_server_of_release_1_0_0_that_still_runs_is_named(app, model_server):
-    """It announced itself in the same file, and held no lock."""
-    model_server.pages["/healthz"] = {"status": "ok", "recall": "keyword"}
-    (app.home / "server.json").write_text(json.dumps({"url": model_server.origin, "pid": os.getpid()}))
-
-    for command in ("stop", "open", "doctor"):
-        done = app.run(command)
-        assert done.returncode == 1
-        assert f"An earlier release is still running at {model_server.origin}" in done.stdout + done.stderr
+    assert not list((app.home / "servers").iterdir())
 
 
 def test_a_stale_server_file_and_a_busy_port_harm_nobody(app):
     with socket.create_server(("127.0.0.1", app.port)), subprocess.Popen(["sleep", "300"]) as bystander:
         (app.home / "servers").mkdir()
-        for name in ("server.json", "servers/1.json"):
-            (app.home / name).write_text(json.dumps({"url": app.url, "pid": bystander.pid}))
+        (app.home / "servers" / "1.json").write_text(json.dumps({"url": app.url, "pid": bystander.pid}))
         (app.home / "servers" / "1.lock").touch()
         try:
             assert app.cli("stop") == "memoryapp is not running."

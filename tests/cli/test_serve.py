@@ -21,7 +21,7 @@ def test_an_empty_home_is_served_with_a_link_that_works_once(empty_app):
         httpx2.get(f"{app.url}/healthz", headers={"Host": "example.test"}, trust_env=False).status_code == 400
     )
     assert app.stop() == 0
-    assert not (app.home / "server.json").exists()
+    assert not list((app.home / "servers").iterdir())
 
 
 def test_a_port_in_use_and_a_public_host_are_refused_in_one_line(app):

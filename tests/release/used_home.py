@@ -13,7 +13,7 @@ from tests.support.database import FILE_NAME
 from tests.support.model_server import ModelServer
 
 HOMES = Path(__file__).parent / "homes"
-LEFT_OUT = ("*.bak", "*.log", "*.sqlite3*", "server.json", "servers/*", "running/*", "backup")
+LEFT_OUT = ("*.bak", "*.log", "*.sqlite3*", "servers/*", "running/*", "backup")
 
 
 def record_home():

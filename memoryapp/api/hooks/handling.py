@@ -28,11 +28,13 @@ from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.paths import checkout_root
 from memoryapp.models import Agent, Conversation, HookSession, Receipt, Record, Why
 from memoryapp.models.deferred import finish_writes, write_soon
+from memoryapp.models.transactions import can_write
 from memoryapp.recall.pipeline import Recalled, recall
 from memoryapp.recall.receipts import save_receipt
 from memoryapp.text import shorten
 
 WRITING_TOOLS = {name for name, tool in TOOLS.items() if tool.writes}
+EXPORT_PATIENCE_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -184,7 +186,6 @@ def _before_tool(report: Report) -> Answer:
         except Refusal as refusal:
             return Answer(denying(event, refusal.message))
     if event.tool:
-        finish_writes()
         announce_call(
             caller=report.caller,
             tool=event.tool,
@@ -203,9 +204,9 @@ def _before_compaction(report: Report) -> Answer:
 
 def _after_compaction(report: Report) -> Answer:
     event = report.event
-    finish_writes()
-    record_compaction(
-        conversation=report.conversation,
+    write_soon(
+        _save_compaction,
+        conversation_id=str(report.conversation.pk),
         summary=event.text if report.is_recorded else "",
         automatic={"auto": True, "manual": False}.get(event.cause),
         thread=event.subagent_id,
@@ -220,12 +221,24 @@ def _stop(report: Report) -> Answer:
     event, conversation = report.event, report.conversation
     if not report.is_recorded:
         return Answer()
-    finish_writes()
-    if event.session_export:
+    # An export holds the whole session, so the next one makes up for one that is passed over.
+    if event.session_export and can_write(patience=EXPORT_PATIENCE_SECONDS):
+        finish_writes()
         logs.read_export(conversation, event.session_export)
     if event.text.strip() and not event.subagent_id:
-        append_record(conversation=conversation, kind=Record.Kind.ASSISTANT, text=event.text, is_final=True)
+        write_soon(_save_answer, conversation_id=str(conversation.pk), text=event.text)
     return Answer()
+
+
+def _save_compaction(*, conversation_id: str, **details: Any) -> None:
+    for conversation in Conversation.objects.filter(pk=conversation_id):
+        record_compaction(conversation=conversation, **details)
+
+
+def _save_answer(*, conversation_id: str, text: str) -> None:
+    conversation = Conversation.objects.filter(pk=conversation_id).first()
+    if conversation and conversation.is_recorded:
+        append_record(conversation=conversation, kind=Record.Kind.ASSISTANT, text=text, is_final=True)
 
 
 HANDLERS: dict[str, Callable[[Report], Answer]] = {
