@@ -1,6 +1,7 @@
 """Every setting comes from a MEMORYAPP_* variable; docs/configuration.md lists them."""
 
 import hashlib
+import os
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -84,6 +85,8 @@ ASGI_APPLICATION = "config.asgi.application"
 TASK_QUEUES = ["default", "downloads", "learning", "operations"]
 TASKS = {"default": {"BACKEND": "django_tasks_db.DatabaseBackend", "QUEUES": TASK_QUEUES}}
 TIME_ZONE = "UTC"
+# Django is about to overwrite this variable. memoryapp/apps.py puts it back.
+COMPUTER_TZ = os.environ.get("TZ")
 USE_I18N = False
 
 # Templates and static files sit beside the package in a checkout, and inside it in a wheel.

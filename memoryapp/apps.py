@@ -1,12 +1,16 @@
 from django.apps import AppConfig
+from django.conf import settings
 from django.core.checks import register
 from django.db.models.signals import post_migrate, pre_migrate
+
+from memoryapp.zones import restore_computer_zone
 
 
 class MemoryappConfig(AppConfig):
     name = "memoryapp"
 
     def ready(self) -> None:
+        restore_computer_zone(settings.COMPUTER_TZ)
         from memoryapp.accounts.checks import check_secret_key, check_team_settings
         from memoryapp.chat.setup.fixed_model import check_model_settings
         from memoryapp.memory.search import schema

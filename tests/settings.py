@@ -16,6 +16,7 @@ for name in list(os.environ):
 os.environ["MEMORYAPP_HOME"] = tempfile.mkdtemp(prefix="memoryapp-tests-")
 os.environ["MEMORYAPP_DATABASE_URL"] = os.environ.get("MEMORYAPP_TEST_DATABASE_URL", "")
 os.environ["MEMORYAPP_EMBEDDING_MODEL"] = "off"
+os.environ["TZ"] = "UTC"
 os.environ["MEMORYAPP_WORKER"] = "false"
 os.environ["MEMORYAPP_MCP_WAIT"] = "0"
 atexit.register(shutil.rmtree, os.environ["MEMORYAPP_HOME"], ignore_errors=True)

@@ -61,7 +61,7 @@ def offer_import(memory: "Memory", projects_folder: Path) -> None:
     sources = [Source(file.relative_to(projects_folder).as_posix(), partial(_open, file)) for file in files]
     try:
         preview, rows = draft_preview(
-            memory=memory, reading=read_sources(sources), label="Claude Code's memory"
+            memory=memory, reading=read_sources(sources, zone=memory.zone), label="Claude Code's memory"
         )
         plan = plan_import(preview=preview, rows=rows)
         found = report(plan)

@@ -137,7 +137,7 @@ class Draft:
         if "text" in different or "title" in different:
             different["told"] = fields.get("told", note.told or self.actor.told)
         if "text" in different:
-            different["noted_on"] = fields.get("noted_on", timezone.localdate(self.now))
+            different["noted_on"] = fields.get("noted_on", self.memory.today())
             different |= {"text_key": text_key(fields["text"]), "tokens": estimate_tokens(fields["text"])}
 
         was_deleted = note.deleted_at is not None

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from enum import Enum
 from uuid import UUID
 
-from django.db.models import F, Q, TextChoices
+from django.db.models import F, TextChoices
 
 from memoryapp import limits
 from memoryapp.memory.validation import within
 from memoryapp.models import Category, Memory, Note, NoteQuerySet, Project, Role, Why
-from memoryapp.models.notes import OBSTACLES
+from memoryapp.models.notes import obstacles_on
 from memoryapp.recall.entries import Entry
 from memoryapp.recall.search import matching_ids
 from memoryapp.text import is_blank, one_line
@@ -36,12 +36,6 @@ class Order(TextChoices):
     SIZE = "size", "Largest"
 
 
-_STATES = {
-    State.OFF.value: OBSTACLES[Why.OFF],
-    State.EXPIRED.value: OBSTACLES[Why.EXPIRED],
-    State.REPLACED.value: OBSTACLES[Why.REPLACED],
-    State.NEVER_SENT.value: Q(last_sent_at=None),
-}
 _ORDERS = {
     Order.OLDEST.value: F("created_at").asc(),
     Order.LAST_SENT.value: F("last_sent_at").desc(nulls_last=True),
@@ -101,8 +95,10 @@ def filtered_notes(*, memory: Memory, wanted: NoteFilter) -> NoteQuerySet | Rank
         notes = notes.filter(source=wanted.source)
     if wanted.agent:
         notes = notes.filter(agent_name__iexact=one_line(wanted.agent))
-    if wanted.state:
-        notes = notes.filter(_STATES[wanted.state])
+    if wanted.state == State.NEVER_SENT:
+        notes = notes.filter(last_sent_at=None)
+    elif wanted.state:
+        notes = notes.filter(obstacles_on(memory.today())[Why(wanted.state)])
     if wanted.order:
         notes = notes.order_by(_ORDERS[wanted.order], "-created_at", "-id")
     notes = notes.select_related("project", "category").with_obstacle()

@@ -55,8 +55,8 @@ def default_send(*, kind: str, told: bool, for_files: bool = False) -> Send:
     return Send.ALWAYS if (told or kind == Kind.PREFERENCE) and not for_files else Send.RELEVANT
 
 
-def extended_last_day() -> date:
-    return timezone.localdate() + timedelta(days=30)
+def extended_last_day(memory: Memory) -> date:
+    return memory.today() + timedelta(days=30)
 
 
 def add_note(*, memory: Memory, actor: Actor, **fields: Unpack[NewNote]) -> Result:

@@ -9,8 +9,9 @@ from memoryapp.memory.budget import MAKE_ROOM, guarding_budget
 from memoryapp.memory.categories import profile_category
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.validation import clean_choice
-from memoryapp.models import Memory, Saves
+from memoryapp.models import Memory, Saves, User
 from memoryapp.text import shorten
+from memoryapp.zones import zone_names
 
 # Each key's name here. All are fields of Memory but `profile`, which is About you's Auto-recall.
 NAMES = {
@@ -23,6 +24,7 @@ NAMES = {
     "memory.recall.index": "index_enabled",
     "memory.distill.enabled": "learning_enabled",
     "memory.retention_days": "retention_days",
+    "memory.time_zone": "time_zone",
 }
 RANGES = {
     "budget": limits.BUDGET_TOKENS,
@@ -58,6 +60,14 @@ def change_settings(*, memory: Memory, **values: Any) -> None:
     except Refusal:
         memory.refresh_from_db()
         raise
+
+
+def note_browser_zone(*, user: User, name: str) -> None:
+    for memory in user.memories.exclude(browser_zone=name):
+        with locked(memory):
+            memory.browser_zone = name
+            memory.save(update_fields=["browser_zone"])
+            touch(memory)
 
 
 def settings_document(memory: Memory) -> dict[str, Any]:
@@ -97,6 +107,10 @@ def _check(memory: Memory, name: str, value: Any) -> None:
     key = next(key for key, known in NAMES.items() if known == name)
     if name == "saves":
         clean_choice(value, Saves, field=key)
+    elif name == "time_zone":
+        if value != "" and not (isinstance(value, str) and value in zone_names()):
+            message = f"There is no time zone “{shorten(str(value), 60)}”. Give a name such as Europe/Paris."
+            raise Refusal(Code.INVALID, message, field=name)
     elif allowed := RANGES.get(name):
         if type(value) is not int or value not in allowed:
             message = f"'{key}' must be a whole number from {allowed[0]:,} to {allowed[-1]:,}."

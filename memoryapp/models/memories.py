@@ -1,9 +1,14 @@
+from datetime import date, datetime, time, tzinfo
+from zoneinfo import ZoneInfo
+
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 
 from memoryapp import limits
 from memoryapp.models.accounts import Tenant, User
 from memoryapp.models.base import PublicModel
+from memoryapp.zones import computer_zone
 
 
 class Saves(models.TextChoices):
@@ -31,6 +36,9 @@ class Memory(PublicModel):
     keep_figures_out = models.BooleanField(default=False)
     # How long the text of recorded requests is kept; 0 is for ever.
     retention_days = models.PositiveSmallIntegerField(default=90)
+    # IANA names: the zone that the user chose, and the one that a team member's browser last reported.
+    time_zone = models.CharField(max_length=64, blank=True)
+    browser_zone = models.CharField(max_length=64, blank=True)
 
     class Meta:
         verbose_name_plural = "memories"
@@ -39,6 +47,31 @@ class Memory(PublicModel):
     @property
     def figures_rule_applies(self) -> bool:
         return self.keep_figures_out or self.tenant.enforce_figures_rule
+
+    @property
+    def zone(self) -> tzinfo:
+        """Every day that is shown, filtered by, summed by or expired on is a day in this zone."""
+        return ZoneInfo(self.time_zone) if self.time_zone else self.usual_zone
+
+    @property
+    def usual_zone(self) -> tzinfo:
+        return ZoneInfo(self.browser_zone) if self.browser_zone else computer_zone()
+
+    def local(self, moment: datetime) -> datetime:
+        return moment.astimezone(self.zone)
+
+    def today(self) -> date:
+        return self.local(timezone.now()).date()
+
+    def span(self, first: date | None, last: date | None) -> tuple[datetime, datetime]:
+        """The first and last moments of these days. None leaves that end open."""
+        # The calendar's own first and last days cannot be moved to another zone.
+        first, last = (
+            min(max(day, date(2, 1, 1)), date(9998, 1, 1)) for day in (first or date.min, last or date.max)
+        )
+        start, end = datetime.combine(first, time.min, self.zone), datetime.combine(last, time.max, self.zone)
+        # Where clocks go back at midnight, the last hour comes twice.
+        return start, end.replace(fold=1)
 
 
 class ProjectQuerySet(models.QuerySet["Project"]):

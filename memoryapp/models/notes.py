@@ -1,10 +1,10 @@
+from datetime import date
 from functools import reduce
 from operator import or_
-from typing import Any
 from uuid import UUID
 
 from django.db import models
-from django.db.models import Case, Func, Q, Value, When
+from django.db.models import Case, Q, Value, When
 from django.utils import timezone
 
 from memoryapp import limits
@@ -111,29 +111,20 @@ EDITABLE_FIELDS = (*CONTENT_FIELDS, "category", "project")
 STATE_FIELDS = tuple(field.attname for field in NoteState._meta.fields)
 
 
-class Today(Func):
-    """Today's date as of when the query runs, not when it was written."""
+def obstacles_on(today: date) -> dict[Why, Q]:
+    """What keeps a live note from being sent in any chat. The first that applies is the reason given."""
+    return {
+        Why.OTHER_PROJECT: Q(project__removed_at__isnull=False),
+        Why.OFF: Q(enabled=False),
+        Why.REPLACED: Q(replaced_by__isnull=False),
+        Why.EXPIRED: Q(expires_on__lt=today),
+        Why.AUTO_RECALL_OFF: Q(category__auto_recall=False),
+    }
 
-    output_field = models.DateField()
 
-    def as_sql(self, compiler: Any, connection: Any, *args: Any, **options: Any) -> Any:
-        return compiler.compile(Value(timezone.localdate()))
-
-
-# What keeps a live note from being sent in any chat. The first that applies is the reason given.
-OBSTACLES = {
-    Why.OTHER_PROJECT: Q(project__removed_at__isnull=False),
-    Why.OFF: Q(enabled=False),
-    Why.REPLACED: Q(replaced_by__isnull=False),
-    Why.EXPIRED: Q(expires_on__lt=Today()),
-    Why.AUTO_RECALL_OFF: Q(category__auto_recall=False),
-}
+OBSTACLES = list(obstacles_on(date.min))
 # Those that keep it from an agent's search too.
 UNSEARCHABLE = [why for why in OBSTACLES if why != Why.AUTO_RECALL_OFF]
-
-
-def _first_obstacle() -> Case:
-    return Case(*(When(condition, then=Value(why.value)) for why, condition in OBSTACLES.items()))
 
 
 class NoteQuerySet(models.QuerySet["Note"]):
@@ -155,11 +146,12 @@ class NoteQuerySet(models.QuerySet["Note"]):
 
     def searchable(self) -> "NoteQuerySet":
         """What an agent can find by searching."""
-        return self.live().filter(*(~OBSTACLES[why] for why in UNSEARCHABLE))
+        obstacles = self._obstacles()
+        return self.live().filter(*(~obstacles[why] for why in UNSEARCHABLE))
 
     def sendable(self) -> "NoteQuerySet":
         """What recall may send in some chat, while Memory is on."""
-        return self.live().filter(*(~obstacle for obstacle in OBSTACLES.values()))
+        return self.live().filter(*(~obstacle for obstacle in self._obstacles().values()))
 
     def sent_always(self) -> "NoteQuerySet":
         # SQLite uses note_sent_always only where its condition is spelled the same.
@@ -167,12 +159,24 @@ class NoteQuerySet(models.QuerySet["Note"]):
 
     def with_obstacle(self) -> "NoteQuerySet":
         """Adds `obstacle`: why the note is not sendable, or None."""
-        return self.annotate(obstacle=_first_obstacle())
+        return self.annotate(obstacle=self._first_obstacle())
 
     def obstacles(self) -> dict[UUID, Why]:
         """Why each of the live notes that are not sendable is not."""
-        rows = self.live().filter(reduce(or_, OBSTACLES.values())).values_list("pk", _first_obstacle())
+        rows = (
+            self.live()
+            .filter(reduce(or_, self._obstacles().values()))
+            .values_list("pk", self._first_obstacle())
+        )
         return {note_id: Why(why) for note_id, why in rows}
+
+    def _obstacles(self) -> dict[Why, Q]:
+        """The day is its owner's, so the query must start from a row, as `memory.notes` does."""
+        owner = vars(self)["_hints"]["instance"]
+        return obstacles_on((owner if isinstance(owner, Memory) else owner.memory).today())
+
+    def _first_obstacle(self) -> Case:
+        return Case(*(When(condition, then=Value(why.value)) for why, condition in self._obstacles().items()))
 
 
 class Note(PublicModel, NoteState):
@@ -240,7 +244,7 @@ class Note(PublicModel, NoteState):
 
     @property
     def is_expired(self) -> bool:
-        return self.expires_on is not None and self.expires_on < timezone.localdate()
+        return self.expires_on is not None and self.expires_on < self.memory.today()
 
 
 class NoteVersion(NoteState):

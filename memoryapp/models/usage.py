@@ -32,6 +32,8 @@ class Tally(models.Model):
     # The conversation's revision and the price list's version when it was counted. NULL asks for a recount.
     revision = models.PositiveBigIntegerField(null=True, blank=True)
     price_list = models.CharField(max_length=32)
+    # The time zone whose days it was summed by.
+    zone = models.CharField(max_length=64, default="UTC")
     # Some of its calls are counted in another conversation, as a fork's are in its parent.
     has_copies = models.BooleanField(default=False)
     # Its MCP servers and skills, as [slice, name, tokens in each call, whether it was used].
@@ -45,7 +47,7 @@ def _recount_copies(instance: Tally, using: str, **_: Any) -> None:
 
 
 class DailyUsage(models.Model):
-    """One conversation's calls to one model on one day, in UTC."""
+    """One conversation's calls to one model on one day, in the zone that its tally names."""
 
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="daily_usage", db_index=False)
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="daily_usage")

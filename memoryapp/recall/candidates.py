@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from uuid import UUID
 
-from django.utils import timezone
-
 from memoryapp.formats.file_patterns import matches_any
 from memoryapp.models import Memory, Project, Send, Why
 from memoryapp.recall.entries import Entry
@@ -73,7 +71,7 @@ def find_candidates(
 
     embedder = current_embedder()
     mode: Mode = "hybrid" if embedder else "keyword"
-    queries = queries_for(message, embedder, earlier=earlier, today=timezone.localdate())
+    queries = queries_for(message, embedder, earlier=earlier, today=memory.today())
     project_id = project.pk if project else None
     with current_index(memory, embedder) as (index, state):
         if is_private:

@@ -8,7 +8,6 @@ from uuid import UUID
 
 import numpy as np
 from django.db import connection
-from django.utils import timezone
 from numpy.typing import NDArray
 
 from memoryapp.models import Memory, NoteVector, Send, Why
@@ -85,7 +84,7 @@ class NoteIndex:
         self._scopes: dict[UUID | None, Scope] = {}
 
     def catch_up(self, memory: Memory, revision: int) -> None:
-        today = timezone.localdate()  # Notes expire without a change.
+        today = memory.today()  # Notes expire without a change.
         if (revision, today) == (self._revision, self._day) and self._uncommitted is None:
             return
         changed = entries_changed(memory, since=self._revision)

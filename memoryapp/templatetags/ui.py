@@ -47,16 +47,17 @@ def empty(icon_name: str, sentence: str) -> SafeString:
     return format_html('<div class="empty">{}<p>{}</p></div>', icon(icon_name), sentence)
 
 
-@register.simple_tag
-def when(moment: datetime | None, style: str = "relative") -> str:
-    """A time, which the browser rewrites in its own zone. Styles: relative, full, date, time."""
+@register.simple_tag(takes_context=True)
+def when(context: template.Context, moment: datetime | None, style: str = "relative") -> str:
+    """A time, which the browser keeps up to date. Styles: relative, full, date, time."""
     if not moment:
         return ""
+    memory = getattr(getattr(context, "request", None), "memory", None)
     return format_html(
         '<time datetime="{}" data-style="{}">{}</time>',
         moment.isoformat(),
         style,
-        f"{moment:%d %b %Y, %H:%M} UTC",
+        f"{memory.local(moment) if memory else moment:%d %b %Y, %H:%M %Z}",
     )
 
 

@@ -15,12 +15,15 @@ from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
 from memoryapp.accounts.people import memories_of
+from memoryapp.memory.preferences import note_browser_zone
 from memoryapp.models import Memory, User
+from memoryapp.zones import zone_names
 
 P = ParamSpec("P")
 
 MEMORY_HEADER = "X-Memory"
 SESSION_KEY = "memory"
+ZONE_COOKIE = "memoryapp_zone"
 
 
 class PageRequest(HttpRequest):
@@ -49,6 +52,8 @@ class MemoryMiddleware(MiddlewareMixin):
         if request.headers.get(MEMORY_HEADER, str(memory.pk)) != str(memory.pk):
             return HttpResponse(status=409, headers={"HX-Refresh": "true"})
         request.memory = memory
+        if settings.TEAM_MODE:
+            _follow_browser_zone(request)
         return None
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
@@ -71,6 +76,15 @@ def team_only(view: Callable[P, HttpResponse]) -> Callable[P, HttpResponse]:
         return view(*args, **kwargs)
 
     return wrapper
+
+
+def _follow_browser_zone(request: PageRequest) -> None:
+    """Each browser is heard when its zone changes, so that two in different zones don't take turns."""
+    name = request.COOKIES.get(ZONE_COOKIE, "")
+    if name in zone_names() and (name != request.session.get(ZONE_COOKIE) or not request.memory.browser_zone):
+        note_browser_zone(user=request.user, name=name)
+        request.memory.refresh_from_db(fields=["browser_zone", "revision"])
+        request.session[ZONE_COOKIE] = name
 
 
 def _current_memory(request: PageRequest) -> Memory | None:

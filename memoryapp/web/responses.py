@@ -28,7 +28,7 @@ def announce(response: HttpResponse, message: str) -> HttpResponse:
 def toast(
     response: HttpResponse, message: str, *, undo_url: str = "", at: datetime | None = None
 ) -> HttpResponse:
-    """Show it for a few seconds. The browser ends the sentence with `at`, in its own time zone."""
+    """Show it for a few seconds. The browser ends the sentence with `at`, in the user's time zone."""
     return _tell_page(response, "toast", message=message, undoUrl=undo_url, at=at)
 
 
@@ -44,7 +44,9 @@ def done(
     `show_url` is another address of the same page, which the browser moves to first.
     """
     if not request.htmx:
-        messages.success(request, f"{message} {at:%d %b %Y, %H:%M} UTC." if at else message)
+        messages.success(
+            request, f"{message} {request.memory.local(at):%d %b %Y, %H:%M %Z}." if at else message
+        )
         return _back(request)
     response = toast(close_dialog(HttpResponse(status=204)), message, undo_url=undo_url, at=at)
     request.memory.refresh_from_db(fields=["revision"])

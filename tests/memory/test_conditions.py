@@ -4,7 +4,6 @@ import json
 from datetime import date, timedelta
 
 import pytest
-from django.utils import timezone
 
 from memoryapp.errors import Code
 from memoryapp.formats.file_patterns import matches_any, split_patterns
@@ -86,12 +85,12 @@ def test_erasing_takes_the_line_and_the_patterns_too(memory):
 
 
 def test_a_note_is_sent_through_its_last_day_and_then_withdrawn(memory, monkeypatch):
-    today = timezone.localdate()
+    today = memory.today()
     save(memory, "On leave", expires_on=today)
     save(memory, "Call me Skipper")
     chat = memory.conversations.create(source="api")
     assert len(recall(memory=memory, message="", conversation=chat).sent) == 2
-    monkeypatch.setattr(timezone, "localdate", lambda: today + timedelta(days=1))
+    monkeypatch.setattr(type(memory), "today", lambda _: today + timedelta(days=1))
     later = recall(memory=memory, message="", conversation=chat)
     assert (len(later.retracted), later.left_out_counts["expired"]) == (1, 1)
     assert [note.text for note in memory.notes.sendable()] == ["Call me Skipper"]

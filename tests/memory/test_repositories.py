@@ -1,4 +1,5 @@
 import json
+from datetime import UTC
 
 import pytest
 from hypothesis import given
@@ -198,7 +199,9 @@ def test_an_export_finds_its_repository_on_another_computer(
     if is_known:
         add_project(memory=outsider, path=str(tmp_path / "elsewhere"))
 
-    preview, rows = draft_preview(memory=outsider, reading=read_path(tmp_path / "export"), label="export")
+    preview, rows = draft_preview(
+        memory=outsider, reading=read_path(tmp_path / "export", zone=UTC), label="export"
+    )
     save_import(preview=preview, rows=rows)
 
     assert outsider.notes.get().project == found(outsider, tmp_path / "elsewhere") == outsider.projects.get()

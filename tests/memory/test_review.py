@@ -60,18 +60,18 @@ def test_each_reason_is_listed_the_costliest_first_and_nothing_changes(memory, a
 def test_a_dismissed_item_stays_away_until_one_of_its_notes_changes(memory, api, pair, monkeypatch):
     assert api.post(f"/review/{pair.pk}/dismiss").status_code == 200
     save(memory, "Likes tea")
-    tomorrow = timezone.localdate() + timedelta(days=1)
-    monkeypatch.setattr(timezone, "localdate", lambda *_: tomorrow)
+    tomorrow = memory.today() + timedelta(days=1)
+    monkeypatch.setattr(type(memory), "today", lambda _: tomorrow)
     assert api.get("/review").json()["count"] == 0
     edit_note(note=pair.older, actor=USER, kind="lesson")
     assert (api.get("/review").json()["count"], memory.review_items.count()) == (1, 1)
 
 
 def test_a_pair_leaves_review_when_one_of_its_notes_expires(memory, pair, monkeypatch):
-    edit_note(note=pair.note, actor=USER, expires_on=timezone.localdate())
+    edit_note(note=pair.note, actor=USER, expires_on=memory.today())
     assert [item.reason for item in current_items(memory)] == ["alike"]
-    tomorrow = timezone.localdate() + timedelta(days=1)
-    monkeypatch.setattr(timezone, "localdate", lambda *_: tomorrow)
+    tomorrow = memory.today() + timedelta(days=1)
+    monkeypatch.setattr(type(memory), "today", lambda _: tomorrow)
     assert [item.reason for item in current_items(memory)] == ["expired"]
 
 

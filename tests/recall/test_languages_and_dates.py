@@ -1,7 +1,6 @@
 from datetime import date, timedelta
 
 import pytest
-from django.utils import timezone
 
 from memoryapp.recall.periods import period_in
 from memoryapp.recall.pipeline import recall
@@ -68,7 +67,7 @@ def test_other_words_are_no_period(words):
 
 @pytest.mark.parametrize("index", [False, True])
 def test_a_question_about_a_period_finds_its_notes(memory, either_mode, index):
-    today = timezone.localdate()
+    today = memory.today()
     save(memory, "Invoices go out in euros", send="relevant", noted_on=today - timedelta(7))
     save(memory, "The kiln is fired at night", send="relevant", noted_on=today - timedelta(60))
     assert sent_for(memory, "What did we decide last week?", index=index) == ["Invoices go out in euros"]

@@ -3,6 +3,7 @@
 import itertools
 import re
 from contextlib import suppress
+from datetime import UTC
 
 from django.urls import URLResolver, get_resolver
 from django.urls.converters import IntConverter, UUIDConverter
@@ -40,7 +41,9 @@ def furnish(memory, model_server, word):
     agent, _ = create_token(memory=memory, name=f"A {word}")
     writes.remember(caller=Caller(agent), text=f"Ferry second proposal {word}", quote=f"Quote {word}")
     memory.gateways.create(name="private", url=model_server.url(), project=project)
-    store_preview(memory=memory, reading=read_bytes(f"[2025-02-11] - Imported {word}".encode()), label=word)
+    store_preview(
+        memory=memory, reading=read_bytes(f"[2025-02-11] - Imported {word}".encode(), zone=UTC), label=word
+    )
 
     chat = Chat(memory, project)
     for number in range(4):

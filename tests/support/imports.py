@@ -1,6 +1,7 @@
 import io
 import json
 import zipfile
+from datetime import UTC
 
 from memoryapp.formats.memories.sources import read_bytes
 from memoryapp.memory.importing.previews import draft_preview
@@ -33,7 +34,7 @@ def as_bytes(content):
 
 def read(content):
     """Bytes, text, or a value that is written as JSON."""
-    return read_bytes(as_bytes(content))
+    return read_bytes(as_bytes(content), zone=UTC)
 
 
 def notes_in(content):

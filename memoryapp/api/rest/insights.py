@@ -20,8 +20,8 @@ INDEXING_SECONDS = 5
 
 
 class Period(Schema):
-    since: date | None = Field(None, description="The first day, in UTC.")
-    until: date | None = Field(None, description="The last day, in UTC.")
+    since: date | None = Field(None, description="The first day, in the user's time zone.")
+    until: date | None = Field(None, description="The last day, in the user's time zone.")
 
 
 class SearchIn(Paging, Period):

@@ -27,6 +27,7 @@ class MemorySettings(BaseModel):
     budget: int
     keep_figures_out: bool
     retention_days: int
+    time_zone: str
     recall: RecallSettings
     distill: LearningSettings
 

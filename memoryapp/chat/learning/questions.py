@@ -3,9 +3,8 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
-
-from django.utils import timezone
 
 from memoryapp.llm.types import Json, Message
 from memoryapp.models import Category, Kind
@@ -80,7 +79,7 @@ class Candidate:
     expires_on: str = ""
 
 
-def ask_for_notes(transcript: str, categories: Sequence[Category]) -> Question:
+def ask_for_notes(transcript: str, categories: Sequence[Category], today: date) -> Question:
     guidance = "".join(f"\n- {category.name}: {one_line(category.guidance)}" for category in categories)
     note = object_schema(
         quote={"type": "string"},
@@ -102,7 +101,7 @@ def ask_for_notes(transcript: str, categories: Sequence[Category]) -> Question:
             notes.append(dict(zip(note["properties"], (*found, "", category), strict=True)))
         messages += [Message("user", chat), Message("assistant", json.dumps({"notes": notes}))]
     return Question(
-        f"{FIND} Today is {timezone.localdate()}.\n"
+        f"{FIND} Today is {today}.\n"
         f'Give a category where its guidance fits, and otherwise "{NO_CATEGORY}":{guidance}',
         [*messages, Message("user", transcript)],
         object_schema(notes={"type": "array", "items": note, "maxItems": NOTES_PER_PASSAGE}),

@@ -130,7 +130,9 @@ class Reading:
         def compare(old: str, new: str) -> str:
             return questions.read_verdict(self._ask(questions.ask_to_compare(old, new), conversation, model))
 
-        question = questions.ask_for_notes(passage.transcript, list(live_categories(self.memory)))
+        question = questions.ask_for_notes(
+            passage.transcript, list(live_categories(self.memory)), self.memory.today()
+        )
         for _ in range(TRIES_PER_PASSAGE):
             candidates = questions.read_notes(self._ask(question, conversation, model))
             if candidates is not None:

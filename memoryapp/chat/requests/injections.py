@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from django.utils import timezone
-
 from memoryapp.chat.requests import prompts
 from memoryapp.chat.requests.earlier import excerpt_of
 from memoryapp.chat.requests.project_files import InstructionFile
@@ -62,7 +60,7 @@ def inject_updates(turn: Turn, model: ActiveModel, in_context: Sequence[Record])
     conversation = turn.conversation
     added: list[Record] = []
     said = {record.producer: record for record in in_context if record.kind == Record.Kind.INJECTION}
-    today = f"Today is {timezone.localdate():%A, %d %B %Y} ({timezone.get_current_timezone_name()})."
+    today = f"Today is {conversation.memory.today():%A, %d %B %Y} ({conversation.memory.zone})."
     # A model that is only for trying things out repeats the date instead of answering.
     is_tiny = not model.supports_tools and not model.learns
     if not is_tiny and ("Clock" not in said or said["Clock"].summary != today):

@@ -1,5 +1,6 @@
 import shlex
 import sys
+from datetime import tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -52,7 +53,9 @@ def command(
     if project and not settings.TEAM_MODE:
         project = str(Path(project).expanduser().absolute())
     label = "Standard input" if source == "-" else Path(source).absolute().name
-    preview, rows = draft_preview(memory=memory, reading=_read(source), label=label, project_path=project)
+    preview, rows = draft_preview(
+        memory=memory, reading=_read(source, memory.zone), label=label, project_path=project
+    )
     if source != "-" and [group["target"] for group in preview.groups] == [GLOBAL]:
         preview.warnings = [*preview.warnings, *_if_from_a_repository(Path(source).resolve())]
     if dates:
@@ -83,13 +86,13 @@ def _if_from_a_repository(source: Path) -> list[str]:
     ]
 
 
-def _read(source: str) -> "Reading":
+def _read(source: str, zone: tzinfo) -> "Reading":
     from memoryapp.formats.memories.sources import Source, read_path, read_sources
 
     try:
-        return (
-            read_sources([Source("", lambda: sys.stdin.buffer)]) if source == "-" else read_path(Path(source))
-        )
+        if source == "-":
+            return read_sources([Source("", lambda: sys.stdin.buffer)], zone=zone)
+        return read_path(Path(source), zone=zone)
     except Refusal as refusal:
         name = "standard input" if source == "-" else shorten(Path(source).name or source, 120)
         raise Refusal(refusal.code, f"Cannot import {name}. {refusal.message}") from None

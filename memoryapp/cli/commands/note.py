@@ -118,7 +118,7 @@ def show(memory: "Memory", note_id: str, as_json: bool) -> None:
         "Use when": note.use_when,
         "Files": ", ".join(note.paths),
         "Last day": note.expires_on,
-        "Deleted": note.deleted_at and note.deleted_at.date(),
+        "Deleted": note.deleted_at and memory.local(note.deleted_at).date(),
     }
     for label, value in details.items():
         if value:

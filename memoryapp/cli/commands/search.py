@@ -17,8 +17,8 @@ DAY = click.DateTime(["%Y-%m-%d"])
 @click.argument("words", nargs=-1, required=True)
 @click.option("--project", default="", metavar="PATH|NAME", help="Only this project's conversations.")
 @click.option("--agent", default="", metavar="NAME", help="Only this connection's or client's.")
-@click.option("--since", type=DAY, metavar="YYYY-MM-DD", help="The first day, in UTC.")
-@click.option("--until", type=DAY, metavar="YYYY-MM-DD", help="The last day, in UTC.")
+@click.option("--since", type=DAY, metavar="YYYY-MM-DD", help="The first day.")
+@click.option("--until", type=DAY, metavar="YYYY-MM-DD", help="The last day.")
 @click.option(
     "--limit", type=click.IntRange(1, 200), default=10, show_default=True, help="How many to print."
 )

@@ -17,8 +17,8 @@ COLUMNS = {"Calls": "calls", "Tokens in": "input_tokens", "Cached": "cached_toke
 @click.option(
     "--by", type=click.Choice(["day", "project", "model", "agent"]), default="day", show_default=True
 )
-@click.option("--since", type=DAY, metavar="YYYY-MM-DD", help="The first day, in UTC.")
-@click.option("--until", type=DAY, metavar="YYYY-MM-DD", help="The last day, in UTC.")
+@click.option("--since", type=DAY, metavar="YYYY-MM-DD", help="The first day.")
+@click.option("--until", type=DAY, metavar="YYYY-MM-DD", help="The last day.")
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 @with_memory
 def command(memory: "Memory", by: str, since: datetime | None, until: datetime | None, as_json: bool) -> None:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 from uuid import UUID
 
@@ -11,15 +11,18 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from memoryapp.context.costs import Billed, Pricing, paid_calls
 from memoryapp.context.prices import list_version, load_list_for
 from memoryapp.context.usage.loaded import loaded_in
-from memoryapp.models import Conversation, DailyUsage, Finding, ModelCall, Slice, Tally
+from memoryapp.models import Conversation, DailyUsage, Finding, Memory, ModelCall, Slice, Tally
 from memoryapp.models.transactions import write_transaction
 
 
 def count_usage(conversations: QuerySet[Conversation], *, should_stop: Callable[[], bool] = bool) -> int:
     """Count those that have changed, the latest first. Says how many are left."""
     current = Q(tally__revision=F("revision"), tally__price_list=list_version())
-    changed = conversations.filter(Q(tally__revision=None) | ~current)
-    waiting = [pk for _, pk in sorted(changed.order_by().values_list("active_at", "pk"))]
+    changed: list[tuple[datetime, UUID]] = []
+    for memory in Memory.objects.filter(Exists(conversations.filter(memory=OuterRef("pk")))):
+        is_stale = Q(tally__revision=None) | ~(current & Q(tally__zone=str(memory.zone)))
+        changed += conversations.filter(is_stale, memory=memory).order_by().values_list("active_at", "pk")
+    waiting = [pk for _, pk in sorted(changed)]
     while waiting and not should_stop():
         _count(waiting.pop())
     return len(waiting)
@@ -44,6 +47,7 @@ def _count(conversation_id: UUID) -> None:
             "memory_id": conversation.memory_id,
             "revision": conversation.revision,
             "price_list": list_version(),
+            "zone": str(conversation.memory.zone),
             "has_copies": calls.filter(is_counted=False).exists(),
             "loaded": loaded,
         }
@@ -85,6 +89,6 @@ def _days(conversation: Conversation, calls: QuerySet[ModelCall], folder: str | 
         if tokens := breaks.get(number):
             figures["cache_breaks"], figures["cache_break_tokens"] = 1, tokens
             figures["cache_break_usd"] = pricing.of_cache_break(call, tokens)
-        days[call.created_at.date(), call.model].update(figures)
+        days[conversation.memory.local(call.created_at).date(), call.model].update(figures)
     owners = {"memory_id": conversation.memory_id, "conversation_id": conversation.pk, "folder": folder or ""}
     return [DailyUsage(**owners, day=day, model=model, **sums) for (day, model), sums in days.items()]

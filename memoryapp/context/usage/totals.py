@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time
+from datetime import date
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -47,7 +47,7 @@ class Unused(NamedTuple):
 
 @dataclass
 class Usage:
-    """`since` and `until` are days in UTC, and both count."""
+    """`since` and `until` are the user's days, and both count."""
 
     memory: Memory
     since: date | None = None
@@ -97,10 +97,8 @@ class Usage:
 
     @property
     def _conversations(self) -> QuerySet[Conversation]:
-        return self.memory.conversations.filter(
-            active_at__gte=datetime.combine(self.since or date.min, time.min, UTC),
-            created_at__lte=datetime.combine(self.until or date.max, time.max, UTC),
-        )
+        start, end = self.memory.span(self.since, self.until)
+        return self.memory.conversations.filter(active_at__gte=start, created_at__lte=end)
 
     def largest_results(self) -> list[Part]:
         """Of the conversations that were active in the period."""

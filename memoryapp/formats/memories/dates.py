@@ -1,8 +1,10 @@
 """Dates as people and programs spell them. What names no single day is never guessed."""
 
 import re
-from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Literal, NamedTuple, get_args
 
 DateOrder = Literal["day-first", "month-first"]
@@ -33,6 +35,7 @@ _VAGUE = re.compile(
     r"ongoing|spring|summer|autumn|fall|winter|unknown|updated|q|x+|dd|mm|年|月"
 )
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–—−", "-"))
+_zone: ContextVar[tzinfo] = ContextVar("zone", default=UTC)
 
 
 class Dated(NamedTuple):
@@ -41,11 +44,21 @@ class Dated(NamedTuple):
     unclear: str = ""
 
 
+@contextmanager
+def days_in(zone: tzinfo) -> Iterator[None]:
+    """Meanwhile, an exact moment is read as the day that it was in this zone."""
+    token = _zone.set(zone)
+    try:
+        yield
+    finally:
+        _zone.reset(token)
+
+
 def read_date(value: object) -> Dated:
     """The date in a field that should hold one."""
     written = "" if value is None else " ".join(str(value)[:80].split())
     if epoch := _EPOCH.fullmatch(written):
-        return Dated(datetime.fromtimestamp(int(epoch[1]), UTC).date())
+        return Dated(datetime.fromtimestamp(int(epoch[1]), _zone.get()).date())
     return as_date(written) or Dated(unclear=written)
 
 
@@ -58,7 +71,7 @@ def as_date(written: str) -> Dated | None:
     with suppress(ValueError, OverflowError):
         if len(plain) >= 10 and "w" not in plain:
             moment = datetime.fromisoformat(plain.upper())
-            return Dated((moment.astimezone(UTC) if moment.tzinfo else moment).date())
+            return Dated((moment.astimezone(_zone.get()) if moment.tzinfo else moment).date())
     plain = _TIME.sub("", plain)
     if match := _YEAR_FIRST.fullmatch(plain):
         return _one_of(written, (int(match[1]), int(match[2]), int(match[3])))

@@ -10,6 +10,7 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from datetime import tzinfo
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -17,6 +18,7 @@ from typing import IO
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memories import auto_memory
+from memoryapp.formats.memories.dates import days_in
 from memoryapp.formats.memories.detection import read_file
 from memoryapp.formats.memories.entries import FILE_BYTES, MEGABYTE, Reading, too_large, unreadable
 from memoryapp.formats.memories.finishing import finish
@@ -49,24 +51,26 @@ class Source:
     size: int = 0
 
 
-def read_bytes(data: bytes, name: str = "") -> Reading:
-    return read_sources([Source(name, partial(io.BytesIO, data), len(data))])
+def read_bytes(data: bytes, name: str = "", *, zone: tzinfo) -> Reading:
+    return read_sources([Source(name, partial(io.BytesIO, data), len(data))], zone=zone)
 
 
-def read_path(path: Path) -> Reading:
+def read_path(path: Path, *, zone: tzinfo) -> Reading:
     if not path.is_dir():
-        return read_sources([_file_at(path.absolute())])
+        return read_sources([_file_at(path.absolute())], zone=zone)
     folder = path.resolve()
     instructions = _instruction_files(folder) if (folder / ".git").exists() else []
-    reading = _Reader().many(instructions or _files_under(folder), depth=0)
+    with days_in(zone):
+        reading = _Reader().many(instructions or _files_under(folder), depth=0)
     if instructions:
         reading.warn(ONLY_INSTRUCTIONS)
     return finish(reading)
 
 
-def read_sources(sources: list[Source]) -> Reading:
+def read_sources(sources: list[Source], *, zone: tzinfo) -> Reading:
     reader = _Reader()
-    reading = reader.one(sources[0], depth=0) if len(sources) == 1 else reader.many(sources, depth=0)
+    with days_in(zone):
+        reading = reader.one(sources[0], depth=0) if len(sources) == 1 else reader.many(sources, depth=0)
     if not reading.entries and any(item.reason == auto_memory.INDEX_LINE for item in reading.skipped):
         raise unreadable("This is only the index of a memory folder. Import the folder, or a zip of it.")
     if not (reading.export or reading.entries or reading.skipped):

@@ -12,6 +12,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.memories.dates import days_in
 from memoryapp.formats.memories.note_file import other_fields, read_note_file, write_note_file
 from memoryapp.memory.changes import Actor, Result, in_chunks
 from memoryapp.memory.folder.disk import MARKER, Disk, digest, folder_lock
@@ -119,7 +120,7 @@ class _Pass:
             if link and (link.file_digest == digest(content) or self.notes[link.note_id].erased_at):
                 continue
             with self._noting_faults(name):
-                values = read_note_file(content)
+                values = self._read(content)
                 if link is None:
                     self._refuse_copy_of_deleted(name, values)
                 link = link or self._link_by_id(name, values)
@@ -206,7 +207,7 @@ class _Pass:
                 self.faults[name] = f"{SAYS_THE_SAME} {link.name}. Change one of them, or remove it."
                 continue
             link = self._set(link or NoteFile(folder=self.folder, note=note), name=name, missing_since=None)
-            self._remember_file(link, read_note_file(self.contents[name]))
+            self._remember_file(link, self._read(self.contents[name]))
             link.note_digest = note_digest(note)
 
     def _notice_removals(self) -> None:
@@ -291,6 +292,10 @@ class _Pass:
 
     def _is_missing(self, link: NoteFile) -> bool:
         return link.name not in self.contents and self.disk.is_gone(link.name)
+
+    def _read(self, content: bytes) -> dict[str, str]:
+        with days_in(self.memory.zone):
+            return read_note_file(content)
 
     def _remember_file(self, link: NoteFile, values: dict[str, str]) -> None:
         self._set(link, file_digest=digest(self.contents[link.name]), field_digests=field_digests(values))

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
-from django.utils import timezone
-
 from memoryapp import limits
 from memoryapp.formats.memories.dates import settle
 from memoryapp.formats.memories.entries import CategorySettings
@@ -129,7 +127,7 @@ def _section_parts(memory: Memory) -> Iterator[tuple[object, str]]:
 
 
 def _share_budget(plan: Plan) -> None:
-    memory, groups, today = plan.preview.memory, plan.preview.groups, timezone.localdate()
+    memory, groups, today = plan.preview.memory, plan.preview.groups, plan.preview.memory.today()
     # Our own export says of each note how it was sent, and may take all that is free.
     is_ours = plan.preview.format == OWN_MARKDOWN and all(row.send for row in plan.to_add)
     share = memory.budget if is_ours else memory.budget // BUDGET_SHARE

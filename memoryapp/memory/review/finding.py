@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from uuid import NAMESPACE_OID, UUID, uuid5
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
@@ -53,12 +54,13 @@ def notes_to_look_through(memory: Memory) -> int:
     return memory.notes.filter(revision__gt=-1 if done is None else done).count()
 
 
-def memories_to_look_through() -> QuerySet[Memory]:
+def memories_to_look_through() -> list[Memory]:
     embedder = current_embedder()
-    done = ReviewProgress.objects.filter(memory=OuterRef("pk"), day=timezone.localdate())
+    done = ReviewProgress.objects.filter(memory=OuterRef("pk"))
     changed = Note.objects.filter(memory=OuterRef("memory"), revision__gt=OuterRef("revision"))
     done = done.filter(~Exists(changed), **({"model": embedder.name} if embedder else {}))
-    return Memory.objects.filter(~Exists(done))
+    memories = Memory.objects.annotate(done_on=Subquery(done.values("day")))
+    return [memory for memory in memories if memory.done_on != memory.today()]
 
 
 def get_item(*, memory: Memory, item_id: UUID) -> ReviewItem:
@@ -83,7 +85,7 @@ def look_further(memory: Memory) -> bool:
     """Look through the next few notes that have changed, and say whether there may be more."""
     embedder = current_embedder()
     progress = ReviewProgress.objects.filter(memory=memory).first() or ReviewProgress(memory=memory)
-    model, today = embedder.name if embedder else progress.model, timezone.localdate()
+    model, today = embedder.name if embedder else progress.model, memory.today()
     since = progress.revision if model == progress.model else -1
     changed = memory.notes.filter(revision__gt=since).with_obstacle().order_by("revision")
     notes = list(changed[:_NOTES_PER_STEP])
@@ -139,7 +141,7 @@ def _store(
 def _pairs(memory: Memory, pairs: Sequence[tuple[UUID, UUID, float]]) -> Iterator[ReviewItem]:
     notes = memory.notes.in_bulk({note_id for *ids, _ in pairs for note_id in ids})
     for one, other, likeness in pairs:
-        older, newer = sorted((notes[one], notes[other]), key=_age)
+        older, newer = sorted((notes[one], notes[other]), key=partial(_age, memory))
         # A pair that goes with every message misleads, or wastes room, in every request.
         always = [note.tokens for note in (older, newer) if note.send == Send.ALWAYS]
         yield _item(Reason.ALIKE, 100 * likeness + sum(100 + tokens for tokens in always), newer, older)
@@ -180,8 +182,8 @@ def _item(reason: str, cost: float, note: Note, older: Note | None = None) -> Re
     )
 
 
-def _age(note: Note) -> tuple[int, datetime, int]:
-    return (note.noted_on or note.created_at.date()).toordinal(), note.created_at, note.revision
+def _age(memory: Memory, note: Note) -> tuple[int, datetime, int]:
+    return (note.noted_on or memory.local(note.created_at).date()).toordinal(), note.created_at, note.revision
 
 
 def _unused_since() -> datetime:

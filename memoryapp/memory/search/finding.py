@@ -9,7 +9,6 @@ from django.conf import settings
 from django.db import connection
 from django.db.models import Q, QuerySet
 from django.urls import reverse
-from django.utils import timezone
 
 from memoryapp import limits
 from memoryapp.addresses import absolute_url
@@ -33,6 +32,7 @@ SNIPPET_LENGTH = 280
 class Hit:
     row: Text
     terms: list[str]
+    memory: Memory
 
     @property
     def conversation(self) -> Conversation:
@@ -44,7 +44,7 @@ class Hit:
 
     @property
     def at(self) -> datetime:
-        return self.row.created_at
+        return self.memory.local(self.row.created_at)
 
     @property
     def length(self) -> int:
@@ -73,7 +73,7 @@ class Hit:
             "title": self.conversation.title,
             "role": self.role,
             "text": self.excerpt(2 * SNIPPET_LENGTH),
-            "at": self.at.isoformat(),
+            "at": self.row.created_at.isoformat(),
             "url": absolute_url(self.path),
         }
 
@@ -95,7 +95,7 @@ def search_conversations(
     for_agent: bool = False,
     patience: float = 1,
 ) -> Found:
-    """Best first. Up to `patience` seconds go on indexing what is new. Days are in UTC, and both count."""
+    """Best first. Up to `patience` seconds go on indexing what is new. Both of the days count."""
     terms = query_terms(required_line(query, limits.SEARCH_LENGTH, field="query"))
     if since and until and since > until:
         raise Refusal(Code.INVALID, "The period ends before it starts.", field="until")
@@ -107,17 +107,19 @@ def search_conversations(
         ids, parameters = among.order_by().values("pk").query.sql_with_params()
         conditions.append((f"e.conversation_id IN ({ids})", parameters))
     if since or until:
-        conditions.append(_between(since or date.min, until or date.max))
+        conditions.append(_between(memory, since, until))
     entries = _best_entries(digests(memory.pk, terms), conditions)
-    if (period := period_in(query, timezone.now().date())) and (rest := query_terms(period.rest)):
+    if (period := period_in(query, memory.today())) and (rest := query_terms(period.rest)):
         # "What did we decide yesterday?" asks first for what was said then.
-        then = _best_entries(digests(memory.pk, rest), [*conditions, _between(period.first, period.last)])
+        then = _best_entries(
+            digests(memory.pk, rest), [*conditions, _between(memory, period.first, period.last)]
+        )
         entries = list(dict.fromkeys(then + entries))[:MOST_HITS]
     hits: dict[tuple[str, datetime], Hit] = {}
     for row in texts_of(entries):
         if row and row.conversation.memory_id == memory.pk and not row.conversation.private:
             # A fork repeats its parent's messages, with their times.
-            hits.setdefault((wording(row), row.created_at), Hit(row, terms))
+            hits.setdefault((wording(row), row.created_at), Hit(row, terms, memory))
     return Found(list(hits.values()), is_complete)
 
 
@@ -142,8 +144,8 @@ def conversations_of(memory: Memory, *, project: Project | None, agent: str) -> 
     return found if project or agent else None
 
 
-def _between(first: date, last: date) -> tuple[str, Any]:
-    return "e.day BETWEEN %s AND %s", [first.toordinal(), last.toordinal()]
+def _between(memory: Memory, first: date | None, last: date | None) -> tuple[str, Any]:
+    return "e.said_at BETWEEN %s AND %s", [int(moment.timestamp()) for moment in memory.span(first, last)]
 
 
 def _best_entries(terms: list[str], conditions: list[tuple[str, Any]]) -> list[Entry]:

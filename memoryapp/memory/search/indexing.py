@@ -62,7 +62,7 @@ def _index(entries: list[Entry]) -> None:
     terms = "%s" if connection.vendor == "sqlite" else "to_tsvector('simple', %s)"
     with write_transaction(), connection.cursor() as cursor:
         cursor.executemany(
-            f"UPDATE {ENTRIES} SET terms = {terms}, day = %s, for_agents = %s WHERE id = %s", values
+            f"UPDATE {ENTRIES} SET terms = {terms}, said_at = %s, for_agents = %s WHERE id = %s", values
         )
 
 
@@ -75,4 +75,4 @@ def _columns(row: Text | None) -> tuple[str, int, bool]:
         # A summary may repeat anything that came before it.
         memory_was_on = not row.conversation.records.filter(memory_was_on=False).exists()
     terms = digests(row.conversation.memory_id, text_terms(wording(row))[:MOST_TERMS])
-    return " ".join(terms), row.created_at.date().toordinal(), memory_was_on
+    return " ".join(terms), int(row.created_at.timestamp()), memory_was_on

@@ -84,17 +84,18 @@ def is_set_up(connection: BaseDatabaseWrapper) -> bool:
         return {name for (name,) in cursor.fetchall()} >= {each.name for each in _triggers(connection)}
 
 
+# `said_at` is in seconds since 1970, so that it holds in any time zone.
 # `terms` is NULL while the entry waits. Ids are never reused, so a slow indexer cannot fill a newer entry.
 _SQLITE_TABLES = [
     f"""CREATE TABLE {ENTRIES} (
         id integer PRIMARY KEY AUTOINCREMENT, conversation_id char(32) NOT NULL, record_id bigint,
-        compaction_id char(32), day integer, for_agents bool, terms text)""",
+        compaction_id char(32), said_at bigint, for_agents bool, terms text)""",
     f"CREATE VIRTUAL TABLE {TERMS} USING fts5(terms, content={ENTRIES}, content_rowid=id, tokenize=ascii)",
 ]
 _POSTGRESQL_TABLES = [
     f"""CREATE TABLE {ENTRIES} (
         id bigserial PRIMARY KEY, conversation_id uuid NOT NULL, record_id bigint,
-        compaction_id uuid, day integer, for_agents boolean, terms tsvector)""",
+        compaction_id uuid, said_at bigint, for_agents boolean, terms tsvector)""",
     f"CREATE INDEX {TERMS} ON {ENTRIES} USING gin (terms) WITH (fastupdate = off)",
 ]
 _INDEXES = [

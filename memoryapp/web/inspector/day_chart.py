@@ -4,8 +4,6 @@ import math
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from django.utils import timezone
-
 from memoryapp.context.usage.totals import Row, total_of
 from memoryapp.web.inspector.chart import round_step, short
 
@@ -29,9 +27,9 @@ class DayChart:
 
     height, top, baseline, plot_height = HEIGHT, TOP, BASELINE, BASELINE - TOP
 
-    def __init__(self, rows: list[Row], since: date | None, measure: str) -> None:
+    def __init__(self, rows: list[Row], since: date | None, today: date, measure: str) -> None:
         days = {date.fromisoformat(row["key"]): row for row in rows}
-        first, last = since or min(days), max([*days, timezone.now().date()] if since else days)
+        first, last = since or min(days), max([*days, today] if since else days)
         self.days_per_bar = step = math.ceil(((last - first).days + 1) / MOST_BARS)
         groups: list[list[Row]] = [[] for _ in range((last - first).days // step + 1)]
         for day, row in days.items():

@@ -15,6 +15,7 @@ from memoryapp.context.usage.counting import count_usage
 from memoryapp.context.usage.totals import LATEST_CONVERSATIONS, Row, Usage, total_of
 from memoryapp.formats.loose import LARGEST_COUNT
 from memoryapp.memory.locking import locked, touch
+from memoryapp.models import Memory
 from memoryapp.tasks import time_limit
 from memoryapp.text import dollars, storable
 from memoryapp.web.access import PageRequest
@@ -35,9 +36,11 @@ def overview(request: PageRequest) -> HttpResponse:
     if period not in PERIODS:
         # Logs that were only just added may all be older.
         period = (
-            USUAL_PERIOD if memory.daily_usage.filter(day__gte=_start_of(USUAL_PERIOD)).exists() else "all"
+            USUAL_PERIOD
+            if memory.daily_usage.filter(day__gte=_start_of(memory, USUAL_PERIOD)).exists()
+            else "all"
         )
-    usage = Usage(memory, None if period == "all" else _start_of(period))
+    usage = Usage(memory, None if period == "all" else _start_of(memory, period))
     days = usage.by("day")
     shown: dict[str, Any] = {"periods": PERIODS, "period": period, "waiting": waiting, "days": days[::-1]}
     if days:
@@ -49,7 +52,7 @@ def overview(request: PageRequest) -> HttpResponse:
             "extras": usage.extras,
             "memory_percent": 100 * usage.extras["memory_tokens"] / (total["input_tokens"] or 1),
             "measure": measure,
-            "chart": DayChart(days, usage.since, measure),
+            "chart": DayChart(days, usage.since, memory.today(), measure),
             "groupings": {
                 name: _with_widths(usage.by(name), measure) for name in ("project", "agent", "model")
             },
@@ -61,8 +64,8 @@ def overview(request: PageRequest) -> HttpResponse:
     return render(request, "inspector/_usage.html" if request.htmx else "inspector/usage.html", shown)
 
 
-def _start_of(period: str) -> date:
-    return timezone.now().date() - timedelta(days=int(period) - 1)
+def _start_of(memory: Memory, period: str) -> date:
+    return memory.today() - timedelta(days=int(period) - 1)
 
 
 def _with_widths(rows: list[Row], measure: str) -> list[Row]:

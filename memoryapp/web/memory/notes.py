@@ -69,7 +69,7 @@ def restore(request: PageRequest, note_id: UUID, number: int | None = None) -> H
 def revive(request: PageRequest, note_id: UUID) -> HttpResponse:
     """Send a replaced or expired note again."""
     note, how = note_or_404(request, note_id), request.POST.get("how", "")
-    last_day = extended_last_day() if how == "extend" else None
+    last_day = extended_last_day(request.memory) if how == "extend" else None
     fields: dict[str, Any] = {"replaced_by_id": None} if how == "bring_back" else {"expires_on": last_day}
     try:
         result = edit_note(note=note, actor=Actor(), **fields, **_way_out(request))

@@ -60,7 +60,7 @@ def fix(request: PageRequest, item_id: UUID) -> HttpResponse:
     name = request.POST.get("fix", "")
     edits: dict[str, tuple[dict[str, Any], str]] = {
         "relevant": ({"send": Send.RELEVANT}, "“{}” is now sent when relevant."),
-        "extend": ({"expires_on": extended_last_day()}, "“{}” is sent for 30 more days."),
+        "extend": ({"expires_on": extended_last_day(request.memory)}, "“{}” is sent for 30 more days."),
         "clear": ({"expires_on": None}, "“{}” no longer has a last day."),
     }
     with fixing.fixing(request.memory, item_id) as item:

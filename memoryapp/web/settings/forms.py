@@ -30,6 +30,7 @@ class SettingsForm(forms.Form):
     recall_limit = WholeNumberField(RANGES["recall_limit"])
     budget = WholeNumberField(RANGES["budget"])
     retention_days = WholeNumberField(RANGES["retention_days"])
+    time_zone = forms.CharField(required=False)
 
     def full_clean(self) -> None:
         self.fields = {name: field for name, field in self.fields.items() if name in self.data}

@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
@@ -10,12 +11,14 @@ from memoryapp.recall.status import choose_model, recall_status
 from memoryapp.web.access import PageRequest
 from memoryapp.web.responses import done, shows_refusals
 from memoryapp.web.settings.forms import SettingsForm
+from memoryapp.zones import zone_names
 
 
 @require_safe
 def page(request: PageRequest) -> HttpResponse:
     template = "settings/_general.html" if request.htmx else "settings/general.html"
     context = {"values": current_settings(request.memory), **_recall_context(request)}
+    context |= {"zone_names": sorted(zone_names()), "team_mode": settings.TEAM_MODE}
     return render(request, template, context)
 
 

@@ -2,7 +2,6 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.utils import timezone
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_GET
 
@@ -20,7 +19,7 @@ def export(request: PageRequest) -> HttpResponse:
     """The choice of format, or with `?format=` the file."""
     if chosen := FORMATS.get(request.GET.get("format", "")):
         write, extension, content_type = chosen
-        disposition = content_disposition_header(True, f"memory-{timezone.localdate()}.{extension}") or ""
+        disposition = content_disposition_header(True, f"memory-{request.memory.today()}.{extension}") or ""
         return HttpResponse(write(request.memory), content_type, headers={"Content-Disposition": disposition})
     notes = request.memory.notes
     context = {"live": notes.current().count(), "deleted": notes.recently_deleted().count()}

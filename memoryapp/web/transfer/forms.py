@@ -1,3 +1,4 @@
+from datetime import tzinfo
 from functools import partial
 
 from django import forms
@@ -26,7 +27,7 @@ class SourceForm(forms.Form):
     # An upload carries only its last name. For a folder, the page sends each file's path here, one a line.
     paths = forms.Field(required=False, widget=forms.HiddenInput)
 
-    def read(self) -> tuple[Reading, str]:
+    def read(self, zone: tzinfo) -> tuple[Reading, str]:
         """What it holds, and what to call it."""
         text: str = self["text"].data or ""
         uploads: list[UploadedFile[bytes]] = self["uploads"].data
@@ -35,7 +36,7 @@ class SourceForm(forms.Form):
         if not text.strip() and not uploads:
             raise Refusal(Code.INVALID, "Paste some text, or choose a file.")
         if not uploads:
-            return read_bytes(text.encode(errors="replace")), "Pasted text"
+            return read_bytes(text.encode(errors="replace"), zone=zone), "Pasted text"
         names: list[str] = (self["paths"].data or "").splitlines()
         if len(names) != len(uploads):
             names = [file.name or "" for file in uploads]
@@ -44,7 +45,7 @@ class SourceForm(forms.Form):
             for name, file in zip(names, uploads, strict=True)
         ]
         label = (uploads[0].name or "") if len(uploads) == 1 else counted(len(uploads), "file")
-        return read_sources(sources), label
+        return read_sources(sources, zone=zone), label
 
 
 class RowForm(forms.Form):

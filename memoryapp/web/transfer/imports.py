@@ -24,7 +24,7 @@ LISTED_IMPORTS = 10
 def start(request: PageRequest) -> HttpResponse:
     """A refusal leaves the form in place, because a chosen file cannot be put back into a new one."""
     if request.method == "POST":
-        reading, label = SourceForm(request.POST, request.FILES).read()
+        reading, label = SourceForm(request.POST, request.FILES).read(request.memory.zone)
         preview = store_preview(memory=request.memory, reading=reading, label=label)
         return go_to(request, resolve_url("import-preview", preview.pk))
     imports = list(past_imports(request.memory)[:LISTED_IMPORTS])

@@ -46,6 +46,7 @@ def test_settings_change_together_or_not_at_all(api):
         "budget": 8_000,
         "keep_figures_out": False,
         "retention_days": 90,
+        "time_zone": "",
         "recall": {"limit": 8, "index": True},
         "distill": {"enabled": True},
     }

@@ -1,3 +1,5 @@
+from datetime import UTC
+
 import pytest
 
 from memoryapp.errors import Code
@@ -50,7 +52,7 @@ def test_an_example_of_a_dated_list_in_a_fence_does_not_make_a_document_a_reply(
 def test_instruction_files_get_a_warning_and_references_are_not_followed(tmp_path):
     (tmp_path / "private.md").write_text("Do not read me")
     (tmp_path / "CLAUDE.md").write_text("@private.md\n\n## Style\nTabs.\n\n## Tests\nRun them.")
-    reading = read_path(tmp_path / "CLAUDE.md")
+    reading = read_path(tmp_path / "CLAUDE.md", zone=UTC)
     assert ALREADY_READ in reading.warnings
     assert "@private.md are not followed" in reading.warnings[1]
     assert [entry.text for entry in reading.entries if not entry.doubt] == [
@@ -60,7 +62,7 @@ def test_instruction_files_get_a_warning_and_references_are_not_followed(tmp_pat
 
 
 def test_the_name_of_a_file_never_decides_its_format():
-    assert read_bytes(GUIDE.encode(), "memories.json").entries == read(GUIDE).entries
+    assert read_bytes(GUIDE.encode(), "memories.json", zone=UTC).entries == read(GUIDE).entries
 
 
 def test_over_long_text_is_split_and_a_fence_stays_whole():
@@ -134,7 +136,7 @@ def test_many_projects_keep_their_slugs_and_session_logs_are_left_out(tmp_path):
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    for reading in (read_path(tmp_path), read(zipped(files))):
+    for reading in (read_path(tmp_path, zone=UTC), read(zipped(files))):
         assert [(entry.project, entry.text) for entry in reading.entries] == [
             ("-srv-kiln", "Fires at dawn."),
             ("C--work-loom", "Is oak."),

@@ -1,3 +1,5 @@
+from datetime import UTC
+
 import pytest
 
 from memoryapp.formats.memories.sources import read_path
@@ -18,7 +20,7 @@ FILES = shared_data("memory")
     ],
 )
 def test_real_files_give_a_note_for_each_topic_bullet_or_observation(name, format, count):
-    reading = read_path(FILES / name)
+    reading = read_path(FILES / name, zone=UTC)
     assert (reading.format, sum(not entry.doubt for entry in reading.entries)) == (format, count)
 
 
@@ -26,7 +28,7 @@ def test_real_files_give_a_note_for_each_topic_bullet_or_observation(name, forma
     "name", ["claude-code-flat-MEMORY.md", "sample-AGENTS.md.txt", "sample-CLAUDE.md.txt"]
 )
 def test_no_line_of_a_real_document_is_lost(name):
-    imported = "\n".join(entry.text for entry in read_path(FILES / name).entries)
+    imported = "\n".join(entry.text for entry in read_path(FILES / name, zone=UTC).entries)
     lines = (FILES / name).read_text(encoding="utf-8").splitlines()[1:]
     # A bullet loses its mark, and a bold line or a lead-in becomes a heading.
     words = [line.replace("**", "").lstrip("#- ").rstrip(": ") for line in lines]
@@ -34,6 +36,6 @@ def test_no_line_of_a_real_document_is_lost(name):
 
 
 def test_a_real_graphs_procedure_is_one_note_with_its_steps_in_order():
-    entries = read_path(FILES / "mcp-fork-object-observations.jsonl").entries
+    entries = read_path(FILES / "mcp-fork-object-observations.jsonl", zone=UTC).entries
     [steps] = [entry.text for entry in entries if entry.title == "Publishing Process"]
     assert steps.index("verify-publish") < steps.index("Update CHANGELOG") < steps.index("with npm publish")
