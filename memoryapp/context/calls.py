@@ -1,5 +1,6 @@
 """Recording model calls: the exact request when it leaves, the provider's figures when it ends."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -10,7 +11,7 @@ from memoryapp.context import findings
 from memoryapp.context.parts import number_repeats, store_parts
 from memoryapp.context.ranges import pack, unpack
 from memoryapp.context.records import NAME_LENGTH, claim
-from memoryapp.formats.loose import as_count
+from memoryapp.formats.loose import Json, as_count
 from memoryapp.formats.wire.pieces import Piece, cut_pieces
 from memoryapp.formats.wire.reading import read_request
 from memoryapp.models import Conversation, Finding, ModelCall, Receipt, Record, Slice
@@ -77,6 +78,7 @@ def finish_call(
     reasoning_tokens: int | None = None,
     cache_write_tokens: int | None = None,
     hour_cache_write_tokens: int | None = None,
+    passes: Sequence[Json] = (),
     response_id: str = "",
     error: str = "",
 ) -> None:
@@ -90,6 +92,7 @@ def finish_call(
         "reasoning_tokens": as_count(reasoning_tokens),
         "cache_write_tokens": as_count(cache_write_tokens),
         "hour_cache_write_tokens": as_count(hour_cache_write_tokens),
+        "passes": list(passes),
         "response_id": storable(response_id)[:NAME_LENGTH],
         "error": storable(error)[:ERROR_LENGTH],
     }

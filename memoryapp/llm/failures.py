@@ -9,6 +9,7 @@ from typing import Any
 
 import httpx2
 
+from memoryapp.formats.wire.content import relayed_cause
 from memoryapp.llm.endpoint import Endpoint
 from memoryapp.llm.types import ErrorKind, ModelError
 from memoryapp.text import shorten
@@ -81,7 +82,8 @@ def _detail(body: Any) -> str:
     if isinstance(body, list):  # Gemini wraps its error in one.
         return " ".join(filter(None, map(_detail, body)))
     if isinstance(body, dict):
-        return _detail(body.get("error") or body.get("message") or body.get("detail"))
+        said = _detail(body.get("error") or body.get("message") or body.get("detail"))
+        return ": ".join(filter(None, (said, _detail(relayed_cause(body)))))
     return body if isinstance(body, str) and not body.lstrip().startswith("<") else ""
 
 

@@ -90,6 +90,8 @@ class ModelCall(PublicModel):
     # The part of the input that was written to the cache, and the part of that which is kept for an hour.
     cache_write_tokens = models.PositiveIntegerField(null=True, blank=True)
     hour_cache_write_tokens = models.PositiveIntegerField(null=True, blank=True)
+    # What was billed, where that is not one pass of the counts above. NULL in what earlier releases stored.
+    passes = models.JSONField(null=True, blank=True)
     # Whether Usage counts it here, as opposed to in another conversation that holds it too. NULL is not yet.
     is_counted = models.BooleanField(null=True, blank=True)
 

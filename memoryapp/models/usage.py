@@ -63,6 +63,8 @@ class DailyUsage(models.Model):
     usd = models.FloatField(default=0)
     unpriced_calls = models.PositiveIntegerField(default=0)
     unreported_calls = models.PositiveIntegerField(default=0)
+    # Recorded by a release that kept less of their bill.
+    outdated_calls = models.PositiveIntegerField(default=0)
     memory_tokens = models.PositiveBigIntegerField(default=0)
     cache_breaks = models.PositiveIntegerField(default=0)
     cache_break_tokens = models.PositiveBigIntegerField(default=0)

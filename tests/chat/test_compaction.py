@@ -8,6 +8,7 @@ from memoryapp.context.logs.download import download_lines
 from memoryapp.context.merging import record_compaction
 from memoryapp.context.parts import request_text
 from memoryapp.context.records import append_record, conversation_for
+from memoryapp.formats.wire import blocks
 from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.erasing import erase_notes
@@ -81,6 +82,8 @@ def test_ten_instructions_outlive_three_compactions(memory, model_server, api):
 def test_ten_instructions_outlive_three_compactions_by_the_tiny_model(memory, tiny_model, monkeypatch):
     # Its rambling answers would only make the test slow.
     monkeypatch.setattr("memoryapp.chat.requests.sizes.answer_room", lambda *_: 12)
+    # It never ends a summary by itself, and this is about what a poor one loses.
+    monkeypatch.setitem(blocks._END_STATES, "length", "completed")
     tiny_model.connect(memory, window=1_280)
     instructions_through_three_compactions(Chat(memory), 400)
 
@@ -146,6 +149,16 @@ def test_a_failed_compaction_loses_nothing(chat, model_server, failure):
 
     assert "Oldest words" in model_server.requests[-1].text
     assert chat.conversation.compactions.get().state == "failed"
+
+
+def test_a_summary_that_reached_the_token_limit_is_a_failed_compaction(chat, model_server):
+    chat.say("Oldest words")
+    chat.say("Recent words")
+    model_server.script(Answer("The user began by", end="max_tokens"))
+
+    assert chat.say("/compact").state == chat.conversation.compactions.get().state == "failed"
+    chat.say("Next")
+    assert "Oldest words" in model_server.requests[-1].text
 
 
 def test_when_an_automatic_compaction_fails_a_request_that_fits_still_goes(chat, model_server):

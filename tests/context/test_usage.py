@@ -92,7 +92,8 @@ def test_an_unknown_model_is_unpriced_until_the_user_gives_its_price(memory, out
 def test_a_call_without_usage_is_named_as_such(session, owner_client):
     record_call(session, [user("a")], model=OPUS)
     cost = context_report(session)["cost"]
-    assert cost == {"usd": None, "unpriced_calls": 1, "unreported_calls": 1, "unpriced_models": []}
+    expected = {"usd": None, "unpriced_calls": 1, "unreported_calls": 1, "unpriced_models": []}
+    assert expected.items() <= cost.items()
     assert "No usage was reported" in words_on(owner_client.get("/inspector/usage/"))
 
 

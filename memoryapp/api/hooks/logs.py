@@ -63,9 +63,9 @@ def read_followed_logs() -> None:
 
 
 def _log_files(log: Path) -> dict[Path, int]:
-    """Sizes of the log, and of those that Claude Code keeps beside it for sub-agents."""
+    """Sizes of the log, and of those that Claude Code keeps beside it for sub-agents and workflows."""
     try:
-        files = [log, *sorted(log.with_suffix("").glob("subagents/*.jsonl"))]
+        files = [log, *sorted(log.with_suffix("").glob("subagents/**/*.jsonl"))]
         return {file: file.stat().st_size for file in files if file.is_file()}
     except OSError:
         return {}

@@ -37,11 +37,21 @@ class CompactionOut(BaseModel):
     pre_tokens: int | None
 
 
+class CostPartOut(BaseModel):
+    model: str
+    service: str = Field(description="Such as `fast`. Empty for the standard one.")
+    charge: str = Field(description="Such as `input`, `cache_read`, `output` or `web_search`.")
+    count: int = Field(description="Tokens, or searches.")
+    usd: float
+
+
 class CostOut(BaseModel):
     usd: float | None = Field(description="At list prices, calls apart included. Null when none has a price.")
     unpriced_calls: int
     unreported_calls: int = Field(description="Those of the unpriced calls that reported no usage.")
     unpriced_models: list[str]
+    outdated_calls: int = Field(description="Recorded by an earlier release, and perhaps priced too low.")
+    parts: list[CostPartOut]
 
 
 class GrowthOut(BaseModel):

@@ -174,6 +174,12 @@ def _summarise(
             max_tokens=room * 2,
         )
         text = reply.text.strip()
+        if reply.end == ModelCall.End.MAX_TOKENS:
+            raise ModelError(
+                ErrorKind.CUT_SHORT,
+                "The model reached its token limit before the summary was complete. "
+                "Retry, or choose another model.",
+            )
         if not text or reply.end == "refused":
             raise ModelError(ErrorKind.SERVER, "The model wrote no summary. Retry, or choose another model.")
         so_far = sizes.cut_to(text, room)

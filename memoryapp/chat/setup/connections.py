@@ -12,6 +12,7 @@ from memoryapp.accounts.tenants import locked_tenant
 from memoryapp.chat.setup.fixed_model import fixed_connection
 from memoryapp.chat.setup.providers import HUB_URL, WINDOW_TOKENS, require_allowed
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.wire.passes import LOCAL, served, service_at
 from memoryapp.llm.adapting import ServerClient
 from memoryapp.llm.client import ModelClient, Request
 from memoryapp.llm.endpoint import Endpoint
@@ -117,6 +118,8 @@ class ConnectionClient(ModelClient):
                 if isinstance(event, Reply) and (self.row.url, self.row.model) not in _asked:
                     _asked.add((self.row.url, self.row.model))
                     discover_traits(self.row)
+                if isinstance(event, Reply) and service_at(self.row.preset or self.row.api):
+                    event.usage = served(event.usage, LOCAL)
                 yield event
 
 

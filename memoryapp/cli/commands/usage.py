@@ -33,6 +33,11 @@ def command(memory: "Memory", by: str, since: datetime | None, until: datetime |
         print_json(report)
     elif report["items"]:
         _describe(report)
+        if outdated := usage.extras["outdated_calls"]:
+            click.echo(
+                f"The cost may be too low: an earlier release recorded {counted(outdated, 'call')}. "
+                "`memoryapp inspect ~/.claude/projects` corrects it."
+            )
     else:
         click.echo("No call was recorded in that period. `memoryapp inspect DIR` adds session logs.")
 

@@ -1,17 +1,22 @@
 """A log's calls, matched against those that the conversation already has."""
 
 from collections import defaultdict
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import F
+from django.db.models import F, Q
 
 from memoryapp.context.calls import last_call_number
 from memoryapp.context.records import NAME_LENGTH
+from memoryapp.formats.loose import as_list
 from memoryapp.formats.sessions.events import Called, providers_id
+from memoryapp.formats.wire.passes import fuller
 from memoryapp.models import Conversation, Finding, ModelCall, Way
 from memoryapp.text import storable
+
+# The gateway stores a request in the background, so a quick client can have logged the reply by then.
+_RECORDING_LAG = timedelta(minutes=1)
 
 
 class _Unclaimed(NamedTuple):
@@ -39,6 +44,11 @@ class LoggedCalls:
         self.is_disordered = False
 
     def begin(self) -> None:
+        if self._known_through and self._conversation.calls.filter(is_exact=True).exists():
+            # Since the last batch, the gateway may have finished a call, or put its own in place of ours.
+            self._by_id.clear()
+            self._unclaimed.clear()
+            self._known_through = 0
         unknown = self._conversation.calls.filter(number__gt=self._known_through)
         for pk, number, response_id, size, seen_by, is_exact in unknown.values_list(
             "pk", "number", "response_id", "input_tokens", "seen_by", "is_exact"
@@ -124,11 +134,32 @@ class LoggedCalls:
 
 
 def _take_figures(call: ModelCall, event: Called) -> None:
-    for field, logged in vars(event.usage).items():
+    figures = dict(vars(event.usage))
+    call.passes = fuller(as_list(call.passes), figures.pop("passes"))
+    for field, logged in figures.items():
         counts = [count for count in (getattr(call, field), logged) if count is not None]
         setattr(call, field, max(counts, default=None))
     if call.end in (ModelCall.End.RUNNING, ModelCall.End.COMPLETED):
         call.end = event.end
+
+
+def absorb_logged_twin(call: ModelCall) -> None:
+    """The client's log may have been read before the gateway recorded the reply, or even the request."""
+    call.refresh_from_db(fields=["seen_by", "number"])
+    if call.seen_by & Way.LOG or call.input_tokens is None:
+        return
+    logged = call.conversation.calls.filter(is_exact=False, input_tokens=call.input_tokens)
+    recent = logged.filter(Q(number__gt=call.number) | Q(created_at__gte=call.created_at - _RECORDING_LAG))
+    twin = logged.filter(response_id=call.response_id).first() if call.response_id else None
+    for each in () if twin else recent:
+        if not call.response_id or providers_id(each.response_id) in ("", call.response_id):
+            twin = each
+            break
+    if twin:
+        twin.delete()
+        call.seen_by |= Way.LOG
+        call.number, call.response_id = min(call.number, twin.number), twin.response_id or call.response_id
+        call.save(update_fields=["seen_by", "number", "response_id"])
 
 
 def renumber_by_time(conversation: Conversation) -> None:

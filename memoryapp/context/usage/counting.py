@@ -75,20 +75,28 @@ def _days(conversation: Conversation, calls: QuerySet[ModelCall], folder: str | 
     days: dict[tuple[date, str], Counter[str]] = defaultdict(Counter)
     for number, estimates, *columns in calls.values_list("number", "estimates", *Billed._fields):
         call = Billed._make(columns)
-        usd = pricing.of_call(call)
+        day = conversation.memory.local(call.created_at).date()
+        is_unreported = call.input_tokens is None
         figures: dict[str, Any] = {
             "calls": 1,
-            "input_tokens": call.input_tokens or 0,
-            "cached_tokens": call.cached_tokens or 0,
-            "output_tokens": call.output_tokens or 0,
-            "usd": usd or 0,
-            "unpriced_calls": int(usd is None),
-            "unreported_calls": int(call.input_tokens is None),
+            "unpriced_calls": int(is_unreported),
+            "unreported_calls": int(is_unreported),
+            "outdated_calls": int(pricing.is_outdated(call)),
             "memory_tokens": estimates.get(Slice.MEMORY, 0) if call.input_tokens else 0,
         }
         if tokens := breaks.get(number):
             figures["cache_breaks"], figures["cache_break_tokens"] = 1, tokens
             figures["cache_break_usd"] = pricing.of_cache_break(call, tokens)
-        days[conversation.memory.local(call.created_at).date(), call.model].update(figures)
+        days[day, call.model].update(figures)
+        # An advisor's tokens and cost go to its own model, and the call to the model that was asked.
+        is_priced = True
+        for billed in pricing.passes(call):
+            usd = pricing.of_pass(call, billed)
+            figures = {
+                name: getattr(billed, name) for name in ("input_tokens", "cached_tokens", "output_tokens")
+            }
+            figures |= {"usd": usd or 0, "unpriced_calls": int(usd is None and is_priced)}
+            is_priced &= usd is not None
+            days[day, billed.model].update(figures)
     owners = {"memory_id": conversation.memory_id, "conversation_id": conversation.pk, "folder": folder or ""}
     return [DailyUsage(**owners, day=day, model=model, **sums) for (day, model), sums in days.items()]

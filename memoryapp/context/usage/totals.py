@@ -29,7 +29,7 @@ FIGURES = [
     "unpriced_calls",
     "unreported_calls",
 ]
-EXTRAS = ["memory_tokens", "cache_breaks", "cache_break_tokens", "cache_break_usd"]
+EXTRAS = ["memory_tokens", "cache_breaks", "cache_break_tokens", "cache_break_usd", "outdated_calls"]
 LARGEST_RESULTS = 8
 # What is loaded changes with the user's set-up, so only the latest conversations tell.
 LATEST_CONVERSATIONS = 50

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from memoryapp.formats.loose import Json, as_count, as_dict, as_text, to_text
 from memoryapp.formats.sessions.claude_attachments import attachment_events
@@ -24,9 +26,10 @@ from memoryapp.formats.sessions.events import (
     unknown_type,
 )
 from memoryapp.formats.wire import anthropic
-from memoryapp.formats.wire.blocks import Block, Kind, end_state
+from memoryapp.formats.wire.blocks import Block, Kind, Usage, digest, end_state
 from memoryapp.formats.wire.client_text import compaction_summary, injected
 from memoryapp.formats.wire.content import message_blocks, plain_text, system_prompt, tool_definitions
+from memoryapp.formats.wire.passes import fuller
 
 MICROCOMPACTION = "Microcompaction"
 
@@ -49,13 +52,14 @@ _BOOKKEEPING = {
     "permission-mode",
     "pr-link",
     "progress",
-    "queue-operation",
     "tag",
     "tools-used",
     "worktree-state",
 }
 _TITLES = {"ai-title": "aiTitle", "custom-title": "customTitle", "summary": "summary"}
-_COMMAND = re.compile(r"<command-(name|args)>([^<]*)</command-\1>")
+_COMMAND = re.compile(r"<command-(name|args)>(.*?)(?:</command-\1>|\Z)", re.DOTALL)
+_QUEUED_NOTICES = ('{"task_id"', "<task-notification>")
+_LONGEST_QUEUE = 100
 # Sub-agents of old logs have no id.
 _INLINE_THREAD = "sub-agent"
 
@@ -71,6 +75,8 @@ class ClaudeCodeReader:
         self.header = Header()
         self.state: Json = {"usage": {}, "tools": {}}
         self._whole_sidechain = True
+        # The texts of the messages that wait their turn. The state only counts them.
+        self._queue: list[Any] = []
         agent_id = ""
         for entry in entries:
             self.header.started_at = self.header.started_at or self.time_of(entry)
@@ -101,12 +107,52 @@ class ClaudeCodeReader:
         if kind == "system":
             return _system(entry, thread)
         if kind == "attachment":
+            attachment = as_dict(entry.get("attachment"))
+            is_queued = attachment.get("type") == "queued_command"
+            if is_queued and self._is_repeat(attachment.get("prompt"), kind):
+                return []
             return attachment_events(entry, thread)
+        if kind == "queue-operation":
+            return self._queued(entry)
         if kind == "api-request-shape":
             return _request_shape(entry, thread)
         if kind in _TITLES:
+            # The name that the user gave outlasts those that the client goes on writing.
+            if kind == "custom-title":
+                self.state["named"] = True
+            elif self.state.get("named"):
+                return []
             return [Titled(as_text(entry.get(_TITLES[kind])))]
         return [] if kind in _BOOKKEEPING else unknown_type(entry, thread)
+
+    def _queued(self, entry: Json) -> list[Event]:
+        """What is typed while the agent works is "removed" into its turn. Older logs hold it nowhere else."""
+        queue, operation, content = self._queue, entry.get("operation"), entry.get("content")
+        queue[:0] = [None] * (self.state.get("queued", 0) - len(queue))
+        if operation == "enqueue":
+            queue.append(content)
+            del queue[:-_LONGEST_QUEUE]
+        elif operation == "popAll":
+            queue.clear()
+        elif queue:
+            first = queue.pop(queue.index(content) if content and content in queue else 0)
+            content = content or first
+        self.state["queued"] = len(queue)
+        text = plain_text(content)
+        # Notices of background tasks pass through the same queue.
+        if operation != "remove" or not text or text.startswith(_QUEUED_NOTICES):
+            return []
+        if self._is_repeat(content, "queue"):
+            return []
+        return [Said(block) for block in message_blocks("user", content)]
+
+    def _is_repeat(self, content: Any, source: str) -> bool:
+        """Newer logs give a queued message as an attachment too, before or after it leaves the queue."""
+        given, key = self.state.setdefault("given", {}), digest(plain_text(content).strip())
+        if given.pop(key, source) != source:
+            return True
+        keep_recent(given, key, source)
+        return False
 
     def _user(self, entry: Json, thread: str) -> list[Event]:
         content = entry["message"].get("content")
@@ -137,9 +183,8 @@ class ClaudeCodeReader:
         stop_reason = as_text(message.get("stop_reason"))
         if usage := as_dict(message.get("usage")):
             response_id = self._call_id(as_text(message.get("id")) or line_id, usage)
-            highest = self._highest_usage(response_id, usage)
             called = Called(
-                anthropic.read_usage(highest | {"cache_creation": highest}),
+                self._highest_usage(response_id, usage),
                 model=as_text(message.get("model")),
                 response_id=response_id,
                 purpose="subagent" if thread else "main",
@@ -164,7 +209,7 @@ class ClaudeCodeReader:
         keep_recent(replies, message_id, [repeat, asked])
         return numbered_id(message_id, repeat)
 
-    def _highest_usage(self, response_id: str, usage: Json) -> Json:
+    def _highest_usage(self, response_id: str, usage: Json) -> Usage:
         """Each field at its maximum over the reply's lines: the early ones hold partial counts."""
         prompt = anthropic.prompt_usage(usage)
         fields = {name: prompt.get(name) for name in anthropic.INPUT_FIELDS}
@@ -174,8 +219,13 @@ class ClaudeCodeReader:
         for name, value in fields.items():
             if (count := as_count(value)) is not None:
                 highest[name] = max(count, highest.get(name, 0))
+        terms = {name: usage.get(name) for name in ("speed", "server_tool_use")}
+        counted = anthropic.read_usage(highest | terms | {"cache_creation": highest})
+        listed = anthropic.read_usage(usage).passes if usage.get("iterations") else []
+        if passes := fuller(highest.get("passes"), listed if len(listed) > 1 else counted.passes):
+            highest["passes"] = passes
         keep_recent(self.state["usage"], response_id, highest)
-        return highest
+        return replace(counted, passes=passes) if passes else counted
 
 
 def _system(entry: Json, thread: str) -> list[Event]:

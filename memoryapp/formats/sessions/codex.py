@@ -28,6 +28,7 @@ from memoryapp.formats.sessions.events import (
 from memoryapp.formats.wire.blocks import Block, Kind, Usage, digest
 from memoryapp.formats.wire.client_text import compaction_summary, injected
 from memoryapp.formats.wire.content import system_prompt
+from memoryapp.formats.wire.passes import served, service_at
 from memoryapp.formats.wire.responses import item_blocks
 
 _TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
@@ -60,6 +61,7 @@ class CodexReader:
             folder=as_text(meta.get("cwd")),
             started_at=read_time(meta.get("timestamp")) or self.time_of(first),
         )
+        self._local = service_at(meta.get("model_provider"))
         # A fork that points at its parent's history does not replay it. Without tasks we cannot tell.
         replays = bool(meta.get("forked_from_id")) and not meta.get("history_base")
         replays = replays and any(entry["payload"].get("type") == "task_started" for entry in entries)
@@ -82,6 +84,7 @@ class CodexReader:
                 return self._session(payload)
             case "turn_context":
                 self.state["model"] = as_text(payload.get("model")) or self.state.get("model", "")
+                self._note_tier(payload)
                 return []
             case "response_item":
                 return [] if payload.get("type") in _BOOKKEEPING else self._item(payload)
@@ -141,9 +144,15 @@ class CodexReader:
                 return [Said(Block(Kind.ASSISTANT, text), in_context=False)]
             case "error" | "stream_error" | "warning" if text:
                 return [Said(injected(text, "Codex"), in_context=False)]
+            case "thread_settings_applied":
+                self._note_tier(as_dict(event.get("thread_settings")))
             case "thread_name_updated":
                 return [Titled(as_text(event.get("thread_name")))]
         return []
+
+    def _note_tier(self, settings: Json) -> None:
+        if "service_tier" in settings:
+            self.state["tier"] = as_text(settings["service_tier"])[:20]
 
     def _is_parents(self, task: Json) -> bool:
         started = read_time(task.get("started_at")) or _time_in_id(as_text(task.get("turn_id")))
@@ -174,7 +183,7 @@ class CodexReader:
         repeats = self.state.setdefault("repeats", {})
         keep_recent(repeats, response_id, repeats.get(response_id, -1) + 1)
         return Called(
-            usage,
+            served(usage, self._local or self.state.get("tier")),
             model=self.state.get("model", ""),
             response_id=response_id and numbered_id(response_id, repeats[response_id]),
             purpose="replayed" if self.state["replaying"] else purpose,

@@ -20,6 +20,7 @@ from memoryapp.formats.sessions.events import (
 from memoryapp.formats.wire.blocks import Block, Kind, Usage, end_state, opaque_block
 from memoryapp.formats.wire.client_text import compaction_summary, injected, split_text
 from memoryapp.formats.wire.content import tool_call, tool_result
+from memoryapp.formats.wire.passes import served, service_at
 
 # The client's own records, which reach no model.
 _BOOKKEEPING = ("step-start", "snapshot", "patch", "agent")
@@ -112,5 +113,6 @@ def _call(info: Json, part: Json) -> list[Event]:
     )
     if not total(usage.input_tokens, usage.output_tokens, usage.reasoning_tokens):
         return []
+    usage = served(usage, service_at(info.get("providerID")))
     end = end_state(as_text(part.get("reason")))
     return [Called(usage, as_text(info.get("modelID")), end=end, summarises=info.get("summary") is True)]

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from memoryapp.formats.loose import Json, as_count, as_dict, as_list, as_text, total
@@ -14,9 +15,12 @@ from memoryapp.formats.wire.content import (
     system_prompt,
     tool_definitions,
 )
+from memoryapp.formats.wire.passes import one_pass, served
 
 INPUT_FIELDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 HOUR_WRITES = "ephemeral_1h_input_tokens"
+MOST_PASSES = 200
+_ANSWERING = ("message", "fallback_message")
 
 
 def read_request(body: Json) -> list[Block]:
@@ -36,11 +40,31 @@ def prompt_usage(usage: Json) -> Json:
 
 
 def read_usage(usage: Json) -> Usage:
-    prompt = prompt_usage(usage)
+    counts = _counts(prompt_usage(usage), usage.get("output_tokens"))
+    speed, searches = usage.get("speed"), as_dict(usage.get("server_tool_use")).get("web_search_requests")
+    steps = [each for each in as_list(usage.get("iterations"))[:MOST_PASSES] if as_dict(each)]
+    if not any(step.get("type") in _ANSWERING for step in steps):
+        # The totals never include an advisor's passes or a compaction's.
+        steps.append(usage | {"type": "message"})
+    if len(steps) == 1:
+        return served(counts, speed, searches)
+    passes = [
+        one_pass(
+            _counts(step, step.get("output_tokens")),
+            model=step.get("model"),
+            service=step.get("speed", None if step.get("type") == "advisor_message" else speed),
+            web_searches=searches if step is steps[-1] else 0,
+        )
+        for step in steps
+    ]
+    return replace(counts, passes=passes)
+
+
+def _counts(prompt: Json, output: Any) -> Usage:
     return Usage(
         input_tokens=total(*(prompt.get(name) for name in INPUT_FIELDS)),
         cached_tokens=as_count(prompt.get("cache_read_input_tokens")),
-        output_tokens=as_count(usage.get("output_tokens")),
+        output_tokens=as_count(output),
         cache_write_tokens=as_count(prompt.get("cache_creation_input_tokens")) or None,
         hour_cache_write_tokens=as_count(as_dict(prompt.get("cache_creation")).get(HOUR_WRITES)) or None,
     )

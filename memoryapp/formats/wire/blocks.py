@@ -66,6 +66,8 @@ class Usage:
     # The part of the input that was written to the cache, and the part of that which is kept for an hour.
     cache_write_tokens: int | None = None
     hour_cache_write_tokens: int | None = None
+    # What was billed, as `passes.Pass` reads it. Empty for one pass of these counts at the standard price.
+    passes: list[Json] = field(default_factory=list)
 
 
 @dataclass(slots=True)

@@ -42,6 +42,14 @@ _OPENING_TAG = re.compile(rf"^[ \t]*<({'|'.join(_TAGS)})>", re.MULTILINE)
 _ANY_OPENING_TAG = re.compile(
     rf"^[ \t]*<({'|'.join(_TAGS)}|[A-Za-z][\w:.-]{{0,60}})(?:\s[^<>]{{0,300}})?>", re.MULTILINE
 )
+_OTHER_CLIENT_TAGS = (
+    "system_instruction",
+    "system-instruction",
+    "recommended_plugins",
+    "local-command-stderr",
+    "bash-stderr",
+    "teammate-message",
+)
 # Claude Code wraps a slash command in these, but the user typed it.
 _TYPED_TAGS = ("command-name", "command-message", "command-args")
 _CLOSING_TAG = re.compile(r"</([\w :.-]{1,61})>")
@@ -84,6 +92,11 @@ def injected(text: str, producer: str = "Client", form: str = "notice", slice: s
     head = text[:_SIGN_REACH]
     producer, form, slice = next((found for sign, found in _SIGNS if sign in head), (producer, form, slice))
     return Block(Kind.INJECTION, text, name=producer, form=form, slice=slice)
+
+
+def is_clients_tag(tag: str) -> bool:
+    """Any other may be the user's own: no evidence of what they want, but worth finding again."""
+    return tag in _TAGS or tag in _OTHER_CLIENT_TAGS
 
 
 def unwrapped(text: str) -> str:

@@ -14,6 +14,7 @@ from memoryapp.formats.wire.content import (
     tool_definitions,
     tool_result,
 )
+from memoryapp.formats.wire.passes import served
 
 _TEXT_FIELDS = ("content", "refusal", "reasoning_content", "reasoning")
 
@@ -48,7 +49,7 @@ def read_reply(body: Json) -> Reply:
     return Reply(
         blocks=_message(message | {"role": "assistant"}),
         output=[message],
-        usage=_usage(as_dict(body.get("usage") or choice.get("usage"))),
+        usage=served(_usage(as_dict(body.get("usage") or choice.get("usage"))), body.get("service_tier")),
         response_id=as_text(body.get("id")),
         stop_reason="refusal" if message.get("refusal") else as_text(choice.get("finish_reason")),
         error=error_message(body.get("error")),
@@ -59,10 +60,14 @@ def _usage(usage: Json) -> Usage:
     details = as_dict(usage.get("prompt_tokens_details"))
     # OpenAI's name, DeepSeek's and Moonshot's.
     cached = (details.get("cached_tokens"), usage.get("prompt_cache_hit_tokens"), usage.get("cached_tokens"))
+    prompt, output = as_count(usage.get("prompt_tokens")), as_count(usage.get("completion_tokens"))
+    # Gemini and xAI bill thinking as output, but count it only in the total.
+    if prompt and (whole := as_count(usage.get("total_tokens")) or 0) > prompt + (output or 0):
+        output = whole - prompt
     return Usage(
-        input_tokens=as_count(usage.get("prompt_tokens")),
+        input_tokens=prompt,
         cached_tokens=max((count for count in map(as_count, cached) if count is not None), default=None),
-        output_tokens=as_count(usage.get("completion_tokens")),
+        output_tokens=output,
         cache_write_tokens=as_count(details.get("cache_write_tokens")) or None,
     )
 
@@ -84,7 +89,7 @@ def join_events(events: list[Json]) -> Json:
         choice = _first_choice(event)
         if choice.get("usage"):
             body["usage"] = choice["usage"]
-        body |= {key: event[key] for key in ("id", "usage", "error") if event.get(key)}
+        body |= {key: event[key] for key in ("id", "usage", "error", "service_tier") if event.get(key)}
         finish_reason = finish_reason or choice.get("finish_reason")
         for name, value in as_dict(choice.get("delta")).items():
             if name in _TEXT_FIELDS:

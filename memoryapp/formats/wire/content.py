@@ -1,5 +1,7 @@
 """Message content and tool definitions, which the three formats spell almost alike."""
 
+import json
+from contextlib import suppress
 from typing import Any
 
 from memoryapp.formats.loose import Json, as_dict, as_list, as_text, to_text
@@ -139,7 +141,17 @@ def without_cache_marker(value: Any) -> Any:
 
 
 def error_message(error: Any) -> str:
-    return as_text(as_dict(error).get("message")) or (to_text(error) if error else "")
+    said = as_text(as_dict(error).get("message"))
+    return ": ".join(filter(None, (said, relayed_cause(error)))) if said else to_text(error or "")
+
+
+def relayed_cause(error: Any) -> str:
+    """OpenRouter says only that a provider failed. The provider's own error, often JSON, is beside that."""
+    raw = as_dict(as_dict(error).get("metadata")).get("raw")
+    with suppress(ValueError, TypeError, RecursionError):
+        raw = json.loads(raw)  # type: ignore[arg-type]
+    inner = as_dict(raw).get("error") or raw
+    return as_text(as_dict(inner).get("message")) or to_text(inner or "")
 
 
 def join_fragments(fragments: list[str]) -> str:

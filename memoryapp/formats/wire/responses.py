@@ -15,6 +15,7 @@ from memoryapp.formats.wire.content import (
     tool_definitions,
     tool_result,
 )
+from memoryapp.formats.wire.passes import served
 
 
 def read_request(body: Json) -> list[Block]:
@@ -67,15 +68,22 @@ def read_reply(body: Json) -> Reply:
     usage = as_dict(body.get("usage"))
     details = as_dict(usage.get("input_tokens_details"))
     status = as_text(as_dict(body.get("incomplete_details")).get("reason")) or as_text(body.get("status"))
+    output = as_list(body.get("output"))
+    counts = Usage(
+        input_tokens=as_count(usage.get("input_tokens")),
+        cached_tokens=as_count(details.get("cached_tokens")),
+        output_tokens=as_count(usage.get("output_tokens")),
+        cache_write_tokens=as_count(details.get("cache_write_tokens")) or None,
+    )
+    # Opening a page that a search found is free.
+    searches = sum(
+        item.get("type") == "web_search_call" and as_dict(item.get("action")).get("type") in ("search", None)
+        for item in map(as_dict, output)
+    )
     return Reply(
-        blocks=[block for item in as_list(body.get("output")) for block in item_blocks(item)],
-        output=as_list(body.get("output")),
-        usage=Usage(
-            input_tokens=as_count(usage.get("input_tokens")),
-            cached_tokens=as_count(details.get("cached_tokens")),
-            output_tokens=as_count(usage.get("output_tokens")),
-            cache_write_tokens=as_count(details.get("cache_write_tokens")) or None,
-        ),
+        blocks=[block for item in output for block in item_blocks(item)],
+        output=output,
+        usage=served(counts, body.get("service_tier"), searches),
         response_id=as_text(body.get("id")),
         stop_reason="" if status in ("in_progress", "queued") else status,
         error=error_message(body.get("error")),

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from django.db.models import QuerySet
 
 from memoryapp.context.calls import THREADED
+from memoryapp.context.costs import Cost
 from memoryapp.context.figures import WindowUsage
 from memoryapp.context.parts import parts_in
 from memoryapp.context.ranges import pack, unpack
@@ -176,8 +177,8 @@ class History:
         return self.figures.usage_of(self.selected)
 
     @property
-    def cost(self) -> float | None:
-        return self.figures.pricing.of_call(self.selected)
+    def cost(self) -> Cost:
+        return self.figures.pricing.of_all([self.selected])
 
     @cached_property
     def is_measured(self) -> bool:
