@@ -1,6 +1,7 @@
 """The whole app: hooks, MCP and the gateway ahead of Django, and background jobs for as long as it runs."""
 
 import asyncio
+import json
 import os
 from importlib import import_module
 from types import ModuleType
@@ -9,12 +10,15 @@ from typing import Any
 from django.conf import settings
 from django.core.asgi import get_asgi_application
 
+from memoryapp.errors import Code
+from memoryapp.faults import lost_home
 from memoryapp.processes import join_home
 from memoryapp.web.body_limit import with_body_limit
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 django_application = with_body_limit(get_asgi_application())
 
+from memoryapp.api.plain_asgi import respond  # noqa: E402
 from memoryapp.background.jobs import WEB_JOBS, WORKER_JOBS  # noqa: E402 - needs the apps loaded
 from memoryapp.background.supervisor import Supervisor  # noqa: E402
 
@@ -30,6 +34,10 @@ _mounted: dict[str, ModuleType] = {}
 async def application(scope: Any, receive: Any, send: Any) -> None:
     if scope["type"] == "lifespan":
         await _lifespan(receive, send)
+        return
+    if cause := lost_home():
+        # An open database would go on taking saves, into a file that no longer has a name.
+        await respond(send, 503, json.dumps({"error": {"code": Code.UNAVAILABLE, "message": cause}}).encode())
         return
     segment = scope["path"].removeprefix("/").partition("/")[0]
     if segment not in MOUNTS:

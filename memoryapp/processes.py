@@ -4,15 +4,19 @@ import atexit
 import os
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock
 
 from memoryapp.home import is_held
 
+RELEASE = version("memoryapp")
 DRAFT_PREFIX = ".memoryapp-"
+DRAFT, DRAFT_LOCK = "draft.sqlite3", "draft.lock"
 # A process id is not enough: containers that share a home may have the same one.
 TOKEN = secrets.token_hex(6)
 
@@ -32,30 +36,51 @@ def join_home(home: Path, name: str) -> None:
     if home in _held:
         return
     with door_closed(home):
-        file = home / "running" / f"{name}-{os.getpid()}-{TOKEN}.lock"
+        file = home / "running" / f"{name}@{RELEASE}-{os.getpid()}-{TOKEN}.lock"
         file.parent.mkdir(exist_ok=True)
-        lock = _held[home] = FileLock(file, thread_local=False)
+        lock = FileLock(file, thread_local=False)
         lock.acquire()
+        _held[home] = lock
+        for ended in (each for each in file.parent.glob("*.lock") if each != file and not is_held(each)):
+            ended.unlink(missing_ok=True)
         atexit.register(_leave, lock)
-        living = {TOKEN, *(each.stem.rpartition("-")[2] for each in _living(home))}
-        for draft in [*home.glob(f"{DRAFT_PREFIX}*/"), *home.glob(f"backups/{DRAFT_PREFIX}*/")]:
-            if draft.name.removeprefix(DRAFT_PREFIX).partition("-")[0] not in living:
-                shutil.rmtree(draft, ignore_errors=True)
+        clear_drafts(home)
+        clear_drafts(home / "backups")
 
 
-def other_processes(home: Path) -> list[str]:
-    """Such as "mcp (process 412)". Ask with the door closed."""
-    return ["{} (process {})".format(*file.stem.rsplit("-", 2)) for file in _living(home)]
+def is_home_lost() -> bool:
+    """Whether the folder that this process joined is gone, even if another now has its name."""
+    return any(not Path(lock.lock_file).exists() for lock in _held.values())
 
 
-def _living(home: Path) -> Iterator[Path]:
+def other_processes(home: Path, *, of_other_releases: bool = False) -> list[str]:
+    """Such as "mcp (process 412)"."""
+    found = []
     for file in sorted(home.glob("running/*-*-*.lock")):
-        if file.stem.endswith(TOKEN):
-            continue
-        if is_held(file):
-            yield file
-        else:
-            file.unlink(missing_ok=True)
+        title, pid, _ = file.stem.rsplit("-", 2)
+        name, _, release = title.partition("@")
+        if not file.stem.endswith(TOKEN) and is_held(file) and not (of_other_releases and release == RELEASE):
+            found.append(f"{name} (process {pid})")
+    return found
+
+
+@contextmanager
+def draft_in(folder: Path) -> Iterator[Path]:
+    """An empty, private file. If this process is killed, the next draft in that folder clears it away."""
+    clear_drafts(folder)
+    with (
+        tempfile.TemporaryDirectory(dir=folder, prefix=DRAFT_PREFIX) as own,
+        FileLock(Path(own, DRAFT_LOCK)),
+    ):
+        Path(own, DRAFT).touch(mode=0o600)
+        yield Path(own, DRAFT)
+
+
+def clear_drafts(folder: Path) -> None:
+    """A draft's lock is taken before its file is made, so one without a holder is abandoned."""
+    for draft in folder.glob(f"{DRAFT_PREFIX}*/{DRAFT}"):
+        if not is_held(draft.with_name(DRAFT_LOCK)):
+            shutil.rmtree(draft.parent, ignore_errors=True)
 
 
 def _leave(lock: FileLock) -> None:

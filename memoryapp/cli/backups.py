@@ -3,7 +3,6 @@
 import os
 import shutil
 import sqlite3
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -16,7 +15,7 @@ from django.utils import timezone
 from memoryapp.cli.databases import copy_rows, sqlite_file
 from memoryapp.errors import Code, Refusal
 from memoryapp.models import NotesFolder, Operation
-from memoryapp.processes import DRAFT_PREFIX, TOKEN
+from memoryapp.processes import draft_in
 
 AUTOMATIC_BACKUPS_KEPT = 3
 # Whoever holds a backup should not thereby hold a way in.
@@ -112,9 +111,7 @@ def _tables(file: sqlite3.Connection) -> set[str]:
 @contextmanager
 def _scratch_file(*, beside: Path) -> Iterator[Path]:
     try:
-        with tempfile.TemporaryDirectory(dir=beside.parent, prefix=f"{DRAFT_PREFIX}{TOKEN}-") as folder:
-            path = Path(folder) / "draft.sqlite3"
-            path.touch(mode=0o600)
+        with draft_in(beside.parent) as path:
             yield path
     except OSError as error:
         raise Refusal(Code.UNAVAILABLE, f"Cannot write in {beside.parent}: {error.strerror}.") from error

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 
-from memoryapp.cli import connection
+from memoryapp.cli import connection, terminal
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.catalogue import Route
 from memoryapp.formats.clients.files import FileChange
@@ -76,10 +76,10 @@ class Stored:
 
 def show(change: FileChange) -> None:
     verb = "Create" if change.before is None else "Delete" if change.after is None else "Change"
-    click.secho(f"{verb} {change.path}", bold=True)
+    terminal.show((f"{verb} {change.path}", {"bold": True}))
     before, after = ((text or "").splitlines() for text in (change.before, change.after))
     for line in list(difflib.unified_diff(before, after, n=1, lineterm=""))[2:]:
-        click.secho("  " + _TOKEN.sub("mapp_…", line), fg=_COLOURS.get(line[0]))
+        terminal.show(("  " + _TOKEN.sub("mapp_…", line), {"fg": _COLOURS.get(line[0])}))
     click.echo()
 
 

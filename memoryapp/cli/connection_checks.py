@@ -13,6 +13,7 @@ from memoryapp.errors import Refusal
 from memoryapp.formats.clients.catalogue import CLIENTS, Client, Setup, auto_memory_is_on, codex_trusts_hooks
 from memoryapp.formats.clients.files import lacking
 from memoryapp.formats.clients.program import this_program
+from memoryapp.formats.clients.switches import hooks_switched_off
 from memoryapp.home import home_folder
 
 State = Literal["ok", "warning", "problem"]
@@ -43,6 +44,9 @@ def _check(client: Client, stored: Stored) -> Iterator[tuple[State, str]]:
     again = f"`{' '.join(['memoryapp connect', client.key, *stored.options(paths)])}`"
     if fault := proving.fault_in(client, setup):
         yield "problem", f"{client.name}: {fault} {again} sets it up again."
+        return
+    if switch := hooks_switched_off(client, setup, Path.cwd()):
+        yield "problem", switch
         return
     yield "ok", f"{client.name}: its tools {'and its hook ' * client.has_hooks}answer."
     if parts := [part for file in client.files(setup) for part in lacking(file)]:

@@ -17,10 +17,12 @@ from memoryapp.cli.launching import check_answers
 from memoryapp.cli.migrating import migrate
 from memoryapp.cli.moving_in import INDEX_BY_HAND, INDEX_EXPLAINED
 from memoryapp.errors import Refusal
+from memoryapp.faults import unwritable_home
 from memoryapp.memory.locating import is_lost, learn_remotes
 from memoryapp.models import Memory, Note
 from memoryapp.models.transactions import can_write
 from memoryapp.platforms import lacking
+from memoryapp.processes import other_processes
 from memoryapp.recall.status import keyword_notice, recall_mode
 from memoryapp.text import counted, one_line
 
@@ -35,7 +37,9 @@ class Finding(NamedTuple):
 
 
 def diagnose() -> list[Finding]:
-    findings = [*_settings(), _home(), *_database(), _recall(), *packages(), _server()]
+    if cause := unwritable_home():
+        return [*_settings(), Finding("home", "problem", cause), _server()]
+    findings = [*_settings(), _home(), *_database(), _recall(), *packages(), _server(), *_left_running()]
     if any(finding[:2] == ("database", "problem") for finding in findings):
         return findings
     return [*findings, *_own_memory(), *(Finding("agents", *each) for each in check_connections())]
@@ -122,6 +126,16 @@ def packages() -> Iterator[Finding]:
     ):
         if why := lacking(package):
             yield Finding("packages", "warning", f"{feature} {why}.")
+
+
+def _left_running() -> Iterator[Finding]:
+    if others := other_processes(settings.HOME, of_other_releases=True):
+        yield Finding(
+            "upgrade",
+            "problem",
+            f"Another release is still running: {', '.join(others)}. `memoryapp stop` ends a server, "
+            "and mcp ends with the agent that started it.",
+        )
 
 
 def _server() -> Finding:

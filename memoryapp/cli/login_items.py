@@ -3,6 +3,7 @@
 import hashlib
 import os
 import plistlib
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -17,6 +18,11 @@ from memoryapp.home import home_folder, write_private
 from memoryapp.text import one_line
 
 Command = Sequence[str]
+# A login has none of what a shell's start-up files set: where clients and caches are, and the way out.
+_CARRIED = re.compile(
+    r"(MEMORYAPP|HF)_\w+|CLAUDE_CONFIG_DIR|CODEX_HOME|XDG_(CONFIG|DATA|CACHE)_HOME|TZ"
+    r"|(?i:(https?|all|no)_proxy)|SSL_CERT_(FILE|DIR)|REQUESTS_CA_BUNDLE"
+)
 # These describe one client's session, and not the server.
 _NOT_CARRIED = (connection.TOKEN, connection.SERVER_URL, PRIVATE_VARIABLE)
 
@@ -53,11 +59,11 @@ def login_item(platform: str = sys.platform) -> LoginItem:
 
 
 def switch_on(item: LoginItem, command: Command) -> None:
-    settings = {name: value for name, value in os.environ.items() if name.startswith("MEMORYAPP_")}
+    settings = {name: value for name, value in os.environ.items() if _CARRIED.fullmatch(name)}
     settings = {name: value for name, value in settings.items() if name not in _NOT_CARRIED}
     settings["MEMORYAPP_HOME"] = str(home_folder())
     if not all(text.isprintable() for text in (*command, *settings, *settings.values())):
-        raise Refusal(Code.INVALID, "A MEMORYAPP_ setting or a path holds a line break or control character.")
+        raise Refusal(Code.INVALID, "A setting or a path holds a line break or control character.")
     was_on = item.file.exists()
     try:
         item.file.parent.mkdir(parents=True, exist_ok=True)

@@ -1,7 +1,9 @@
 """Bringing the database up to this release, safely when several processes start at once."""
 
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from pathlib import Path
 
 from django.conf import settings
 from django.core.management import call_command
@@ -23,6 +25,32 @@ def open_home(process: str) -> None:
         join_home(settings.HOME, process)
         migrate()
         finish_restore()
+
+
+def open_to_read() -> None:
+    """For a home that can't be written, where SQLite can't make the files that it shares with writers."""
+    if connection.vendor != "sqlite":
+        return
+    connection.close()
+    database = Path(connection.settings_dict["NAME"]).absolute()
+    log = Path(f"{database}-wal")
+    # The newest changes may be in the log alone, which an immutable database leaves unread.
+    mode = "mode=ro" if log.exists() and log.stat().st_size else "immutable=1"
+    connection.settings_dict.update(NAME=f"{database.as_uri()}?{mode}", OPTIONS={"timeout": 1})
+    if _is_behind(MigrationExecutor(connection)):
+        _read_migrated_copy()
+
+
+def _read_migrated_copy() -> None:
+    """In memory, for when the disk had no room for an upgrade."""
+    original = connection.settings_dict["NAME"]
+    connection.close()
+    connection.settings_dict["NAME"] = "file:copy?mode=memory&cache=shared"
+    connection.ensure_connection()
+    with closing(sqlite3.connect(original, uri=True)) as source:
+        source.backup(connection.connection)
+    call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+    connection.connection.execute("PRAGMA query_only=ON")
 
 
 def migrate(*, may_be_missing: bool = False) -> None:

@@ -23,9 +23,12 @@ from memoryapp.accounts.people import owner_memory
 from memoryapp.addresses import LOOPBACK_HOSTS, absolute_url, announcing
 from memoryapp.cli.launching import has_desktop
 from memoryapp.errors import Code, Refusal
+from memoryapp.faults import lost_home
 from memoryapp.models import User
 
 SHUTDOWN_SECONDS = 3
+# Tenths of a second for which a server without its home folder tells callers so.
+HOMELESS_TICKS = 100
 
 
 def serve(*, host: str, port: int, open_browser: bool, with_worker: bool, with_link: bool = True) -> None:
@@ -62,6 +65,8 @@ def serve(*, host: str, port: int, open_browser: bool, with_worker: bool, with_l
         )
         _load(config)
         _Server(config).run(sockets=[listener])
+    if cause := lost_home():
+        raise Refusal(Code.UNAVAILABLE, cause)
 
 
 def _load(config: uvicorn.Config) -> None:
@@ -78,6 +83,13 @@ def _load(config: uvicorn.Config) -> None:
 
 
 class _Server(uvicorn.Server):
+    _homeless_ticks = 0
+
+    async def on_tick(self, counter: int) -> bool:
+        """Its lock goes with its home. `memoryapp stop` can then no longer find it, so it ends itself."""
+        self._homeless_ticks = self._homeless_ticks + 1 if lost_home() else 0
+        return self._homeless_ticks > HOMELESS_TICKS or await super().on_tick(counter)
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Hang up on open streams, which end as they do when a client leaves. Other requests may finish."""
         for client in self.server_state.connections:

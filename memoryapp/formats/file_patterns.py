@@ -3,9 +3,11 @@
 import posixpath
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
+from itertools import pairwise
 
-from pathspec import GitIgnoreSpec
+from memoryapp.formats.wildcards import compile_pattern
 
 MOST_FILES = 200
 _SCANNED_LENGTH = 50_000
@@ -13,41 +15,58 @@ _ADDRESS = re.compile(r"\bhttps?://\S+")
 _WORD = re.compile(r"(?:\b[A-Za-z]:[\\/])?[\w./\\~+$-]{1,300}")
 # A folder, an extension, or a name such as Dockerfile.
 _LIKE_A_FILE = re.compile(r"\w[/\\]|\.[^\W\d]|^[A-Z][a-z]+file$|^[A-Z]{6,}$")
-# More of either would make matching slow.
-_MOST_STARS = 6
+# More would make matching slow.
 _MOST_EXPANSIONS = 32
-_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
-_SEPARATOR = re.compile(r"\n|,(?![^{}\n]*\})")
+_BRACES = re.compile(r"\{([^{},]*,[^{}]*)\}")
 
 
 def split_patterns(text: str) -> list[str]:
     """Patterns that were written a line each, or with commas between them."""
-    return [pattern for part in _SEPARATOR.split(text) if (pattern := part.strip())]
+    return [pattern for line in text.split("\n") for part in _split_line(line) if (pattern := part.strip())]
+
+
+def _split_line(line: str) -> list[str]:
+    """At each comma that no pair of braces encloses."""
+    commas: list[int] = []
+    commas_before_brace: list[int] = []
+    for mark in re.finditer("[{},]", line):
+        if mark[0] == ",":
+            commas.append(mark.start())
+        elif mark[0] == "{":
+            commas_before_brace.append(len(commas))
+        elif commas_before_brace:
+            del commas[commas_before_brace.pop() :]
+    return [line[start + 1 : end] for start, end in pairwise([-1, *commas, len(line)])]
 
 
 def pattern_fault(pattern: str) -> str:
     """What is wrong with a pattern, or ""."""
     if split_patterns(pattern) != [pattern]:
         return "is several patterns; give each by itself"
-    if len(re.findall(r"\*+", pattern)) > _MOST_STARS:
-        return f"has more than {_MOST_STARS} wildcards"
+    if pattern.startswith("#"):
+        return "can match no file, as # opens a comment"
     try:
-        spec = _compile((pattern,))
-    except (ValueError, re.error):
-        return f"is not a valid pattern, or stands for more than {_MOST_EXPANSIONS}"
-    is_empty = all(each.include is None for each in spec.patterns)
-    return "can match no file: look for a leading # or an unclosed [" if is_empty else ""
+        _compile(pattern)
+    except ValueError as fault:
+        return f"is not a valid pattern: {fault}"
+    return ""
 
 
 def matches_any(patterns: Iterable[str], files: Iterable[str]) -> bool:
-    """`files` are relative to the project's folder, with forward slashes."""
-    return any(map(_compile(tuple(patterns)).match_file, files))
+    """`files` are relative to the project's folder. For each, the last pattern that matches decides."""
+    left = {f"{file}/" for file in files}
+    for pattern in reversed(list(patterns)):
+        with suppress(ValueError):
+            matched = {file for each in _compile(pattern) for file in filter(each.match, left)}
+            if matched and not pattern.startswith("!"):
+                return True
+            left -= matched
+    return False
 
 
-@lru_cache(maxsize=2_000)
-def _compile(patterns: tuple[str, ...]) -> GitIgnoreSpec:
-    lines = [line for pattern in patterns for line in _expand(re.sub(r"^(!?)\./", r"\1/", pattern))]
-    return GitIgnoreSpec.from_lines(lines)
+@lru_cache(maxsize=10_000)
+def _compile(pattern: str) -> list[re.Pattern[str]]:
+    return [compile_pattern(line) for line in _expand(re.sub(r"^\./", "/", pattern.removeprefix("!")))]
 
 
 def _expand(pattern: str) -> list[str]:
@@ -55,7 +74,7 @@ def _expand(pattern: str) -> list[str]:
     done: list[str] = []
     while waiting:
         if len(waiting) + len(done) > _MOST_EXPANSIONS:
-            raise ValueError("too many alternatives")
+            raise ValueError(f"it stands for more than {_MOST_EXPANSIONS}")
         line = waiting.pop()
         if found := _BRACES.search(line):
             waiting += [

@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from memoryapp.accounts.tokens import create_token, token_holder
 from memoryapp.cli.client_files import Stored
 from memoryapp.cli.connection import SERVER_URL, TOKEN
+from memoryapp.cli.connection_checks import check_connections
 from memoryapp.cli.group import memoryapp
 from memoryapp.formats.clients.catalogue import CLIENTS
 from memoryapp.formats.memories.auto_memory import slug_for
@@ -279,3 +280,27 @@ def test_the_change_is_summed_up_before_the_question(connect):
     shown = connect("claude-code", typed="n\n").output
 
     assert "tools to search and save notes, and hooks that recall them.\nMake this change?" in shown
+
+
+@pytest.mark.parametrize(
+    ("client", "file", "text", "setting"),
+    [
+        ("claude-code", ".claude/settings.json", '{"disableAllHooks": true}', "disableAllHooks"),
+        ("claude-code", "shop/.claude/settings.local.json", '{"disableAllHooks": true}', "disableAllHooks"),
+        ("codex", ".codex/config.toml", "[features]\nhooks = false\n", "features.hooks"),
+    ],
+)
+def test_a_setting_that_switches_hooks_off_is_named(
+    connect, user_home, monkeypatch, client, file, text, setting
+):
+    (user_home / file).parent.mkdir(parents=True)
+    (user_home / file).write_text(text)
+    (user_home / "shop").mkdir(exist_ok=True)
+    monkeypatch.chdir(user_home / "shop")
+
+    said = connect(client, "--yes").output
+    ((state, detail),) = check_connections()
+
+    assert "is connected" not in said
+    assert (state, setting in detail, str(user_home / file) in detail) == ("problem", True, True)
+    assert detail in said

@@ -88,6 +88,23 @@ def test_autostart_goes_on_and_off_and_leaves_nothing_when_it_fails(autostart, t
     assert not unit.exists()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="systemd is Linux's")
+def test_autostart_keeps_the_clients_folders_and_the_proxies(autostart):
+    kept = {
+        "CLAUDE_CONFIG_DIR": "/c",
+        "CODEX_HOME": "/x",
+        "https_proxy": "http://p.test",
+        "NO_PROXY": "a.test",
+    }
+    os.environ.update(kept, OPENAI_API_KEY="not ours")
+
+    autostart("on")
+
+    unit = login_item().file.read_text()
+    assert [name for name, value in kept.items() if f'Environment="{name}={value}"' not in unit] == []
+    assert "not ours" not in unit
+
+
 ANALYZE = shutil.which("systemd-analyze")
 
 

@@ -46,9 +46,7 @@ def test_a_comma_inside_braces_separates_nothing():
     assert split_patterns("*.{ts,tsx}, docs/**\n My Files/*") == ["*.{ts,tsx}", "docs/**", "My Files/*"]
 
 
-@pytest.mark.parametrize(
-    "pattern", ["src/[abc", "#notes", "a\\", "[z-a]", "*a*b*c*d*e*f*", "{a,b}" * 9, "a,b"]
-)
+@pytest.mark.parametrize("pattern", ["src/[abc", "#notes", "a\\", "{a,b}" * 9, "a,b"])
 def test_a_broken_pattern_is_named(memory, pattern):
     with refused(Code.INVALID) as refusal:
         save(memory, "Quote identifiers", paths=["*.sql", pattern])

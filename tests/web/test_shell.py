@@ -1,8 +1,10 @@
 import pytest
+from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.test import Client
 from django.urls import reverse
 
+from config.urls import handler500
 from tests.support.notes import save
 from tests.support.pages import Reply
 
@@ -53,7 +55,7 @@ def test_error_pages_say_what_to_do(memory, owner_client):
     assert "reload the page" in strict.post("/settings/change/").text
     assert "Check the address" in owner_client.get("/memory/", headers={"Host": "elsewhere.example"}).text
     # Django gives these two no request.
-    assert "the server’s log says why" in render_to_string("500.html")
+    assert "Its log says more" in handler500(HttpRequest()).text
     assert "ask an admin" in render_to_string("403.html")
 
 

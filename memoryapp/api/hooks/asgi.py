@@ -13,6 +13,7 @@ from memoryapp.api.hooks.delivery import Delivery, confirm, from_ticket, to_tick
 from memoryapp.api.hooks.handling import answer_event
 from memoryapp.api.plain_asgi import Headers, Message, Receive, Send, in_thread, read_body, respond
 from memoryapp.errors import Code, Refusal
+from memoryapp.faults import cause_of
 from memoryapp.formats.clients.events import EVENT_BYTES
 from memoryapp.formats.clients.program import CONFIRM_HEADER, CONFIRM_PATH
 
@@ -27,9 +28,9 @@ async def application(scope: Message, receive: Receive, send: Send) -> None:
         status, output = 200, await _answer(scope, receive)
     except Refusal as refusal:
         status, output = refusal.status, _error(refusal)
-    except Exception:
+    except Exception as error:
         logger.exception("A hook event failed.")
-        status, output = 500, _error(Refusal(Code.UNAVAILABLE, "memoryapp had a fault. Its log says more."))
+        status, output = 500, _error(Refusal(Code.UNAVAILABLE, cause_of(error)))
     await respond(send, status, output)
 
 

@@ -12,6 +12,7 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.faults import cause_of
 from memoryapp.text import shorten, storable_json
 
 
@@ -61,7 +62,7 @@ def _as_refusal(error: BaseException) -> Refusal:
             limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20
             return Refusal(Code.TOO_LARGE, f"The request's body is over {limit} MB.")
         case OperationalError():
-            return Refusal(Code.UNAVAILABLE, f"The database failed ({shorten(str(error), 120)}). Try again.")
+            return Refusal(Code.UNAVAILABLE, cause_of(error))
         case _:
             return Refusal(Code.INVALID, "The request's body is not valid JSON.")
 

@@ -1,5 +1,6 @@
 """The URLconf for everything under /api/."""
 
+import sys
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -25,6 +26,7 @@ from memoryapp.api.rest.errors import StorableJson, refused, translate_errors
 from memoryapp.api.rest.idempotency import once_per_key
 from memoryapp.api.rest.shapes import naming_ignored
 from memoryapp.errors import Code, Refusal
+from memoryapp.faults import cause_of
 
 api = NinjaAPI(
     title="memoryapp",
@@ -73,4 +75,4 @@ def handler404(request: HttpRequest, exception: Exception) -> JsonResponse:
 
 
 def handler500(request: HttpRequest) -> JsonResponse:
-    return refused(Refusal(Code.UNAVAILABLE, "The server failed. Its log has the details."), status=500)
+    return refused(Refusal(Code.UNAVAILABLE, cause_of(sys.exception())), status=500)

@@ -11,7 +11,7 @@ from memoryapp.home import make_home_folder
 @click.argument("action", type=click.Choice(["on", "off", "status"]), default="status")
 @click.option("--port", type=click.IntRange(1, 65_535), default=DEFAULT_PORT, show_default=True)
 def command(action: str, port: int) -> None:
-    """Start the server whenever you log in, with the MEMORYAPP_ settings that you have now."""
+    """Start the server whenever you log in, with the settings, folders and proxies that you have now."""
     item, servers = login_item(), live_servers()
     if action == "on":
         if not servers and not is_free(port):

@@ -12,7 +12,7 @@ from memoryapp.cli import client_files, moving_in, proving
 from memoryapp.cli.client_files import Stored
 from memoryapp.cli.connection import SERVER_URL, TOKEN, connected_clients
 from memoryapp.cli.issuers import Issuer, LocalIssuer, RemoteIssuer, ask_for_token
-from memoryapp.cli.support import at_a_terminal
+from memoryapp.cli.support import at_a_terminal, say
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.catalogue import (
     AUTO_MEMORY,
@@ -25,6 +25,7 @@ from memoryapp.formats.clients.catalogue import (
 )
 from memoryapp.formats.clients.files import FileChange, connecting, disconnecting
 from memoryapp.formats.clients.program import this_program
+from memoryapp.formats.clients.switches import hooks_switched_off
 from memoryapp.home import home_folder
 
 ASK = "-"
@@ -69,7 +70,7 @@ def command(name: str | None, **given: Any) -> None:
     options = Options(**given)
     for client in [CLIENTS[name]] if name else _found_clients(options):
         if not name:
-            click.secho(f"\n{client.name}", bold=True, underline=True)
+            say(f"\n{client.name}", bold=True)
         if options.remove:
             _disconnect(client, _setup_for(client), Stored(client.key), yes=options.yes)
         else:
@@ -116,7 +117,7 @@ def _set_up(client: Client, options: Options) -> None:
     paths = [change.path for change in changes]
     if (stored.route(paths) and not setup.route) or (SERVER_URL in stored.settings and not url):
         ended = " ".join(stored.options(paths))
-        click.secho(f"This ends the set-up with {ended}. To keep it, give that again.", bold=True)
+        say(f"This ends the set-up with {ended}. To keep it, give that again.", bold=True)
     gains = "tools to search and save notes" + ", and hooks that recall them" * client.has_hooks
     if not _confirmed(changes, f"This gives {client.name} {gains}.", yes=options.yes):
         return
@@ -149,7 +150,10 @@ def _finish(client: Client, setup: Setup, issuer: Issuer, token: str) -> None:
         raise Refusal(Code.UNAVAILABLE, f"{client.name} is set up, but the connection does not work. {fault}")
     else:
         click.echo(f"\nTried it: the tools {'and the hook ' * client.has_hooks}answer.")
-    click.echo(f"{client.name} is connected. {client.next_step}")
+    if switch := hooks_switched_off(client, setup, Path.cwd()):
+        say(switch, bold=True)
+    else:
+        click.echo(f"{client.name} is connected. {client.next_step}")
     if setup.route:
         click.echo(
             "Its model calls now go through memoryapp, so keep the server running: `memoryapp autostart on`."

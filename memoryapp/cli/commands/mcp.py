@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from memoryapp.cli import connection
-from memoryapp.cli.support import explaining_database_faults, set_up
+from memoryapp.cli.support import set_up
 from memoryapp.errors import Code, Refusal
 
 
@@ -37,8 +37,7 @@ def command(client: str | None, home: str | None, project: str) -> None:
     from memoryapp.accounts.tokens import authenticate
     from memoryapp.api.mcp.server import Peer, build_server
 
-    with explaining_database_faults():
-        authenticate(token)
+    authenticate(token)
     asyncio.run(
         stdio.serve(build_server(lambda _: Peer(token, folder=folder, is_private=connection.is_private())))
     )

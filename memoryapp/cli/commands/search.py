@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import click
 
 from memoryapp.cli.support import print_json, with_memory
-from memoryapp.text import counted, printable
+from memoryapp.cli.terminal import show
+from memoryapp.text import counted
 
 if TYPE_CHECKING:
     from memoryapp.models import Memory
@@ -54,9 +55,10 @@ def command(
         print_json({"items": [hit.report() for hit in hits[:limit]], "count": len(hits), "complete": True})
         return
     for hit in hits[:limit]:
-        title = click.style(printable(hit.conversation.title or "Untitled conversation"), bold=True)
-        text = "".join(click.style(printable(piece.text), underline=piece.is_match) for piece in hit.pieces)
-        click.echo(f"{title} ({hit.role}, {hit.at:%Y-%m-%d})\n  {text}\n  {absolute_url(hit.path)}\n")
+        title = hit.conversation.title or "Untitled conversation"
+        show((title, {"bold": True}), (f" ({hit.role}, {hit.at:%Y-%m-%d})", {}))
+        show(("  ", {}), *((piece.text, {"underline": piece.is_match}) for piece in hit.pieces))
+        click.echo(f"  {absolute_url(hit.path)}\n")
     if not hits:
         click.echo("No conversation has those words.")
     elif len(hits) > limit:

@@ -9,7 +9,7 @@ from typing import Any
 SERVER_NAME = "memoryapp"
 Document = MutableMapping[str, Any]
 
-_HOOK_COMMAND = re.compile(r"""memoryapp(\.exe)?['"]? hook\b""")
+_HOOK_COMMAND = re.compile(r"""memoryapp(\.exe)?['"]? hook\b""", re.IGNORECASE)
 
 
 class WrongShape(ValueError):
@@ -112,7 +112,10 @@ def _drop_ours(items: MutableSequence[Any], value: Any) -> None:
 
 
 def _is_our_hook(hook: Any) -> bool:
-    return isinstance(hook, Mapping) and bool(_HOOK_COMMAND.search(str(hook.get("command"))))
+    if not isinstance(hook, Mapping):
+        return False
+    arguments = hook["args"] if isinstance(hook.get("args"), list) else []
+    return bool(_HOOK_COMMAND.search(" ".join(map(str, [hook.get("command"), *arguments]))))
 
 
 def _plain(value: Any) -> Any:

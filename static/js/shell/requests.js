@@ -45,9 +45,18 @@ document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr, requestConfi
   });
 });
 
+/** The server names a cause that it knows, such as a full disk. A proxy's error page has none. */
+function causeIn({ status, responseText }) {
+  try {
+    return JSON.parse(responseText).error.message;
+  } catch {
+    return `The server could not finish that (error ${status}).`;
+  }
+}
+
 function showFailure({ detail: { elt, xhr, target, requestConfig } }) {
   const { verb, path, formData } = requestConfig;
-  const reason = REASONS[xhr.status] ?? `The server could not finish that (error ${xhr.status}).`;
+  const reason = REASONS[xhr.status] ?? causeIn(xhr);
   // A form is read again, so that Retry sends what it holds by then.
   const values = elt.matches("form") && !requestConfig.triggeringEvent?.submitter?.name ? undefined : formData;
   const retry = () => htmx.ajax(verb, path, { source: elt, target, values });
