@@ -77,8 +77,8 @@ def draft_in(folder: Path) -> Iterator[Path]:
 
 
 def clear_drafts(folder: Path) -> None:
-    """A draft's lock is taken before its file is made, so one without a holder is abandoned."""
-    for draft in folder.glob(f"{DRAFT_PREFIX}*/{DRAFT}"):
+    """Those that killed processes left, whose locks nobody holds."""
+    for draft in [file for name in (DRAFT, DRAFT_LOCK) for file in folder.glob(f"{DRAFT_PREFIX}*/{name}")]:
         if not is_held(draft.with_name(DRAFT_LOCK)):
             shutil.rmtree(draft.parent, ignore_errors=True)
 

@@ -88,6 +88,7 @@ def _database() -> Iterator[Finding]:
         if connection.vendor == "sqlite" and not is_sound(Path(connection.settings_dict["NAME"])):
             yield Finding("database", "problem", "The file is damaged. Run `memoryapp restore` on a backup.")
             return
+        migrate()
         if not can_write(patience=HELD_SECONDS):
             detail = (
                 f"Another process has held it for over {HELD_SECONDS} seconds, so saves wait. Unless a large "
@@ -95,7 +96,6 @@ def _database() -> Iterator[Finding]:
             )
             yield Finding("database", "problem", detail)
             return
-        migrate()
         broken = Note.objects.annotate(kept=Count("versions")).exclude(kept=F("version")).count()
         notes = counted(Note.objects.live().count(), "note")
     except (DatabaseError, Refusal) as error:
