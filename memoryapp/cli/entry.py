@@ -12,8 +12,10 @@ def main() -> None:
         run_hook()
     else:
         from memoryapp.cli.group import memoryapp
+        from memoryapp.cli.terminal import guard_terminal
 
         write_utf_8()
+        guard_terminal()
         memoryapp()
 
 

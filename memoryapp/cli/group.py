@@ -48,7 +48,11 @@ class Commands(click.Group):
             sys.exit(error.exit_code)
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+# Without colour, since only `terminal.show` may style a text.
+@click.group(
+    cls=Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100, "color": False},
+)
 @click.version_option(package_name="memoryapp")
 def memoryapp() -> None:
     """A memory for AI agents that you control. With no command, it starts the server."""

@@ -7,8 +7,9 @@ import click
 
 from memoryapp.addresses import absolute_url, start_hint
 from memoryapp.cli.support import print_json, with_memory
+from memoryapp.cli.terminal import unguarded
 from memoryapp.errors import Code, Refusal
-from memoryapp.text import counted, dollars, storable
+from memoryapp.text import counted, dollars, printable, storable
 
 if TYPE_CHECKING:
     from memoryapp.models import Memory
@@ -76,8 +77,14 @@ def _inspect(memory: "Memory", source: Path | IO[bytes], name: str, prefix: str 
     from memoryapp.context.logs.report import log_report
     from memoryapp.memory.session_logs import add_session_log
 
-    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
-        task = progress.add_task(escape(prefix + storable(name)), total=100)
+    with Progress(
+        console=Console(file=unguarded(sys.stderr)),
+        transient=True,
+        disable=not sys.stderr.isatty(),
+        redirect_stdout=False,
+        redirect_stderr=False,
+    ) as progress:
+        task = progress.add_task(escape(printable(prefix + name)), total=100)
         imported = add_session_log(
             memory=memory,
             source=source,
