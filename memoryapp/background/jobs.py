@@ -23,6 +23,7 @@ from memoryapp.memory.review.finding import look_further, memories_to_look_throu
 from memoryapp.memory.search.indexing import index_waiting
 from memoryapp.models import Conversation, Memory
 from memoryapp.models.deferred import finish_writes
+from memoryapp.models.purging import purge_if_asked
 
 HOUR = 3_600
 # Jobs that load slow libraries let the first page go ahead of them.
@@ -78,6 +79,7 @@ WORKER_JOBS = [
     ),
     Job("review", review_changes, every=3, delay=AFTER_START),
     Job("retention", expire, every=HOUR),
+    Job("purge", lambda _: purge_if_asked(), every=60, delay=10),
     Job("import previews", lambda _: expire_previews(), every=HOUR),
     Job("finished operations", lambda _: forget_finished(), every=HOUR),
     Job("task results", lambda _: prune_results(), every=6 * HOUR),

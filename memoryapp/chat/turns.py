@@ -5,9 +5,10 @@ from django.db.models import QuerySet
 from memoryapp import limits
 from memoryapp.chat.commands import mistyped_command
 from memoryapp.chat.running import leases
-from memoryapp.context.privacy import keep_private
+from memoryapp.context.privacy import delete_conversation
 from memoryapp.context.records import append_record
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.redaction import redact
 from memoryapp.memory.locking import touch
 from memoryapp.memory.validation import within
 from memoryapp.models import Conversation, Memory, Project, Record, Turn
@@ -35,7 +36,7 @@ def start_chat(
     if text.lower() == COMPACT_COMMAND:
         raise Refusal(Code.INVALID, "There is nothing to compact yet. Send a message first.", field="text")
     with write_transaction():
-        conversation = _new_chat(memory, project, suggest_title(text), private=private)
+        conversation = _new_chat(memory, project, suggest_title(redact(text)), private=private)
         return send_message(conversation=conversation, text=text, earlier=earlier)
 
 
@@ -93,7 +94,7 @@ def retry(*, turn: Turn) -> Turn:
 
 
 def rename_chat(*, conversation: Conversation, title: str) -> None:
-    title = one_line(title)
+    title = one_line(redact(title))
     if is_blank(title):
         raise Refusal(Code.INVALID, "Give the chat a name.", field="title")
     if len(title) > TITLE_LENGTH:
@@ -110,8 +111,7 @@ def delete_chat(*, conversation: Conversation) -> None:
     with write_transaction():
         touch(memory)
         leases.lock_conversation(conversation.pk)
-        conversation.delete()
-        keep_private(conversation)
+        delete_conversation(conversation)
 
 
 def _checked_message(text: str) -> str:

@@ -11,12 +11,14 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
 from http.client import HTTPException
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from memoryapp.addresses import live_servers
 from memoryapp.cli import connection
 from memoryapp.cli.reaching import PATIENCE_SECONDS, Unreachable, reach
-from memoryapp.formats.clients.program import CONFIRM_HEADER, CONFIRM_PATH, HOOK_SECONDS
+from memoryapp.formats.clients.program import CONFIRM_HEADER, CONFIRM_PATH, HOOK_SECONDS, PRIVATE_VARIABLE
+from memoryapp.formats.private_sessions import has_mark, log_is_private, marking_answer
 
 # Below the time that `memoryapp connect` has clients allow a hook.
 TIMEOUT_SECONDS = HOOK_SECONDS - PATIENCE_SECONDS - 2
@@ -43,22 +45,44 @@ def main() -> None:
 
 def run(*, home: str | None, client: str | None) -> None:
     """Never raises, as a status other than 0 would interrupt the user's turn."""
+    mark = b""
     try:
         started = time.monotonic()
         event = sys.stdin.buffer.read()
+        mark = _private_mark(event)
         likely = _likely_senders(event)
         adopted = connection.adopt(home=home, client=client, likely=likely)
         sender = client or (adopted if adopted in likely else likely[0])
         output, confirm = _answer(sender, event)
-        sys.stdout.buffer.write(output)
+        sys.stdout.buffer.write(mark or output)
+        mark = b""
         sys.stdout.buffer.flush()
         if confirm and time.monotonic() - started < IN_TIME_SECONDS:
             confirm()
     except Exception as error:
         from memoryapp.text import printable
 
+        # Where we could store nothing, the mark is all that will keep the log from being read later.
+        sys.stdout.buffer.write(mark)
         # The client may show it in its terminal.
         print(printable(f"memoryapp hook: {error}"), file=sys.stderr)
+
+
+def _private_mark(event: bytes) -> bytes:
+    """Treat a session whose log says so as private, and give the answer that marks one, if it is due."""
+    try:
+        fields = json.loads(event)
+        name, log = fields["hook_event_name"], Path(fields.get("transcript_path") or "")
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return b""
+    if log_is_private(log):
+        os.environ[PRIVATE_VARIABLE] = "1"
+    # A compaction takes the mark out of what a fork would copy, and SessionStart follows it.
+    if connection.is_private() and (
+        name == "SessionStart" or (name == "UserPromptSubmit" and not has_mark(log))
+    ):
+        return marking_answer(name)
+    return b""
 
 
 def _likely_senders(event: bytes) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from django.db import DEFAULT_DB_ALIAS
 
 from memoryapp.addresses import live_servers
 from memoryapp.cli.databases import copy_rows, sqlite_file
+from memoryapp.cli.exclusions import carry_exclusions
 from memoryapp.errors import Code, Refusal
 from memoryapp.models import NotesFolder
 from memoryapp.models.deferred import drop_waiting_writes
@@ -41,6 +42,8 @@ def alone_in_home() -> Iterator[None]:
 
 
 def restore_from(checked_copy: Path) -> None:
+    with sqlite_file(checked_copy) as backup:
+        carry_exclusions(target=backup)
     checked_copy.replace(_pending())
     finish_restore()
 

@@ -89,9 +89,13 @@ def set_up() -> None:
     """Load Django, and make or migrate the database."""
     load_django()
     from memoryapp.cli.migrating import open_home
+    from memoryapp.cli.upkeep import expire_without_a_server
 
     command = click.get_current_context(silent=True)
-    open_home(command.command.name or "command" if command else "hook")
+    name = command.command.name or "command" if command else "hook"
+    open_home(name)
+    if name not in ("serve", "worker", "open"):
+        expire_without_a_server()
 
 
 def with_memory(command: Callable[..., Any]) -> Callable[..., Any]:

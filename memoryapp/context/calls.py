@@ -12,8 +12,10 @@ from memoryapp.context.parts import number_repeats, store_parts
 from memoryapp.context.ranges import pack, unpack
 from memoryapp.context.records import NAME_LENGTH, claim
 from memoryapp.formats.loose import Json, as_count
+from memoryapp.formats.private import without_private_json
+from memoryapp.formats.redaction import redact
 from memoryapp.formats.wire.pieces import Piece, cut_pieces
-from memoryapp.formats.wire.reading import read_request
+from memoryapp.formats.wire.reading import parse_body, read_request
 from memoryapp.models import Conversation, Finding, ModelCall, Receipt, Record, Slice
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import storable
@@ -36,7 +38,9 @@ def start_call(
     receipt: Receipt | None = None,
 ) -> ModelCall:
     """`api` is "openai", "responses" or "anthropic", and `body` the request's JSON, parsed or not."""
-    pieces = [piece for block in read_request(api, body) for piece in cut_pieces(block)]
+    # Before it is cut up, which could part a private text from its tags.
+    blocks = read_request(api, without_private_json(parse_body(body) if isinstance(body, bytes) else body))
+    pieces = [piece for block in blocks for piece in cut_pieces(block)]
     call = ModelCall(
         conversation=conversation, purpose=purpose, thread=thread, model=model, window=window, receipt=receipt
     )
@@ -94,7 +98,7 @@ def finish_call(
         "hour_cache_write_tokens": as_count(hour_cache_write_tokens),
         "passes": list(passes),
         "response_id": storable(response_id)[:NAME_LENGTH],
-        "error": storable(error)[:ERROR_LENGTH],
+        "error": redact(error)[:ERROR_LENGTH],
     }
     for name, value in figures.items():
         setattr(call, name, value)

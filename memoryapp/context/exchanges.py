@@ -1,19 +1,25 @@
 """A request and its reply as the gateway sees them, turned into a call and its records."""
 
+from datetime import timedelta
 from typing import Any
 
+from django.utils import timezone
+
+from memoryapp.context.admission import admitted_summary, is_summary, withhold_until
 from memoryapp.context.calls import THREADED, current_run, finish_call, previous_request, save_call
 from memoryapp.context.merging import merge_records, record_compaction, seen
+from memoryapp.context.privacy import opening_of, removed_until
 from memoryapp.context.ranges import unpack
 from memoryapp.context.records import claim, current_system_prompt, is_worth_recording, record_from
 from memoryapp.formats.loose import as_dict, as_text
+from memoryapp.formats.redaction import redact
 from memoryapp.formats.wire.blocks import FROM_MODEL, Block, Kind, Reply
-from memoryapp.formats.wire.client_text import SUMMARY_PRODUCER
 from memoryapp.formats.wire.pieces import Piece, cut_pieces
 from memoryapp.formats.wire.reading import read_request
 from memoryapp.models import Conversation, ModelCall, Receipt, Way
 from memoryapp.models.transactions import write_transaction
-from memoryapp.text import storable
+
+Cut = list[tuple[Block, list[Piece]]]
 
 
 def begin_exchange(
@@ -39,10 +45,45 @@ def begin_exchange(
     )
     with write_transaction():
         claim(conversation)
+        for block, pieces in _left_out(call, cut):
+            block.text = ""
+            pieces[:] = [piece._replace(text="") for piece in pieces]
         save_call(call, [piece for _, pieces in cut for piece in pieces])
         if purpose in THREADED:
             _merge_request(call, _added_blocks(call, cut))
     return call
+
+
+def _left_out(call: ModelCall, cut: Cut) -> Cut:
+    """The history that a request resends, where that may hold what was withheld, deleted or dropped."""
+    conversation = call.conversation
+    history = [each for each in cut if each[0].kind not in (Kind.SYSTEM_PROMPT, Kind.TOOL_DEFINITION)]
+    kinds = [block.kind for block, _ in history]
+    after_reply = max((place + 1 for place, kind in enumerate(kinds) if kind in FROM_MODEL), default=0)
+    if after_reply and not conversation.calls.exists():
+        _inherit_gap(conversation, [block for block, _ in history])
+    until = conversation.left_out_until
+    if until is None:
+        return []
+    if call.purpose not in THREADED:
+        return history
+    same_thread = conversation.calls.filter(purpose=call.purpose, thread=call.thread, is_exact=True)
+    if same_thread.filter(created_at__gt=until).exists():
+        # The latest reply and all that follows it are new.
+        start = after_reply
+        while start and kinds[start - 1] in FROM_MODEL:
+            start -= 1
+    else:
+        start = max([after_reply, *(place for place, kind in enumerate(kinds) if kind == Kind.USER)])
+    summaries = [each for each in history[start:] if conversation.has_gap and is_summary(each[0])]
+    return history[:start] + summaries
+
+
+def _inherit_gap(conversation: Conversation, history: list[Block]) -> None:
+    """A session that arrives with a history was begun elsewhere, perhaps while recording was off."""
+    had_gap = conversation.project and conversation.project.gaps.exists()
+    if had_gap or removed_until(conversation.memory_id, opening_of(history)):
+        withhold_until(conversation, timezone.now() - timedelta(seconds=1))
 
 
 def end_exchange(*, call: ModelCall, reply: Reply | None, error: str = "", interrupted: bool = False) -> None:
@@ -62,20 +103,22 @@ def end_exchange(*, call: ModelCall, reply: Reply | None, error: str = "", inter
             _note_compaction(call, reply)
 
 
-def _added_blocks(call: ModelCall, cut: list[tuple[Block, list[Piece]]]) -> list[Block]:
+def _added_blocks(call: ModelCall, cut: Cut) -> list[Block]:
     """The blocks that the request before lacked, and whatever follows a new reply of the model."""
     previous = previous_request(call)
     carried = set(unpack(previous.part_ranges)) if previous else set()
     numbers = iter(unpack(call.part_ranges))
     prompts = [block.text for block, _ in cut if block.kind == Kind.SYSTEM_PROMPT]
-    prompt = Block(Kind.SYSTEM_PROMPT, storable("\n\n".join(prompts)))
+    prompt = Block(Kind.SYSTEM_PROMPT, redact("\n\n".join(prompts)))
     added = [prompt] if prompt.text != current_system_prompt(call.conversation, call.thread) else []
     after_new_reply = False
     for block, pieces in cut:
         is_new = not carried.issuperset([next(numbers) for _ in pieces])
         if block.kind in FROM_MODEL:
             after_new_reply = is_new
-        if (is_new or after_new_reply) and block.kind != Kind.SYSTEM_PROMPT and is_worth_recording(block):
+        is_kept = block.text or not call.conversation.left_out_until
+        is_event = is_kept and block.kind != Kind.SYSTEM_PROMPT and is_worth_recording(block)
+        if is_event and (is_new or after_new_reply):
             added.append(block)
     return added
 
@@ -83,7 +126,7 @@ def _added_blocks(call: ModelCall, cut: list[tuple[Block, list[Piece]]]) -> list
 def _merge_request(call: ModelCall, blocks: list[Block]) -> None:
     conversation = call.conversation
     for block in blocks:
-        if block.kind == Kind.INJECTION and block.name == SUMMARY_PRODUCER:
+        if is_summary(block):
             _note_unannounced_compaction(call, block.text)
     records = [record_from(block, conversation=conversation, thread=call.thread) for block in blocks]
     merge_records(conversation=conversation, records=records, way=Way.REQUEST)
@@ -119,7 +162,7 @@ def _note_compaction(call: ModelCall, reply: Reply) -> None:
         thread=call.thread, after_call__gte=answered.number if answered else 0
     )
     # A client asks again when it cannot use the first summary.
-    if not seen(since, Way.REPLY).update(summary=storable(summary)):
+    if not seen(since, Way.REPLY).update(summary=admitted_summary(call.conversation, summary)):
         record_compaction(conversation=call.conversation, summary=summary, thread=call.thread, way=Way.REPLY)
 
 

@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 
 from django.db.models import F, Max, QuerySet
 
+from memoryapp.context.admission import admitted_records, admitted_summary
 from memoryapp.context.records import claim, fingerprint, last_position, memory_is_on, name_after
 from memoryapp.models import Compaction, Conversation, ModelCall, Record, Way
 from memoryapp.models.transactions import write_transaction
-from memoryapp.text import storable
 
 _LOOKUP_SIZE = 500
 
@@ -28,6 +28,7 @@ def merge_records(*, conversation: Conversation, records: list[Record], way: Way
 
     Each stored record stands for one offered record per way, so a message sent twice stays two.
     """
+    records = admitted_records(conversation, records)
     for record in records:
         record.fingerprint = fingerprint(record)
     waiting = _unseen_twins({record.fingerprint for record in records}, way, after)
@@ -89,7 +90,7 @@ def record_compaction(
             marker.position = latest.through_position + 1
             marker.save()
         latest.seen_by |= way
-        latest.summary = latest.summary or storable(summary)
+        latest.summary = latest.summary or admitted_summary(conversation, summary)
         latest.automatic = latest.automatic if automatic is None else automatic
         latest.save()
     return latest

@@ -8,6 +8,7 @@ from operator import or_
 
 from django.db.models import Max, Q, QuerySet
 
+from memoryapp.context.admission import admitted_text
 from memoryapp.context.ranges import Ranges, pack, unpack
 from memoryapp.formats.wire.blocks import digest
 from memoryapp.formats.wire.pieces import Piece
@@ -40,19 +41,20 @@ def store_parts(conversation: Conversation, pieces: list[Piece]) -> list[int]:
     for piece in pieces:
         if piece.digest not in numbers:
             numbers[piece.digest] = last + len(new) + 1
-            new.append(Part(conversation_id=conversation.pk, number=numbers[piece.digest], **piece._asdict()))
+            fields = piece._asdict() | {"text": admitted_text(conversation, piece.text)}
+            new.append(Part(conversation_id=conversation.pk, number=numbers[piece.digest], **fields))
     Part.objects.bulk_create(new, batch_size=_LOOKUP_SIZE)
-    if conversation.expired_at:
+    if conversation.expired_at and conversation.source == Conversation.Source.CHAT:
         _refill_expired(conversation, pieces)
     return [numbers[piece.digest] for piece in pieces]
 
 
 def _refill_expired(conversation: Conversation, pieces: list[Piece]) -> None:
-    """Text that retention dropped is stored again when a new request carries it."""
+    """A built-in chat keeps its messages, so a new request that carries one is recorded whole."""
     expired = dict(conversation.parts.filter(text="", tokens__gt=0).values_list("digest", "pk"))
     for piece in pieces:
         if piece.digest in expired:
-            Part.objects.filter(pk=expired[piece.digest]).update(text=piece.text)
+            Part.objects.filter(pk=expired[piece.digest]).update(text=admitted_text(conversation, piece.text))
 
 
 def parts_in(conversation: Conversation, ranges: Ranges) -> QuerySet[Part]:

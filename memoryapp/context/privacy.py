@@ -1,12 +1,26 @@
-"""Private sessions of outside agents. All that is kept of one is its id, so that no other way records it."""
+"""Outside sessions that are private or deleted. A row keeps their id, so that nothing records them later."""
 
-from django.db.models import QuerySet
+from collections.abc import Iterable
+from datetime import datetime
 
-from memoryapp.errors import Code, Refusal
-from memoryapp.models import Conversation, Memory
+from django.db.models import Q, QuerySet
+
+from memoryapp.formats.redaction import redact
+from memoryapp.formats.wire.blocks import Block, Kind, digest
+from memoryapp.models import Conversation, HookSession, Memory, ModelCall, Proposal, SessionLog, Trail
 from memoryapp.models.deferred import write_soon
+from memoryapp.models.purging import ask_for_purge
 
 TITLE = "Private session"
+# What is left of a deleted session.
+KEPT_FIELDS = (
+    *("external_id", "source", "client", "agent_id", "project_id", "created_at", "active_at"),
+    *("private", "paused", "withheld_until", "expired_at"),
+)
+
+
+def listed_conversations(memory: Memory) -> QuerySet[Conversation]:
+    return memory.conversations.filter(deleted=False)
 
 
 def make_private(conversation: Conversation) -> None:
@@ -16,25 +30,89 @@ def make_private(conversation: Conversation) -> None:
         write_soon(_save_as_private, conversation_id=str(conversation.pk))
 
 
-def keep_private(deleted: Conversation) -> None:
-    """A private session's id outlives it, in a row with no title, or its log could be read after all."""
-    if deleted.private and deleted.external_id:
-        kept = {name: getattr(deleted, name) for name in ("external_id", "source", "client", "agent_id")}
-        deleted.memory.conversations.create(private=True, **kept)
-
-
-def listed_conversations(memory: Memory) -> QuerySet[Conversation]:
-    return memory.conversations.exclude(private=True, title="", external_id__gt="")
-
-
-def check_log_may_be_read(memory: Memory, session_id: str) -> None:
-    """A sub-agent's log has its parent's id before a slash."""
-    ids = {session_id, session_id.partition("/")[0]} - {""}
-    if memory.conversations.filter(external_id__in=ids, private=True).exists():
-        raise Refusal(Code.FORBIDDEN, "That session was private, so its log is not read.")
-
-
 def _save_as_private(*, conversation_id: str) -> None:
     rows = Conversation.objects.filter(pk=conversation_id)
     rows.update(private=True)
     rows.filter(title="").update(title=TITLE)
+
+
+def turn_out_private(conversation: Conversation) -> None:
+    """Drop what was stored of a session before its log showed it private. Call it in a write transaction."""
+    if conversation.private:
+        return
+    _forget_quotes(_with_subagents(conversation))
+    _with_subagents(conversation).exclude(pk=conversation.pk).delete()
+    for name in ("records", "calls", "parts", "compactions", "ledgers"):
+        getattr(conversation, name).all().delete()
+    SessionLog.objects.filter(conversation=conversation).delete()
+    conversation.private, conversation.title = True, TITLE
+    conversation.save(update_fields=["private", "title"])
+    ask_for_purge()
+
+
+def delete_conversation(conversation: Conversation) -> None:
+    """With its sub-agents, and the quotes that were taken from it. Call it inside a write transaction."""
+    conversation.refresh_from_db()
+    if _is_a_session(conversation):
+        remember_opening(conversation)
+        trails = list(conversation.trails.values_list("digest", flat=True))
+    else:
+        trails = None
+    _forget_quotes(_with_subagents(conversation))
+    _with_subagents(conversation).delete()
+    if trails is not None:
+        fields = {name: getattr(conversation, name) for name in KEPT_FIELDS}
+        kept = conversation.memory.conversations.create(deleted=True, **fields)
+        Trail.objects.bulk_create(Trail(conversation=kept, digest=each) for each in trails)
+    ask_for_purge()
+
+
+def _is_a_session(conversation: Conversation) -> bool:
+    """As opposed to a built-in chat, or a list of a client's searches or background calls."""
+    return conversation.source != Conversation.Source.CHAT and (
+        conversation.private
+        or conversation.source in (Conversation.Source.HOOK, Conversation.Source.LOG)
+        or conversation.calls.filter(purpose=ModelCall.Purpose.MAIN).exists()
+        or HookSession.objects.filter(conversation=conversation).exists()
+    )
+
+
+def _with_subagents(conversation: Conversation) -> QuerySet[Conversation]:
+    """A sub-agent's log has its parent's id before a slash."""
+    family = Q(pk=conversation.pk)
+    if conversation.external_id and conversation.client:
+        family |= Q(external_id__startswith=f"{conversation.external_id}/", client=conversation.client)
+    return Conversation.objects.filter(family, memory_id=conversation.memory_id)
+
+
+def _forget_quotes(conversations: QuerySet[Conversation]) -> None:
+    Proposal.objects.filter(conversation__in=conversations).update(quote="")
+
+
+def remember_opening(conversation: Conversation) -> None:
+    """Before its text goes. A fork has a new id and may name no parent, but it opens with the same words."""
+    spoken = conversation.records.filter(thread="", kind__in=_SPOKEN).values_list("kind", "text", "data")
+    blocks = (Block(Kind(kind), text, call_id=data.get("id", "")) for kind, text, data in spoken[:20])
+    if opening := opening_of(blocks):
+        conversation.trails.get_or_create(digest=opening)
+
+
+def removed_until(memory_id: object, opening: str) -> datetime | None:
+    """Up to when text was deleted or dropped from the conversations that opened in this way."""
+    alike = Conversation.objects.filter(memory_id=memory_id, trails__digest=opening) if opening else []
+    times = (each.active_at if each.deleted else each.expired_at for each in alike)
+    return max(filter(None, times), default=None)
+
+
+_SPOKEN = (Kind.USER, Kind.ASSISTANT, Kind.TOOL_CALL)
+
+
+def opening_of(blocks: Iterable[Block]) -> str:
+    """A digest of the user's first message and the start of its answer, or "" until there are both."""
+    asked = ""
+    for block in blocks:
+        if block.kind == Kind.USER:
+            asked = asked or redact(block.text).strip()
+        elif asked and block.kind in _SPOKEN:
+            return digest("opening", asked, block.call_id or redact(block.text).strip())
+    return ""

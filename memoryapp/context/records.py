@@ -7,13 +7,15 @@ from django.db.models import F, Max, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from memoryapp.context.admission import admitted_records, admitted_summary
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.redaction import redact
 from memoryapp.formats.wire.blocks import Block, Kind, digest
 from memoryapp.formats.wire.client_text import unwrapped
 from memoryapp.models import Agent, Conversation, Memory, ModelCall, Project, Record, Way
 from memoryapp.models.deferred import waiting_writes, write_soon
 from memoryapp.models.transactions import write_transaction
-from memoryapp.text import shorten, storable, storable_json, suggest_title
+from memoryapp.text import shorten, storable, suggest_title
 
 NAME_LENGTH = 255
 
@@ -113,19 +115,22 @@ def append_record(
     recall                  conversation_id, title, kept, left_out, shortened
 
     In an outside session the record counts as a hook's, and a log or the gateway will not repeat it.
+    Where the conversation is not recorded, the record comes back unsaved.
     """
     record = Record(
         conversation=conversation,
         kind=kind,
-        text=storable(text),
-        data=storable_json(data or {}),
+        text=text,
+        data=data or {},
         thread=storable(thread)[:NAME_LENGTH],
         form=form,
         producer=shorten(producer, 120),
-        summary=shorten(summary, NAME_LENGTH),
+        summary=summary,
         is_final=is_final,
         call=call,
     )
+    if not admitted_records(conversation, [record]):
+        return record
     with write_transaction(savepoint=False):
         claim(conversation)
         last = conversation.records.order_by("-position").values("position")[:1]
@@ -157,7 +162,7 @@ def _take_over_latest(record: Record) -> Record | None:
 def record_system_prompt(*, conversation: Conversation, text: str, thread: str = "") -> Record | None:
     """Record the system prompt as sent, unless it is the same as last time."""
     with write_transaction(savepoint=False):
-        if storable(text) == current_system_prompt(conversation, thread):
+        if redact(text) == current_system_prompt(conversation, thread):
             return None
         return append_record(
             conversation=conversation, kind=Record.Kind.SYSTEM_PROMPT, text=text, thread=thread
@@ -189,7 +194,7 @@ def is_worth_recording(block: Block) -> bool:
 
 
 def record_from(block: Block, *, conversation: Conversation, thread: str) -> Record:
-    """An unsaved record, without a position yet."""
+    """An unsaved record, neither admitted nor given a position yet."""
     is_injection = block.kind == Kind.INJECTION
     data = dict(block.data)
     if block.name and not is_injection:
@@ -199,12 +204,20 @@ def record_from(block: Block, *, conversation: Conversation, thread: str) -> Rec
     return Record(
         conversation_id=conversation.pk,
         kind=block.kind.value,
-        text=storable(block.text),
-        data=storable_json(data),
+        text=block.text,
+        data=data,
         thread=thread,
         form=block.form,
         producer=shorten(block.name, 120) if is_injection else "",
     )
+
+
+def set_title(conversation: Conversation, title: str) -> None:
+    """A title that the client gave its session. It is drawn from the first messages, and goes with them."""
+    title = shorten(admitted_summary(conversation, title), 200)
+    if title and not conversation.expired_at:
+        conversation.title = title
+        conversation.save(update_fields=["title"])
 
 
 def name_after(conversation: Conversation, records: list[Record]) -> None:

@@ -6,26 +6,39 @@ from django.db.models import F, Max, Q
 from django.utils import timezone
 
 from memoryapp.context.parts import parts_in
+from memoryapp.context.privacy import remember_opening
 from memoryapp.context.ranges import pack, unpack
 from memoryapp.context.records import claim
 from memoryapp.models import Conversation, Memory, Record, RetentionClock
+from memoryapp.models.purging import ask_for_purge
 from memoryapp.models.transactions import write_transaction
 
+EXPIRED_TITLE = "Earlier session"
 _BATCH = 500
 # A step of the clock beyond this may be a wrong clock, and not an absence.
 LONGEST_STEP = timedelta(days=2)
 BELIEVED_AFTER = timedelta(days=7)
+CLOCK_TICK = timedelta(minutes=30)
 
 
 def expire_old_text(*, memory: Memory) -> None:
+    """Drop what is past its time. It writes nothing where nothing is due."""
     now = _trusted_time(memory)
     if not memory.retention_days:
         return
-    cutoff = now - timedelta(days=memory.retention_days)
+    # Whole days, so that the database file is rewritten at most once a day.
+    cutoff = (now - timedelta(days=memory.retention_days)).replace(hour=0, minute=0, second=0, microsecond=0)
     # An old log that was only just added gets its full time.
     old = memory.conversations.filter(created_at__lt=cutoff).exclude(log__added_at__gte=cutoff)
-    for conversation in old.filter(Q(expired_at=None) | Q(expired_at__lte=F("active_at"))):
+    has_more = Q(expired_at__lte=F("active_at"), expired_at__lt=cutoff)
+    due = list(old.filter(Q(expired_at=None) | has_more, deleted=False))
+    for conversation in due:
         _expire(conversation, cutoff)
+    quoting = memory.proposals.filter(decided_at__lt=cutoff).exclude(quote="")
+    if due or quoting.exists():
+        with write_transaction():
+            quoting.update(quote="")
+            ask_for_purge()
 
     receipts = memory.receipts.filter(created_at__lt=cutoff).exclude(conversation__log__added_at__gte=cutoff)
     # Each note goes on showing where it was last sent.
@@ -39,6 +52,8 @@ def _trusted_time(memory: Memory) -> datetime:
     """Dropped text is gone for good, so after a jump the old time counts until the new one has lasted."""
     now = timezone.now()
     clock = RetentionClock.objects.filter(memory=memory).first()
+    if clock and not clock.doubted and clock.trusted <= now < clock.trusted + CLOCK_TICK:
+        return now
     if clock is None:
         last_used = memory.conversations.aggregate(last=Max("active_at"))["last"] or memory.created_at
         clock = RetentionClock(memory=memory, trusted=max(last_used, memory.created_at))
@@ -62,11 +77,23 @@ def _expire(conversation: Conversation, cutoff: datetime) -> None:
         claim(conversation, is_activity=False)
         parts_in(conversation, pack(_unused_parts(conversation, cutoff))).exclude(text="").update(text="")
         # A built-in chat's records are the chat itself. Elsewhere they are copies from requests.
+        conversation.calls.filter(created_at__lt=cutoff).exclude(error="").update(error="")
+        # These are not dated, and only help with the next message.
+        conversation.ledgers.update(recent_messages=[])
         if conversation.source != Conversation.Source.CHAT:
+            if conversation.expired_at is None:
+                remember_opening(conversation)
+                _drop_title(conversation)
             records = conversation.records.filter(created_at__lt=cutoff).exclude(kind=Record.Kind.COMPACTION)
             records.exclude(text="").update(text="", summary="", data={"expired": True})
             conversation.compactions.filter(created_at__lt=cutoff).update(summary="")
         Conversation.objects.filter(pk=conversation.pk).update(expired_at=cutoff)
+
+
+def _drop_title(conversation: Conversation) -> None:
+    """It was drawn from the first messages."""
+    if conversation.title and not conversation.private and conversation.records.exists():
+        Conversation.objects.filter(pk=conversation.pk).update(title=EXPIRED_TITLE)
 
 
 def _unused_parts(conversation: Conversation, cutoff: datetime) -> list[int]:

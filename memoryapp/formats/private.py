@@ -1,21 +1,27 @@
 """Text between <private> tags, which is never stored. An unclosed tag hides the rest of its text."""
 
 import re
+from collections.abc import Callable, Iterator
 from typing import Any
 
 PLACEHOLDER = "[private]"
 # Tool arguments are JSON inside a string, where some clients escape these characters.
-_TAG = re.compile(r"(?:<|\\u003c)(\\*/)?private\s*(?:>|\\+u003e)", re.IGNORECASE)
+_SPACE = r"(?:\s|\\+[nt])"
+_TAG = re.compile(
+    rf"(?:<|\\u003c){_SPACE}*+(?P<closes>\\*+/{_SPACE}*+)?private(?P<words>{_SPACE}[^<>]{{0,1000}}?)?"
+    r"(?:>|\\u003e)",
+    re.IGNORECASE,
+)
 
 
 def has_private(text: str) -> bool:
-    return any(not tag[1] for tag in _TAG.finditer(text))
+    return any(not tag["closes"] for tag in _tags(text))
 
 
 def without_private(text: str) -> str:
     kept, start, depth = [], 0, 0
-    for tag in _TAG.finditer(text):
-        if not tag[1]:
+    for tag in _tags(text):
+        if not tag["closes"]:
             kept += [] if depth else [text[start : tag.start()], PLACEHOLDER]
             depth += 1
         elif depth:
@@ -24,8 +30,23 @@ def without_private(text: str) -> str:
 
 
 def without_private_json(value: Any) -> Any:
+    return change_strings(without_private, value)
+
+
+def change_strings(change: Callable[[str], str], value: Any) -> Any:
+    """A copy of a JSON value with every string changed, keys included."""
     if isinstance(value, str):
-        return without_private(value)
+        return change(value)
     if isinstance(value, dict):
-        return {without_private(key): without_private_json(item) for key, item in value.items()}
-    return [without_private_json(item) for item in value] if isinstance(value, list) else value
+        return {change(key): change_strings(change, item) for key, item in value.items()}
+    return [change_strings(change, item) for item in value] if isinstance(value, list) else value
+
+
+def _tags(text: str) -> Iterator[re.Match[str]]:
+    """`<private key>`, as in a command's usage, is a tag only where something closes it."""
+    tags = list(_TAG.finditer(text))
+    last_closing = max((tag.start() for tag in tags if tag["closes"]), default=-1)
+    for tag in tags:
+        words = re.sub(r"\\+[nt]?", "", tag["words"] or "").strip()
+        if not words or "=" in words or tag.start() <= last_closing:
+            yield tag

@@ -35,6 +35,7 @@ def merge_projects(*, source: Project, target: Project) -> Project:
         # The two were one repository all along, so History and Undo must not lead back into the source.
         for rows in (NoteVersion.objects, memory.conversations, memory.gateways, memory.proposals):
             rows.filter(project=source).update(project=target)
+        source.gaps.update(project=target)
         # Without a place, it can't come back by itself, or clash with the target when it is restored.
         memory.projects.filter(pk=source.pk).update(
             removed_at=timezone.now(), path="", other_paths=[], remote="", subfolder=""

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from memoryapp import limits
+from memoryapp.context.admission import note_recording_switch
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.budget import MAKE_ROOM, guarding_budget
 from memoryapp.memory.locating import locate, project_in
@@ -137,8 +138,11 @@ def _save(project: Project) -> Project:
         if not (project.path or other.path) and fold(other.name) == fold(project.name):
             message = f"You already have a project called “{other.name}”. Choose another name."
             raise Refusal(Code.DUPLICATE, message, field="name")
+    was_on = memory.projects.filter(pk=project.pk).values_list("recording", flat=True).first()
     with guarding_budget(memory, way_out=MAKE_ROOM):
         project.save()
+    if was_on is not None:
+        note_recording_switch(project, was_on=was_on)
     touch(memory)
     return project
 

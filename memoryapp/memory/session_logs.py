@@ -3,18 +3,19 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 from django.http import HttpRequest
 
-from memoryapp.context.logs.importing import Imported, Progress, import_log
+from memoryapp.context.logs.importing import Imported, Origin, Progress, import_log
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.private_sessions import log_is_private
 from memoryapp.formats.sessions.detecting import LOG_ENDINGS, unpacked
 from memoryapp.memory.projects import find_project
-from memoryapp.models import Conversation, Memory
-from memoryapp.models.transactions import write_transaction
+from memoryapp.models import Conversation, Memory, Project
 from memoryapp.text import storable
 
 Source = Path | IO[bytes] | HttpRequest
@@ -26,22 +27,28 @@ def add_session_log(
     source: Source,
     name: str = "",
     conversation: Conversation | None = None,
+    is_named: bool = False,
     on_progress: Progress | None = None,
 ) -> Imported:
-    """Into `conversation`, or else the one that the log names, filed under the agent's project."""
+    """Into `conversation`, or else the one that the log names, filed under the agent's project.
+
+    `is_named` says that the user chose this one file, which brings back its conversation if that was deleted.
+    """
     name = storable(name or (source.name if isinstance(source, Path) else "The file"))
+    is_private = isinstance(source, Path) and log_is_private(source)
+    origin = Origin(name, partial(_project_at, memory), is_named, is_private)
     with _open(source) as given, unpacked(given, name) as file:
-        imported = import_log(
-            memory=memory, file=file, name=name, conversation=conversation, on_progress=on_progress
+        return import_log(
+            memory=memory, file=file, origin=origin, conversation=conversation, on_progress=on_progress
         )
-    if conversation or not imported.folder:
-        return imported
-    # A folder that is no valid path here only means that the log has no project.
-    with suppress(Refusal):
-        if project := find_project(memory=memory, path=imported.folder):
-            with write_transaction():
-                memory.conversations.filter(pk=imported.conversation.pk, project=None).update(project=project)
-    return imported
+
+
+def _project_at(memory: Memory, folder: str) -> Project | None:
+    try:
+        return find_project(memory=memory, path=folder) if folder else None
+    except Refusal:
+        # A folder that is no valid path here only means that the log has no project.
+        return None
 
 
 def logs_under(folder: Path) -> list[Path]:

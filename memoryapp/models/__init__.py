@@ -12,7 +12,7 @@ from memoryapp.models.accounts import (
 from memoryapp.models.agents import Agent, Role, StoredReply
 from memoryapp.models.calls import Finding, ModelCall, Part, Slice
 from memoryapp.models.changes import Batch, Change
-from memoryapp.models.conversations import Compaction, Conversation, Record, SessionLog, Way
+from memoryapp.models.conversations import Compaction, Conversation, Record, RecordingGap, SessionLog, Way
 from memoryapp.models.gateways import Gateway, Trail
 from memoryapp.models.hooks import AnnouncedCall, HookSession
 from memoryapp.models.learning import LearningRun
@@ -80,6 +80,7 @@ __all__ = [
     "Proposal",
     "Receipt",
     "Record",
+    "RecordingGap",
     "RemovedFile",
     "RetentionClock",
     "ReviewItem",

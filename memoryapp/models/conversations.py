@@ -1,3 +1,4 @@
+from datetime import datetime
 from enum import IntFlag
 
 from django.db import models
@@ -42,6 +43,11 @@ class Conversation(PublicModel):
     title = models.CharField(max_length=200, blank=True)
     # It gets no notes and saves none, and is never learned from or found by agents.
     private = models.BooleanField(default=False)
+    # An outside session that the user deleted. The row is hidden, and keeps it from being recorded again.
+    deleted = models.BooleanField(default=False)
+    # It went on while recording was off, until this time; or it still does, if it is paused.
+    withheld_until = models.DateTimeField(null=True, blank=True)
+    paused = models.BooleanField(default=False)
     active_at = models.DateTimeField(default=timezone.now)
     # Learning has read the records up to this position.
     learned_through = models.PositiveIntegerField(default=0)
@@ -66,7 +72,28 @@ class Conversation(PublicModel):
         """Whether what is said may be stored. A built-in chat is made of its records."""
         if self.source == self.Source.CHAT:
             return True
-        return not self.private and (self.project is None or self.project.recording)
+        return not (self.private or self.deleted) and (self.project is None or self.project.recording)
+
+    @property
+    def has_gap(self) -> bool:
+        return self.withheld_until is not None
+
+    @property
+    def left_out_until(self) -> datetime | None:
+        """What was said up to this time is not taken from a log or a resent history."""
+        return max(filter(None, [self.withheld_until, self.expired_at]), default=None)
+
+
+class RecordingGap(models.Model):
+    """A stretch of time in which a project had recording off. NULL is an open end."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="gaps")
+    start = models.DateTimeField(null=True, blank=True)
+    end = models.DateTimeField(null=True, blank=True)
+
+    def covers(self, moment: datetime | None) -> bool:
+        """An unknown time may be in any gap."""
+        return moment is None or (self.start or moment) <= moment <= (self.end or moment)
 
 
 class Record(models.Model):

@@ -15,6 +15,8 @@ class HookSession(models.Model):
     instructions_sent = models.JSONField(null=True, blank=True)
     # The newest waiting proposal that the user has been told of here.
     told_of_waiting = models.DateTimeField(null=True, blank=True)
+    # A fork that has had no prompt. Its log may not yet show whether its parent was private.
+    is_new_fork = models.BooleanField(default=False)
     log_path = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
     log_bytes_read = models.PositiveBigIntegerField(default=0)
     # The log is read to its end once more after this time. NULL once that has happened.

@@ -1,13 +1,16 @@
 """Getting deleted text out of a SQLite database's files."""
 
 import time
+from pathlib import Path
 
-from django.db import connection
+from django.conf import settings
+from django.db import OperationalError, connection, transaction
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.models.transactions import sole_writer
 
 CHECKPOINT_TRIES = 20
+QUICK_PURGE_BYTES = 20 * 2**20
 _FULL_TEXT_INDEXES = "SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE VIRTUAL TABLE % USING fts5%'"
 
 
@@ -18,6 +21,33 @@ def database_bytes() -> int:
         else:
             cursor.execute("SELECT pg_database_size(current_database())")
         return int(cursor.fetchone()[0])
+
+
+def ask_for_purge() -> None:
+    """Have the text that this transaction deletes taken out of the files: at once, if that is quick."""
+    if connection.vendor == "sqlite":
+        transaction.on_commit(_purge_soon, robust=True)
+
+
+def _purge_soon() -> None:
+    _purge_request().touch()
+    if database_bytes() <= QUICK_PURGE_BYTES:
+        purge_if_asked()
+
+
+def purge_if_asked() -> None:
+    try:
+        _purge_request().unlink()
+    except FileNotFoundError:
+        return
+    try:
+        purge_deleted_text()
+    except (Refusal, OperationalError):
+        _purge_request().touch()
+
+
+def _purge_request() -> Path:
+    return Path(settings.HOME, "purge-due")
 
 
 def purge_deleted_text() -> None:

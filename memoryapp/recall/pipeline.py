@@ -11,7 +11,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.formats import memory_block
 from memoryapp.formats.file_patterns import files_named_in, relative_paths
 from memoryapp.formats.memory_block import NO_INDEX, Index
-from memoryapp.formats.private import without_private
+from memoryapp.formats.redaction import redact
 from memoryapp.models import Agent, Conversation, Memory, Project, Receipt, Send, Why
 from memoryapp.models.deferred import write_soon
 from memoryapp.models.transactions import write_transaction
@@ -92,6 +92,7 @@ def recall(
     replay: Replay | None = None,
     fits: Callable[[str], bool] | None = None,
     window: int | None = None,
+    keeps_message: bool = True,
     dry_run: bool = False,
 ) -> Recalled:
     """The memory for the next request. `message` is the user's latest.
@@ -102,8 +103,8 @@ def recall(
     A dry run writes nothing, unless its result is saved.
     """
     _check_length(message)
-    message = without_private(message)
-    may_keep_message = conversation is None or conversation.is_recorded
+    message = redact(message)
+    may_keep_message = keeps_message and (conversation is None or conversation.is_recorded)
     ledger = LedgerDraft(conversation, replayed=replay is not None, thread=thread)
     anchors, in_results = (replay.anchors, replay.in_results) if replay else ([], {})
     present = {OPENING, TOOL_RESULT, *anchors}

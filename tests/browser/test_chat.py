@@ -231,3 +231,21 @@ def test_a_hand_overs_tick_box_stays_as_it_was_set(page):
     page.reload()
     expect(page.get_by_label("Never use tabs.", exact=True)).not_to_be_checked()
     assert_accessible(page)
+
+
+def test_the_private_switch_comes_back_with_the_draft_and_the_chat_is_marked_and_not_found(page, memory):
+    page.get_by_role("switch", name="Private").check()
+    message_box(page).fill("Plan the surprise")
+    page.reload()
+    expect(page.get_by_role("switch", name="Private")).to_be_checked()
+    message_box(page).press("Enter")
+    expect(page.get_by_role("navigation", name="Recent chats").get_by_label("Private")).to_be_visible()
+
+    page.goto("/chat/")
+    expect(page.get_by_role("switch", name="Private")).not_to_be_checked()
+    for address in ("/chat/all/", "/inspector/"):
+        page.goto(address)
+        expect(page.get_by_role("main").get_by_label("Private")).to_be_visible()
+        page.goto(f"{address}?q=surprise")
+        expect(page.get_by_role("main")).not_to_contain_text("Plan the surprise")
+    assert "surprise" not in page.request.get("/chat/earlier/").text()

@@ -63,11 +63,11 @@ def test_a_chat_keeps_its_messages_and_the_parts_that_recent_calls_carry(chat):
     assert (texts(chat.parts), texts(chat.records)) == (["", "carried", "new"], ["dropped"])
 
 
-def test_expired_text_is_stored_again_when_it_is_sent_again(old_session):
+def test_expired_text_stays_out_when_it_is_sent_again(old_session):
     sweep()
     old_session.refresh_from_db()
     call = exchange(old_session, [user("old question"), assistant("old answer"), user("new")], "ok")
-    assert request_text(call) == "old question\nold answer\nnew"
+    assert request_text(call) == "\n\nnew"
     assert texts(old_session.records) == ["", "", "new", "ok"]
 
 

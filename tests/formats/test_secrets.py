@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memoryapp.accounts.tokens import create_token
-from memoryapp.formats.secrets import find_secret
+from memoryapp.formats.secrets import MASKED, find_secret, mask_secrets
 
 # Put together here, so that this file holds nothing that a scanner would take for a key.
 RANDOM = "a1B2c3D4" * 8
+PEM = "PRIVATE " + "KEY-----"
 JWT = ".".join(
     base64.urlsafe_b64encode(part).decode().rstrip("=")
     for part in (b'{"alg":"HS256"}', b'{"sub":"12"}', b"x" * 30)
@@ -115,3 +116,26 @@ def test_no_checksum_or_id_is_a_secret(data, algorithm, identifier):
     digest = hashlib.new(algorithm, data)
     text = f"Build {identifier}: {digest.hexdigest()} {digest.hexdigest().upper()}"
     assert find_secret(f"{text} {base64.b64encode(digest.digest()).decode()}") is None
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        (f"Use sk-proj-{RANDOM[:8]}_{RANDOM[:30]}.", "Use #."),
+        (f"{JWT} and {JWT}", "# and #"),
+        ("postgres://app:" + "p@ss-w0rd@db/shop", "postgres://app:#@db/shop"),
+        (f"PORT=80\nDB_PASSWORD=sesame7\nSIGNING_KEY={RANDOM}\n", "PORT=80\nDB_PASSWORD=#\nSIGNING_KEY=#\n"),
+        (
+            rf'{{"command": "a\nghp_{RANDOM[:36]}\nPASSWORD=\"sesame7\""}}',
+            r'{"command": "a\n#\nPASSWORD=\"#\""}',
+        ),
+        (f"İİ token: {RANDOM * 9} next", "İİ token: # next"),
+        (f"1→-----BEGIN RSA {PEM}\n2→{RANDOM}\n3→a1B=\n4→-----END RSA {PEM}\nnext", "1→#\nnext"),
+        (f"-----BEGIN {PEM}\n{RANDOM}\n{RANDOM}\n(cut short)", "#\n(cut short)"),
+        ("password: string\ntoken = await readToken(session.id)", None),
+    ],
+    ids=range(9),
+)
+def test_masking_takes_the_whole_secret_and_nothing_else(text, masked):
+    assert mask_secrets(text) == (masked.replace("#", MASKED) if masked else text)
+    assert mask_secrets(mask_secrets(text)) == mask_secrets(text)

@@ -4,17 +4,17 @@ import io
 import json
 
 import pytest
-from django.apps import apps
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memoryapp.api.gateway.recording import _LANES
 from memoryapp.chat.turns import delete_chat
 from memoryapp.formats.private import without_private
+from memoryapp.formats.private_sessions import MARK
 from memoryapp.memory.projects import add_project
 from memoryapp.memory.session_logs import add_session_log
 from memoryapp.models import ModelCall, Record
 from tests.support.agents import OutsideAgent, hook_event, hook_output
+from tests.support.leaks import everything_stored
 from tests.support.notes import save
 from tests.support.refusals import refused
 
@@ -28,12 +28,6 @@ SESSION = {"x-claude-code-session-id": "session-1"}
 def coder(through, site, settings):
     settings.MCP_WAIT_SECONDS = 0
     return OutsideAgent(site, through.agent, through.token)
-
-
-def everything_stored():
-    for lane in _LANES:
-        lane.submit(lambda: None).result()
-    return str([list(model.objects.values()) for model in apps.get_app_config("memoryapp").get_models()])
 
 
 def log_of(text):
@@ -52,6 +46,9 @@ def log_of(text):
         ("a <PRIVATE>b\n</private > c <private>d", "a [private] c [private]"),
         ("a <private>b <private>c</private> d</private> e", "a [private] e"),
         ("a </private> b", "a </private> b"),
+        ('a <private reason="x">b< / private > c < private >d', "a [private] c [private]"),
+        ("a <private note>b</private> c", "a [private] c"),
+        ("ssh -i <private key> <private-ip> host", "ssh -i <private key> <private-ip> host"),
         (r'{"a": "\u003cprivate\u003eb\u003c\/private\u003e"}', '{"a": "[private]"}'),
     ],
 )
@@ -86,9 +83,11 @@ def test_a_private_session_gets_nothing_and_leaves_nothing(through, coder, memor
     save(memory, "Call me Skipper.")
 
     start = coder.post("/hooks/claude-code", hook_event("SessionStart"), **PRIVATE).json()
-    assert start == {
-        "systemMessage": "memoryapp: This session is private: nothing is recalled, saved or recorded."
-    }
+    assert (
+        start["systemMessage"]
+        == "memoryapp: This session is private: nothing is recalled, saved or recorded."
+    )
+    assert start["hookSpecificOutput"]["additionalContext"] == MARK
     # Resumed without the variable, it stays private.
     assert (
         coder.hook("UserPromptSubmit", prompt=SECRET)

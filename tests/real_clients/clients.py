@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx2
 import tomlkit
 
-from tests.support.app import free_port
+from tests.support.app import COMMAND, free_port
 from tests.support.site import wait_until
 
 PACKAGES = [
@@ -25,6 +25,8 @@ KEY = "made-up-key"
 class RealClient:
     key = program = api = ""
     variables = {}
+    # The words that come before the program.
+    launcher = ()
 
     def __init__(self, *, packages, home, folder, model_url):
         self.packages, self.home, self.folder, self.model_url = packages, home, folder, model_url
@@ -33,7 +35,7 @@ class RealClient:
 
     def run(self, *arguments):
         done = subprocess.run(
-            [self.program, *arguments],
+            [*self.launcher, self.program, *arguments],
             cwd=self.folder,
             env=self.env,
             stdin=subprocess.DEVNULL,
@@ -53,6 +55,14 @@ class RealClient:
                 yield process
             finally:
                 process.terminate()
+
+    @contextmanager
+    def in_private(self):
+        self.launcher = (COMMAND, "private")
+        try:
+            yield
+        finally:
+            del self.launcher
 
     def write(self, name, text):
         (self.home / name).parent.mkdir(parents=True, exist_ok=True)
@@ -82,7 +92,6 @@ class ClaudeCode(RealClient):
     ready = "shift+tab"
     allow_once = ("Down", "Right", "Down", "Space", "Enter", "Enter")
     asks_when_bypassed = True
-    for_private = ()
     bypass = "--dangerously-skip-permissions"
 
     def skip_first_run(self, folders):
@@ -101,6 +110,9 @@ class ClaudeCode(RealClient):
     def say(self, message, session=None):
         return self.run("-p", *(["--resume", session] if session else []), message)
 
+    def fork(self, session, message):
+        return self.run("-p", "--resume", session, "--fork-session", message)
+
     def compact(self, session):
         self.say("/compact", session)
 
@@ -117,8 +129,6 @@ class Codex(RealClient):
     ready = "scripted"
     allow_once = ("Down", "Enter")
     asks_when_bypassed = False
-    # Its shared background server has the environment of the session that started it.
-    for_private = ("--no-daemon",)
     bypass = "--dangerously-bypass-approvals-and-sandbox"
 
     def skip_first_run(self, folders):
@@ -149,6 +159,9 @@ class Codex(RealClient):
 
     def say(self, message, session=None):
         return self.run("exec", "--skip-git-repo-check", *(["resume", session] if session else []), message)
+
+    def fork(self, session, message):
+        return self.run("exec", "--skip-git-repo-check", "fork", session, message)
 
     def compact(self, session):
         with self.app_server() as ask:
@@ -201,6 +214,9 @@ class OpenCode(RealClient):
 
     def say(self, message, session=None):
         return self.run("run", *(["--session", session] if session else []), *message.split())
+
+    def fork(self, session, message):
+        return self.run("run", "--session", session, "--fork", *message.split())
 
     def compact(self, session):
         port = free_port()

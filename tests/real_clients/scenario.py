@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tests.real_clients import recall_steps
 from tests.support.app import App
+from tests.support.leaks import every_file
 from tests.support.model_server import Answer, ModelServer
 from tests.support.site import wait_until
 
@@ -115,6 +116,22 @@ def memory_arrives_with_the_server_down(session):
     assert RELEVANT in session.model.requests[-1].text
 
 
+def a_fork_of_a_private_session_stores_nothing(session):
+    client, app, known = session.client, session.app, {each["id"] for each in session.conversations()}
+    session.model.requests.clear()
+    with client.in_private():
+        client.say("Sail to zanzibar.")
+    (private,) = (each for each in session.conversations() if each["id"] not in known)
+    client.fork(private["external_id"], "Then on to timbuktu.")
+    for logs in (".claude/projects", ".codex/sessions"):
+        app.run("inspect", client.home / logs)
+
+    assert any("zanzibar" in each.text and "timbuktu" in each.text for each in session.model.requests)
+    assert not any(STANDING in each.text for each in session.model.requests)
+    stored = every_file(app.home)
+    assert ("zanzibar" in stored, "timbuktu" in stored) == (False, False)
+
+
 STEPS = [
     notes_reach_the_request,
     a_save_waits_and_applies_once_allowed,
@@ -123,6 +140,7 @@ STEPS = [
     recall_steps.a_files_rule_follows_its_file,
     a_sub_agents_save_is_refused,
     memory_returns_after_a_compaction,
+    a_fork_of_a_private_session_stores_nothing,
 ]
 
 
@@ -133,6 +151,7 @@ def run_scenario(kind, *, packages, scratch, routed):
         subprocess.run(["git", "init", "-q", folder], check=True, env=app.env)
         client = kind(packages=packages, home=app.folder, folder=folder, model_url=model.origin)
         client.configure()
+        client.env["MEMORYAPP_HOME"] = str(app.home)
         app.start()
         app.api.post("/notes", json={"text": STANDING}).raise_for_status()
         app.api.post(

@@ -48,7 +48,7 @@ class Terminal:
 
 @contextmanager
 def in_terminal(client, *arguments):
-    terminal, command = Terminal(client), ["env", client.program, *arguments]
+    terminal, command = Terminal(client), ["env", *client.launcher, client.program, *arguments]
     size, keep_open = ["-x", "80", "-y", "24"], [";", "set", "remain-on-exit", "on"]
     terminal.tmux("new-session", "-d", *size, "-c", client.folder, *command, *keep_open)
     group = int(terminal.tmux("display", "-p", "#{pane_pid}"))

@@ -91,14 +91,10 @@ def nothing_is_accepted_without_a_terminal(day):
 
 
 def a_private_session_leaves_nothing(day):
-    day.client.env["MEMORYAPP_PRIVATE"] = "1"
-    try:
-        with in_terminal(day.client, *day.client.for_private) as terminal:
-            terminal.say(day.will_save(f"Sail to {SECRET}."))
-            terminal.wait_for("Outcome: ['private']")
-            assert terminal.shows("This session is private"), terminal.screen
-    finally:
-        del day.client.env["MEMORYAPP_PRIVATE"]
+    with day.client.in_private(), in_terminal(day.client) as terminal:
+        terminal.say(day.will_save(f"Sail to {SECRET}."))
+        terminal.wait_for("Outcome: ['private']")
+        assert terminal.shows("This session is private"), terminal.screen
     assert not any(SECRET in request.text and TABS["text"] in request.text for request in day.model.requests)
     assert not any(SECRET.encode() in file.read_bytes() for file in day.app.home.rglob("*") if file.is_file())
 
@@ -132,6 +128,7 @@ def run_in_terminal(kind, *, packages, scratch):
         clones = [make_repository(scratch / name, origin=address) for name, address in addresses.items()]
         client = kind(packages=packages, home=app.folder, folder=clones[0], model_url=model.origin)
         client.configure()
+        client.env["MEMORYAPP_HOME"] = str(app.home)
         client.skip_first_run(clones)
         app.cli("connect", client.key, "--yes", "--ask-in-client")
         client.after_connecting()

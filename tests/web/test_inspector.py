@@ -4,6 +4,7 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
+from memoryapp.context.privacy import listed_conversations
 from memoryapp.context.records import conversation_for
 from memoryapp.formats.memory_block import Index, Title, render
 from memoryapp.formats.sessions import detecting
@@ -174,7 +175,7 @@ def test_a_download_opens_again_after_the_conversation_is_deleted(conversation, 
     content = async_to_sync(content_of)(response)
 
     owner_client.post(f"/inspector/{conversation.pk}/delete/")
-    assert (memory.conversations.count(), memory.notes.live().get()) == (0, note)
+    assert (listed_conversations(memory).count(), memory.notes.live().get()) == (0, note)
     assert "Peak context 77" in words_on(owner_client.get(upload(owner_client, content).json()["url"]))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from memoryapp import limits
 from memoryapp.api.gateway.access import Access
 from memoryapp.formats.loose import Json, as_dict, as_list, as_text
+from memoryapp.formats.private import without_private
 from memoryapp.formats.wire.blocks import digest
 from memoryapp.formats.wire.content import plain_text
 from memoryapp.memory.agents.tools import read_memory
@@ -26,7 +27,7 @@ def add_memory(
         memory=conversation.memory,
         project=conversation.project,
         conversation=conversation,
-        message=latest[-limits.MESSAGE_LENGTH :],
+        message=without_private(latest)[-limits.MESSAGE_LENGTH :],
         thread=thread,
         replay=Replay(list(anchors)),
         index=_can_open_notes(request),

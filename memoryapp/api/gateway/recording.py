@@ -19,6 +19,7 @@ from memoryapp.api.gateway.adding import add_memory
 from memoryapp.api.gateway.sessions import Session, session_of
 from memoryapp.api.gateway.upstream import KEY_HEADERS
 from memoryapp.api.plain_asgi import Headers
+from memoryapp.context.admission import note_recording
 from memoryapp.context.calls import THREADED
 from memoryapp.context.exchanges import begin_exchange, end_exchange
 from memoryapp.context.privacy import make_private
@@ -26,6 +27,7 @@ from memoryapp.context.records import conversation_for
 from memoryapp.errors import Refusal
 from memoryapp.formats.loose import as_dict, as_text
 from memoryapp.formats.private import without_private, without_private_json
+from memoryapp.formats.private_sessions import carries_mark
 from memoryapp.formats.wire.blocks import Block
 from memoryapp.formats.wire.compression import decompressed
 from memoryapp.formats.wire.reading import KEPT_BYTES, parse_body, read_reply, read_request
@@ -111,9 +113,12 @@ class Recording:
         if self.headers.is_private and not session_of(self.headers, []).id:
             return
         conversation = self._place()
-        if self.headers.is_private:
-            make_private(conversation)
-        if not conversation.is_recorded:
+        if not (conversation.paused and HookSession.objects.filter(conversation=conversation).exists()):
+            # Where there are hooks, only they know that the session has left an unrecorded folder.
+            note_recording(conversation, is_on=conversation.is_recorded)
+        if not self._session.id:
+            trails.leave(self.access.agent, conversation, self._blocks)
+        if conversation.paused or not conversation.is_recorded:
             return
         self._call = begin_exchange(
             conversation=conversation,
@@ -126,8 +131,6 @@ class Recording:
         )
         with write_transaction():
             Gateway.objects.filter(pk=self.access.gateway.pk).update(last_used_at=timezone.now())
-        if not self._session.id:
-            trails.leave(self.access.agent, conversation, self._blocks)
 
     def _store_reply(self, outcome: Outcome) -> None:
         if self._call is None:
@@ -136,9 +139,10 @@ class Recording:
         if outcome.status == 401:
             # Providers quote part of a wrong key.
             reply.error = "The provider refused the API key."
-        reply.error = without_private(self._without_keys(reply.error))
+        reply.error = self._without_keys(reply.error)
         for block in reply.blocks:
-            block.text, block.data = without_private(block.text), without_private_json(block.data)
+            # As the next request will be read, so that its trail matches.
+            block.text = without_private(block.text)
         error = outcome.error or (
             f"The provider answered with status {outcome.status}." if outcome.status >= 400 else ""
         )
@@ -161,6 +165,8 @@ class Recording:
             self._blocks = read_request(self.api, without_private_json(self._request))
             self._session = session_of(self.headers, self._blocks)
             self._conversation = self._continued() or self._named()
+            if self.headers.is_private or carries_mark(self._blocks):
+                make_private(self._conversation)
         return self._conversation
 
     def _continued(self) -> Conversation | None:

@@ -9,8 +9,9 @@ from memoryapp.api.callers import announce_call, caller_at
 from memoryapp.api.hooks import logs
 from memoryapp.api.hooks.delivery import Delivery, log_length, take_back_discarded
 from memoryapp.api.hooks.instructions import due_instructions, render_instructions
-from memoryapp.api.hooks.sessions import record_text, session_of, start_afresh
-from memoryapp.api.hooks.status_line import PRIVATE, recalled_sentence, status_line, waiting_sentence
+from memoryapp.api.hooks.sessions import record_text, save_soon, session_of, start_afresh
+from memoryapp.api.hooks.status_line import recalled_sentence, status_line, waiting_sentence
+from memoryapp.context.admission import note_recording
 from memoryapp.context.merging import record_compaction
 from memoryapp.context.records import append_record
 from memoryapp.errors import Code, Refusal
@@ -22,6 +23,7 @@ from memoryapp.formats.clients.events import (
     parse_event,
     telling_user,
 )
+from memoryapp.formats.private_sessions import marking_answer
 from memoryapp.memory.agents.guards import check_may_write, private_chat
 from memoryapp.memory.agents.tools import TOOLS
 from memoryapp.memory.agents.types import Caller
@@ -83,12 +85,14 @@ def answer_event(
     session = session_of(event, client, caller, is_private=is_private)
     caller = replace(caller, conversation=session.conversation, read_only=bool(event.subagent_id))
     report = Report(event, client, caller, session)
-    answer = _in_private(report) if report.conversation.private else HANDLERS[event.name](report)
+    if report.conversation.private:
+        return _in_private(report)
+    if event.name != "SessionStart":
+        note_recording(report.conversation, is_on=report.is_recorded)
+    answer = HANDLERS[event.name](report)
     if not agent.status_line or event.subagent_id:
         return answer
-    is_between_turns = (
-        event.name in ("SessionStart", "UserPromptSubmit", "Stop") and not report.conversation.private
-    )
+    is_between_turns = event.name in ("SessionStart", "UserPromptSubmit", "Stop")
     line = status_line(answer.news, waiting_sentence(agent.memory, session) if is_between_turns else "")
     return replace(answer, output=telling_user(answer.output, line))
 
@@ -96,17 +100,29 @@ def answer_event(
 def _in_private(report: Report) -> Answer:
     if report.event.name == "PreToolUse" and report.event.tool:
         return Answer(denying(report.event, private_chat().message))
-    return Answer(news=PRIVATE if report.event.name == "SessionStart" else "")
+    return Answer(marking_answer("SessionStart") if report.event.name == "SessionStart" else b"")
 
 
 def _start(report: Report) -> Answer:
     if report.event.cause in ("compact", "clear"):
         start_afresh(report.session)
+    if report.event.cause == "fork" and _may_have_private_parent(report):
+        save_soon(report.session, is_new_fork=True)
+        return Answer()
     return _send_memory(report, prompt="")
+
+
+def _may_have_private_parent(report: Report) -> bool:
+    """Claude Code names no parent, and writes a fork's log only after the first prompt's hook."""
+    return report.caller.memory.conversations.filter(private=True, client=report.client).exists()
 
 
 def _prompt(report: Report) -> Answer:
     prompt = report.event.text
+    if report.session.is_new_fork:
+        # By the next event the hook can read the log. If it may be recorded, the log gives this prompt.
+        save_soon(report.session, is_new_fork=False)
+        return Answer()
     # A sub-agent's prompt is not the user's.
     if report.is_recorded and not report.caller.read_only:
         write_soon(record_text, conversation_id=str(report.conversation.pk), prompt=prompt)
@@ -149,6 +165,7 @@ def _recall(report: Report, ahead: str = "", *, message: str = "", **options: An
         agent=caller.agent,
         channel=Receipt.Channel.HOOK,
         root=checkout_root(report.event.folder),
+        keeps_message=report.is_recorded,
         fits=lambda block: fits(_joined(ahead, block)),
         dry_run=True,
         **options,

@@ -2,7 +2,7 @@
 
 from memoryapp.api.hooks import logs
 from memoryapp.context.merging import merge_records
-from memoryapp.context.privacy import make_private
+from memoryapp.context.privacy import make_private, turn_out_private
 from memoryapp.context.records import claim, conversation_at_once, record_from
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.events import HookEvent
@@ -28,6 +28,9 @@ def session_of(event: HookEvent, client: str, caller: Caller, *, is_private: boo
         raise Refusal(Code.FORBIDDEN, "This session belongs to another connection. Use that one's token.")
     if caller.project and str(conversation.project_id) == str(caller.project.pk):
         conversation.project = caller.project
+    if is_private and not conversation.private and event.name in ("PreToolUse", "PostToolUse", "Stop"):
+        # In mid-turn, only its log can have shown that: it is a fork of a private session.
+        write_soon(_drop_recorded, conversation_id=str(conversation.pk))
     if is_private:
         make_private(conversation)
     session = HookSession.objects.filter(conversation=conversation).first() or HookSession()
@@ -52,7 +55,7 @@ def start_afresh(session: HookSession) -> None:
 def record_text(*, conversation_id: str, prompt: str = "", block: str = "", instructions: str = "") -> None:
     """Call it inside a write transaction."""
     conversation = Conversation.objects.select_related("agent", "project").filter(pk=conversation_id).first()
-    if conversation is None or not conversation.is_recorded:
+    if conversation is None or not conversation.is_recorded or conversation.paused:
         return
     # Neither a background task's output nor the prompt of a run that only reads may pass for the user's.
     speaker = Kind.INJECTION if conversation.agent and conversation.agent.only_reads else Kind.USER
@@ -62,6 +65,11 @@ def record_text(*, conversation_id: str, prompt: str = "", block: str = "", inst
         claim(conversation)
         records = [record_from(each, conversation=conversation, thread="") for each in blocks]
         merge_records(conversation=conversation, records=records, way=Way.HOOK)
+
+
+def _drop_recorded(*, conversation_id: str) -> None:
+    for conversation in Conversation.objects.filter(pk=conversation_id):
+        turn_out_private(conversation)
 
 
 def _save_session(*, conversation_id: str, fields: dict[str, object]) -> None:

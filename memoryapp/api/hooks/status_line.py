@@ -14,7 +14,6 @@ from memoryapp.text import counted, printable, shorten
 
 NAMED = 3
 TITLE_LENGTH = 48
-PRIVATE = "This session is private: nothing is recalled, saved or recorded."
 
 
 def status_line(*sentences: str) -> str:

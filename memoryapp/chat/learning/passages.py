@@ -6,6 +6,7 @@ from datetime import datetime
 
 from django.db.models import Q
 
+from memoryapp.formats.redaction import redact
 from memoryapp.memory.agents.evidence import own_pieces
 from memoryapp.models import Conversation, Record
 from memoryapp.text import estimate_tokens, one_line, text_key
@@ -68,7 +69,7 @@ def next_passage(conversation: Conversation, *, window: int | None) -> Passage |
 
 
 def _readable_text(record: Record) -> str:
-    text = "\n".join(own_pieces(record.text))
+    text = "\n".join(own_pieces(redact(record.text)))
     if record.kind == Record.Kind.USER:
         return "" if _COMMAND.match(text) else one_line(text)
     # An answer may repeat a recalled note, which is not to be read either.

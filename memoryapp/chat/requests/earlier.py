@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from memoryapp.chat.requests.sizes import cut_to
+from memoryapp.formats.redaction import redact
 from memoryapp.models import Conversation, Record
 from memoryapp.text import CJK, estimate_tokens, fold
 
@@ -24,6 +25,8 @@ def excerpt_of(earlier: Conversation, *, message: str, window: int | None) -> Ex
     room = min(MOST_TOKENS, window // 5) if window else MOST_TOKENS
     kinds = [Record.Kind.USER, Record.Kind.ASSISTANT]
     records = list(earlier.records.filter(kind__in=kinds, thread="", replaced_by=None).exclude(text=""))
+    for record in records:
+        record.text = redact(record.text)
     wanted = _words(message)
     lines: dict[int, str] = {}
     shortened = False

@@ -11,6 +11,7 @@ from memoryapp.chat.requests.withdrawn import saves_to_follow, withdrawn_saves
 from memoryapp.context.figures import main_calls, main_compactions
 from memoryapp.context.parts import request_text
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.redaction import redact
 from memoryapp.memory.agents.wording import asks_to_drop, words_of
 from memoryapp.models import Compaction, Conversation, Record, Send, SessionLog
 from memoryapp.models.transactions import write_transaction
@@ -129,7 +130,8 @@ def _users_words(conversation: Conversation, through: int | None) -> Iterator[In
             )
     if through is not None:
         records = records.filter(position__lte=through)
-    for message in records.filter(kind=Record.Kind.USER).values_list("text", flat=True).iterator():
+    messages = records.filter(kind=Record.Kind.USER).values_list("text", flat=True)
+    for message in map(redact, messages.iterator()):
         certainty, typed = dict(worth_keeping(message)), len(message) <= TYPED_LENGTH
         is_brief = follows_a_rule and len(message) <= BRIEF_LENGTH and not message.startswith("/")
         for text in all_sentences(message):

@@ -13,6 +13,7 @@ from memoryapp.context.calls import last_call_number
 from memoryapp.context.figures import main_calls
 from memoryapp.context.records import append_record
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.redaction import redact
 from memoryapp.llm.types import ErrorKind, Message, ModelError
 from memoryapp.models import Compaction, Conversation, ModelCall, Record
 from memoryapp.recall.ledger import reset_ledger
@@ -182,7 +183,7 @@ def _summarise(
             )
         if not text or reply.end == "refused":
             raise ModelError(ErrorKind.SERVER, "The model wrote no summary. Retry, or choose another model.")
-        so_far = sizes.cut_to(text, room)
+        so_far = sizes.cut_to(redact(text), room)
     return so_far
 
 
@@ -190,7 +191,7 @@ def _line(record: Record, window: int) -> str:
     """Notes stay out: once in a summary, they could not be withdrawn."""
     if record.kind in (Record.Kind.USER, Record.Kind.ASSISTANT):
         # A message larger than the window never reached the model.
-        return f"{record.get_kind_display()}: {sizes.cut_to(record.text, window)}"
+        return f"{record.get_kind_display()}: {sizes.cut_to(redact(record.text), window)}"
     if record.kind == Record.Kind.TOOL_RESULT:
         return f"Result of {record.data['name']}: {record.data.get('message', record.text)}"
     return record.text if record.form in (Record.Form.RELAY, Record.Form.RECALL) else ""

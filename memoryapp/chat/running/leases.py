@@ -18,6 +18,7 @@ from django.utils import timezone
 from memoryapp.chat.requests import prompts
 from memoryapp.context.calls import finish_call
 from memoryapp.context.records import append_record
+from memoryapp.formats.redaction import redact
 from memoryapp.models import Compaction, Conversation, ModelCall, Record, Turn
 from memoryapp.models.transactions import sole_writer, write_transaction
 
@@ -62,7 +63,7 @@ class Lease:
     def checkpoint(self) -> None:
         """Another thread may call this: text from a stage that has passed is not written."""
         stage, text = self.checkpointed = self.streamed
-        self.row.filter(stage=stage).update(text=text)
+        self.row.filter(stage=stage).update(text=redact(text))
 
     def finish(self, ending: Turn.State, remark: str = "") -> None:
         with write_transaction():

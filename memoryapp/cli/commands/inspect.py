@@ -37,7 +37,7 @@ def command(memory: "Memory", path: Path, as_json: bool) -> None:
 def _inspect_file(memory: "Memory", path: Path, as_json: bool) -> None:
     is_pipe = str(path) == "-" or path.is_fifo()
     with click.open_file(path, "rb") if is_pipe else nullcontext(path) as source:
-        report = _inspect(memory, source, "Standard input" if str(path) == "-" else path.name)
+        report = _inspect(memory, source, "Standard input" if str(path) == "-" else path.name, is_named=True)
     if as_json:
         print_json(report)
     else:
@@ -48,16 +48,19 @@ def _inspect_folder(memory: "Memory", folder: Path, as_json: bool) -> None:
     from memoryapp.memory.session_logs import logs_under
 
     paths = logs_under(folder)
-    reports, skipped = [], []
+    reports, skipped, excluded = [], [], []
     for number, path in enumerate(paths, 1):
         name = storable(str(path.relative_to(folder)))
         try:
             reports.append(_inspect(memory, path, name, f"{number} of {len(paths)}: "))
         except Refusal as refusal:
             skipped.append({"file": name, "reason": refusal.message})
+            excluded += [refusal.message] * (refusal.code == Code.FORBIDDEN)
             continue
         if not as_json:
             _describe(reports[-1])
+    if not reports and excluded:
+        raise Refusal(Code.FORBIDDEN, f"None of the logs in {folder} may be recorded. {excluded[0]}")
     if not reports:
         raise Refusal(Code.INVALID, f"No session log was found among the .jsonl and .json files in {folder}.")
     if as_json:
@@ -68,7 +71,9 @@ def _inspect_folder(memory: "Memory", folder: Path, as_json: bool) -> None:
     click.echo(f"{counted(len(reports), 'log')} read, {counted(len(skipped), 'file')} skipped.")
 
 
-def _inspect(memory: "Memory", source: Path | IO[bytes], name: str, prefix: str = "") -> dict[str, Any]:
+def _inspect(
+    memory: "Memory", source: Path | IO[bytes], name: str, prefix: str = "", *, is_named: bool = False
+) -> dict[str, Any]:
     from django.urls import reverse
     from rich.console import Console
     from rich.markup import escape
@@ -89,6 +94,7 @@ def _inspect(memory: "Memory", source: Path | IO[bytes], name: str, prefix: str 
             memory=memory,
             source=source,
             name=name,
+            is_named=is_named,
             on_progress=lambda done: progress.update(task, completed=done),
         )
     url = absolute_url(reverse("inspector-detail", args=[imported.conversation.pk]))

@@ -10,19 +10,27 @@ from django.db.models import F
 from django.utils import timezone
 
 from memoryapp import limits
+from memoryapp.context.admission import withhold_until
+from memoryapp.context.logs.admission import (
+    ProjectAt,
+    Stretches,
+    check_history,
+    check_project,
+    check_session,
+    inherited_gap,
+)
 from memoryapp.context.logs.calls import renumber_by_time
 from memoryapp.context.logs.problems import Problems
 from memoryapp.context.logs.restoring import restore_download
 from memoryapp.context.logs.writing import LogWriter, Step, prepare
 from memoryapp.context.merging import seen
-from memoryapp.context.privacy import check_log_may_be_read
 from memoryapp.context.records import NAME_LENGTH, claim, conversation_for
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.loose import Json
 from memoryapp.formats.private import without_private
 from memoryapp.formats.sessions.detecting import DOWNLOAD, LogFile, open_log
 from memoryapp.formats.sessions.entries import LogEntry
-from memoryapp.formats.sessions.events import Event, Reader, Titled, Unreadable, unknown
+from memoryapp.formats.sessions.events import Event, Header, Reader, Titled, Unreadable, unknown
 from memoryapp.formats.wire.blocks import digest
 from memoryapp.models import Conversation, Memory, SessionLog, Way
 from memoryapp.models.transactions import write_transaction
@@ -42,41 +50,70 @@ class Imported:
     new_calls: int
     new_entries: int
     problems: Problems = field(default_factory=Problems)
-    # The folder that the agent worked in, as the log gives it.
-    folder: str = ""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a log comes from."""
+
+    name: str
+    project_at: ProjectAt
+    # The user chose this very file, and not a folder that holds it.
+    is_named: bool = False
+    # A log that it descends from has the private mark.
+    is_private: bool = False
 
 
 def import_log(
     *,
     memory: Memory,
     file: IO[bytes],
-    name: str,
+    origin: Origin,
     conversation: Conversation | None,
     on_progress: Progress | None,
 ) -> Imported:
+    name = origin.name
     log_file = open_log(file, name)
     if log_file.format == DOWNLOAD:
         if conversation:
             raise Refusal(Code.INVALID, f"{name} is a download from the inspector, not an agent's log.")
-        restored, calls, rows, problems = restore_download(memory, log_file, name)
+        restored, calls, rows, problems = restore_download(memory, log_file, name, is_named=origin.is_named)
         return Imported(restored, DOWNLOAD, calls, rows, problems)
     reader = log_file.reader()
-    check_log_may_be_read(
-        memory, storable(conversation.external_id if conversation else reader.header.session_id)
-    )
-    conversation = conversation or _conversation(memory, log_file, reader)
+    conversation = _admitted_conversation(memory, log_file, reader.header, origin, conversation)
     while True:
         try:
-            return _Reading(conversation, log_file, reader, name, on_progress).run()
+            return _Reading(conversation, log_file, reader, origin, on_progress).run()
         except _Overtaken:
             reader = log_file.reader()
 
 
-def _conversation(memory: Memory, log_file: LogFile, reader: Reader) -> Conversation:
-    session_id = reader.header.session_id or digest(*(each.text for each in islice(log_file.entries(), 2)))
-    return conversation_for(
-        memory=memory, external_id=session_id, source=Conversation.Source.LOG, client=log_file.format
-    )
+def _admitted_conversation(
+    memory: Memory, log_file: LogFile, header: Header, origin: Origin, given: Conversation | None
+) -> Conversation:
+    session_id = given.external_id if given else header.session_id
+    session_id = session_id or digest(*(each.text for each in islice(log_file.entries(), 2)))
+    project = origin.project_at(header.folder)
+    check_project(project, name=origin.name)
+    check_session(memory, session_id, name=origin.name, is_named=origin.is_named)
+    check_history(memory, log_file, header, session_id, name=origin.name, is_private=origin.is_private)
+    if given:
+        conversation = given
+        conversation.refresh_from_db()
+    else:
+        conversation = conversation_for(
+            memory=memory,
+            external_id=session_id,
+            source=Conversation.Source.LOG,
+            client=log_file.format,
+            project=project,
+        )
+    check_project(conversation.project, name=origin.name)
+    is_first = not SessionLog.objects.filter(conversation=conversation).exists()
+    if is_first and (until := inherited_gap(memory, log_file, header)):
+        with write_transaction():
+            withhold_until(conversation, until)
+    return conversation
 
 
 class _Overtaken(Exception):
@@ -89,7 +126,7 @@ class _Reading:
         conversation: Conversation,
         log_file: LogFile,
         reader: Reader,
-        name: str,
+        origin: Origin,
         progress: Progress | None,
     ) -> None:
         self.conversation, self.log_file, self.reader, self.progress = (
@@ -100,7 +137,7 @@ class _Reading:
         )
         with write_transaction():
             self.log, self.is_first = SessionLog.objects.get_or_create(conversation=conversation)
-        self.log.file_name = name[:NAME_LENGTH]
+        self.log.file_name = origin.name[:NAME_LENGTH]
         self.log.folder = storable(reader.header.folder)[: limits.PATH_LENGTH]
         self.stored_digest = self.log.digest
         self.hash = hashlib.sha256()
@@ -108,11 +145,12 @@ class _Reading:
         self.reader.state = self.log.state.get("reader", reader.state)
         self.problems = Problems(self.log.problems, self.log.problem_count)
         started_at = reader.header.started_at or timezone.now()
+        self.stretches = Stretches(conversation, origin.project_at, reader.header)
         self.writer = LogWriter(conversation, self.log.state.get("writer", {}), started_at)
 
     def run(self) -> Imported:
         read_before, length = self.log.entry_count, 0
-        steps = [Step(Titled(self.reader.header.title), None, [])]
+        steps: list[Step] = []
         unfinished = None
         for entry in self.entries:
             value = None if entry.fault else entry.parse()
@@ -124,6 +162,8 @@ class _Reading:
             if length >= BATCH_LENGTH or len(steps) >= BATCH_STEPS:
                 self._save(steps, min(99, self.log_file.percent_read))
                 steps, length = [], 0
+        if self.stretches.gap_at is None:
+            steps.append(Step(Titled(self.reader.header.title), None, []))
         self._save(steps, 100, unfinished)
         return Imported(
             self.conversation,
@@ -131,7 +171,6 @@ class _Reading:
             self.writer.calls.added,
             self.log.entry_count - read_before,
             self._problems_with(unfinished),
-            self.reader.header.folder,
         )
 
     def _unread_entries(self) -> Iterator[LogEntry]:
@@ -162,7 +201,8 @@ class _Reading:
         for event in events:
             if isinstance(event, Unreadable):
                 self.problems.add(entry.line, event.reason)
-        return [prepare(event, time, f"{self.log.entry_count}.{index}") for index, event in enumerate(events)]
+        kept = enumerate(self.stretches.admitted(events, time, self.reader.folder_of(value or {})))
+        return [prepare(event, time, f"{self.log.entry_count}.{index}") for index, event in kept]
 
     def _problems_with(self, unfinished: LogEntry | None) -> Problems:
         problems = Problems(list(self.problems.first), self.problems.count)
@@ -179,6 +219,8 @@ class _Reading:
             if not log.state:
                 _forget_earlier_copy(conversation)
             self.writer.write(steps)
+            if self.stretches.gap_at:
+                withhold_until(conversation, self.stretches.gap_at)
             if percent == 100 and self.writer.calls.is_disordered:
                 renumber_by_time(conversation)
             self._date_conversation()

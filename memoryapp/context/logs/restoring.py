@@ -7,6 +7,8 @@ from uuid import UUID, uuid5
 from django.core.exceptions import ValidationError
 from django.db.models import Model
 
+from memoryapp.context.admission import admitted_records, admitted_text
+from memoryapp.context.logs.admission import check_session
 from memoryapp.context.logs.download import TABLES, VERSION, column_name
 from memoryapp.context.logs.problems import Problems
 from memoryapp.context.records import NAME_LENGTH, claim, conversation_for, fingerprint, session_key
@@ -44,14 +46,16 @@ _BATCH_LENGTH = 2_000_000
 _MOST_PARTS_IN_A_CALL = 200_000
 
 
-def restore_download(memory: Memory, log_file: LogFile, name: str) -> tuple[Conversation, int, int, Problems]:
+def restore_download(
+    memory: Memory, log_file: LogFile, name: str, *, is_named: bool
+) -> tuple[Conversation, int, int, Problems]:
     """The conversation, how many calls and rows were new to it, and the lines that could not be read."""
     entries = log_file.entries()
     values = (entry.parse() or {} for entry in entries)
     header = storable_json(next(value for value in values if value.get("type") == DOWNLOAD_TYPE))
     if header.get("version") != VERSION:
         raise Refusal(Code.INVALID, f"{name} comes from another version of memoryapp. Update, and try again.")
-    conversation, is_copy = _conversation(memory, header, name)
+    conversation, is_copy = _conversation(memory, header, name, is_named)
     problems = Problems()
     if not is_copy:
         return conversation, 0, 0, problems
@@ -69,7 +73,7 @@ def restore_download(memory: Memory, log_file: LogFile, name: str) -> tuple[Conv
     return conversation, copy.new_calls, copy.new_rows, problems
 
 
-def _conversation(memory: Memory, header: Json, name: str) -> tuple[Conversation, bool]:
+def _conversation(memory: Memory, header: Json, name: str, is_named: bool) -> tuple[Conversation, bool]:
     """The conversation, and whether it is a copy made from downloads, as opposed to the original."""
     original_id = as_text(header.get("id"))
     with suppress(ValidationError):
@@ -78,12 +82,14 @@ def _conversation(memory: Memory, header: Json, name: str) -> tuple[Conversation
     session_id = as_text(header.get("session_id")) or original_id
     if not session_id:
         raise Refusal(Code.INVALID, f"The first line of {name} is damaged. Download it again.")
+    known = memory.conversations.filter(external_id=session_key(session_id)).first()
+    check_session(memory, session_id, name=name, is_named=is_named)
     with write_transaction():
-        if known := memory.conversations.filter(external_id=session_key(session_id)).first():
+        if known and not known.deleted:
             return known, SessionLog.objects.filter(conversation=known, state__copy_of=original_id).exists()
         client = as_text(header.get("client"))
         copy = conversation_for(memory=memory, external_id=session_id, source="log", client=client)
-        copy.title = shorten(as_text(header.get("title")), 200)
+        copy.title = shorten(admitted_text(copy, as_text(header.get("title"))), 200)
         copy.created_at = read_time(header.get("created_at")) or copy.created_at
         copy.active_at = read_time(header.get("active_at")) or copy.active_at
         copy.expired_at = read_time(header.get("expired_at"))
@@ -123,6 +129,8 @@ class _Copy:
         links: Json = {name: values.pop(name) for name in ("id", "call", "part", "receipt") if name in values}
         row = model(conversation=self._conversation, **values)
         _check_fields(row, values)
+        for name in {"text", "summary", "error"} & values.keys():
+            setattr(row, name, admitted_text(self._conversation, getattr(row, name)))
         if self._link(row, links):
             self._rows.append(row)
             self._length += length
@@ -155,6 +163,8 @@ class _Copy:
             row.id = self._id(links["id"])
         elif isinstance(row, Record):
             row.call_id, row.data = call_id, as_dict(row.data)
+            if not admitted_records(self._conversation, [row]):
+                return False
             if "compaction_id" in row.data:
                 row.data["compaction_id"] = str(self._id(row.data["compaction_id"]))
             row.fingerprint = fingerprint(row)

@@ -6,14 +6,25 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from memoryapp.context import findings
+from memoryapp.context.admission import admitted_summary
 from memoryapp.context.calls import THREADED
+from memoryapp.context.logs.blocked import drop_blocked_prompt
 from memoryapp.context.logs.calls import LoggedCalls
 from memoryapp.context.logs.windows import Window
 from memoryapp.context.merging import compaction_marker, merge_records, seen, unseen
 from memoryapp.context.parts import store_parts
-from memoryapp.context.records import NAME_LENGTH, fingerprint, is_worth_recording, last_position, record_from
+from memoryapp.context.records import (
+    NAME_LENGTH,
+    fingerprint,
+    is_worth_recording,
+    last_position,
+    record_from,
+    set_title,
+)
 from memoryapp.formats.loose import Json
+from memoryapp.formats.redaction import redact
 from memoryapp.formats.sessions.events import (
+    Blocked,
     Called,
     Compacted,
     Equipped,
@@ -26,7 +37,7 @@ from memoryapp.formats.sessions.events import (
 from memoryapp.formats.wire.blocks import FROM_MODEL, Kind, digest
 from memoryapp.formats.wire.pieces import Piece, cut_pieces
 from memoryapp.models import Compaction, Conversation, Finding, Record, Way
-from memoryapp.text import shorten, storable
+from memoryapp.text import storable
 
 _TICK = timedelta(microseconds=1)
 
@@ -47,6 +58,10 @@ def prepare(event: Event, time: datetime | None, place: str) -> Step:
     elif isinstance(event, Said) and event.in_context:
         cut = enumerate(cut_pieces(event.block))
         pieces = [piece._replace(digest=digest(piece.digest, place, str(index))) for index, piece in cut]
+    if isinstance(event, Said):
+        # Here, before the transaction, and once for the record and its part. Sizes are the original's.
+        original, event.block.text = event.block.text, redact(event.block.text)
+        pieces = [each._replace(text=event.block.text) if each.text == original else each for each in pieces]
     if hasattr(event, "thread"):
         event.thread = storable(event.thread)[:NAME_LENGTH]
     return Step(event, time, pieces)
@@ -96,11 +111,13 @@ class LogWriter:
             case Summarised() if event.text:
                 logged = seen(self.conversation.compactions.filter(thread=event.thread), Way.LOG)
                 if compaction := logged.order_by("created_at").last():
-                    compaction.summary = storable(event.text)
+                    compaction.summary = admitted_summary(self.conversation, event.text)
                     compaction.save(update_fields=["summary"])
-            case Titled() if event.title.strip():
-                self.conversation.title = shorten(event.title, 200)
-                self.conversation.save(update_fields=["title"])
+            case Titled():
+                set_title(self.conversation, event.title)
+            case Blocked():
+                self._save_records()
+                drop_blocked_prompt(self.conversation, event, self.clock)
 
     def _say(self, event: Said, parts: list[tuple[Piece, int]]) -> None:
         window, kind = self._windows[event.thread], event.block.kind

@@ -65,6 +65,9 @@ class Client:
     has_hooks: bool = False
     # The command that starts it, if it has one.
     program: str = ""
+    # A private session must run in the process that we start: these arguments see to that, or prevent it.
+    runs_alone: tuple[str, ...] = ()
+    joins_a_server: tuple[str, ...] = ()
 
     def is_installed(self, setup: Setup) -> bool:
         folders = {file.path.parent for file in self.files(setup)} if self.files else set()
@@ -236,7 +239,13 @@ CLIENTS = {
     client.key: client
     for client in [
         Client(
-            "claude-code", "Claude Code", _claude_code, "Start a new Claude Code session.", True, "claude"
+            "claude-code",
+            "Claude Code",
+            _claude_code,
+            "Start a new Claude Code session.",
+            True,
+            "claude",
+            joins_a_server=("--bg", "--background", "attach"),
         ),
         Client(
             "codex",
@@ -245,8 +254,18 @@ CLIENTS = {
             "Start Codex and trust the new hooks under /hooks. Until then it skips them without a word.",
             True,
             "codex",
+            runs_alone=("--no-daemon",),
+            joins_a_server=("--remote",),
         ),
-        Client("opencode", "OpenCode", _opencode, "Restart OpenCode.", True, "opencode"),
+        Client(
+            "opencode",
+            "OpenCode",
+            _opencode,
+            "Restart OpenCode.",
+            True,
+            "opencode",
+            joins_a_server=("attach", "--attach"),
+        ),
         Client("cursor", "Cursor", _cursor, "Restart Cursor."),
         Client("claude-desktop", "Claude Desktop", _claude_desktop, "Quit Claude Desktop and open it again."),
         Client("open-webui", "Open WebUI", None, "Switch the memoryapp tool on in a chat."),

@@ -12,7 +12,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.merging import SERVER_NAME
 from memoryapp.formats.file_patterns import MOST_FILES, files_named_in
 from memoryapp.formats.loose import as_dict, as_text
-from memoryapp.formats.private import without_private
+from memoryapp.formats.redaction import redact
 from memoryapp.text import storable, storable_json
 
 # OpenCode's plugin sends the whole session with each answer.
@@ -91,7 +91,7 @@ def parse_event(body: bytes) -> HookEvent:
         log_path=text("transcript_path"),
         session_export=export if isinstance(export, dict) else None,
         cause=text("source", "trigger"),
-        text=without_private(text("prompt", "last_assistant_message", "compact_summary")),
+        text=redact(text("prompt", "last_assistant_message", "compact_summary")),
         tool=tool.removeprefix(TOOL_PREFIX) if tool.startswith(TOOL_PREFIX) else "",
         tool_arguments=arguments,
         tool_use_id=text("tool_use_id"),

@@ -5,12 +5,14 @@ const [PROGRAM, ...ARGUMENTS] = ["memoryapp", "hook"];
 const TOOL_PREFIX = "memoryapp_";
 const FILE_TOOLS = ["read", "edit", "write", "apply_patch"];
 const TIMEOUT_MS = 20_000;
+const PRIVATE_MARK = /^memoryapp: the user made this session private\b/;
 
 /** Runs the hook command. Any failure gives an empty answer, so that the turn goes on. */
-function runHook(event) {
+function runHook(event, isPrivate) {
   return new Promise((resolve) => {
     const chunks = [];
-    const child = spawn(PROGRAM, ARGUMENTS, { stdio: ["pipe", "pipe", "ignore"], timeout: TIMEOUT_MS });
+    const env = isPrivate ? { ...process.env, MEMORYAPP_PRIVATE: "1" } : process.env;
+    const child = spawn(PROGRAM, ARGUMENTS, { env, stdio: ["pipe", "pipe", "ignore"], timeout: TIMEOUT_MS });
     child.stdout.on("data", (chunk) => chunks.push(chunk));
     child.stdin.on("error", () => {});
     child.on("error", () => resolve("{}"));
@@ -31,6 +33,17 @@ function typedText(parts) {
 
 export const Memoryapp = async ({ client, directory }) => {
   const running = new Set();
+  const marked = new Map();
+
+  /** A private session has a mark in its history, which a fork copies. */
+  async function hasMark(id) {
+    if (!marked.has(id)) {
+      const { data } = await client.session.messages({ path: { id } }).catch(() => ({}));
+      const parts = data?.flatMap((message) => message.parts);
+      if (parts) marked.set(id, parts.some((part) => part.synthetic && PRIVATE_MARK.test(part.text)));
+    }
+    return marked.get(id);
+  }
 
   async function session(id) {
     const reply = await client.session.get({ path: { id } }).catch(() => ({}));
@@ -41,13 +54,14 @@ export const Memoryapp = async ({ client, directory }) => {
   async function report(id, name, fields) {
     let root = await session(id);
     while (root.parentID) root = await session(root.parentID);
-    const answer = await runHook({
+    const event = {
       hook_event_name: name,
       session_id: root.id,
       agent_id: root.id === id ? undefined : id,
       cwd: root.directory ?? directory,
       ...fields,
-    });
+    };
+    const answer = await runHook(event, await hasMark(root.id));
     if (answer.systemMessage) {
       client.tui?.showToast({ body: { message: answer.systemMessage, variant: "info" } }).catch(() => {});
     }

@@ -9,6 +9,7 @@ from typing import Any
 from memoryapp.formats.loose import Json, as_count, as_dict, as_text, to_text
 from memoryapp.formats.sessions.claude_attachments import attachment_events
 from memoryapp.formats.sessions.events import (
+    Blocked,
     Called,
     Compacted,
     Equipped,
@@ -93,6 +94,9 @@ class ClaudeCodeReader:
 
     def time_of(self, entry: Json) -> datetime | None:
         return read_time(entry.get("timestamp"))
+
+    def folder_of(self, entry: Json) -> str:
+        return as_text(entry.get("cwd"))
 
     def read(self, entry: Json) -> list[Event]:
         kind = as_text(entry.get("type"))
@@ -237,6 +241,10 @@ def _system(entry: Json, thread: str) -> list[Event]:
     if subtype == "microcompact_boundary":
         text = f"Old tool results were cleared.\n{to_text(entry.get('microcompactMetadata', ''))}"
         return [Said(Block(Kind.INJECTION, text, MICROCOMPACTION, form="notice"), thread, in_context=False)]
+    if as_text(entry.get("content")).startswith("UserPromptSubmit operation blocked by hook"):
+        notice = injected("A hook blocked a prompt.", "Claude Code")
+        prompt = entry["content"].partition("\nOriginal prompt: ")[2]
+        return [Blocked(prompt), Said(notice, thread, in_context=False)]
     if text := as_text(entry.get("content")) or (to_text(entry["error"]) if entry.get("error") else ""):
         return [Said(injected(text, "Claude Code"), thread, in_context=False)]
     return []

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from memoryapp.formats.loose import Json, as_count, as_dict, as_list, as_text
 from memoryapp.formats.sessions.events import (
+    Blocked,
     Called,
     Compacted,
     Equipped,
@@ -34,6 +35,7 @@ from memoryapp.formats.wire.responses import item_blocks
 _TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 # The client's own records, which reach no model or repeat what other lines say.
 _BOOKKEEPING = ("world_state", "ghost_snapshot", "inter_agent_communication_metadata")
+_PARENTS = ("forked_from_id", "parent_thread_id")
 # In the order of Usage's fields.
 _COUNTS = (
     "input_tokens",
@@ -60,6 +62,7 @@ class CodexReader:
             ),
             folder=as_text(meta.get("cwd")),
             started_at=read_time(meta.get("timestamp")) or self.time_of(first),
+            parent_ids=tuple(filter(None, (as_text(meta.get(name)) for name in _PARENTS))),
         )
         self._local = service_at(meta.get("model_provider"))
         # A fork that points at its parent's history does not replay it. Without tasks we cannot tell.
@@ -70,12 +73,26 @@ class CodexReader:
     def time_of(self, entry: Json) -> datetime | None:
         return read_time(entry.get("timestamp"))
 
+    def folder_of(self, entry: Json) -> str:
+        return as_text(as_dict(entry.get("payload")).get("cwd"))
+
     def read(self, entry: Json) -> list[Event]:
         events = self._events(entry)
         for event in events:
             if self.state["replaying"] and isinstance(event, Said):
                 event.block.data["replayed"] = True
-        return events
+        return self._blocked(entry, events) + events
+
+    def _blocked(self, entry: Json, events: list[Event]) -> list[Event]:
+        """A prompt that a hook blocked leaves a task in which nothing is said."""
+        step = as_dict(entry.get("payload")).get("type")
+        if step == "task_started":
+            self.state["silent_since"] = as_text(entry.get("timestamp"))
+        elif any(isinstance(event, Said) and event.block.kind != Kind.INJECTION for event in events):
+            self.state.pop("silent_since", None)
+        elif step == "task_complete" and (since := read_time(self.state.pop("silent_since", None))):
+            return [Blocked(since=since)]
+        return []
 
     def _events(self, entry: Json) -> list[Event]:
         payload = as_dict(entry.get("payload"))

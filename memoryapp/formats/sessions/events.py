@@ -68,11 +68,19 @@ class Titled:
 
 
 @dataclass(slots=True)
+class Blocked:
+    """A hook stopped a prompt: the one with this text, or else any since that time."""
+
+    prompt: str = ""
+    since: datetime | None = None
+
+
+@dataclass(slots=True)
 class Unreadable:
     reason: str
 
 
-Event = Said | Equipped | Called | TurnEnded | Compacted | Summarised | Titled | Unreadable
+Event = Said | Equipped | Called | TurnEnded | Compacted | Summarised | Titled | Blocked | Unreadable
 
 
 @dataclass(slots=True)
@@ -83,6 +91,8 @@ class Header:
     title: str = ""
     folder: str = ""
     started_at: datetime | None = None
+    # The sessions that it was forked from, or works for.
+    parent_ids: tuple[str, ...] = ()
 
 
 class Reader(Protocol):
@@ -93,6 +103,8 @@ class Reader(Protocol):
     def read(self, entry: Json) -> list[Event]: ...
 
     def time_of(self, entry: Json) -> datetime | None: ...
+
+    def folder_of(self, entry: Json) -> str: ...
 
 
 def unknown(value: Any, reason: str, thread: str = "") -> list[Event]:

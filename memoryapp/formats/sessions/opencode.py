@@ -41,11 +41,15 @@ class OpenCodeReader:
             session_id=as_text(session.get("id")),
             title="" if title.startswith(_PLACEHOLDER_TITLES) else title,
             folder=as_text(session.get("directory")),
+            parent_ids=tuple(filter(None, [as_text(session.get("parentID"))])),
             started_at=self.time_of({"info": session}),
         )
 
     def time_of(self, entry: Json) -> datetime | None:
         return read_time(as_dict(as_dict(entry.get("info")).get("time")).get("created"))
+
+    def folder_of(self, entry: Json) -> str:
+        return as_text(as_dict(as_dict(entry.get("info")).get("path")).get("cwd"))
 
     def read(self, entry: Json) -> list[Event]:
         if not recognises(entry):

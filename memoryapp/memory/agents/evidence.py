@@ -9,13 +9,12 @@ from itertools import accumulate
 
 from memoryapp.formats.memory_block import split_blocks
 from memoryapp.formats.private import without_private
-from memoryapp.formats.secrets import find_secret
+from memoryapp.formats.redaction import redact
 from memoryapp.models import Conversation, Proposal, Record
 from memoryapp.text import CJK, fold, shorten
 
 QUOTE_LENGTH = 1_000
 MESSAGES_SEARCHED = 500
-LEFT_OUT = "(left out, as it holds a secret)"
 
 # A line break alone ends none: it may be a wrapped line, or an item under "Never:". Nor does "e.g.".
 # A list stays with the words that lead into it, however its items are numbered and ended.
@@ -51,18 +50,18 @@ class Evidence:
 
     @property
     def quote_to_keep(self) -> str:
-        return LEFT_OUT if find_secret(self.quote) else shorten(self.quote, QUOTE_LENGTH)
+        return shorten(redact(self.quote), QUOTE_LENGTH)
 
 
 def check_quote(*, conversation: Conversation | None, quote: str | None) -> Evidence:
     """No quote at all (None) is not checked; an empty one, where there is a record, is not found."""
-    quote = quote and without_private(quote)
+    quote = quote and redact(quote)
     if quote is None or conversation is None:
         return Evidence(quote or "")
     records = conversation.records.filter(kind=Record.Kind.USER, thread="").order_by("-position")
     messages = list(records.values_list("text", "created_at")[:MESSAGES_SEARCHED])
     for age, (text, said_at) in enumerate(messages):
-        if evidence := found_in(quote, text, said_at):
+        if evidence := found_in(quote, without_private(text), said_at):
             previous = " ".join(own_pieces(messages[1][0])) if age == 0 and len(messages) > 1 else ""
             return replace(evidence, is_latest=age == 0, previous=previous)
     return Evidence(quote, Proposal.Evidence.NOT_FOUND if messages else Proposal.Evidence.NOT_CHECKED)

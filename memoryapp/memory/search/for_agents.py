@@ -4,6 +4,7 @@ from html import escape
 
 from memoryapp.context.records import append_record, conversation_for
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.redaction import redact
 from memoryapp.memory.agents.guards import check_memory_on
 from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.search.finding import Hit, search_conversations
@@ -55,7 +56,7 @@ def _out_of_context(hits: list[Hit], current: Conversation | None) -> list[Hit]:
 
 
 def _excerpt(hit: Hit) -> str:
-    about = f'title="{escape(hit.conversation.title)}" date="{hit.at:%Y-%m-%d}" from="{hit.role}"'
+    about = f'title="{escape(redact(hit.conversation.title))}" date="{hit.at:%Y-%m-%d}" from="{hit.role}"'
     return (
         f"<past-conversation {about}>{escape(hit.excerpt(EXCERPT_LENGTH), quote=False)}</past-conversation>"
     )

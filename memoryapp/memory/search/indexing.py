@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connection
 
+from memoryapp.formats.redaction import redact
 from memoryapp.memory.search.schema import ENTRIES, is_set_up, set_up
 from memoryapp.memory.search.words import digests, text_terms
 from memoryapp.models import Compaction, Record
@@ -54,7 +55,8 @@ def texts_of(entries: list[Entry]) -> list[Text | None]:
 
 
 def wording(row: Text) -> str:
-    return row.text if isinstance(row, Record) else row.summary
+    """Redacted, as a chat's own message and an older record may not be."""
+    return redact(row.text if isinstance(row, Record) else row.summary)
 
 
 def _index(entries: list[Entry]) -> None:

@@ -27,15 +27,15 @@ CHOICES = 20
 
 @require_safe
 def chat_list(request: PageRequest) -> HttpResponse:
-    page = Paginator(_matching(request), PAGE_SIZE).get_page(request.GET.get("page"))
+    found = _matching(request, turns.chats_of(request.memory))
+    page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
     return render(request, "chat/list.html", {"page": page})
 
 
 @require_safe
 def pick_earlier(request: PageRequest) -> HttpResponse:
-    others = [
-        chat for chat in _matching(request)[: CHOICES + 1] if str(chat.pk) != request.GET.get("current")
-    ]
+    found = _matching(request, turns.chats_of(request.memory).filter(private=False))
+    others = [chat for chat in found[: CHOICES + 1] if str(chat.pk) != request.GET.get("current")]
     return render(request, "chat/_pick_earlier.html", {"chats": others[:CHOICES]})
 
 
@@ -64,16 +64,18 @@ def delete(request: PageRequest, conversation_id: UUID) -> HttpResponse:
     return HttpResponseClientRedirect(response.url) if request.htmx else response
 
 
-def _matching(request: PageRequest) -> Sequence[Conversation] | QuerySet[Conversation]:
+def _matching(
+    request: PageRequest, chats: QuerySet[Conversation]
+) -> Sequence[Conversation] | QuerySet[Conversation]:
     """Those whose title has the words, then those that say them, best first and each with its `hit`."""
-    chats = turns.chats_of(request.memory).select_related("project")
+    chats = chats.select_related("project")
     words = one_line(request.GET.get("q", ""))[: limits.SEARCH_LENGTH]
     if is_blank(words):
         return chats
     hits: dict[UUID, Hit] = {}
     for hit in search_conversations(memory=request.memory, query=words, among=chats).hits:
         hits.setdefault(hit.conversation.pk, hit)
-    found = {chat.pk: chat for chat in chats.filter(title__icontains=words)}
+    found = {chat.pk: chat for chat in chats.filter(title__icontains=words, private=False)}
     saying = chats.in_bulk(hits)
     found |= {pk: saying[pk] for pk in hits if pk in saying}
     for pk, chat in found.items():

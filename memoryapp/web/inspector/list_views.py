@@ -34,9 +34,8 @@ SOURCES = {"chat": "Chats", "gateway": "Gateway", "hook": "Hooks", "log": "Logs"
 def conversations(request: PageRequest) -> HttpResponse:
     query = one_line(request.GET.get("q", ""))[: limits.SEARCH_LENGTH]
     source = request.GET.get("source", "") if request.GET.get("source") in SOURCES else ""
-    found = (
-        listed_conversations(request.memory).select_related("agent", "project").filter(title__icontains=query)
-    )
+    found = listed_conversations(request.memory).select_related("agent", "project")
+    found = found.filter(title__icontains=query, private=False) if query else found
     page = Paginator(found.filter(source=source) if source else found, PER_PAGE).get_page(
         request.GET.get("page")
     )
@@ -75,9 +74,10 @@ def _rows(listed: Sequence[Conversation]) -> list[dict[str, Any]]:
 def upload(request: PageRequest) -> JsonResponse:
     """The body is one file. The page sends many files one after another, to show how far it has got."""
     name = one_line(request.GET.get("name", ""))[:255] or "The file"
+    is_named = "among" not in request.GET
     try:
         check_size(int(request.headers.get("Content-Length") or 0), name)
-        imported = add_session_log(memory=request.memory, source=request, name=name)
+        imported = add_session_log(memory=request.memory, source=request, name=name, is_named=is_named)
     except Refusal as refusal:
         return JsonResponse({"message": refusal.message}, status=refusal.status)
     message = f"{counted(imported.new_calls, 'new call')}." if imported.new_entries else "Nothing new."
@@ -94,5 +94,5 @@ def delete(request: PageRequest, conversation_id: UUID) -> HttpResponse:
     if request.method == "GET":
         return render(request, "inspector/_delete.html", {"heading": heading})
     delete_chat(conversation=heading.conversation)
-    messages.success(request, f"Deleted “{heading.title}”.")
+    messages.success(request, "Deleted the conversation.")
     return HttpResponseClientRedirect(reverse("inspector")) if request.htmx else redirect("inspector")

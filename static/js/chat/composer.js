@@ -71,5 +71,14 @@ document.addEventListener("message-stored", () => {
   if (hasKeyboard) message.focus();
 });
 
+// A draft that came back without its switch would be sent as an ordinary chat.
+const privacy = form.elements.private;
+if (privacy) {
+  const key = `${draftKey}:private`;
+  privacy.checked ||= sessionStorage.getItem(key) === "true";
+  privacy.addEventListener("change", () => sessionStorage.setItem(key, privacy.checked));
+  document.addEventListener("message-stored", () => sessionStorage.removeItem(key));
+}
+
 setMessage(message.value || sessionStorage.getItem(draftKey) || "");
 if (hasKeyboard) message.focus();

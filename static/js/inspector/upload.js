@@ -10,6 +10,8 @@ const progress = panel.querySelector("progress");
 const list = panel.querySelector("ul");
 
 const waiting = [];
+// Only a file that was chosen by itself brings a deleted conversation back.
+const amongOthers = new WeakSet();
 let isRunning = false;
 
 const mayBeLog = (file) => /\.json(l|l\.zst)?$/i.test(file.name);
@@ -22,7 +24,8 @@ function send(file, onProgress) {
   }
   return new Promise((resolve) => {
     const request = new XMLHttpRequest();
-    request.open("POST", `${panel.dataset.url}?${new URLSearchParams({ name: file.name })}`);
+    const query = { name: file.name, ...(amongOthers.has(file) && { among: "others" }) };
+    request.open("POST", `${panel.dataset.url}?${new URLSearchParams(query)}`);
     const headers = JSON.parse(document.body.getAttribute("hx-headers"));
     for (const [name, value] of Object.entries(headers)) request.setRequestHeader(name, value);
     request.setRequestHeader("Content-Type", "application/octet-stream");
@@ -75,6 +78,7 @@ async function addAll(files) {
 }
 
 function addFolder(files) {
+  for (const file of files) amongOthers.add(file);
   if (files.some(mayBeLog)) addAll(files.filter(mayBeLog));
   else showError("That folder holds no .jsonl or .json file.");
 }
@@ -93,7 +97,9 @@ for (const button of document.querySelectorAll("[data-picks]")) {
   const input = document.getElementById(button.dataset.picks);
   button.addEventListener("click", () => input.click());
   input.addEventListener("change", () => {
-    (input.webkitdirectory ? addFolder : addAll)([...input.files]);
+    const files = [...input.files];
+    if (files.length > 1) for (const file of files) amongOthers.add(file);
+    (input.webkitdirectory ? addFolder : addAll)(files);
     input.value = "";
   });
 }
@@ -108,9 +114,10 @@ zone.addEventListener("dragleave", () => zone.classList.remove("is-dropping"));
 zone.addEventListener("drop", (event) => {
   event.preventDefault();
   zone.classList.remove("is-dropping");
-  for (const item of event.dataTransfer.items) {
+  const { items } = event.dataTransfer;
+  for (const item of items) {
     const entry = item.webkitGetAsEntry();
     if (entry?.isDirectory) filesUnder(entry).then(addFolder);
-    else if (item.kind === "file") addAll([item.getAsFile()]);
+    else if (item.kind === "file") (items.length > 1 ? addFolder : addAll)([item.getAsFile()]);
   }
 });
