@@ -140,6 +140,17 @@ def test_codex_s_hooks_on_windows_are_written_for_powershell(tmp_path, monkeypat
     assert group["hooks"][0]["command"] == f"& '{program}' hook --client codex --home '{tmp_path}/memory'"
 
 
+def test_claude_code_s_hooks_on_windows_need_no_shell_and_replace_earlier_ones(tmp_path, monkeypatch):
+    monkeypatch.setattr(catalogue, "PLATFORM", "win32")
+    path = tmp_path / ".claude" / "settings.json"
+    path.parent.mkdir()
+    earlier = [{"command": "'C:/a b/memoryapp.exe' hook"}, {"command": "C:/memoryapp.EXE", "args": ["hook"]}]
+    path.write_text(json.dumps({"hooks": {"Stop": [{"hooks": earlier}]}}))
+    (group,) = json.loads(written("claude-code", tmp_path)[path])["hooks"]["Stop"]
+    assert group["hooks"][0]["command"] == f"{tmp_path}/Jo's $tools/memoryapp.exe"
+    assert group["hooks"][0]["args"] == ["hook", "--client", "claude-code", "--home", f"{tmp_path}/memory"]
+
+
 @pytest.mark.parametrize("folder", ["Roaming", "Local/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming"])
 def test_claude_desktop_on_windows_is_set_up_where_its_build_reads(tmp_path, monkeypatch, folder):
     monkeypatch.setattr(catalogue, "PLATFORM", "win32")

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from memoryapp.cli import commands
-from memoryapp.cli.support import explaining_database_faults, print_json
+from memoryapp.cli.support import explaining_faults, print_json
 from memoryapp.errors import Refusal
 from memoryapp.text import one_line
 
@@ -34,7 +34,7 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with explaining_database_faults():
+            with explaining_faults():
                 return super().invoke(ctx)
         except Refusal as refusal:
             if ctx.meta["json"]:

@@ -101,7 +101,10 @@ def _answer(client: str, event: bytes) -> Answer:
         # A server that took the event and then failed is not tried a second way.
         with suppress(Unreachable):
             return _ask(server.url, client, connection.headers(token=token), event)
-    return _answer_from_home_folder(client, token, event)
+    from memoryapp.cli.support import explaining_faults
+
+    with explaining_faults():
+        return _answer_from_home_folder(client, token, event)
 
 
 def ask_remote_server(url: str, client: str, token: str, event: bytes) -> Answer:

@@ -13,9 +13,10 @@ from uuid import UUID
 
 import click
 
+from memoryapp.cli.terminal import show
 from memoryapp.errors import Code, Refusal
 from memoryapp.home import home_folder
-from memoryapp.text import printable, shorten
+from memoryapp.text import shorten
 
 if TYPE_CHECKING:
     from django.db.models import Model, QuerySet
@@ -25,8 +26,7 @@ Row = TypeVar("Row", bound="Model")
 
 def say(text: str, *, err: bool = False, bold: bool | None = None, dim: bool | None = None) -> None:
     """Print text that an agent or a file may have written."""
-    encoding = sys.stdout.encoding or "utf-8"
-    click.secho(printable(text).encode(encoding, "replace").decode(encoding), err=err, bold=bold, dim=dim)
+    show((text, {"bold": bold, "dim": dim}), err=err)
 
 
 def at_a_terminal() -> bool:
@@ -74,26 +74,39 @@ def load_django() -> None:
 
 
 @contextmanager
-def explaining_database_faults() -> Iterator[None]:
+def explaining_faults() -> Iterator[None]:
     try:
         yield
+    except (Refusal, click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+        raise
     except Exception as error:
-        # By name, so that a command which never loads Django does not load it here.
-        if type(error).__name__ not in ("DatabaseError", "OperationalError"):
-            raise
-        message = f"The database cannot be used: {str(error).rstrip('.')}. `memoryapp doctor` checks it."
-        raise Refusal(Code.UNAVAILABLE, message) from error
+        from memoryapp.faults import explained
+
+        if refusal := explained(error):
+            raise refusal from error
+        if isinstance(error, OSError) and error.strerror:
+            raise Refusal(Code.UNAVAILABLE, f"{error.filename or 'It failed'}: {error.strerror}.") from error
+        raise
 
 
-def set_up() -> None:
+def set_up(*, reading_will_do: bool = False) -> None:
     """Load Django, and make or migrate the database."""
     load_django()
-    from memoryapp.cli.migrating import open_home
+    from memoryapp.cli.migrating import open_home, open_to_read
     from memoryapp.cli.upkeep import expire_without_a_server
+    from memoryapp.faults import unwritable_home
 
     command = click.get_current_context(silent=True)
     name = command.command.name or "command" if command else "hook"
-    open_home(name)
+    try:
+        open_home(name)
+    except Exception as error:
+        if not (cause := unwritable_home()):
+            raise
+        if not reading_will_do:
+            raise Refusal(Code.UNAVAILABLE, cause) from error
+        open_to_read()
+        return
     if name not in ("serve", "worker", "open"):
         expire_without_a_server()
 
@@ -105,7 +118,7 @@ def with_memory(command: Callable[..., Any]) -> Callable[..., Any]:
     @click.option("--tenant", metavar="SLUG", help="In team mode: which of their tenants.")
     @functools.wraps(command)
     def run(*args: Any, user: str | None, tenant: str | None, **options: Any) -> Any:
-        set_up()
+        set_up(reading_will_do=True)
         from memoryapp.accounts.people import chosen_memory
 
         return command(*args, memory=chosen_memory(user=user, tenant=tenant), **options)

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from memoryapp.cli.support import set_up
+from memoryapp.cli.support import load_django, set_up
 from memoryapp.errors import Code, Refusal
 
 
@@ -11,12 +11,14 @@ from memoryapp.errors import Code, Refusal
 @click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
 def command(file: Path, overwrite: bool) -> None:
     """Write everything to one file. The server may be running."""
-    set_up()
+    load_django()
     from django.db import connection
 
+    database = connection.settings_dict["NAME"]
+    set_up(reading_will_do=True)
     from memoryapp.cli.backups import back_up
 
-    if file.resolve() == Path(connection.settings_dict["NAME"]).resolve():
+    if file.resolve() == Path(database).resolve():
         raise Refusal(Code.INVALID, f"{file} is the database itself. Choose another name.")
     if file.exists() and file.stat().st_size and not overwrite:
         raise Refusal(Code.CONFLICT, f"{file} exists. Choose another name, or pass --overwrite.")

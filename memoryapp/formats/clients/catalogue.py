@@ -75,15 +75,15 @@ class Client:
         return bool(on_path) or any(folder.is_dir() for folder in folders - {setup.user_home})
 
 
-def _hook_command(setup: Setup) -> str:
+def _hook_command(setup: Setup) -> dict[str, Any]:
     words = setup.command("hook")
     if PLATFORM != "win32":
-        return shlex.join(words)
+        return {"command": shlex.join(words)}
     if setup.client == "codex":
         # It runs hooks in PowerShell, where a quoted path is only a string unless & calls it.
-        return " ".join(["&", *map(_powershell_word, words)])
-    # Claude Code runs them in Git Bash, which reads backslashes as escapes.
-    return shlex.join(word.replace("\\", "/") for word in words)
+        return {"command": " ".join(["&", *map(_powershell_word, words)])}
+    # Claude Code's shell is Git Bash or PowerShell, which quote differently. With `args` it uses neither.
+    return {"command": words[0], "args": words[1:]}
 
 
 def _powershell_word(word: str) -> str:
@@ -92,7 +92,7 @@ def _powershell_word(word: str) -> str:
 
 
 def _hooks(setup: Setup) -> list[Setting]:
-    hooks = [{"type": "command", "command": _hook_command(setup), "timeout": HOOK_SECONDS}]
+    hooks = [{"type": "command", **_hook_command(setup), "timeout": HOOK_SECONDS}]
     groups: dict[str, dict[str, Any]] = {
         "SessionStart": {"hooks": hooks},
         "UserPromptSubmit": {"hooks": hooks},
