@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from memoryapp.context.admission import admitted_summary, is_summary, withhold_until
 from memoryapp.context.calls import THREADED, current_run, finish_call, previous_request, save_call
+from memoryapp.context.logs.calls import absorb_logged_twin
 from memoryapp.context.merging import merge_records, record_compaction, seen
 from memoryapp.context.privacy import opening_of, removed_until
 from memoryapp.context.ranges import unpack
@@ -96,7 +97,7 @@ def end_exchange(*, call: ModelCall, reply: Reply | None, error: str = "", inter
         finish_call(call=call, end=end, response_id=reply.response_id, error=error, **vars(reply.usage))
         if not ModelCall.objects.filter(pk=call.pk).exists():
             return
-        _absorb_logged_twin(call)
+        absorb_logged_twin(call)
         if call.purpose in THREADED:
             _merge_reply(call, reply)
         elif call.purpose == ModelCall.Purpose.COMPACTION and end == ModelCall.End.COMPLETED:
@@ -132,15 +133,6 @@ def _merge_request(call: ModelCall, blocks: list[Block]) -> None:
     merge_records(conversation=conversation, records=records, way=Way.REQUEST)
     call.run = current_run(conversation)
     call.save(update_fields=["run"])
-
-
-def _absorb_logged_twin(call: ModelCall) -> None:
-    """The client's log may have been read before the end of the reply was recorded."""
-    logged_since = call.conversation.calls.filter(number__gt=call.number, is_exact=False)
-    if twin := logged_since.filter(input_tokens=call.input_tokens).first():
-        twin.delete()
-        call.seen_by |= Way.LOG
-        call.save(update_fields=["seen_by"])
 
 
 def _merge_reply(call: ModelCall, reply: Reply) -> None:

@@ -1,15 +1,18 @@
 """Every billed pass counts, at its own model's and speed's price, whichever way it came in."""
 
 import json
+from itertools import combinations_with_replacement
 
 import pytest
+from django.utils import timezone
 
 from memoryapp.api.hooks.logs import read_followed_logs
 from memoryapp.context.exchanges import begin_exchange, end_exchange
 from memoryapp.context.figures import context_report
+from memoryapp.context.logs.download import download_lines
 from memoryapp.context.prices import set_terms
 from memoryapp.formats.wire.reading import read_reply
-from memoryapp.models import HookSession, ModelConnection
+from memoryapp.models import HookSession, ModelConnection, Way
 from tests.support.chats import Chat
 from tests.support.logs import Claude, Codex, OpenCode, add_log, at, figures_of, jsonl
 from tests.support.model_server import Answer, Raw
@@ -95,6 +98,49 @@ def test_usage_gives_an_advisors_share_to_its_own_model(memory, api):
         (OPUS, 0, 50_000, 0.24),
         (SONNET, 1, 30_000, 0.0945),
     ]
+
+
+def test_what_an_earlier_release_recorded_is_marked_and_corrected_from_its_log(
+    memory, owner_client, api, monkeypatch
+):
+    log = [
+        Claude.user("Hello"),
+        logged(OPUS, PLAIN | {"speed": "fast", "cache_creation_input_tokens": 9_000}),
+    ]
+    with monkeypatch.context() as earlier:
+        earlier.setattr("memoryapp.context.logs.importing.READING", b"")
+        conversation = add_log(memory, log).conversation
+    conversation.calls.update(passes=None, cache_write_tokens=None)
+    pages = [f"/inspector/{conversation.pk}/", "/inspector/usage/"]
+    assert all("May be too low" in owner_client.get(page).text for page in pages)
+
+    assert add_log(memory, log).new_calls == 0
+    assert usd(conversation) == api.get("/usage").json()["total"]["usd"] == 0.93
+    assert not any("May be too low" in owner_client.get(page).text for page in pages)
+    assert conversation.records.count() == 2
+
+
+def test_a_download_costs_what_its_original_does(memory, outsider):
+    original = add_log(memory, [logged(SONNET, ADVISED), logged(OPUS, PLAIN | {"speed": "fast"}, "b")])
+    cost = figures_of(outsider, "".join(download_lines(original.conversation)).encode())["cost"]
+    assert (cost["usd"], cost["outdated_calls"]) == (pytest.approx(ADVISED_USD + 0.84), 0)
+
+
+@pytest.mark.parametrize("ids", [("a", "b"), ("", ""), ("same", "same")])
+@pytest.mark.parametrize("read_at", list(combinations_with_replacement(range(5), 2)))
+def test_two_equal_calls_stay_two_whenever_their_log_is_read(memory, session, read_at, ids):
+    """The gateway records in four steps, and the log is read after the first call and after the second."""
+    log, calls = [Codex.meta()], []
+    for step in range(5):
+        for number in (number for number, when in enumerate(read_at) if when == step):
+            log.append(Codex.line("token_usage_record", response_id=ids[number], usage=PLAIN))
+            log.append(Codex.count(100_000, number + 1) | {"timestamp": timezone.now().isoformat()})
+            add_log(memory, log)
+        if step in (0, 2):
+            calls.append(request(session, "m"))
+        elif step in (1, 3):
+            answer(calls[-1], id=ids[step // 2], usage=PLAIN)
+    assert list(session.calls.values_list("is_exact", "seen_by")) == [(True, Way.LOG | Way.REQUEST)] * 2
 
 
 def test_an_advisor_without_a_price_is_named_until_it_is_given_one(memory):

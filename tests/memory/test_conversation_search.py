@@ -47,7 +47,7 @@ def indexed():
         return str(cursor.fetchall())
 
 
-def test_messages_final_answers_and_summaries_are_found_and_nothing_else(memory, api):
+def test_messages_answers_and_summaries_are_found_and_nothing_else(memory, api):
     log = [
         Claude.user("Fix the kiln"),
         Claude.reply("a", 9, "Looking at the kiln."),
@@ -58,6 +58,7 @@ def test_messages_final_answers_and_summaries_are_found_and_nothing_else(memory,
     items = api.get("/search", q="KILN").json()["items"]
     assert {(item["role"], item["text"]) for item in items} == {
         ("user", "Fix the kiln"),
+        ("assistant", "Looking at the kiln."),
         ("assistant", "The kilns work."),
         ("summary", "A kiln was fixed."),
     }

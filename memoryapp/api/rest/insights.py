@@ -34,7 +34,7 @@ class HitOut(BaseModel):
     conversation: UUID
     external_id: str
     title: str
-    role: Literal["user", "assistant", "summary"]
+    role: Literal["user", "assistant", "summary", "title"]
     text: str = Field(description="The part of it that matches best.")
     at: datetime
     url: str
@@ -72,7 +72,7 @@ class UsageOut(Page[GroupOut]):
 
 @router.get("/search", response={200: HitsOut, **REFUSALS})
 def search(request: ApiRequest, wanted: Query[SearchIn]) -> dict[str, Any]:
-    """The user's messages, final answers and summaries, best first. Not every word has to match."""
+    """What the user and the agent said, titles and summaries, best first. Not every word has to match."""
     memory = request.memory
     found = search_conversations(
         memory=memory,

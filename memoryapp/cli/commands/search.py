@@ -35,7 +35,7 @@ def command(
     limit: int,
     as_json: bool,
 ) -> None:
-    """Search your messages, final answers and summaries in every conversation."""
+    """Search what you and your agents said, titles and summaries, in every conversation."""
     from pathlib import Path
 
     from memoryapp.addresses import absolute_url

@@ -41,7 +41,7 @@ TABLES: dict[str, tuple[type[Model], list[str]]] = {
         _fields(
             "number created_at run purpose thread response_id model end error receipt part_ranges estimates "
             "is_exact summarises seen_by window input_tokens cached_tokens output_tokens reasoning_tokens "
-            "cache_write_tokens hour_cache_write_tokens"
+            "cache_write_tokens hour_cache_write_tokens passes"
         ),
     ),
     "finding": (Finding, _fields("call__number part__number kind cause tokens")),

@@ -39,6 +39,8 @@ from memoryapp.text import storable, storable_json
 # A batch is one transaction: short enough that other writers hardly wait.
 BATCH_LENGTH = 2_000_000
 BATCH_STEPS = 1_000
+# Part of each log's digest. Change it when the readers find more, so that a known log is read from its start.
+READING = b"2"
 
 Progress = Callable[[int], object]
 
@@ -140,7 +142,7 @@ class _Reading:
         self.log.file_name = origin.name[:NAME_LENGTH]
         self.log.folder = storable(reader.header.folder)[: limits.PATH_LENGTH]
         self.stored_digest = self.log.digest
-        self.hash = hashlib.sha256()
+        self.hash = hashlib.sha256(READING)
         self.entries = self._unread_entries()
         self.reader.state = self.log.state.get("reader", reader.state)
         self.problems = Problems(self.log.problems, self.log.problem_count)
@@ -180,7 +182,7 @@ class _Reading:
         if self.log.entry_count and self.hash.hexdigest() == self.log.digest:
             return entries
         del entries
-        self.hash = hashlib.sha256()
+        self.hash = hashlib.sha256(READING)
         self.log.entry_count, self.log.state, self.log.problems, self.log.problem_count = 0, {}, [], 0
         return self.log_file.entries()
 

@@ -16,6 +16,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.formats.loose import LARGEST_COUNT, Json, as_count, as_dict, as_text
 from memoryapp.formats.sessions.detecting import DOWNLOAD_TYPE, LogFile
 from memoryapp.formats.sessions.events import read_time
+from memoryapp.formats.wire.anthropic import MOST_PASSES
 from memoryapp.models import (
     Compaction,
     Conversation,
@@ -39,6 +40,7 @@ _NEWER = {
     "tool_use",
     "cache_write_tokens",
     "hour_cache_write_tokens",
+    "passes",
 }
 
 _BATCH_ROWS = 500
@@ -202,6 +204,8 @@ def _require_counts(values: Any) -> None:
 
 
 def _check_call(call: ModelCall) -> None:
+    if call.passes is not None and (not isinstance(call.passes, list) or len(call.passes) > MOST_PASSES + 1):
+        raise ValueError("not a list of passes")
     _require_counts(number for pair in call.part_ranges for number in pair)
     call.part_ranges = [[first, last] for first, last in call.part_ranges]
     if sum(abs(last - first) + 1 for first, last in call.part_ranges) > _MOST_PARTS_IN_A_CALL:

@@ -209,7 +209,8 @@ class CodexReader:
 
 
 def _usage(counts: Json) -> Usage:
-    return Usage(*(as_count(counts.get(name)) for name in _COUNTS))
+    prompt, cached, output, reasoning, written = (as_count(counts.get(name)) for name in _COUNTS)
+    return Usage(prompt, cached, output, reasoning, written)
 
 
 def _compacted(payload: Json) -> list[Event]:

@@ -9,14 +9,14 @@ from memoryapp.formats.loose import as_dict, as_list, as_text
 from memoryapp.formats.wire.blocks import Kind
 from memoryapp.formats.wire.client_text import is_clients_tag
 
-# How a text of each kind starts if it may hold such words, as patterns for SQL's LIKE.
+# The producers of a user's message that was taken for a client's, because of its tags or its banner.
+PRODUCERS = ("User message", "Client", "OpenCode")
+# How any other text that may hold such words starts, as patterns for SQL's LIKE.
 OPENINGS = {
-    Kind.INJECTION: ("<%", "[%"),
+    Kind.INJECTION: ("<user_shell_command>%", "<system-reminder>_The user sent%"),
     Kind.TOOL_RESULT: ("The user %", "User has answered%", '{"answers"%'),
     Kind.TOOL_CALL: ('{"questions"%', '{"plan"%', '{"allowedPrompts"%'),
 }
-# The producers of a user's message that was taken for a client's, because of its tags or its banner.
-_FROM_A_MESSAGE = ("User message", "Client", "OpenCode")
 _TAGGED = re.compile(r"\s*<([\w:.-]+)")
 _USERS_BANNER = re.compile(r"\s*\[(?![^\]]*(?:SYSTEM|NOT USER))[A-Z]{2}")
 _COMMAND = re.compile(r"\s*<user_shell_command>\s*<command>(.*?)</command>", re.DOTALL)
@@ -43,7 +43,7 @@ def spoken_in(kind: str, text: str, producer: str = "") -> str:
         return found[1].strip()
     tag = _TAGGED.match(text)
     is_typed = not is_clients_tag(tag[1]) if tag else _USERS_BANNER.match(text)
-    return text if is_typed and producer in _FROM_A_MESSAGE else ""
+    return text if is_typed and producer in PRODUCERS else ""
 
 
 def _parsed(text: str) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Finding words in the user's messages, final answers and summaries. Not every word has to match."""
+"""Finding words in what the user and the agent said, titles and summaries. Not every word has to match."""
 
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -14,8 +14,17 @@ from memoryapp import limits
 from memoryapp.addresses import absolute_url
 from memoryapp.context.clients import CLIENT_NAMES
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.wire.blocks import FROM_MODEL
 from memoryapp.memory.projects import project_at
-from memoryapp.memory.search.indexing import Entry, Text, index_waiting, select_entries, texts_of, wording
+from memoryapp.memory.search.indexing import (
+    Entry,
+    Text,
+    Title,
+    index_waiting,
+    select_entries,
+    texts_of,
+    wording,
+)
 from memoryapp.memory.search.schema import ENTRIES, TERMS
 from memoryapp.memory.search.words import Piece, digests, query_terms, snippet
 from memoryapp.memory.validation import required_line
@@ -40,7 +49,9 @@ class Hit:
 
     @property
     def role(self) -> str:
-        return self.row.kind if isinstance(self.row, Record) else "summary"
+        if not isinstance(self.row, Record):
+            return "title" if isinstance(self.row, Title) else "summary"
+        return "assistant" if self.row.kind in FROM_MODEL else "user"
 
     @property
     def at(self) -> datetime:
@@ -61,6 +72,8 @@ class Hit:
     def path(self) -> str:
         # A REST request has addresses of its own.
         pages = settings.ROOT_URLCONF
+        if isinstance(self.row, Title):
+            return reverse("inspector-trajectory", pages, args=[self.conversation.pk])
         if not isinstance(self.row, Record):
             return reverse("inspector-compaction", pages, args=[self.row.conversation_id, self.row.pk])
         trajectory = reverse("inspector-trajectory", pages, args=[self.row.conversation_id])

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 from django.db import connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 
+from memoryapp.formats.wire.spoken import OPENINGS, PRODUCERS
+
 ENTRIES = "memoryapp_search_entry"
 TERMS = "memoryapp_search_terms"
 
@@ -23,21 +25,40 @@ class Source(NamedTuple):
     # When a row is searchable, with {0} for the row.
     condition: str
     watched: tuple[str, ...]
+    # The row's column that holds its conversation's id.
+    owner: str = "conversation_id"
 
 
+_MAY_BE_SPOKEN = " OR ".join(
+    [
+        "{0}.kind IN ('user', 'assistant')",
+        *(f"{{0}}.kind = 'injection' AND {{0}}.producer = '{producer}'" for producer in PRODUCERS),
+        *(
+            f"{{0}}.kind = '{kind}' AND {{0}}.text LIKE '{opening.replace('{', '{{')}'"
+            for kind, openings in OPENINGS.items()
+            for opening in openings
+        ),
+    ]
+)
 SOURCES = (
     Source(
         "memoryapp_record",
         "record_id",
-        "{0}.thread = '' AND {0}.text <> '' "
-        "AND ({0}.kind = 'user' OR {0}.kind = 'assistant' AND {0}.is_final)",
-        ("text", "kind", "is_final", "memory_was_on", "created_at", "conversation_id"),
+        "{0}.thread = '' AND {0}.text <> '' AND (" + _MAY_BE_SPOKEN + ")",
+        ("text", "kind", "memory_was_on", "created_at", "conversation_id"),
     ),
     Source(
         "memoryapp_compaction",
         "compaction_id",
         "{0}.thread = '' AND {0}.summary <> '' AND {0}.state = 'done'",
         ("summary", "state", "created_at", "conversation_id"),
+    ),
+    Source(
+        "memoryapp_conversation",
+        "title_id",
+        "{0}.title <> '' AND ({0}.source = 'chat' OR {0}.expired_at IS NULL)",
+        ("title", "created_at", "expired_at"),
+        owner="id",
     ),
 )
 
@@ -89,20 +110,20 @@ def is_set_up(connection: BaseDatabaseWrapper) -> bool:
 _SQLITE_TABLES = [
     f"""CREATE TABLE {ENTRIES} (
         id integer PRIMARY KEY AUTOINCREMENT, conversation_id char(32) NOT NULL, record_id bigint,
-        compaction_id char(32), said_at bigint, for_agents bool, terms text)""",
+        compaction_id char(32), title_id char(32), said_at bigint, for_agents bool, terms text)""",
     f"CREATE VIRTUAL TABLE {TERMS} USING fts5(terms, content={ENTRIES}, content_rowid=id, tokenize=ascii)",
 ]
 _POSTGRESQL_TABLES = [
     f"""CREATE TABLE {ENTRIES} (
         id bigserial PRIMARY KEY, conversation_id uuid NOT NULL, record_id bigint,
-        compaction_id uuid, said_at bigint, for_agents boolean, terms tsvector)""",
+        compaction_id uuid, title_id uuid, said_at bigint, for_agents boolean, terms tsvector)""",
     f"CREATE INDEX {TERMS} ON {ENTRIES} USING gin (terms) WITH (fastupdate = off)",
 ]
 _INDEXES = [
     f"CREATE INDEX search_entry_waiting ON {ENTRIES} (id) WHERE terms IS NULL",
     *(
         f"CREATE INDEX search_entry_by_{column} ON {ENTRIES} ({column})"
-        for column in ("conversation_id", "record_id", "compaction_id")
+        for column in ("conversation_id", "record_id", "compaction_id", "title_id")
     ),
 ]
 
@@ -110,7 +131,7 @@ _INDEXES = [
 def _add_entries(source: Source, row: str, origin: str = "") -> str:
     return (
         f"INSERT INTO {ENTRIES} (conversation_id, {source.key}) "
-        f"SELECT {row}.conversation_id, {row}.id {origin} WHERE {source.condition.format(row)};"
+        f"SELECT {row}.{source.owner}, {row}.id {origin} WHERE {source.condition.format(row)};"
     )
 
 
@@ -122,7 +143,8 @@ def _triggers(connection: BaseDatabaseWrapper) -> list[Trigger]:
     for source in SOURCES:
         name, add = f"search_{source.key.removesuffix('_id')}", _add_entries(source, "new")
         remove = f"DELETE FROM {ENTRIES} WHERE {source.key} = old.id;"
-        differs = " OR ".join(f"old.{column} <> new.{column}" for column in source.watched)
+        is_not = "IS NOT" if connection.vendor == "sqlite" else "IS DISTINCT FROM"
+        differs = " OR ".join(f"old.{column} {is_not} new.{column}" for column in source.watched)
         triggers += [
             Trigger(f"{name}_added", source.table, "INSERT", add),
             Trigger(f"{name}_changed", source.table, "UPDATE", remove + add, differs),

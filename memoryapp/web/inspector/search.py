@@ -18,7 +18,7 @@ from memoryapp.web.inspector.heading import Heading
 from memoryapp.web.responses import add_refusal
 
 PER_PAGE = 20
-ROLES = {"user": "You", "assistant": "Answer", "summary": "Summary"}
+ROLES = {"user": "You", "assistant": "Answer", "summary": "Summary", "title": "Title"}
 
 
 class SearchForm(forms.Form):
