@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
@@ -97,7 +98,7 @@ def remember_opening(conversation: Conversation) -> None:
         conversation.trails.get_or_create(digest=opening)
 
 
-def removed_until(memory_id: object, opening: str) -> datetime | None:
+def removed_until(memory_id: UUID, opening: str) -> datetime | None:
     """Up to when text was deleted or dropped from the conversations that opened in this way."""
     alike = Conversation.objects.filter(memory_id=memory_id, trails__digest=opening) if opening else []
     times = (each.active_at if each.deleted else each.expired_at for each in alike)
