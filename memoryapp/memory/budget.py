@@ -45,7 +45,7 @@ class Meter:
 
 
 def meter(*, memory: Memory, project: Project | None = None) -> Meter:
-    own = _tokens_by_scope(memory)
+    own = tokens_by_scope(memory)
     notes = memory.notes.sent_always().in_reach_of(project)
     return Meter(
         global_tokens=own.pop(None, 0),
@@ -58,7 +58,7 @@ def meter(*, memory: Memory, project: Project | None = None) -> Meter:
 
 def room_left(*, memory: Memory, project: Project | None) -> int:
     """How many more Every-message tokens fit in a scope. A global note must fit in every project."""
-    own = _tokens_by_scope(memory)
+    own = tokens_by_scope(memory)
     scopes = [project.pk] if project else [None, *own]
     return max(memory.budget - max(_total(own, scope) for scope in scopes), 0)
 
@@ -69,9 +69,9 @@ def guarding_budget(memory: Memory, *, way_out: str = WAY_OUT) -> Iterator[None]
 
     Use it within `locked(memory)`, which the refusal then rolls back.
     """
-    before, limit_before = _tokens_by_scope(memory), memory.budget
+    before, limit_before = tokens_by_scope(memory), memory.budget
     yield
-    after = _tokens_by_scope(memory)
+    after = tokens_by_scope(memory)
     worse = [
         scope
         for scope in [None, *after]
@@ -90,7 +90,7 @@ def guarding_budget(memory: Memory, *, way_out: str = WAY_OUT) -> Iterator[None]
         )
 
 
-def _tokens_by_scope(memory: Memory) -> dict[UUID | None, int]:
+def tokens_by_scope(memory: Memory) -> dict[UUID | None, int]:
     always = memory.notes.sent_always()
     return dict(always.order_by().values_list("project").annotate(total=Sum("tokens")))
 

@@ -55,6 +55,12 @@ def default_send(*, kind: str, told: bool, for_files: bool = False) -> Send:
     return Send.ALWAYS if (told or kind == Kind.PREFERENCE) and not for_files else Send.RELEVANT
 
 
+def is_for_occasions(fields: Mapping[str, Any], *, by_user: bool) -> bool:
+    """Whether a new note says when it is needed. An agent's Use when line doesn't: most have one."""
+    lines = [*(fields.get("paths") or ()), *([fields.get("use_when") or ""] if by_user else ())]
+    return not all(map(is_blank, lines))
+
+
 def extended_last_day(memory: Memory) -> date:
     return memory.today() + timedelta(days=30)
 
@@ -80,10 +86,17 @@ def edit_note(
     """Change the given fields alone. A title drawn from an earlier text follows, unless `keep_title`."""
     if fields.get("text", note.text) != note.text and not keep_title:
         title = fields.get("title", note.title)
-        earlier = note.versions.filter(title=storable(title)).values_list("text", flat=True)
-        if (following := title_for(fields["text"], title=title, earlier=earlier)) != title:
+        if (following := following_title(note, text=fields["text"], title=title)) != title:
             fields["title"] = following
     return apply_changes(memory=note.memory, actor=actor, edits=[Edit(note, fields, expected_version)])[0]
+
+
+def following_title(note: Note, *, text: str, title: str) -> str:
+    """The title for a note's new text. One that was drawn from any earlier text follows it."""
+    if title == note.title == suggest_title(note.text):
+        return title_for(text, title=title, earlier=[note.text])
+    earlier = note.versions.filter(title=storable(title)).values_list("text", flat=True)
+    return title_for(text, title=title, earlier=earlier)
 
 
 def edit_notes(
@@ -134,7 +147,9 @@ def with_defaults(fields: NewNote, actor: Actor) -> dict[str, Any]:
         "kind": kind,
         "send": fields.get("send")
         or default_send(
-            kind=kind, told=actor.told and actor.origin != Origin.IMPORT, for_files=bool(fields.get("paths"))
+            kind=kind,
+            told=actor.told and actor.origin != Origin.IMPORT,
+            for_files=is_for_occasions(fields, by_user=not actor.agent_name),
         ),
     }
 

@@ -1,7 +1,8 @@
 """A note takes the place of others, which are kept and never sent. It is one change, with one Undo."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, Unpack
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
+from typing import Any, Unpack, cast
 from uuid import UUID, uuid4
 
 from django.utils import timezone
@@ -10,7 +11,7 @@ from memoryapp import limits
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.changes import Actor, Edit, Result, apply_changes
 from memoryapp.memory.locking import locked
-from memoryapp.memory.notes import NewNote, with_defaults
+from memoryapp.memory.notes import NewNote, content_of, is_for_occasions, with_defaults
 from memoryapp.memory.validation import clean_text
 from memoryapp.models import Memory, Note, Project, Send
 from memoryapp.text import text_key
@@ -38,9 +39,46 @@ def inherited_from(replaced: Sequence[Note]) -> NewNote:
         fields["category"] = category
     if paths := [pattern for note in replaced for pattern in note.paths]:
         fields["paths"] = list(dict.fromkeys(paths))
+    if use_when := next((note.use_when for note in replaced if note.use_when), ""):
+        fields["use_when"] = use_when
     is_standing = any(note.send == Send.ALWAYS for note in replaced)
     fields["send"] = Send.ALWAYS if is_standing else Send.RELEVANT
     return fields
+
+
+def last_day_of(replaced: Sequence[Note]) -> date | None:
+    """The last day to offer a successor: none that would cut a note short, or that has passed."""
+    days = [note.expires_on for note in replaced if note.expires_on]
+    return max(days) if len(days) == len(replaced) and not all(note.is_expired for note in replaced) else None
+
+
+def with_text(memory: Memory, texts: Iterable[str]) -> list[Note]:
+    """The current notes, in any scope, that have one of these texts."""
+    notes = memory.notes.current().filter(text_key__in={text_key(text) for text in texts})
+    return list(notes.select_related("project", "category"))
+
+
+def successor_fields(memory: Memory, replaces: Sequence[Note], fields: NewNote, *, by_user: bool) -> NewNote:
+    """What is given comes first, then a note that has this text already, then the notes that are replaced."""
+    taken: dict[str, Any] = dict(inherited_from(replaces))
+    if is_for_occasions(fields, by_user=by_user):
+        taken["send"] = Send.RELEVANT
+    twin = _twin(memory, taken | fields)
+    if twin and twin not in replaces and not twin.is_expired:
+        own = {**content_of(twin), "category": twin.category}
+        if twin.send != Send.ALWAYS:
+            del own["send"]
+        taken |= {name: value for name, value in own.items() if value}
+        fields = fields | NewNote(text=twin.text)
+    return cast(NewNote, taken | fields)
+
+
+def other_scope(old: Note) -> str:
+    where = old.project.name if old.project else "Global"
+    return (
+        f"“{old.title}” is in {where}, and a note replaces only those in its own scope. "
+        f"Save the new one in {where} too, or keep both."
+    )
 
 
 def says_much_more(old: str, *, than: str) -> bool:
@@ -51,37 +89,48 @@ def replace_notes(
     *, memory: Memory, actor: Actor, replaces: Sequence[Note], **fields: Unpack[NewNote]
 ) -> Result:
     """Add a note in the place of these, as they were when read. One that has its text already will do."""
-    fields = inherited_from(replaces) | fields
-    project = fields.get("project")
     with locked(memory):
-        same = memory.notes.current().filter(
-            project=project, text_key=text_key(clean_text(fields.get("text", "")))
-        )
-        if (holder := same.first()) and holder not in replaces:
-            if not holder.is_expired:
-                send = Send.ALWAYS if holder.send == Send.ALWAYS else fields["send"]
-                return replace_with(successor=holder, actor=actor, replaces=replaces, send=send)
+        fields = successor_fields(memory, replaces, fields, by_user=not actor.agent_name)
+        twin = _twin(memory, fields)
+        if twin and twin not in replaces and twin.is_expired:
             # Said again after its last day, it holds again.
-            replaces = [*replaces, holder]
-        if holder and len(replaces) == 1 and not holder.is_expired:
-            message = f"“{holder.title}” says just this, and a note cannot replace itself."
+            replaces = [*replaces, twin]
+        successor = None if twin in replaces else twin
+        values = fields if successor else with_defaults(fields, actor)
+        return put_in_place(memory=memory, actor=actor, replaces=replaces, successor=successor, fields=values)
+
+
+def replace_with(*, successor: Note, actor: Actor, replaces: Sequence[Note]) -> Result:
+    """Keep a note exactly as it is, in the place of others."""
+    return put_in_place(
+        memory=successor.memory, actor=actor, replaces=replaces, successor=successor, fields={}
+    )
+
+
+def put_in_place(
+    *,
+    memory: Memory,
+    actor: Actor,
+    replaces: Sequence[Note],
+    successor: Note | None,
+    fields: Mapping[str, Any],
+) -> Result:
+    """Save just these fields, in `successor` or else in a new note. The result has the change to undo."""
+    if successor is None:
+        old, *others = replaces
+        if not others and old.text_key == text_key(fields["text"]) and not old.is_expired:
+            message = f"“{old.title}” says just this, and a note cannot replace itself."
             raise Refusal(Code.INVALID, message, field="replaces")
-        successor = fields.setdefault("id", uuid4())
+        fields = {"id": uuid4(), **fields}
         # The old ones first, as one of them may hold the text.
-        edits = [*_links(replaces, successor, project), Edit(None, with_defaults(fields, actor))]
+        edits = [*_links(replaces, fields["id"], fields["project"]), Edit(None, fields)]
         return apply_changes(memory=memory, actor=actor, edits=edits, as_one=True)[-1]
-
-
-def replace_with(*, successor: Note, actor: Actor, replaces: Sequence[Note], send: str = "") -> Result:
-    """The same, with a note that is there already. The result has the change to undo."""
     if successor.is_expired or not successor.enabled:
         state = "has expired" if successor.enabled else "is switched off"
         message = f"The note that says this {state}, so nothing would be sent in the old one’s place."
         raise Refusal(Code.CONFLICT, message, field="replaces")
-    taken: dict[str, Any] = {**inherited_from([successor, *replaces]), **({"send": send} if send else {})}
-    links = _links(replaces, successor.pk, successor.project)
-    edits = [Edit(successor, taken, successor.version), *links]
-    results = apply_changes(memory=successor.memory, actor=actor, edits=edits, as_one=True)
+    edits = [Edit(successor, fields, successor.version), *_links(replaces, successor.pk, successor.project)]
+    results = apply_changes(memory=memory, actor=actor, edits=edits, as_one=True)
     return Result(results[0].note, results[-1].change)
 
 
@@ -93,6 +142,11 @@ def delete_and_bring_back(*, note: Note, actor: Actor) -> Result:
         return apply_changes(memory=note.memory, actor=actor, edits=edits, as_one=True)[-1]
 
 
+def _twin(memory: Memory, fields: Mapping[str, Any]) -> Note | None:
+    same = with_text(memory, [clean_text(fields.get("text", ""))])
+    return next((note for note in same if note.project == fields.get("project")), None)
+
+
 def _links(replaces: Sequence[Note], successor: UUID, project: Project | None) -> list[Edit]:
     for note in replaces:
         if note.deleted_at or note.replaced_by_id:
@@ -101,11 +155,5 @@ def _links(replaces: Sequence[Note], successor: UUID, project: Project | None) -
                 Code.CONFLICT, f"“{note.title}” {state}, so it cannot be replaced.", field="replaces"
             )
         if note.project != project:
-            where = note.project.name if note.project else "Global"
-            raise Refusal(
-                Code.CONFLICT,
-                f"“{note.title}” is in {where}, and a note replaces only those in its own scope. "
-                f"Save the new one in {where} too, or keep both.",
-                field="replaces",
-            )
+            raise Refusal(Code.CONFLICT, other_scope(note), field="replaces")
     return [Edit(note, {"replaced_by_id": successor}, note.version) for note in replaces]

@@ -1,5 +1,6 @@
 """Undoing all that one agent or one conversation changed."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from datetime import datetime
 from uuid import UUID
@@ -18,6 +19,8 @@ class Undone:
     changes: list[Change]
     # Notes that were changed since, and stay as they are.
     left_alone: list[Note]
+    # Stands for which changes they are.
+    key: str
 
 
 def undo_by_source(
@@ -28,8 +31,12 @@ def undo_by_source(
     conversation: Conversation | None = None,
     since: datetime | None = None,
     dry_run: bool = False,
+    seen: str | None = None,
 ) -> Undone:
-    """A dry run does it all and takes it back, so its count and its refusals are the true ones."""
+    """A dry run does it all and takes it back, so its count and its refusals are the true ones.
+
+    `seen` is a dry run's key. With it, this goes ahead only for the very same changes.
+    """
     if bool(agent_name) == bool(conversation):
         raise Refusal(Code.INVALID, "Name either an agent or a conversation.")
     changes = memory.changes.filter(undoes=None, undone_by=None, note__erased_at=None)
@@ -39,6 +46,10 @@ def undo_by_source(
     with locked(memory):
         newest_first = list(with_undo_state(changes.filter(created_at__gte=since) if since else changes))
         possible = without_clashes(memory, _unbroken(newest_first))
+        key = hashlib.sha256(b"".join(sorted(change.pk.bytes for change in possible))).hexdigest()[:16]
+        if seen not in (None, key):
+            message = "The changes are no longer those that were shown, so nothing was undone."
+            raise Refusal(Code.STALE_VERSION, message, field="seen")
         take_back(memory, replace(actor, origin=Origin.UNDONE), possible)
         transaction.set_rollback(dry_run)
     undone = {change.pk for change in possible}
@@ -51,6 +62,7 @@ def undo_by_source(
     return Undone(
         changes=[change for change in possible if not change.part_of_id],
         left_alone=list(dict.fromkeys(left)),
+        key=key,
     )
 
 

@@ -40,6 +40,8 @@ class Proposal(PublicModel, NoteContent):
         CONFLICT = "conflict", "It may repeat or contradict a note that you have."
         REVIEW = "review", "This is a fix for something in Review."
         LOOSE_MATCH = "loose_match", "This note matches the description only in part."
+        TITLE = "title", "Its title may say something else than its text."
+        FIGURE = "figure", "It may hold a figure from your data, or a business definition."
 
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="proposals")
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="proposals")

@@ -4,7 +4,9 @@ from django import template
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
-from memoryapp.models import Change, Note
+from memoryapp.memory.describing import how_sent, sent_less
+from memoryapp.memory.review.fixing import merged_fields, merged_text, pair_of
+from memoryapp.models import Change, Note, ReviewItem
 from memoryapp.web.activity.cards import Card, for_cards
 from memoryapp.web.inbox.learning import learning_status
 from memoryapp.web.inbox.prompts import proposal_card
@@ -23,3 +25,17 @@ def change_card(change: Change) -> SafeString:
 @register.simple_tag
 def unchanged_card(note: Note) -> SafeString:
     return render_to_string("activity/_unchanged.html", {"note": note})
+
+
+@register.simple_tag
+def keeping_warnings(item: ReviewItem) -> list[str]:
+    """Where keeping one of two notes means that it is sent less than the other was."""
+    older, newer = pair_of(item)
+    losses = {"newer": sent_less(newer, than=older), "older": sent_less(older, than=newer)}
+    return [f"If you keep the {which}: {loss}" for which, loss in losses.items() if loss]
+
+
+@register.simple_tag
+def merged_note(item: ReviewItem) -> dict[str, object]:
+    note = Note(memory=item.memory, **merged_fields(item) | {"text": merged_text(item)})
+    return {"note": note, "sending": how_sent(note, instead_of=pair_of(item))}

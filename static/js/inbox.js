@@ -33,12 +33,12 @@ function showSelection() {
 }
 
 function isEdited(item) {
-  const texts = [...item.querySelectorAll("textarea, input[type=text]")];
+  const texts = [...item.querySelectorAll("textarea, input[type=text], input[type=date]")];
   const options = [...item.querySelectorAll("select")].map((select) => [...select.options]);
   return (
     texts.some((text) => text.value !== text.defaultValue) ||
     options.some((list) => !(list.find((option) => option.defaultSelected) ?? list[0]).selected) ||
-    item.querySelector('[name="replace"]:checked:not([value=""])')
+    item.querySelector('.proposal-body[data-keep], [name="replace"]:checked:not([value=""])')
   );
 }
 
@@ -57,7 +57,7 @@ onShortcut("d", (event) => decide("deny", event));
 
 document.addEventListener("toggle", ({ target }) => {
   const item = target.closest(".waiting-item");
-  if (!item || !target.open) return;
+  if (!item || !target.open || !target.matches(".proposal")) return;
   open(item);
   item.querySelector(".similar-to-load")?.dispatchEvent(new Event("opened"));
 }, { capture: true });

@@ -79,9 +79,17 @@ showCurrentCategory();
 
 document.addEventListener("input", ({ target }) => {
   if (target.id === "id_title") byId("id_title_follows_text").value = "False";
+  if (target.name === "send") target.form.dataset.sendChosen = "";
+  if (target.id === "id_use_when" || target.id === "id_paths") suggestSend(target.form);
   // A line that someone writes must not be dropped for want of a tick.
   if (target.matches("[data-ticks]")) target.parentElement.querySelector("[type=checkbox]").checked = target.value.trim() !== "";
 });
+
+// Files and a Use when line would do nothing for a new note that goes with every message.
+function suggestSend({ dataset, elements }) {
+  if (elements.version.value || "sendChosen" in dataset) return;
+  elements.send.value = (elements.use_when.value + elements.paths.value).trim() ? "relevant" : "always";
+}
 
 function suggestTitle() {
   if (byId("id_title_follows_text")?.value !== "True") return;

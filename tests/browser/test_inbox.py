@@ -67,6 +67,41 @@ def test_a_similar_note_is_replaced_only_by_choice(memory, talk, page, choice, k
     assert sorted(memory.notes.sendable().values_list("text", flat=True)) == kept
 
 
+def test_replace_fills_the_form_in_sight_and_saves_just_that(memory, talk, page):
+    category, project = add_category(memory=memory, name="Reporting"), add_project(memory=memory, name="Kiln")
+    save(memory, CSV, category=category, paths=["out/**"], use_when="exporting", send="always")
+    Talk(memory, project=project).remember(PARQUET, send="relevant")
+    page.goto("/inbox/")
+    expect(page.get_by_text("Sent when it is relevant in chats in Kiln.")).to_be_visible()
+
+    page.get_by_role("radio", name="Replace").check()
+    expect(page.get_by_text("Sent with every message in every chat.")).to_be_visible()
+    expect(page.get_by_role("radio", name="Replace")).to_be_focused()
+    expect(page.get_by_label("Applies to files")).to_have_value("out/**")
+    assert_accessible(page)
+    page.get_by_label("Use when").fill("")
+    page.get_by_label("Send", exact=True).select_option("relevant")
+    talk.remember("Use metres.")
+    expect(page.get_by_role("main").get_by_text("2 waiting")).to_be_visible()
+    expect(page.get_by_text("Sent when it is relevant in every chat.")).to_be_visible()
+    button(page, "Allow once").click()
+
+    expect(page.get_by_role("main").get_by_text("1 waiting")).to_be_visible()
+    saved = memory.notes.sendable().values_list("text", "category", "project", "send", "use_when", "paths")
+    assert saved.get() == (PARQUET, category.pk, None, "relevant", "", ["out/**"])
+
+
+def test_the_editor_moves_a_new_note_with_files_to_when_relevant(site, memory, page):
+    page.goto("/memory/")
+    button(page, "New memory").first.click()
+    page.get_by_text("Tasks, files and expiry").click()
+    page.get_by_label("Applies to files").fill("db/**")
+    expect(page.get_by_role("radio", name="When relevant")).to_be_checked()
+    page.get_by_role("radio", name="Every message").check()
+    page.get_by_label("Use when").fill("migrating")
+    expect(page.get_by_role("radio", name="Every message")).to_be_checked()
+
+
 def test_a_refusal_keeps_the_typing_and_offers_the_way_out(memory, talk, page):
     configure(memory, budget=5)
     page.goto(f"/inbox/{talk.remember('Use tabs.').proposal.pk}/")

@@ -9,7 +9,7 @@ from memoryapp.memory.categories import add_category, edit_category, profile_cat
 from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note, edit_note
 from memoryapp.memory.projects import add_project
-from memoryapp.models import Proposal, Record
+from memoryapp.models import Proposal, Record, Tenant
 from tests.support.learning import found, learn, reply
 from tests.support.notes import USER, save
 from tests.support.talk import Talk, configure, texts
@@ -119,16 +119,23 @@ def test_an_order_relayed_from_a_tool_is_never_saved(memory, talk, model_server,
 @pytest.mark.parametrize(
     "text",
     [
-        "Churn was 7.5% in May.",
-        "ARR means annual recurring revenue.",
         "My key is sk-" + "a1B2c3D4" * 3,
         "a " * 2001,
     ],
-    ids=["figure", "definition", "secret", "too long"],
+    ids=["secret", "too long"],
 )
 def test_some_things_are_never_kept_whatever_the_settings(memory, hear, text):
     hear(text)
     assert not memory.proposals.exists()
+
+
+@pytest.mark.parametrize("text", ["The retry budget is 3.", "ARR means annual recurring revenue."])
+@pytest.mark.parametrize("is_enforced", [False, True])
+def test_what_looks_like_a_figure_waits_unless_an_admin_keeps_it_out(memory, hear, text, is_enforced):
+    Tenant.objects.update(enforce_figures_rule=is_enforced)
+    memory.refresh_from_db()
+    hear(text)
+    assert (texts(memory), waiting(memory)) == ([], [] if is_enforced else [(text, "figure")])
 
 
 def test_a_note_that_the_model_made_up_is_dropped(memory, hear):

@@ -90,6 +90,17 @@ def test_review_edits_allows_denies_and_skips(memory, terminal):
     assert "already allowed" in run("inbox", "deny", last.pk).stderr
 
 
+def test_review_shows_a_change_of_send(memory, terminal):
+    Talk(memory).ask("Less often", "update_memory", id=str(save(memory, "Use tabs.").pk), send="relevant")
+    assert "Send: Every message → When relevant" in run("inbox", "review", typed="a\n").stdout
+    assert memory.notes.get().send == "relevant"
+
+
+def test_a_note_with_a_use_when_line_starts_as_when_relevant(memory):
+    run("note", "add", "Use tabs.", "--use-when", "indenting")
+    assert memory.notes.get().send == "relevant"
+
+
 def test_review_saves_a_new_note_when_the_one_to_replace_is_gone(memory, terminal):
     old = save(memory, "Use tabs.")
     Talk(memory).remember("Use spaces.", replaces=[str(old.pk)])

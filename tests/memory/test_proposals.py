@@ -76,14 +76,13 @@ def test_always_allow_covers_one_agent_until_it_is_revoked(memory, talk):
     assert talk.remember("Use litres.").status == Status.PENDING
 
 
-def test_replace_updates_the_similar_note_and_can_be_undone(memory, talk):
+def test_replace_makes_a_successor_and_can_be_undone(memory, talk):
     category = add_category(memory=memory, name="Reporting")
     old = save(memory, "Export tables as CSV.", title="Export format", category=category)
     outcome = allow_proposal(proposal=talk.remember("Export tables as Parquet.").proposal, replace=old)
 
-    assert (outcome.status, outcome.note) == (Status.UPDATED, old)
-    assert (outcome.note.title, outcome.note.category) == ("Export format", category)
-    assert texts(memory) == ["Export tables as Parquet."]
+    assert (outcome.status, outcome.note.replaced_notes.get()) == (Status.SAVED, old)
+    assert (memory.notes.sendable().get(), outcome.note.category) == (outcome.note, category)
     undo_change(change=outcome.change, actor=USER)
     assert texts(memory) == ["Export tables as CSV."]
 
@@ -101,7 +100,6 @@ def test_allowing_what_has_been_saved_meanwhile_changes_nothing(memory, talk):
         ({"enabled": False}, Code.MEMORY_OFF),
         ({"saves": "off"}, Code.SAVES_OFF),
         ({"budget": 1}, Code.OVER_BUDGET),
-        ({"keep_figures_out": True}, Code.FIGURES),
     ],
 )
 def test_the_rules_are_checked_again_and_a_refusal_leaves_it_waiting(memory, talk, settings, code):

@@ -124,14 +124,15 @@ def test_an_agent_sees_the_similar_notes_and_names_what_it_replaces_in_one_propo
     )
     text, pages = "The staging server that runs jobs is called heron", Pages(owner_client)
     first = remember(memory, text=text)
+    seen = pages.get("proposal", first.proposal.pk).value_of("seen")
     assert f'<note id="{short_id(old.pk)}" date="2024-01-05">{old.text}' in first.for_model
 
     remember(memory, text=text, replaces=[short_id(old.pk)])
 
     proposal = memory.proposals.get()
     assert (
-        "has since named notes"
-        in pages.post("proposal-decide", proposal.pk, decision="allow", replaces="").html
+        "changed since it was shown"
+        in pages.post("proposal-decide", proposal.pk, decision="allow", seen=seen).html
     )
     assert "says much more" in pages.get("proposal", proposal.pk).text
     assert f"It replaces {short_id(old.pk)}" in allow_proposal(proposal=proposal).message
@@ -199,9 +200,10 @@ def test_a_rule_for_files_still_applies_to_them_once_it_is_replaced(memory):
     old = save(memory, "Number the migrations", paths=["db/**"])
     first = allow_proposal(proposal=remember(memory, text="Date them", replaces=[str(old.pk)]).proposal).note
     assert sent_for_file() == ["Date them"]
-    second = allow_proposal(proposal=remember(memory, text="Name them").proposal, succeeds=first).note
+    second = allow_proposal(proposal=remember(memory, text="Name them").proposal, replace=first).note
     assert sent_for_file() == ["Name them"]
-    replace_with(successor=save(memory, "Squash them", send="relevant"), actor=USER, replaces=[second])
+    save(memory, "Squash them", send="relevant")
+    replace(memory, second, text="Squash them")
     assert sent_for_file() == ["Squash them"]
 
 
@@ -304,13 +306,13 @@ def test_undoing_a_replacement_does_not_say_that_it_is_forgotten(memory, owner_c
     assert Pages(owner_client).post("activity-undo", change.pk).toast == "Undone."
 
 
-def test_an_edit_in_place_replaces_nothing_and_needs_a_note_that_is_not_replaced(memory):
+def test_the_users_choice_overrides_the_agents_and_needs_a_note_that_is_not_replaced(memory):
     named, old = save(memory, "Lives in Estonia"), save(memory, TARTU)
     new = replace(memory, old).note
     proposal = remember(memory, text="Settled near Oslo", replaces=[str(named.pk)]).proposal
     with refused(Code.CONFLICT, "has been replaced"):
         allow_proposal(proposal=proposal, replace=memory.notes.get(pk=old.pk))
-    assert "replaces" not in allow_proposal(proposal=proposal, replace=new).message
+    assert f"replaces {short_id(new.pk)}." in allow_proposal(proposal=proposal, replace=new).message
     assert sendable(memory) == ["Lives in Estonia", "Settled near Oslo"]
 
 

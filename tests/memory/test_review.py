@@ -8,6 +8,7 @@ from memoryapp.formats.memory_block import short_id
 from memoryapp.memory.agents.proposals import allow_proposal
 from memoryapp.memory.agents.tools import run_tool
 from memoryapp.memory.agents.types import Caller
+from memoryapp.memory.categories import add_category
 from memoryapp.memory.changes import Actor
 from memoryapp.memory.notes import edit_note
 from memoryapp.memory.preferences import change_settings
@@ -94,6 +95,19 @@ def test_the_background_works_through_a_large_import_in_steps(memory, pages):
     assert (memory.review_items.count(), list(memories_to_look_through())) == (1, [])
 
 
+def test_the_note_that_is_kept_stays_as_it_was_and_any_loss_is_said(memory, pages, pair):
+    assert "If you keep the newer: It is sent only when relevant" in pages.get("review").text
+    reply = pages.post("review-fix", pair.pk, fix="newer")
+    assert "only when relevant, not with every message" in reply.toast
+    pages.post(reply.undo_url)
+
+    quiet = add_category(memory=memory, name="Quiet", auto_recall=False)
+    edit_note(note=memory.notes.get(text=FALCON), actor=USER, category=quiet, paths=["ops/**"])
+    assert "If you keep the older: Found only when an agent searches" in pages.get("review").text
+    pages.post("review-fix", current_items(memory).get().pk, fix="newer")
+    assert memory.notes.sendable().values_list("text", "version").get() == (HERON, 1)
+
+
 @pytest.mark.parametrize(
     ("route", "data", "left"),
     [
@@ -106,7 +120,7 @@ def test_the_background_works_through_a_large_import_in_steps(memory, pages):
 def test_a_pair_is_fixed_once_and_can_be_undone(memory, pages, pair, route, data, left):
     reply = pages.post(route, pair.pk, **data)
     assert sendable(memory) == left
-    assert memory.notes.sendable().filter(send="always").count() == 1
+    assert memory.notes.sendable().filter(send="always").count() == (left != [HERON])
     if route != "review-dismiss":
         assert "no longer in Review" in pages.post(route, pair.pk, **data).refusal
     assert (sendable(memory), current_items(memory).count()) == (left, 0)

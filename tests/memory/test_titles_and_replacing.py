@@ -43,22 +43,9 @@ def state(note):
     return note.title, note.text, note.project, note.send, note.kind
 
 
-def test_replace_on_the_page_keeps_the_old_notes_scope_send_and_kind(owner_client, note, proposal, kiln):
-    pages = Pages(owner_client)
-    assert "takes its place: a preference" in " ".join(
-        pages.get("proposal-similar", proposal.pk).text.split()
-    )
-    pages.post(
-        "proposal-decide", proposal.pk, decision="allow", text=LISBON, scope=kiln.pk, replace=f"{note.pk}:1"
-    )
-
-    assert state(note)[1] == BERLIN
-    assert state(note.replaced_by) == ("Lives in Lisbon", LISBON, None, "always", "preference")
-
-
-def test_replace_takes_the_scope_and_send_that_the_user_chose(note, proposal, kiln):
-    allow_proposal(proposal=proposal, replace=note, project=kiln, send="relevant")
-    assert state(note) == ("Lives in Lisbon", LISBON, kiln, "relevant", "preference")
+def test_replace_takes_the_old_notes_scope_and_kind_and_the_send_that_the_user_chose(note, proposal):
+    successor = allow_proposal(proposal=proposal, replace=note, send="relevant").note
+    assert state(successor) == ("Lives in Lisbon", LISBON, None, "relevant", "preference")
 
 
 def test_an_own_title_is_shown_for_review_and_can_be_changed(owner_client, memory):

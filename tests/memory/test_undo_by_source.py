@@ -65,14 +65,18 @@ def test_the_source_must_be_one_that_exists(api, body, status):
     assert api.post("/changes/undo", body).status_code == status
 
 
-def test_the_page_goes_ahead_only_with_the_count_that_it_showed(memory, owner_client, coder, mess):
-    pages = Pages(owner_client)
-    assert "4 changes would be undone" in pages.get("activity-undo-source").text
-    save(memory, "More junk", actor=coder)
-    assert "count has changed" in pages.post("activity-undo-source", source="agent:Coder", count=4).text
-    assert pages.post("activity-undo-source", source="agent:Coder", count=5).toast.startswith(
-        "Undid 5 changes."
-    )
+def test_it_goes_ahead_only_with_the_changes_that_were_shown(memory, owner_client, api, coder):
+    pages, first = Pages(owner_client), save(memory, "Junk", actor=coder)
+    seen = pages.get("activity-undo-source").value_of("seen")
+    assert api.post("/changes/undo", {"agent": "Coder", "dry_run": True}).json()["seen"] == seen
+    edit_note(note=first, actor=USER, text="Worth keeping")
+    save(memory, "Never shown", actor=coder)
+
+    assert api.post("/changes/undo", {"agent": "Coder", "seen": seen}).status_code == 409
+    again = pages.post("activity-undo-source", source="agent:Coder", seen=seen)
+    assert ("nothing was undone" in again.text, texts(memory)) == (True, ["Never shown", "Worth keeping"])
+    reply = pages.post("activity-undo-source", source="agent:Coder", seen=again.value_of("seen"))
+    assert (reply.toast.startswith("Undid 1 change."), texts(memory)) == (True, ["Worth keeping"])
 
 
 def test_a_replaced_note_that_cannot_come_back_is_named(memory, api, coder):

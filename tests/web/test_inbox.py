@@ -15,6 +15,7 @@ from memoryapp.memory.categories import add_category
 from memoryapp.memory.notes import delete_note, edit_note
 from memoryapp.memory.projects import add_project, remove_project
 from memoryapp.memory.replacing import replace_notes
+from memoryapp.models import Tenant
 from tests.support.notes import USER, save
 from tests.support.talk import Talk, configure, texts
 
@@ -130,13 +131,16 @@ def test_a_removed_project_stays_the_scope_on_show(memory, owner_client):
 def test_an_update_shows_every_field_that_it_would_change(memory, owner_client, talk):
     note, category = save(memory, "Use tabs.", title="Tabs"), add_category(memory=memory, name="Style")
     update(caller=Caller(talk.agent), note=note, title="Indents", enabled=False, category=category)
-    assert "Title: Tabs → Indents · Category: Style · Switched off" in owner_client.get(reverse("inbox")).text
+    assert (
+        "Title: Tabs → Indents · Category: Style · Switch: on → off"
+        in owner_client.get(reverse("inbox")).text
+    )
 
 
 def test_one_refusal_does_not_hold_up_a_bulk_decision(memory, owner_client, talk):
     ids = [talk.remember(text).proposal.pk for text in ("Churn was 7.5%.", "Use tabs.", "Use metres.")]
     deny_proposal(proposal=memory.proposals.get(pk=ids[2]))
-    configure(memory, keep_figures_out=True)
+    Tenant.objects.update(enforce_figures_rule=True)
     response = owner_client.post(
         reverse("inbox-decide"), {"decision": "allow", "selected": ids}, headers=HTMX
     )

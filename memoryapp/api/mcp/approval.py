@@ -1,14 +1,17 @@
 """The approval prompt in the agent's own terminal. Only an explicit choice decides."""
 
+import json
 from dataclasses import replace
+from datetime import timedelta
 
 import mcp_types as types
 from django.core import signing
 
-from memoryapp.api.mcp.tools import Result, proposal_result
+from memoryapp.api.mcp.tools import Call, Result, proposal_result
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.clients.forms import approval_form
 from memoryapp.memory.agents.plain_text import summary_of
+from memoryapp.memory.agents.plans import plan_for
 from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal, waiting_proposals
 from memoryapp.models import Agent
 
@@ -16,40 +19,45 @@ QUESTION = "approval"
 FIELD = "decision"
 # Codex preselects the first, where a keystroke typed ahead would pick it.
 LATER, ONCE, ALWAYS, DENY = CHOICES = ("Later", "Allow once", "Always allow", "Deny")
+ANSWER_WITHIN = timedelta(minutes=30)
 
 
-def question_about(agent: Agent, result: Result, *, client: str) -> types.InputRequiredResult | None:
+def question_about(
+    agent: Agent, call: Call, result: Result, *, client: str
+) -> types.InputRequiredResult | None:
     """None where the proposal has to be decided in the inbox."""
     if not agent.ask_in_client or result.waiting_for is None:
         return None
     proposal = waiting_proposals(agent.memory).filter(agent=agent, pk=result.waiting_for).first()
-    form = proposal and approval_form(
-        summary_of(proposal), field=FIELD, choices=CHOICES, clients=(client, agent.client)
-    )
-    if not form:
+    if proposal is None:
         return None
+    plan = plan_for(proposal)
+    form = approval_form(summary_of(plan), field=FIELD, choices=CHOICES, clients=(client, agent.client))
+    if not form or plan.lost:
+        return None
+    shown = [str(proposal.pk), plan.key, plan.target.version if plan.target else None, result.related]
     params = types.ElicitRequestFormParams(message=form.message, requested_schema=form.schema)
     return types.InputRequiredResult(
         input_requests={QUESTION: types.ElicitRequest(params=params)},
-        request_state=signing.dumps(
-            [str(result.waiting_for), result.related], salt=_salt(agent), compress=True
-        ),
+        request_state=signing.dumps(shown, salt=_salt(agent, call), compress=True),
     )
 
 
-def take_answer(agent: Agent, *, state: str, answers: types.InputResponses) -> Result:
-    """`state` proves that this agent was asked about this proposal. It holds while the proposal waits."""
-    try:
-        proposal_id, related = signing.loads(state, salt=_salt(agent))
-    except signing.BadSignature:
-        raise Refusal(
-            Code.INVALID, "That answer belongs to no question that this connection was asked."
-        ) from None
-    proposal = waiting_proposals(agent.memory).filter(agent=agent, pk=proposal_id).first()
+def take_answer(agent: Agent, call: Call, *, state: str, answers: types.InputResponses) -> Result:
+    """`state` proves what this agent's user was shown for this very call, and when."""
     choice, fault = _choice_in(answers) if agent.ask_in_client else LATER, ""
+    salt = _salt(agent, call)
+    try:
+        proposal_id, seen, version, related = signing.loads(state, salt=salt, max_age=ANSWER_WITHIN)
+    except signing.SignatureExpired:
+        proposal_id, seen, version, related = signing.loads(state, salt=salt)
+        choice, fault = LATER, "The question had expired, so the answer did not count."
+    except signing.BadSignature:
+        raise Refusal(Code.INVALID, "That answer belongs to no question that this call was asked.") from None
+    proposal = waiting_proposals(agent.memory).filter(agent=agent, pk=proposal_id).first()
     try:
         if proposal and choice in (ONCE, ALWAYS):
-            allow_proposal(proposal=proposal, always=choice == ALWAYS)
+            allow_proposal(proposal=proposal, always=choice == ALWAYS, seen=seen, expected_version=version)
         elif proposal and choice == DENY:
             deny_proposal(proposal=proposal)
     except Refusal as refusal:
@@ -67,5 +75,5 @@ def _choice_in(answers: types.InputResponses) -> object:
     return LATER
 
 
-def _salt(agent: Agent) -> str:
-    return f"approval {agent.pk}"
+def _salt(agent: Agent, call: Call) -> str:
+    return f"approval {agent.pk} {json.dumps([call.tool, call.arguments], sort_keys=True)}"

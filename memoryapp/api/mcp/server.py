@@ -112,13 +112,15 @@ async def _answer(
 ) -> Result | types.InputRequiredResult:
     """The token is checked on every call, so revoking it also stops a stdio server that is running."""
     agent = peer.agent or await in_thread(partial(authenticate, peer.token))
+    call = _call_from(params, context.meta or {}, peer)
     if state := params.request_state:
-        return await in_thread(partial(take_answer, agent, state=state, answers=params.input_responses or {}))
-    result = await in_thread(partial(run_call, agent, _call_from(params, context.meta or {}, peer)))
+        answers = params.input_responses or {}
+        return await in_thread(partial(take_answer, agent, call, state=state, answers=answers))
+    result = await in_thread(partial(run_call, agent, call))
     if result.waiting_for and can_ask(context):
         known_as = context.session.client_params
         client = known_as.client_info.name if known_as else ""
-        if question := await in_thread(partial(question_about, agent, result, client=client)):
+        if question := await in_thread(partial(question_about, agent, call, result, client=client)):
             return question
     first = result
     for _ in range(round(settings.MCP_WAIT_SECONDS / POLL_SECONDS)):

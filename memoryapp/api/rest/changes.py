@@ -1,5 +1,5 @@
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from uuid import UUID
 
 from django.db.models import Q
@@ -42,8 +42,11 @@ class UndoneOut(ChangeOut):
 class SourceIn(Input):
     agent: str = Field("", max_length=limits.AGENT_NAME_LENGTH, description="Its name.")
     conversation: str = Field("", max_length=255, description="Our id for it, or the client's.")
-    since: datetime | None = Field(None, description="In UTC, unless it says otherwise.")
+    since: datetime | None = Field(None, description="In the user's time zone, unless it says otherwise.")
     dry_run: bool = False
+    seen: str | None = Field(
+        None, max_length=64, description="From a dry run: undo just those changes, or none."
+    )
 
 
 class NamedNote(BaseModel):
@@ -55,6 +58,8 @@ class SourceUndoneOut(BaseModel):
     undone: int = Field(description="How many changes.")
     left_alone: int = Field(description="How many notes.")
     left_alone_notes: list[NamedNote]
+    changes: list[UUID] = Field(description="Their ids.")
+    seen: str
 
 
 def show_change(change: Change) -> ChangeOut:
@@ -95,11 +100,18 @@ def undo_source(request: ApiRequest, body: SourceIn) -> SourceUndoneOut:
         actor=actor_of(request),
         agent_name=body.agent,
         conversation=_conversation(memory, body.conversation) if body.conversation else None,
-        since=body.since and body.since.replace(tzinfo=body.since.tzinfo or UTC),
+        since=body.since and body.since.replace(tzinfo=body.since.tzinfo or memory.zone),
         dry_run=body.dry_run,
+        seen=body.seen,
     )
     named = [NamedNote(id=note.pk, title=note.title) for note in undone.left_alone]
-    return SourceUndoneOut(undone=len(undone.changes), left_alone=len(named), left_alone_notes=named)
+    return SourceUndoneOut(
+        undone=len(undone.changes),
+        left_alone=len(named),
+        left_alone_notes=named,
+        changes=[change.pk for change in undone.changes],
+        seen=undone.key,
+    )
 
 
 def _conversation(memory: Memory, name: str) -> Conversation:

@@ -3,6 +3,7 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models import QuerySet
 from ninja import Query, Router
 from pydantic import BaseModel, Field
@@ -13,14 +14,20 @@ from memoryapp.api.rest.places import PlaceIn, chosen_places
 from memoryapp.api.rest.shapes import LARGEST_INTEGER, Page, Paging
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.agents import proposals
+from memoryapp.memory.agents.plain_text import cautions_of, changes_of
+from memoryapp.memory.agents.plans import Plan, plan_for
+from memoryapp.memory.describing import how_sent
 from memoryapp.memory.locking import locked
 from memoryapp.memory.notes import get_note
 from memoryapp.models import Kind, Proposal, Send
+from memoryapp.models.notes import CONTENT_FIELDS
 
 router = Router(tags=["proposals"])
 
 
 class ProposalOut(BaseModel):
+    """While it waits, its fields are those of the note that allowing it would save."""
+
     id: UUID
     status: Proposal.Status
     url: str = Field(description="Where the user decides it.")
@@ -30,6 +37,7 @@ class ProposalOut(BaseModel):
     text: str
     kind: Kind
     send: Send
+    enabled: bool
     category: str | None
     project: str | None
     quote: str
@@ -38,6 +46,11 @@ class ProposalOut(BaseModel):
     paths: list[str]
     expires_on: date | None
     replaces: list[UUID]
+    hold: str = Field(description="Why it waits whatever the save setting, if it does.")
+    changes: dict[str, str] = Field({}, description="As the prompt lists them, by label. For the owner.")
+    cautions: list[str] = Field([], description="What the prompt warns of. For the owner.")
+    sending: str = Field("", description="When and where the note would be sent. For the owner.")
+    seen: str = Field("", description="Give it when allowing, to be refused if this has changed since.")
     note_id: UUID | None
     change_id: UUID | None
     created_at: datetime
@@ -54,8 +67,12 @@ class AllowIn(PlaceIn):
     text: str | None = None
     send: Send | None = None
     always: bool = Field(False, description="Let this agent save without asking from now on.")
-    replace: UUID | None = Field(None, description="A similar note that takes this one's text, in place.")
+    replace: UUID | None = Field(
+        None, description="A note that this one replaces, and fills its empty fields from."
+    )
     as_new: bool = Field(False, description="Save a new note, and leave alone those that the agent named.")
+    seen: str = Field("", max_length=64, description="From the proposal, as the user has seen it.")
+    dry_run: bool = Field(False, description="Only show what these choices would save.")
     version: int | None = Field(
         None, ge=1, le=LARGEST_INTEGER, description="The version of the note that the user has seen."
     )
@@ -65,14 +82,25 @@ class ProposalQuery(Paging):
     status: Proposal.Status | None = None
 
 
-def show_proposal(request: ApiRequest, proposal: Proposal) -> ProposalOut:
-    shown = {
+def show_proposal(request: ApiRequest, proposal: Proposal, plan: Plan | None = None) -> ProposalOut:
+    plan = plan or (plan_for(proposal) if proposal.is_waiting else None)
+    # A note that has this text already may be one that the agent cannot read.
+    is_shown = plan and (request.agent.is_owner or plan.action != Proposal.Action.SAVE)
+    note = plan.note if plan and is_shown else proposal
+    shown: dict[str, Any] = {
+        **{name: getattr(note, name) for name in CONTENT_FIELDS},
         "url": proposals.proposal_url(proposal),
         "agent": proposal.agent.name,
+        "hold": proposal.get_hold_display(),
         "replaces": [each["id"] for each in proposal.replaces],
-        "category": proposal.category.name if proposal.category else None,
-        "project": proposal.project.path if proposal.project else proposal.project_path or None,
+        "category": note.category.name if note.category else None,
+        "project": note.project.path if note.project else None if is_shown else proposal.project_path or None,
     }
+    if plan and request.agent.is_owner:
+        shown |= {"action": plan.action, "replaces": [old.pk for old in plan.replaces], "seen": plan.key}
+        shown |= {"changes": dict(changes_of(plan)), "cautions": cautions_of(plan)}
+        if plan.action != Proposal.Action.FORGET:
+            shown["sending"] = how_sent(plan.note, instead_of=plan.touched)
     if hides_wording(request, proposal.note_id):
         shown |= {"title": "", "text": "", "use_when": "", "paths": []}
     return ProposalOut.model_validate(vars(proposal) | shown)
@@ -97,13 +125,18 @@ def allow_proposal(request: ApiRequest, proposal_id: UUID, body: AllowIn | None 
     body, memory = body or AllowIn.model_validate({}), request.memory
     edits: dict[str, Any] = body.model_dump(include={"text", "send"}, exclude_none=True)
     with locked(memory):
+        proposal = _get(request, proposal_id)
+        replace = get_note(memory=memory, note_id=body.replace) if body.replace else None
+        choices = {"replace": replace, "as_new": body.as_new, **edits, **chosen_places(memory, body)}
+        if body.dry_run:
+            shown = show_proposal(
+                request, proposal, plan_for(proposal, **choices) if proposal.is_waiting else None
+            )
+            # A project may have been made for it.
+            transaction.set_rollback(True)
+            return shown
         proposals.allow_proposal(
-            proposal=_get(request, proposal_id),
-            always=body.always,
-            replace=get_note(memory=memory, note_id=body.replace) if body.replace else None,
-            as_new=body.as_new,
-            expected_version=body.version,
-            **edits | chosen_places(memory, body),
+            proposal=proposal, always=body.always, expected_version=body.version, seen=body.seen, **choices
         )
     return show_proposal(request, _get(request, proposal_id))
 

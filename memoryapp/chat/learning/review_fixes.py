@@ -7,7 +7,7 @@ from memoryapp.memory.agents.evidence import check_quote
 from memoryapp.memory.agents.guards import check_may_write
 from memoryapp.memory.agents.types import Caller, Outcome
 from memoryapp.memory.agents.writes import draft_note, submit
-from memoryapp.memory.notes import NoteFields
+from memoryapp.memory.notes import NewNote, NoteFields, content_of
 from memoryapp.memory.review.fixing import merged_fields, pair_of
 from memoryapp.models import Proposal, ReviewItem
 from memoryapp.models.agents import builtin_agent
@@ -34,8 +34,10 @@ def propose_fix(item: ReviewItem) -> Outcome | None:
     text = newer.text if answer.get("verdict") == "newer" else answer.get("text")
     if answer.get("verdict") not in ("newer", "merge") or not isinstance(text, str) or is_blank(text):
         return None
-    fields = merged_fields(item) | NoteFields(text=text, project=newer.project)
-    replaces = [older] if text == newer.text else [newer, older]
+    fields, replaces = merged_fields(item) | NoteFields(text=text), [newer, older]
+    if text == newer.text:
+        fields = content_of(newer) | NewNote(project=newer.project, category=newer.category)
+        replaces = [older]
     draft = draft_note(caller=caller, scope=None, asked=False, fields=fields, replaces=replaces)
     draft.hold, draft.learned = Proposal.Hold.REVIEW, True
     return submit(caller=caller, draft=draft, evidence=check_quote(conversation=None, quote=None))

@@ -11,7 +11,6 @@ from memoryapp.chat.learning.questions import Candidate
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.secrets import find_secret
 from memoryapp.memory.agents.evidence import Evidence, found_in, stands_in
-from memoryapp.memory.agents.figures import find_figure
 from memoryapp.memory.agents.guards import check_may_write
 from memoryapp.memory.agents.types import Caller, Outcome
 from memoryapp.memory.agents.wording import adds_nothing, names_project, share_covered
@@ -54,7 +53,7 @@ class Known:
 def vet(*, caller: Caller, passage: Passage, candidate: Candidate, compare: Compare) -> Vetted | None:
     """None drops it. This searches and may call the model, so it runs before the transaction."""
     text = candidate.text
-    if is_blank(text) or len(text) > limits.TEXT_LENGTH or find_secret(text) or find_figure(text):
+    if is_blank(text) or len(text) > limits.TEXT_LENGTH or find_secret(text):
         return None
     evidence = _evidence(candidate, passage)
     draft = _draft(caller, candidate) if evidence else None

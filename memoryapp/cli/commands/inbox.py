@@ -8,7 +8,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.text import counted, shorten
 
 if TYPE_CHECKING:
-    from memoryapp.memory.agents.proposals import Edits
+    from memoryapp.memory.agents.plans import Edits, Plan
     from memoryapp.models import Memory, Proposal
 
 PREVIEW_LENGTH = 200
@@ -38,8 +38,7 @@ def command(memory: "Memory", action: str | None, proposal_id: str | None, as_js
         if action == "review":
             _review([proposal])
         else:
-            _show(proposal)
-            _decide(proposal, allow=action == "allow")
+            _decide(_show(proposal), allow=action == "allow")
     elif action == "review":
         _review(list(waiting_proposals(memory).reverse()))
     else:
@@ -90,36 +89,43 @@ def _ask_about(proposal: "Proposal") -> bool:
     offered = {"e": proposal.action != "forget", "n": proposal.action == "update" or proposal.replaces}
     keys = {key: name for key, name in KEYS.items() if offered.get(key, True)}
     question = ", ".join(f"[{key}]{name[1:]}" for key, name in keys.items())
-    _show(proposal)
+    plan = _show(proposal)
     while True:
         choice = keys[click.prompt(question, type=click.Choice(list(keys), False), show_choices=False)]
         if choice in ("skip", "quit"):
             return choice == "skip"
         try:
             if choice != "edit":
-                _decide(proposal, allow=choice != "deny", as_new=choice == KEYS["n"], edits=edits)
+                _decide(plan, allow=choice != "deny", as_new=choice == KEYS["n"], edits=edits)
                 return True
             if text := click.edit(edits.get("text", proposal.text), extension=".md"):
                 edits["text"] = text.strip()
-                say(_indented(edits["text"]))
+                plan = _show(proposal, edits)
         except click.ClickException as fault:
             say(f"{fault.message}. Set EDITOR to your editor.")
         except Refusal as refusal:
             say(refusal.notice)
             if refusal.code in (Code.ALREADY_DECIDED, Code.NOT_FOUND):
                 return True
+            if refusal.code == Code.STALE_VERSION:
+                plan = _show(proposal, edits)
 
 
-def _show(proposal: "Proposal") -> None:
+def _show(proposal: "Proposal", edits: "Edits | None" = None) -> "Plan":
+    """As it stands now, which may be long after the review began."""
     from memoryapp.memory.agents.plain_text import summary_of
+    from memoryapp.memory.agents.plans import plan_for
+    from memoryapp.memory.agents.proposals import get_proposal
 
-    heading, text, details = summary_of(proposal)
+    plan = plan_for(get_proposal(memory=proposal.memory, proposal_id=proposal.pk), **(edits or {}))
+    heading, text, details = summary_of(plan)
     say(f"{heading} · {proposal.agent.name}", bold=True)
     say(_indented(text))
     if proposal.quote:
         details = [*details, (proposal.get_evidence_display(), f"“{proposal.quote}”")]
     for label, value in details:
         say(f"  {label}: {value}", dim=True)
+    return plan
 
 
 def _indented(text: str) -> str:
@@ -127,10 +133,14 @@ def _indented(text: str) -> str:
     return "\n".join(f"  │ {line}" for line in text.split("\n"))
 
 
-def _decide(proposal: "Proposal", *, allow: bool, as_new: bool = False, edits: "Edits | None" = None) -> None:
+def _decide(plan: "Plan", *, allow: bool, as_new: bool = False, edits: "Edits | None" = None) -> None:
     from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal
 
+    proposal, version = plan.proposal, plan.target.version if plan.target else None
     if allow:
-        say(allow_proposal(proposal=proposal, as_new=as_new, **(edits or {})).notice)
+        outcome = allow_proposal(
+            proposal=proposal, as_new=as_new, seen=plan.key, expected_version=version, **(edits or {})
+        )
     else:
-        say(deny_proposal(proposal=proposal).notice)
+        outcome = deny_proposal(proposal=proposal)
+    say(outcome.notice)

@@ -4,6 +4,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.formats.private import has_private
 from memoryapp.formats.secrets import find_secret
 from memoryapp.memory.agents.figures import find_figure
+from memoryapp.memory.agents.plans import Plan
 from memoryapp.memory.agents.types import Caller, Writer
 from memoryapp.models import Memory, Saves
 
@@ -76,18 +77,23 @@ def check_no_secret(*texts: str) -> None:
             )
 
 
-def check_no_figures(memory: Memory, *texts: str) -> None:
-    if not memory.figures_rule_applies:
-        return
-    for text in texts:
-        if figure := find_figure(text):
-            raise refusal(
-                Code.FIGURES,
-                f"The note holds {figure}, and “Keep figures and definitions out” is on.",
-                agent="Tell the user that this isn't kept.",
-                user="Formats, such as “in millions”, can be saved.",
-                field="text",
-            )
+def figure_in(plan: Plan) -> str | None:
+    """What its new wording seems to hold, where figures are kept out. Learning always keeps them out."""
+    if not (plan.proposal.learned or plan.proposal.memory.figures_rule_applies):
+        return None
+    return next(filter(None, map(find_figure, plan.new_wording)), None)
+
+
+def check_no_figures(plan: Plan) -> None:
+    """Patterns can't tell data from a setting, so a match is refused only where an admin wants that."""
+    if (figure := figure_in(plan)) and plan.proposal.memory.tenant.enforce_figures_rule:
+        raise refusal(
+            Code.FIGURES,
+            f"The note seems to hold {figure}, and an admin enforces “Keep figures and definitions out”.",
+            agent="Tell the user that this isn't kept.",
+            user="Formats, such as “in millions”, can be saved.",
+            field="text",
+        )
 
 
 def no_project() -> Refusal:

@@ -7,13 +7,16 @@ from django.db.models import Count, Subquery
 from django.utils import timezone
 
 from memoryapp.memory.agents.evidence import Evidence, stands_in
-from memoryapp.memory.agents.proposals import replaced_notes
+from memoryapp.memory.agents.guards import figure_in
+from memoryapp.memory.agents.plans import Plan
 from memoryapp.memory.agents.wording import (
     asks_not_to_drop,
     asks_to_drop,
     asks_to_keep,
     drops_a_word,
+    is_about_memory,
     is_negated,
+    may_contradict,
     negates_otherwise,
     puts_in_a_word,
     share_covered,
@@ -23,7 +26,11 @@ from memoryapp.memory.agents.wording import (
     without_asides,
     words_of,
 )
-from memoryapp.models import Agent, Proposal
+from memoryapp.memory.describing import in_words
+from memoryapp.memory.replacing import inherited_from, says_much_more
+from memoryapp.models import Agent, Note, Proposal
+from memoryapp.models.notes import EDITABLE_FIELDS
+from memoryapp.text import fold, suggest_title
 
 # A quote supports a note when this share of the note's words stands in it.
 SUPPORTING_SHARE = 0.25
@@ -43,22 +50,34 @@ class Standing(NamedTuple):
     waiting: int
 
 
-def reason_to_ask(draft: Proposal, evidence: Evidence, *, was_denied: bool) -> str:
+def reason_to_ask(plan: Plan, evidence: Evidence, *, was_denied: bool) -> str:
     """One of `Proposal.Hold`, or "" where there is none."""
+    draft, note = plan.proposal, plan.note
     if evidence.label == Proposal.Evidence.NOT_FOUND:
         return Hold.NO_QUOTE
     points_back = evidence.found and _points_back(draft, evidence)
-    if evidence.found and not points_back and not _quote_supports(draft, evidence):
+    # An update that leaves the text alone has only its other fields to justify.
+    brings_text = plan.action != Action.UPDATE or "text" in plan.changed_fields
+    checks_text = evidence.found and brings_text and not points_back
+    if checks_text and not _quote_supports(draft, evidence):
         return Hold.UNSUPPORTED
     # Words from before the note's last change are no request to change it again.
-    targets = [draft.note] if draft.note else replaced_notes(draft)
-    if any(note.told and not (evidence.said_at and evidence.said_at > note.updated_at) for note in targets):
+    if any(
+        old.told and not (evidence.said_at and evidence.said_at > old.updated_at) for old in _targets(plan)
+    ):
         return Hold.TOLD
     if (was_denied and not evidence.found) or _deleted_since(draft, evidence.said_at):
         return Hold.TURNED_DOWN
-    if evidence.found and not points_back and not draft.hold and _is_in_doubt(draft, evidence):
+    if draft.hold:
+        return draft.hold
+    if checks_text and _is_in_doubt(draft, evidence):
         return Hold.IN_DOUBT
-    return draft.hold
+    if evidence.found and plan.action != Action.FORGET and not _asks_for_all(plan, evidence.quote):
+        return Hold.UNSUPPORTED
+    is_own_title = "title" in plan.changed_fields and note.title != suggest_title(note.text)
+    if is_own_title and may_contradict(note.title, text=note.text):
+        return Hold.TITLE
+    return Hold.FIGURE if figure_in(plan) else ""
 
 
 def standing_of(agent: Agent) -> Standing:
@@ -103,6 +122,51 @@ def _quote_supports(draft: Proposal, evidence: Evidence) -> bool:
     if draft.note and (new_words := words_of(draft.text) - words_of(draft.note.text)):
         return not new_words.isdisjoint(words_of(quote))
     return share_covered(draft.text, by=quote) >= SUPPORTING_SHARE
+
+
+def _targets(plan: Plan) -> list[Note]:
+    """The notes that it changes. One that only stays in the place of others is not among them."""
+    stays = plan.action == Action.SAVE and not plan.changed_fields
+    return list(plan.replaces) if stays else plan.touched
+
+
+def _asks_for_all(plan: Plan, sentence: str) -> bool:
+    """Whether the sentence asks for all that happens to notes that are there already.
+
+    Sharing their words is not enough: "Push this to main" shares them with "Never force push to main".
+    """
+    note, is_request = plan.note, is_about_memory(sentence)
+    if any(_takes_back(old, note.text) for old in plan.touched) and not (
+        is_request or asks_to_drop(sentence)
+    ):
+        return False
+    values = in_words(note)
+    return all(
+        is_request and not is_negated(sentence) and values[name] and fold(values[name]) in fold(sentence)
+        for name in _fields_to_justify(plan)
+    )
+
+
+def _takes_back(old: Note, text: str) -> bool:
+    """Whether the new text drops a negation or much else, rather than bringing news."""
+    lifts_a_ban = is_negated(old.text) and not is_negated(text)
+    return lifts_a_ban or words_of(text) < words_of(old.text) or says_much_more(old.text, than=text)
+
+
+def _fields_to_justify(plan: Plan) -> set[str]:
+    """Those, beside the text, in which the result departs from the notes that it changes or replaces."""
+    note, changed = plan.note, set(plan.changed_fields)
+    if plan.action == Action.UPDATE:
+        # A new text may need a new title, which is checked against that text.
+        return changed - ({"text", "title"} if "text" in changed else set())
+    replaced = [old for old in plan.replaces if not old.is_expired]
+    if not replaced:
+        return set()
+    heir = Note(**inherited_from(replaced))
+    departs = {name for name in EDITABLE_FIELDS if getattr(heir, name) != getattr(note, name)}
+    # A note that was there already answers for its own wording only where that changes.
+    own_wording = {"title", "kind", "use_when"} - (changed if plan.target else set())
+    return departs - own_wording - {"text"}
 
 
 def _asks_to_forget(draft: Proposal, words: str) -> bool:

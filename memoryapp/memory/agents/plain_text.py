@@ -1,49 +1,68 @@
-"""A proposal in plain text, for deciding it in a terminal."""
-
-from collections.abc import Iterator
+"""A plan in plain text: what a terminal shows, and the same facts for the page and REST."""
 
 from memoryapp.formats.clients.forms import Summary
-from memoryapp.memory.agents.proposals import lost_targets, replaced_notes, sync_with_note
-from memoryapp.models import Project, Proposal, Send
+from memoryapp.memory.agents.guards import figure_in
+from memoryapp.memory.agents.plans import Plan
+from memoryapp.memory.describing import LABELS, differences, how_sent, in_words, usual_sending
+from memoryapp.memory.replacing import other_scope, says_much_more
+from memoryapp.models import Proposal, Send
 from memoryapp.text import one_line, printable, suggest_title
 
 
-def summary_of(proposal: Proposal) -> Summary:
+def summary_of(plan: Plan) -> Summary:
     """All that allowing it would store or take away, safe to print."""
-    sync_with_note(proposal)
-    scope = _scope(proposal.project)
-    if proposal.project_path:
-        scope = f"new project {proposal.project_path.rpartition('/')[2]}"
-    heading = f"{proposal.get_action_display()} ({scope}{', every message' * (proposal.send == Send.ALWAYS)})"
-    details = [] if proposal.action == Proposal.Action.FORGET else list(_changes(proposal))
-    details += [("Caution", lost) for lost in lost_targets(proposal)]
-    if proposal.hold:
-        details.append(("Caution", proposal.get_hold_display()))
+    note = plan.note
+    scope = f"{'new ' * bool(plan.new_folder)}project {note.project.name}" if note.project else "Global"
+    send = "every message" if note.send == Send.ALWAYS else "when relevant"
+    heading = f"{Proposal.Action(plan.action).label} ({scope}, {send}, {note.kind})"
+    details = [
+        ("Replaces", old.text) for old in plan.touched if old is not plan.target or old.text != note.text
+    ]
+    details += changes_of(plan)
+    warnings = cautions_of(plan)
+    if plan.action != Proposal.Action.FORGET:
+        sending = how_sent(note, instead_of=plan.touched)
+        # The heading says as much as the usual line does.
+        if sending != usual_sending(note):
+            warnings.append(sending)
+    if plan.proposal.hold:
+        warnings.append(plan.proposal.get_hold_display())
+    details += [("Caution", warning) for warning in warnings]
     lines = [(label, printable(one_line(value))) for label, value in details]
-    return Summary(printable(heading), printable(proposal.text), lines)
+    return Summary(printable(heading), printable(note.text), lines)
 
 
-def _changes(proposal: Proposal) -> Iterator[tuple[str, str]]:
-    note, is_save = proposal.note, proposal.action == Proposal.Action.SAVE
-    if note and note.text != proposal.text:
-        yield "Replaces", note.text
-    yield from (("Replaces", old.text) for old in replaced_notes(proposal))
-    if note and not is_save and "project" in proposal.changed_fields:
-        yield "Was in", _scope(note.project)
-    if proposal.title != suggest_title(proposal.text) and (is_save or "title" in proposal.changed_fields):
-        yield "Title", proposal.title
-    optional = {
-        "category": ("Category", proposal.category.name if proposal.category else ""),
-        "use_when": ("Use when", proposal.use_when),
-        "paths": ("Files", ", ".join(proposal.paths)),
-        "expires_on": ("Last day", str(proposal.expires_on or "")),
-    }
-    for name, (label, value) in optional.items():
-        if value if is_save else name in proposal.changed_fields:
-            yield label, value or "none"
-    if not proposal.enabled or "enabled" in proposal.changed_fields:
-        yield "Switch", "on" if proposal.enabled else "off"
+def changes_of(plan: Plan) -> list[tuple[str, str]]:
+    """How a note's fields would change, or the optional ones that a new note has. Each has its label."""
+    note = plan.note
+    if plan.target:
+        return differences(plan.target, note)
+    usual = {"title": suggest_title(note.text), "enabled": "on"}
+    return [
+        (LABELS[name], value)
+        for name, value in in_words(note).items()
+        if name not in ("project", "send", "kind") and value != usual.get(name, "")
+    ]
 
 
-def _scope(project: Project | None) -> str:
-    return f"project {project.name}" if project else "Global"
+def cautions_of(plan: Plan) -> list[str]:
+    """What the user should know before they allow it, besides why they are asked."""
+    proposal, target = plan.proposal, plan.target
+    cautions = list(plan.lost)
+    if target and plan.action == Proposal.Action.SAVE:
+        outcome = "that note takes their place" if plan.replaces else "nothing would be added"
+        cautions.append(f"A note already says this, so {outcome}.")
+    elif target and not plan.lost and target.deleted_at:
+        cautions.append("This note has been deleted since the agent asked.")
+    elif target and not plan.lost and target.version != proposal.based_on_version:
+        cautions.append("This note has changed since the agent asked. It is shown as it is now.")
+    for old in plan.replaces:
+        if old.project != plan.note.project:
+            cautions.append(other_scope(old))
+        if says_much_more(old.text, than=plan.note.text):
+            cautions.append(
+                f"“{old.title}” says much more than the new note. The rest would no longer be sent."
+            )
+    if proposal.hold != Proposal.Hold.FIGURE and figure_in(plan):
+        cautions.append(str(Proposal.Hold.FIGURE.label))
+    return cautions

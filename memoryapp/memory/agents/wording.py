@@ -27,6 +27,7 @@ _ENDS_SOMETHING = re.compile(
     r"\b(?:delete|remove|erase|drop|scrap|no longer|stop|any ?more)\b|删除", re.IGNORECASE
 )
 _NAMES_MEMORY = re.compile(r"\b(?:notes?|memory|memories|remember\w*|preferences?)\b|记忆", re.IGNORECASE)
+_GIVES_AN_ORDER = re.compile(r"(?:always|only|do|use[sd]?|prefers?|avoids?|skip|allow)\b", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"[,;:.!?]\s|[，；：。\n]")
 _STATEMENT_END = re.compile(r"[;.!?]\s|[；。]|(?<![:：])\n")
 # A reason, what was not chosen, or a second point: a note may leave it out whole.
@@ -158,6 +159,26 @@ def asks_to_keep(quote: str) -> bool:
 
 def asks_to_drop(quote: str) -> bool:
     return bool(_ASKS_TO_FORGET.search(quote) or _ENDS_SOMETHING.search(quote))
+
+
+def is_about_memory(sentence: str) -> bool:
+    return bool(_NAMES_MEMORY.search(sentence) or _ASKS_TO_FORGET.search(sentence)) or asks_to_keep(sentence)
+
+
+def may_contradict(title: str, *, text: str) -> bool:
+    """A title may name the subject in any words. One that makes a statement must make the text's."""
+    if swaps_words(title, of=text):
+        return True
+    is_statement = is_negated(title) or _GIVES_AN_ORDER.match(title)
+    if not is_statement and share_covered(title, by=text) < 1:
+        return False
+    negated = words_of(" ".join(filter(is_negated, _CLAUSE_END.split(text))))
+    only_negated = negated - words_of(
+        " ".join(part for part in _CLAUSE_END.split(text) if not is_negated(part))
+    )
+    if is_negated(title):
+        return not words_of(title) <= negated
+    return share_covered(title, by=text) < 1 or not only_negated.isdisjoint(words_of(title))
 
 
 def subject_to_drop(quote: str) -> frozenset[str] | None:

@@ -11,22 +11,17 @@ from memoryapp import limits
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.agents import guards, holds
 from memoryapp.memory.agents.evidence import Evidence, check_quote
-from memoryapp.memory.agents.proposals import (
-    apply_proposal,
-    describe,
-    new_wording,
-    outcome_of,
-    unchanged,
-)
+from memoryapp.memory.agents.plans import Plan, carry_out, plan_for
+from memoryapp.memory.agents.proposals import describe, outcome_of, record, unchanged
 from memoryapp.memory.agents.reads import notes_described, search
 from memoryapp.memory.agents.types import Caller, Outcome, Status, Writer
 from memoryapp.memory.agents.wording import asks_to_keep, share_covered
 from memoryapp.memory.changes import Result
 from memoryapp.memory.listing import NoteFilter, filtered_notes
 from memoryapp.memory.locking import locked, touch
-from memoryapp.memory.notes import NoteFields, default_send
+from memoryapp.memory.notes import NewNote, NoteFields, default_send
 from memoryapp.memory.paths import clean_path
-from memoryapp.memory.replacing import inherited_from
+from memoryapp.memory.replacing import successor_fields, with_text
 from memoryapp.memory.validation import clean_fields, clean_text, required_line
 from memoryapp.models import Kind, Note, Proposal, Saves, Why
 from memoryapp.models.notes import CONTENT_FIELDS, EDITABLE_FIELDS
@@ -111,15 +106,16 @@ def submit(*, caller: Writer, draft: Proposal, evidence: Evidence, key: str = ""
     draft.memory, draft.agent, draft.conversation = memory, caller.agent, caller.conversation
     draft.quote, draft.evidence = evidence.quote_to_keep, evidence.label
     draft.idempotency_key, draft.text_key = key, text_key(draft.text)
-    brings_paths = draft.action == Proposal.Action.SAVE or "paths" in draft.changed_fields
-    guards.check_no_secret(*new_wording(draft), *(draft.paths if brings_paths else ()))
+    brought = EDITABLE_FIELDS if draft.action == Proposal.Action.SAVE else draft.changed_fields
+    wording = [getattr(draft, name) for name in ("title", "text", "use_when") if name in brought]
+    guards.check_no_secret(*wording, *(draft.paths if "paths" in brought else ()))
     with locked(memory):
         if earlier := earlier_outcome(caller, key):
             return earlier
         if draft.action != Proposal.Action.FORGET:
             guards.check_saves_on(memory)
-        guards.check_no_figures(memory, *new_wording(draft))
-        duplicate = _duplicate_of(draft)
+        same_text = with_text(memory, [draft.text]) if draft.action == Proposal.Action.SAVE else []
+        duplicate = _duplicate_of(draft) if same_text else None
         if duplicate and not duplicate.is_expired:
             return unchanged(duplicate)
         if duplicate and duplicate.project_id == draft.project_id:
@@ -128,9 +124,11 @@ def submit(*, caller: Writer, draft: Proposal, evidence: Evidence, key: str = ""
             for name in ("category", "use_when", "paths"):
                 setattr(draft, name, getattr(draft, name) or getattr(duplicate, name))
 
+        plan = plan_for(draft, same_text=same_text)
+        guards.check_no_figures(plan)
         denial, waiting = _same_request(draft)
         is_refused = denial is not None and not holds.asked_again(draft, evidence, denial)
-        draft.hold = holds.reason_to_ask(draft, evidence, was_denied=denial is not None)
+        draft.hold = holds.reason_to_ask(plan, evidence, was_denied=denial is not None)
         standing = holds.standing_of(caller.agent)
         if not draft.hold and standing.is_reviewing and (draft.note or draft.replaces):
             draft.hold = Proposal.Hold.REVIEW
@@ -138,7 +136,7 @@ def submit(*, caller: Writer, draft: Proposal, evidence: Evidence, key: str = ""
         draft.automatic = not is_refused and not draft.hold and is_unasked
         if draft.automatic and standing.is_past_rate:
             draft.automatic, draft.hold = False, Proposal.Hold.TOO_MANY
-        result = apply_proposal(draft) if draft.automatic else _dry_run(draft)
+        result = carry_out(plan) if draft.automatic else _dry_run(plan)
         if result.change is None:
             # A project may have been made for it.
             transaction.set_rollback(True)
@@ -146,12 +144,12 @@ def submit(*, caller: Writer, draft: Proposal, evidence: Evidence, key: str = ""
         if is_refused:
             raise guards.denied_before()
         if draft.automatic:
-            draft.note, draft.change = result.note, result.change
+            record(plan, result)
             draft.status, draft.decided_at = Proposal.Status.ALLOWED, timezone.now()
         elif waiting:
             if draft.replaces and draft.replaces != waiting.replaces:
                 # The agent has now seen the similar notes. It stays one proposal.
-                for name in ("replaces", "send", "category", "paths", "hold"):
+                for name in ("replaces", "send", "category", "use_when", "paths", "hold"):
                     setattr(waiting, name, getattr(draft, name))
                 waiting.save()
                 touch(memory)
@@ -173,11 +171,11 @@ def draft_note(
     *, caller: Caller, scope: str | None, asked: bool, fields: NoteFields, replaces: Sequence[Note] = ()
 ) -> Proposal:
     if replaces:
-        inherited = inherited_from(replaces)
+        taken = successor_fields(caller.memory, replaces, cast(NewNote, fields), by_user=False)
         # A note that would be the project's does not become Global by naming a Global one.
-        if scope or replaces[0].project is None:
-            del inherited["project"]
-        fields = cast(NoteFields, inherited) | fields
+        if "project" not in fields and (scope or replaces[0].project is None):
+            del taken["project"]
+        fields = taken
     text, title = clean_text(fields.get("text", "")), fields.get("title") or ""
     kind, category = fields.get("kind") or Kind.FACT, fields.get("category")
     values: dict[str, Any] = {
@@ -233,7 +231,7 @@ def _place_of(caller: Caller) -> dict[str, Any]:
 
 def _duplicate_of(draft: Proposal) -> Note | None:
     """A note that gives this text to the chats that the draft is for, or did until it expired."""
-    if draft.action != Proposal.Action.SAVE or draft.replaces:
+    if draft.replaces:
         return None
     same = (
         draft.memory.notes.live().in_reach_of(draft.project).filter(text_key=draft.text_key).with_obstacle()
@@ -254,13 +252,14 @@ def _same_request(draft: Proposal) -> tuple[Proposal | None, Proposal | None]:
     return latest.get(False), latest.get(True)
 
 
-def _dry_run(draft: Proposal) -> Result:
+def _dry_run(plan: Plan) -> Result:
     """What allowing it would give, or the refusal that it would meet. Nothing is kept."""
-    revision = draft.memory.revision
+    memory = plan.proposal.memory
+    revision = memory.revision
     with transaction.atomic():
-        result = apply_proposal(draft)
+        result = carry_out(plan)
         transaction.set_rollback(True)
-    draft.memory.revision = revision
+    memory.revision = revision
     return result
 
 

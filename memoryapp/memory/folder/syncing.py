@@ -25,7 +25,15 @@ from memoryapp.memory.folder.fields import (
     with_removed_fields,
 )
 from memoryapp.memory.locking import locked, touch
-from memoryapp.memory.notes import NewNote, add_notes, default_send, delete_notes, edit_note, restore_note
+from memoryapp.memory.notes import (
+    NewNote,
+    add_notes,
+    default_send,
+    delete_notes,
+    edit_note,
+    is_for_occasions,
+    restore_note,
+)
 from memoryapp.models import Memory, Note, NoteFile, NotesFolder, Origin, RemovedFile, UnreadableFile
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import storable, text_key, title_for
@@ -186,7 +194,10 @@ class _Pass:
             earlier = self.notes[original].versions.values_list("text", flat=True)
             fields["title"] = title_for(fields["text"], title=fields["title"], earlier=earlier)
         fields.setdefault(
-            "send", default_send(kind=fields.get("kind", ""), told=False, for_files=bool(values.get("paths")))
+            "send",
+            default_send(
+                kind=fields.get("kind", ""), told=False, for_files=is_for_occasions(fields, by_user=True)
+            ),
         )
         return cast(NewNote, fields)
 

@@ -7,9 +7,10 @@ from uuid import UUID
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.changes import Actor, Edit, Result
+from memoryapp.memory.describing import sent_less
 from memoryapp.memory.locking import locked
-from memoryapp.memory.notes import NoteFields, content_of, edit_together
-from memoryapp.memory.replacing import replace_notes, replace_with
+from memoryapp.memory.notes import NewNote, NoteFields, content_of, edit_together
+from memoryapp.memory.replacing import inherited_from, last_day_of, replace_notes, replace_with
 from memoryapp.memory.review.finding import get_item
 from memoryapp.models import Memory, Note, ReviewItem, Send
 from memoryapp.text import fold, is_blank, suggest_title, tidy, title_for
@@ -32,10 +33,11 @@ def pair_of(item: ReviewItem) -> tuple[Note, Note]:
     return item.older, item.note
 
 
-def keep_one(*, item: ReviewItem, newer: bool, actor: Actor) -> Result:
+def keep_one(*, item: ReviewItem, newer: bool, actor: Actor) -> tuple[Result, str]:
+    """The kept note stays exactly as it was. The sentence says so where that means it is sent less."""
     older, latest = pair_of(item)
     kept, other = (latest, older) if newer else (older, latest)
-    return replace_with(successor=kept, actor=actor, replaces=[other])
+    return replace_with(successor=kept, actor=actor, replaces=[other]), sent_less(kept, than=other)
 
 
 def merged_text(item: ReviewItem) -> str:
@@ -47,14 +49,9 @@ def merged_text(item: ReviewItem) -> str:
 
 
 def merged_fields(item: ReviewItem) -> NoteFields:
-    """What a note that stands for both keeps of them, beside what any successor does."""
+    """What a note that stands for both keeps of them."""
     older, newer = pair_of(item)
-    days = [note.expires_on for note in (older, newer) if note.expires_on]
-    return NoteFields(
-        kind=newer.kind,
-        use_when=newer.use_when or older.use_when,
-        expires_on=max(days) if len(days) == 2 else None,
-    )
+    return inherited_from([newer, older]) | NewNote(kind=newer.kind, expires_on=last_day_of([older, newer]))
 
 
 def merge(*, item: ReviewItem, text: str, actor: Actor) -> Result:

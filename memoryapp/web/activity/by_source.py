@@ -1,6 +1,7 @@
 """Undoing all that one agent or one conversation changed, after a preview."""
 
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -9,9 +10,8 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 
-from memoryapp.errors import Refusal
+from memoryapp.errors import Code, Refusal
 from memoryapp.memory.changes import Actor
-from memoryapp.memory.locking import locked
 from memoryapp.memory.undo_by_source import undo_by_source
 from memoryapp.models import Memory
 from memoryapp.text import counted, shorten
@@ -45,7 +45,8 @@ class SourceForm(forms.Form):
         titled = []
         for chat in chats[:CONVERSATIONS_OFFERED]:
             self._sources[str(chat.pk)] = {"conversation": chat}
-            titled.append((str(chat.pk), f"{shorten(chat.title or 'Untitled', 60)} ({chat.active_at:%d %b})"))
+            title = shorten(chat.title or "Untitled", 60)
+            titled.append((str(chat.pk), f"{title} ({memory.local(chat.active_at):%d %b})"))
         self.is_empty = not self._sources
         chosen = data.get("source") or (data.get("by") if data.get("by") in self._sources else None)
         super().__init__({"source": chosen or next(iter(self._sources), ""), "hours": data.get("hours", "")})
@@ -61,23 +62,27 @@ class SourceForm(forms.Form):
 
 @require_http_methods(["GET", "POST"])
 def undo_source(request: PageRequest) -> HttpResponse:
-    """It goes ahead only if the count is still the one that was shown."""
+    """It goes ahead only if the changes are still the ones that were shown."""
     memory = request.memory
     form = SourceForm(request.POST or request.GET, memory=memory)
     context: dict[str, Any] = {"form": form}
     try:
         if form.is_valid():
-            with locked(memory):
-                preview = undo_by_source(memory=memory, actor=Actor(), dry_run=True, **form.arguments)
-                is_as_shown = request.POST.get("count") == str(len(preview.changes))
-                if is_as_shown:
-                    undo_by_source(memory=memory, actor=Actor(), **form.arguments)
-            if is_as_shown:
-                kept = (
-                    f" Left alone: {counted(len(preview.left_alone), 'note')}." if preview.left_alone else ""
-                )
-                return done(request, f"Undid {counted(len(preview.changes), 'change')}.{kept}")
-            context |= {"preview": preview, "has_moved": "count" in request.POST}
+            undo = partial(undo_by_source, memory=memory, actor=Actor(), **form.arguments)
+            try:
+                if request.method == "POST":
+                    undone = undo(seen=request.POST.get("seen", ""))
+                    kept = (
+                        f" Left alone: {counted(len(undone.left_alone), 'note')}."
+                        if undone.left_alone
+                        else ""
+                    )
+                    return done(request, f"Undid {counted(len(undone.changes), 'change')}.{kept}")
+            except Refusal as refusal:
+                if refusal.code != Code.STALE_VERSION:
+                    raise
+                context["moved"] = refusal.message
+            context["preview"] = undo(dry_run=True)
     except Refusal as refusal:
         context["fault"] = refusal.message
     return render(request, "activity/undo_source.html", context)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from django.db.models import Prefetch, QuerySet
 
+from memoryapp.memory.describing import differences
 from memoryapp.memory.undo import with_undo_state
-from memoryapp.models import Change, NoteState, Proposal
+from memoryapp.models import Change
 from memoryapp.text import suggest_title
 
 LONG_TEXT_CHARACTERS = 600
@@ -22,28 +23,17 @@ ONCE_UNDONE = {
 def for_cards(changes: QuerySet[Change]) -> QuerySet[Change]:
     return (
         with_undo_state(changes)
-        .select_related("after__project", "after__category", "conversation", "batch", "after__replaced_by")
+        .select_related(
+            "after__project",
+            "after__category",
+            "before__project",
+            "before__category",
+            "conversation",
+            "batch",
+            "after__replaced_by",
+        )
         .prefetch_related(Prefetch("parts", Change.objects.select_related("after", "note")))
     )
-
-
-def differences(old: NoteState, new: NoteState | Proposal) -> list[str]:
-    """What changes besides the text, in words."""
-    renamed = new.title not in (old.title, suggest_title(new.text))
-    new_folder = new.project_path if isinstance(new, Proposal) else ""
-    scope = new.project.name if new.project else new_folder or "Global"
-    candidates = [
-        (renamed, f"Title: {old.title} → {new.title}"),
-        (old.project_id != new.project_id or bool(new_folder), f"Scope: {scope}"),
-        (old.category_id != new.category_id, f"Category: {new.category.name if new.category else 'none'}"),
-        (old.kind != new.kind, f"Kind: {new.get_kind_display()}"),
-        (old.send != new.send, f"Sent: {new.get_send_display()}"),
-        (old.enabled != new.enabled, "Switched on" if new.enabled else "Switched off"),
-        (old.use_when != new.use_when, f"Use when: {new.use_when or 'none'}"),
-        (old.paths != new.paths, f"Applies to files: {', '.join(new.paths) or 'none'}"),
-        (old.expires_on != new.expires_on, f"Last day: {new.expires_on or 'none'}"),
-    ]
-    return [words for differs, words in candidates if differs]
 
 
 @dataclass(frozen=True)
@@ -76,7 +66,7 @@ class Card:
     def other_changes(self) -> list[str]:
         before = self.change.before
         after = self.change.after
-        changes = differences(before, after) if before else []
+        changes = [f"{label}: {words}" for label, words in differences(before, after)] if before else []
         if before and before.replaced_by_id != after.replaced_by_id:
             successor = after.replaced_by
             changes.append(

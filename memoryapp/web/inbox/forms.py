@@ -1,18 +1,20 @@
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from django import forms
 from django.http import QueryDict
 
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.agents.proposals import Edits
+from memoryapp.memory.agents.plans import Edits, Plan, new_project
 from memoryapp.memory.categories import live_categories
 from memoryapp.memory.projects import current_projects
-from memoryapp.models import Category, Memory, Project, Proposal
+from memoryapp.models import Category, Kind, Memory, Project, Send
+from memoryapp.web.memory.forms import PatternsField
 from memoryapp.web.scopes import project_choices
 
 NEW_PROJECT = "new"
+PLAIN_FIELDS = ("text", "title", "send", "kind", "use_when", "paths", "expires_on")
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,16 @@ class NoteAtVersionField(forms.CharField):
 class ProposalForm(forms.Form):
     text = forms.CharField(required=False, widget=forms.Textarea({"rows": 1, "class": "grow"}))
     title = forms.CharField(required=False, widget=forms.TextInput({"autocomplete": "off"}))
+    send = forms.ChoiceField(required=False, choices=Send.choices)
+    kind = forms.ChoiceField(required=False, choices=Kind.choices)
     use_when = forms.CharField(required=False, widget=forms.TextInput({"autocomplete": "off"}))
+    paths = PatternsField(label="Applies to files", placeholder="")
+    expires_on = forms.DateField(
+        label="Last day",
+        required=False,
+        widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d"),
+        error_messages={"invalid": "Write the last day as YYYY-MM-DD."},
+    )
     category = forms.ChoiceField(
         required=False, error_messages={"invalid_choice": "That category was deleted. Choose another."}
     )
@@ -54,13 +65,12 @@ class ProposalForm(forms.Form):
     version = forms.IntegerField(required=False, min_value=1, widget=forms.HiddenInput)
     replace = NoteAtVersionField(required=False)
 
-    def __init__(self, data: Any = None, *, proposal: Proposal, places: Places) -> None:
-        initial = {
-            "text": proposal.text,
-            "title": proposal.title,
-            "use_when": proposal.use_when,
-            "category": proposal.category_id,
-            "scope": NEW_PROJECT if proposal.project_path else proposal.project_id,
+    def __init__(self, data: Any = None, *, plan: Plan, places: Places) -> None:
+        proposal = plan.proposal
+        note = plan.note
+        initial = {name: getattr(note, name) for name in PLAIN_FIELDS} | {
+            "category": str(note.category_id or ""),
+            "scope": NEW_PROJECT if plan.new_folder else str(note.project_id or ""),
             "version": proposal.note.version if proposal.note else None,
         }
         super().__init__(data, initial=initial, auto_id=f"proposal-{proposal.pk}-%s")
@@ -69,10 +79,11 @@ class ProposalForm(forms.Form):
         scopes = [("", "Global"), *project_choices(self.projects.values())]
         # Without these, the list would fall back to Global, and widen the note's scope unasked.
         if proposal.project_path:
+            self.projects[NEW_PROJECT] = new_project(proposal)
             scopes.append((NEW_PROJECT, f"New project: {proposal.project_path}"))
-        elif proposal.project and proposal.project.removed_at:
-            self.projects[str(proposal.project_id)] = proposal.project
-            scopes.append((str(proposal.project_id), f"{proposal.project.name} (removed)"))
+        if note.project and note.project.removed_at:
+            self.projects[str(note.project_id)] = note.project
+            scopes.append((str(note.project_id), f"{note.project.name} (removed)"))
         self._offer("scope", scopes)
         categories = [(key, category.name) for key, category in self.categories.items()]
         self._offer("category", [("", "No category"), *categories])
@@ -86,20 +97,22 @@ class ProposalForm(forms.Form):
         """The fields that were sent. Those that weren't stay as proposed."""
         if not self.is_valid():
             raise Refusal(Code.INVALID, " ".join(str(errors[0]) for errors in self.errors.values()))
-        values, edits = self.cleaned_data, Edits()
-        if "text" in self.data:
-            edits["text"] = values["text"]
-        if "title" in self.data:
-            edits["title"] = values["title"]
-        if "use_when" in self.data:
-            edits["use_when"] = values["use_when"]
+        values = self.cleaned_data
+        edits = {name: values[name] for name in PLAIN_FIELDS if name in self.data}
+        if self.data.get("paths") == ", ".join(self.initial["paths"]):
+            # Read back from the line, a pattern that holds a comma would become two.
+            edits["paths"] = self.initial["paths"]
         if "category" in self.data:
             edits["category"] = self.categories.get(values["category"])
-        # A replaced note moves only if the user has picked a scope.
-        stays = values["replace"] and values["scope"] == str(self.initial["scope"] or "")
-        if "scope" in self.data and values["scope"] != NEW_PROJECT and not stays:
+        if "scope" in self.data:
             edits["project"] = self.projects.get(values["scope"])
-        return edits
+        return cast(Edits, edits)
+
+    def own_edits(self) -> Edits:
+        """Those in which the user has departed from the plan that the form was made for."""
+        edits = self.edits()
+        changed = {"project" if name == "scope" else name for name in self.changed_data}
+        return cast(Edits, {name: value for name, value in edits.items() if name in changed})
 
 
 def read_selection(data: QueryDict) -> tuple[bool, set[UUID]]:

@@ -1,5 +1,6 @@
 """What the approval prompt shows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,12 +8,15 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from memoryapp import limits
-from memoryapp.memory.agents.proposals import get_proposal, lost_targets, replaced_notes, sync_with_note
-from memoryapp.memory.replacing import says_much_more
-from memoryapp.models import Note, Proposal
+from memoryapp.memory.agents.plain_text import cautions_of, changes_of
+from memoryapp.memory.agents.plans import Plan, plan_for
+from memoryapp.memory.agents.proposals import get_proposal
+from memoryapp.memory.budget import tokens_by_scope
+from memoryapp.memory.describing import Spent, how_sent
+from memoryapp.memory.replacing import with_text
+from memoryapp.models import Memory, Note, Proposal
 from memoryapp.recall.search import similar_notes
-from memoryapp.text import suggest_title, title_for
-from memoryapp.web.activity.cards import differences
+from memoryapp.text import suggest_title
 from memoryapp.web.inbox.forms import Places, ProposalForm
 
 SIMILAR_SHOWN = 3
@@ -25,16 +29,20 @@ REQUESTS = {
 
 @dataclass
 class Prompt:
-    proposal: Proposal
+    plan: Plan
     places: Places
+    spent: Spent | None = None
+    # The similar note for which the user has chosen Replace.
+    chosen: Note | None = None
     text_limit = limits.TEXT_LENGTH
 
-    def __post_init__(self) -> None:
-        sync_with_note(self.proposal)
+    @property
+    def proposal(self) -> Proposal:
+        return self.plan.proposal
 
     @cached_property
     def form(self) -> ProposalForm:
-        return ProposalForm(proposal=self.proposal, places=self.places)
+        return ProposalForm(plan=self.plan, places=self.places)
 
     @property
     def request(self) -> str:
@@ -45,42 +53,26 @@ class Prompt:
         return REQUESTS[Proposal.Action(self.proposal.action)]
 
     @property
-    def own_title(self) -> str:
-        """The title, for review, unless it is drawn from the text."""
-        proposal = self.proposal
-        earlier = [proposal.note.text] if proposal.note else []
-        title = title_for(proposal.text, title=proposal.title, earlier=earlier)
-        return proposal.title if title == proposal.title != suggest_title(proposal.text) else ""
+    def has_own_title(self) -> bool:
+        """Any other follows the text."""
+        return self.plan.note.title != suggest_title(self.plan.note.text)
 
     @property
-    def replacements(self) -> list[tuple[Note, bool]]:
-        """The notes that the user could have it replace, and whether each says much more than it does."""
-        return [(note, says_much_more(note.text, than=self.proposal.text)) for note in self.similar]
+    def has_options(self) -> bool:
+        note = self.plan.note
+        return bool(self.chosen or note.use_when or note.paths or note.expires_on)
 
     @property
-    def replaced(self) -> list[tuple[Note, bool]]:
-        """The same for those that the agent has named."""
-        return [
-            (note, says_much_more(note.text, than=self.proposal.text))
-            for note in replaced_notes(self.proposal)
-        ]
-
-    @cached_property
-    def lost_targets(self) -> list[str]:
-        return lost_targets(self.proposal)
+    def changes(self) -> list[str]:
+        return [f"{label}: {words}" for label, words in changes_of(self.plan)]
 
     @property
-    def replaces_as_text(self) -> str:
-        return replaces_as_text(self.proposal)
+    def cautions(self) -> list[str]:
+        return cautions_of(self.plan)
 
     @property
-    def other_changes(self) -> list[str]:
-        return differences(self.proposal.note, self.proposal) if self.proposal.note else []
-
-    @property
-    def note_has_changed(self) -> bool:
-        note = self.proposal.note
-        return note is not None and note.version != self.proposal.based_on_version
+    def sending(self) -> str:
+        return how_sent(self.plan.note, instead_of=self.plan.touched, spent=self.spent)
 
     @cached_property
     def similar(self) -> list[Note]:
@@ -89,12 +81,15 @@ class Prompt:
         hits = similar_notes(memory=proposal.memory, text=proposal.text, limit=4 * SIMILAR_SHOWN)
         is_global = not (proposal.project_id or proposal.project_path)
         notes = [hit.note for hit in hits if is_global or hit.note.project_id in (None, proposal.project_id)]
-        return notes[:SIMILAR_SHOWN]
+        notes = [note for note in notes if note.text_key != proposal.text_key][:SIMILAR_SHOWN]
+        # The choice stays in sight, even once other notes are more alike.
+        return notes if self.chosen is None or self.chosen in notes else [self.chosen, *notes]
 
 
-def replaces_as_text(proposal: Proposal) -> str:
-    """The form sends it back, so that nothing is replaced which the user has not seen."""
-    return " ".join(each["id"] for each in proposal.replaces)
+def prompts_for(memory: Memory, proposals: Sequence[Proposal]) -> list[Prompt]:
+    places, spent = Places.of(memory), tokens_by_scope(memory)
+    same_text = with_text(memory, [proposal.text for proposal in proposals])
+    return [Prompt(plan_for(proposal, same_text=same_text), places, spent) for proposal in proposals]
 
 
 def proposal_card(proposal: Proposal, link_inbox: bool = True) -> SafeString:
@@ -102,5 +97,5 @@ def proposal_card(proposal: Proposal, link_inbox: bool = True) -> SafeString:
     if not proposal.is_waiting:
         return render_to_string("inbox/_decided.html", {"proposal": proposal})
     proposal = get_proposal(memory=proposal.memory, proposal_id=proposal.pk)
-    context = {"prompt": Prompt(proposal, Places.of(proposal.memory)), "link_inbox": link_inbox}
+    context = {"prompt": Prompt(plan_for(proposal), Places.of(proposal.memory)), "link_inbox": link_inbox}
     return render_to_string("inbox/_proposal.html", context)

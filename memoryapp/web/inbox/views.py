@@ -1,13 +1,16 @@
 from uuid import UUID
 
+from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
+from django_htmx.http import trigger_client_event
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.secrets import find_secret
+from memoryapp.memory.agents.plans import plan_for
 from memoryapp.memory.agents.proposals import (
     allow_proposal,
     asked_proposals,
@@ -16,12 +19,12 @@ from memoryapp.memory.agents.proposals import (
 )
 from memoryapp.memory.agents.types import Outcome
 from memoryapp.memory.notes import get_note
-from memoryapp.models import Proposal, Send
+from memoryapp.models import Note, Proposal, Send
 from memoryapp.text import counted
 from memoryapp.web.access import PageRequest
 from memoryapp.web.activity.refusals import refused_in_card
-from memoryapp.web.inbox.forms import Places, ProposalForm, read_selection
-from memoryapp.web.inbox.prompts import Prompt, proposal_card, replaces_as_text
+from memoryapp.web.inbox.forms import NoteAtVersionField, Places, ProposalForm, read_selection
+from memoryapp.web.inbox.prompts import Prompt, prompts_for, proposal_card
 from memoryapp.web.responses import announce, done, refused, shows_refusals, toast
 
 PAGE_SIZE = 50
@@ -30,8 +33,7 @@ PAGE_SIZE = 50
 @require_GET
 def inbox(request: PageRequest) -> HttpResponse:
     page = Paginator(waiting_proposals(request.memory), PAGE_SIZE).get_page(request.GET.get("page"))
-    places = Places.of(request.memory)
-    context = {"page": page, "prompts": [Prompt(proposal, places) for proposal in page]}
+    context = {"page": page, "prompts": prompts_for(request.memory, list(page))}
     return render(request, "inbox/_waiting.html" if request.htmx else "inbox/inbox.html", context)
 
 
@@ -52,8 +54,35 @@ def detail(request: PageRequest, proposal_id: UUID) -> HttpResponse:
 
 @require_GET
 def similar(request: PageRequest, proposal_id: UUID) -> HttpResponse:
-    prompt = Prompt(_proposal(request, proposal_id), Places.of(request.memory))
+    proposal = _proposal(request, proposal_id)
+    chosen = _note_chosen(request, request.GET.get("replace"))
+    prompt = Prompt(plan_for(proposal), Places.of(request.memory), chosen=chosen)
     return render(request, "inbox/_similar.html", {"prompt": prompt})
+
+
+@require_POST
+@shows_refusals
+def fill(request: PageRequest, proposal_id: UUID) -> HttpResponse:
+    """The form again, filled for another choice of Replace. What the user has changed in it stays."""
+    proposal, places = _proposal(request, proposal_id), Places.of(request.memory)
+    earlier, chosen = (_note_chosen(request, request.POST.get(name)) for name in ("filled_from", "replace"))
+    form = ProposalForm(request.POST, plan=plan_for(proposal, replace=earlier), places=places)
+    prompt = Prompt(plan_for(proposal, replace=chosen, **form.own_edits()), places, chosen=chosen)
+    context = {"prompt": prompt, "is_touched": True, "link_inbox": "link_inbox" in request.POST}
+    return render(request, "inbox/_body.html", context)
+
+
+@require_POST
+def result(request: PageRequest, proposal_id: UUID) -> HttpResponse:
+    """What allowing the form as it stands would do."""
+    proposal, places = _proposal(request, proposal_id), Places.of(request.memory)
+    try:
+        edits = ProposalForm(request.POST, plan=plan_for(proposal), places=places).edits()
+        plan = plan_for(proposal, replace=_note_chosen(request, request.POST.get("replace")), **edits)
+    except Refusal:
+        # It is half typed. Allowing it would name the fault.
+        return HttpResponse(status=204)
+    return render(request, "inbox/_result.html", {"prompt": Prompt(plan, places), "is_touched": True})
 
 
 @require_POST
@@ -65,7 +94,7 @@ def decide(request: PageRequest, proposal_id: UUID) -> HttpResponse:
         outcome = _decide(request, proposal)
     except Refusal as refusal:
         if refusal.code != Code.ALREADY_DECIDED:
-            return refused_in_card(
+            response = refused_in_card(
                 request,
                 refusal,
                 card_id=f"proposal-{proposal.pk}",
@@ -73,6 +102,7 @@ def decide(request: PageRequest, proposal_id: UUID) -> HttpResponse:
                 offer_new=proposal.replaces and refusal.code in (Code.CONFLICT, Code.STALE_VERSION),
                 as_new=_is_as_new(request),
             )
+            return trigger_client_event(response, "proposal-refused")
         proposal.refresh_from_db()
         message = f"{refusal.message} Nothing more was changed."
         return toast(HttpResponse(proposal_card(proposal)), message) if in_place else done(request, message)
@@ -80,7 +110,8 @@ def decide(request: PageRequest, proposal_id: UUID) -> HttpResponse:
     warning = _warning(proposal)
     if in_place:
         response = HttpResponse(proposal_card(proposal))
-        return toast(response, outcome.notice + warning) if warning else announce(response, outcome.notice)
+        has_news = warning or (outcome.change and outcome.notice != f"{outcome.change.get_action_display()}.")
+        return (toast if has_news else announce)(response, outcome.notice + warning)
     undo_url = reverse("activity-undo", args=[outcome.change.pk]) if outcome.change else ""
     return done(request, outcome.notice + warning, undo_url=undo_url)
 
@@ -93,7 +124,10 @@ def decide_several(request: PageRequest) -> HttpResponse:
     count, refusals = 0, []
     for proposal in waiting_proposals(request.memory).filter(pk__in=ids).reverse():
         try:
-            (allow_proposal if allowing else deny_proposal)(proposal=proposal)
+            if allowing:
+                allow_proposal(proposal=proposal, seen=request.POST.get(f"seen-{proposal.pk}", ""))
+            else:
+                deny_proposal(proposal=proposal)
             count += 1
         except Refusal as refusal:
             if refusal.code != Code.ALREADY_DECIDED:
@@ -117,13 +151,9 @@ def _decide(request: PageRequest, proposal: Proposal) -> Outcome:
         return deny_proposal(proposal=proposal)
     if decision not in ("allow", "always", "relevant", "new"):
         raise Refusal(Code.INVALID, "Choose Allow once, Always allow this agent, or Deny.")
-    form = ProposalForm(request.POST, proposal=proposal, places=Places.of(request.memory))
+    form = ProposalForm(request.POST, plan=plan_for(proposal), places=Places.of(request.memory))
     edits = form.edits()
     as_new = _is_as_new(request)
-    if not as_new and request.POST.get("replaces", seen := replaces_as_text(proposal)) != seen:
-        raise Refusal(
-            Code.STALE_VERSION, "The agent has since named notes for this to replace. Reload to see them."
-        )
     if decision == "relevant":
         edits["send"] = Send.RELEVANT
     note_id, version = form.cleaned_data["replace"] or (None, form.cleaned_data["version"])
@@ -131,11 +161,20 @@ def _decide(request: PageRequest, proposal: Proposal) -> Outcome:
     return allow_proposal(
         proposal=proposal,
         always=decision == "always",
-        succeeds=replace,
+        replace=replace,
+        seen=request.POST.get("seen", ""),
         as_new=as_new,
         expected_version=version,
         **edits,
     )
+
+
+def _note_chosen(request: PageRequest, value: str | None) -> Note | None:
+    try:
+        choice = NoteAtVersionField().clean(value)
+    except ValidationError:
+        return None
+    return request.memory.notes.filter(pk=choice[0], erased_at=None).first() if choice else None
 
 
 def _is_as_new(request: PageRequest) -> bool:

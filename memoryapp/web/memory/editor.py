@@ -3,6 +3,7 @@
 from typing import Any
 from uuid import UUID
 
+from django.forms import ModelChoiceField
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_POST
@@ -11,6 +12,7 @@ from memoryapp import limits
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.secrets import find_secret
 from memoryapp.memory.changes import Actor
+from memoryapp.memory.describing import how_sent, usual_sending, with_why_unsent
 from memoryapp.memory.notes import add_note, edit_note
 from memoryapp.memory.validation import CLEANERS
 from memoryapp.models import Note, Send
@@ -47,7 +49,7 @@ def new(request: PageRequest) -> HttpResponse:
         form.add_error("text", message)
         return _editor(request, form)
     where = result.note.project.name if result.note.project else "Global"
-    return done(request, f"Saved “{result.note.title}” in {where}.")
+    return done(request, with_why_unsent(f"Saved “{result.note.title}” in {where}.", result.note))
 
 
 @require_http_methods(["GET", "POST"])
@@ -74,7 +76,8 @@ def edit(request: PageRequest, note_id: UUID) -> HttpResponse:
         # Offer the user's changes again on top of the newer version, so that its other fields stand.
         note = note_or_404(request, note_id)
         return _editor(request, _form_for(note, **changed), note=note, has_conflict=True)
-    return done(request, f"Saved “{result.note.title}”." if result.change else "Nothing was changed.")
+    message = f"Saved “{result.note.title}”." if result.change else "Nothing was changed."
+    return done(request, with_why_unsent(message, result.note))
 
 
 @require_POST
@@ -82,8 +85,9 @@ def draft(request: PageRequest) -> HttpResponse:
     """What the editor says about the note as it is typed."""
     form = NoteForm(request.POST, memory=request.memory)
     form.offer(project=request.memory.projects.all())
+    form.fields["note"] = ModelChoiceField(request.memory.notes.all(), required=False)
     form.full_clean()
-    return render(request, "memory/_draft.html", _draft_context(form))
+    return render(request, "memory/_draft.html", _draft_context(request, form, form.cleaned_data.get("note")))
 
 
 def _form_for(note: Note, **changes: Any) -> NoteForm:
@@ -113,11 +117,23 @@ def _fields(request: PageRequest, form: NoteForm) -> dict[str, Any]:
     return {} if form.errors else fields
 
 
-def _draft_context(form: NoteForm) -> dict[str, Any]:
+def _draft_context(request: PageRequest, form: NoteForm, note: Note | None) -> dict[str, Any]:
     values = form.cleaned_data if form.is_bound else {name: form[name].initial for name in EDITABLE_FIELDS}
     text = (values.get("text") or "")[: limits.TEXT_LENGTH]
+    shown = {name: values.get(name) or None for name in ("project", "category", "expires_on")}
+    result = Note(
+        memory=request.memory,
+        text=text,
+        send=values.get("send") or Send.ALWAYS,
+        enabled=bool(values.get("enabled")),
+        replaced_by_id=note.replaced_by_id if note else None,
+        **shown,
+    )
+    sending = how_sent(result, instead_of=[note] if note else [])
     return {
-        "draft": values,
+        "note": note,
+        "sending": sending,
+        "is_listed": result.send != Send.ALWAYS and sending == usual_sending(result),
         "suggested_title": suggest_title(text),
         "secret": find_secret(text) if text else None,
         "tokens": estimate_tokens(text),
@@ -132,9 +148,8 @@ def _editor(
     refusal: Refusal | None = None,
     has_conflict: bool = False,
 ) -> HttpResponse:
-    context = _draft_context(form) | {
+    context = _draft_context(request, form, note) | {
         "form": form,
-        "note": note,
         "has_conflict": has_conflict,
         "limits": limits,
     }

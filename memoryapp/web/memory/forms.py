@@ -80,6 +80,7 @@ class NoteForm(forms.Form):
         # A note may stay in a removed project, though no other can move there.
         projects = memory.projects.filter(Q(removed_at=None) | Q(pk=note.project_id if note else None))
         self.offer(project=projects, category=live_categories(memory))
+        self.fields["send"].required = note is not None
 
     @property
     def has_options(self) -> bool:

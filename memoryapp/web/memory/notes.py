@@ -11,6 +11,7 @@ from django_htmx.http import reswap, retarget
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.changes import Actor
+from memoryapp.memory.describing import why_unsent, with_why_unsent
 from memoryapp.memory.notes import delete_note, edit_note, extended_last_day, restore_note
 from memoryapp.memory.replacing import delete_and_bring_back
 from memoryapp.models import NoteFile, Send
@@ -26,10 +27,11 @@ def switch(request: PageRequest, note_id: UUID) -> HttpResponse:
     """The request names the state it wants, so a repeat or a stale tab cannot flip it back."""
     note, enabled = note_or_404(request, note_id), request.POST.get("enabled") == "true"
     try:
-        edit_note(note=note, actor=Actor(), enabled=enabled, **_way_out(request))
+        result = edit_note(note=note, actor=Actor(), enabled=enabled, **_way_out(request))
     except Refusal as refusal:
         return _offer_way_out(request, refusal)
-    return done(request, f"“{note.title}” is {'on' if enabled else 'off'}.")
+    message = with_why_unsent(f"“{note.title}” is on.", result.note) if enabled else f"“{note.title}” is off."
+    return done(request, message)
 
 
 @require_http_methods(["GET", "POST"])
@@ -61,7 +63,7 @@ def restore(request: PageRequest, note_id: UUID, number: int | None = None) -> H
         return done(request, f"“{note.title}” is already like that, so nothing was changed.")
     if version:
         return done(request, "Restored the version from", at=version.created_at)
-    return done(request, f"Restored “{note.title}”.")
+    return done(request, with_why_unsent(f"Restored “{note.title}”.", result.note))
 
 
 @require_POST
@@ -75,7 +77,9 @@ def revive(request: PageRequest, note_id: UUID) -> HttpResponse:
         result = edit_note(note=note, actor=Actor(), **fields, **_way_out(request))
     except Refusal as refusal:
         return _offer_way_out(request, refusal)
-    return done(request, f"“{note.title}” can be sent again.", undo_url=undo_url_for(result.change))
+    reason = why_unsent(result.note)
+    message = f"Changed “{note.title}”. {reason}" if reason else f"“{note.title}” can be sent again."
+    return done(request, message, undo_url=undo_url_for(result.change))
 
 
 @require_POST

@@ -15,6 +15,7 @@ from memoryapp.chat.setup.connections import active_model
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.agents.types import Outcome
 from memoryapp.memory.changes import Actor
+from memoryapp.memory.describing import with_why_unsent
 from memoryapp.memory.notes import delete_note, edit_note, extended_last_day
 from memoryapp.memory.review import fixing
 from memoryapp.memory.review.finding import current_items, get_item, notes_to_look_through, set_dismissed
@@ -59,20 +60,23 @@ def fix(request: PageRequest, item_id: UUID) -> HttpResponse:
     """The fixes that take one key."""
     name = request.POST.get("fix", "")
     edits: dict[str, tuple[dict[str, Any], str]] = {
-        "relevant": ({"send": Send.RELEVANT}, "“{}” is now sent when relevant."),
-        "extend": ({"expires_on": extended_last_day(request.memory)}, "“{}” is sent for 30 more days."),
+        "relevant": ({"send": Send.RELEVANT}, "“{}” is now When relevant."),
+        "extend": ({"expires_on": extended_last_day(request.memory)}, "“{}” has 30 more days."),
         "clear": ({"expires_on": None}, "“{}” no longer has a last day."),
     }
     with fixing.fixing(request.memory, item_id) as item:
         if name in ("older", "newer"):
-            result, message = fixing.keep_one(item=item, newer=name == "newer", actor=Actor()), "Kept “{}”."
-        elif name == "delete":
+            result, loss = fixing.keep_one(item=item, newer=name == "newer", actor=Actor())
+            message = f"Kept “{result.note.title}”. {loss}".rstrip()
+            return done(request, message, undo_url=undo_url_for(result.change))
+        if name == "delete":
             result, message = delete_note(note=_note(item), actor=Actor()), "Moved “{}” to Recently deleted."
         elif name in edits:
             result, message = edit_note(note=_note(item), actor=Actor(), **edits[name][0]), edits[name][1]
         else:
             raise Refusal(Code.INVALID, "There is no such fix.")
-    return done(request, message.format(result.note.title), undo_url=undo_url_for(result.change))
+    message = with_why_unsent(message.format(result.note.title), result.note)
+    return done(request, message, undo_url=undo_url_for(result.change))
 
 
 @require_http_methods(["GET", "POST"])
@@ -84,7 +88,8 @@ def merge(request: PageRequest, item_id: UUID) -> HttpResponse:
         return render(request, "review/merge.html", context)
     with fixing.fixing(request.memory, item_id) as item:
         result = fixing.merge(item=item, text=request.POST.get("text", ""), actor=Actor())
-    return done(request, f"Merged into “{result.note.title}”.", undo_url=undo_url_for(result.change))
+    message = with_why_unsent(f"Merged into “{result.note.title}”.", result.note)
+    return done(request, message, undo_url=undo_url_for(result.change))
 
 
 @require_http_methods(["GET", "POST"])

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import time
+from types import SimpleNamespace
 
 import mcp_types as types
 import pytest
@@ -110,6 +112,38 @@ def test_an_answer_counts_only_for_the_connection_that_was_asked(asker, connect,
 
     asyncio.run(run())
     assert memory.proposals.get().is_waiting
+
+
+def test_an_answer_counts_only_for_its_own_call_and_in_time(asker, memory, monkeypatch):
+    yes = {"approval": Person("Allow once").answer}
+
+    async def run():
+        async with over_http(asker.url, asker.token, elicitation_callback=Person()) as client:
+            asked = await client.session.call_tool("remember", TABS, allow_input_required=True)
+            answer = {"input_responses": yes, "request_state": asked.request_state}
+            for tool, arguments in (("remember", TABS | {"text": "Other."}), ("forget", TABS)):
+                with pytest.raises(MCPError, match="belongs to no question"):
+                    await client.call_tool(tool, arguments, **answer)
+            later = time.time() + 3600
+            monkeypatch.setattr("django.core.signing.time", SimpleNamespace(time=lambda: later))
+            return (await client.call_tool("remember", TABS, **answer)).content[0].text
+
+    assert "had expired" in asyncio.run(run())
+    assert memory.proposals.get().is_waiting
+
+
+def test_the_form_shows_a_change_of_send(asker, memory):
+    note, person = save(memory, "Use spaces."), Person("Later")
+    call(asker, person, tool="update_memory", id=note.pk.hex, send="relevant", quote="x")
+    assert "Send: Every message → When relevant" in person.forms[0].message
+
+
+def test_an_answer_does_not_cover_what_was_added_while_the_form_was_open(asker, memory):
+    old = save(memory, "Use spaces.")
+    named = [{"id": str(old.pk), "version": 1}]
+    person = Person("Allow once", meanwhile=lambda: memory.proposals.update(replaces=named))
+    assert "changed since it was shown" in call(asker, person)
+    assert memory.notes.get() == old
 
 
 def test_it_is_decided_once_and_under_the_rules_as_they_stand(asker, memory):

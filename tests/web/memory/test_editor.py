@@ -22,7 +22,7 @@ def test_a_new_note_keeps_every_field(pages, memory, kiln, glazes):
 
     reply = pages.post("note-new", **fields, project=kiln.pk, category=glazes.pk)
 
-    assert reply.toast == "Saved “Firing” in Kiln."
+    assert reply.toast == "Saved “Firing” in Kiln. Sent nowhere while it is switched off."
     assert memory.notes.filter(**fields, project=kiln, category=glazes, enabled=False, told=True).exists()
 
 
@@ -31,7 +31,7 @@ def test_the_editor_opens_on_the_scope_and_category_being_shown(pages, kiln, gla
 
     chosen = [tag["value"] for tag in reply.tags if "selected" in tag or tag.keys() >= {"checked", "value"}]
     assert chosen == [str(kiln.pk), str(glazes.pk), "preference", "always"]
-    assert "Sent with every message in chats in /studio/kiln." in reply.text
+    assert "Sent with every message in chats in Kiln." in reply.text
 
 
 def test_an_untouched_title_comes_from_the_text(pages, memory):
