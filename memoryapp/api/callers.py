@@ -12,6 +12,7 @@ from memoryapp.errors import Refusal
 from memoryapp.memory.agents.tools import TOOLS
 from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.locating import locate, project_in
+from memoryapp.memory.paths import is_absolute
 from memoryapp.models import Agent, AnnouncedCall
 from memoryapp.models.deferred import finish_writes, waiting_writes, write_soon
 from memoryapp.models.transactions import write_transaction
@@ -29,6 +30,8 @@ def caller_at(agent: Agent, *, folder: str = "", root: str = "", remote: str = "
         return Caller(agent)
     if project := project_in(agent.memory, location):
         return Caller(agent, project=project)
+    if not is_absolute(location.root):
+        return Caller(agent)
     return Caller(agent, project_path=location.root, project_remote=location.remote)
 
 

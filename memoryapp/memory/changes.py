@@ -11,6 +11,7 @@ from django.utils import timezone
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.budget import WAY_OUT, guarding_budget
 from memoryapp.memory.categories import live_categories
+from memoryapp.memory.confidential import public_fields, refuse_secret
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.validation import clean_fields
 from memoryapp.models import (
@@ -42,6 +43,13 @@ class Actor:
     conversation: Conversation | None = None
     batch: Batch | None = None
     told: bool = True
+    # Whether the user has confirmed that a secret may be saved, and how they can do so where they are.
+    allow_secrets: bool = False
+    to_confirm: str = ""
+
+    @property
+    def goes_back(self) -> bool:
+        return self.origin in (Origin.RESTORED, Origin.UNDONE)
 
     @property
     def agent_name(self) -> str:
@@ -76,7 +84,7 @@ def apply_changes(
     *, memory: Memory, actor: Actor, edits: Sequence[Edit], way_out: str = WAY_OUT, as_one: bool = False
 ) -> list[Result]:
     """Make all the edits or none, and give a result for each. `as_one`, the last change stands for all."""
-    cleaned = [clean_fields(memory, edit.fields) for edit in edits]
+    cleaned = [clean_fields(memory, public_fields(edit.fields)) for edit in edits]
     with locked(memory):
         draft = Draft(memory, actor, edits, cleaned)
         results = [draft.apply(edit, fields) for edit, fields in zip(edits, cleaned, strict=True)]
@@ -153,6 +161,8 @@ class Draft:
                 raise Refusal(Code.DUPLICATE, message, field="text", note_id=str(holder.pk))
             if holder is not note:
                 return Result(holder, None)
+        if not (self.actor.allow_secrets or self.actor.goes_back):
+            refuse_secret(different, to_confirm=self.actor.to_confirm)
         return Result(note, self._record(note, was_deleted=was_deleted, undoes=edit.undoes))
 
     def write(self) -> None:
@@ -191,8 +201,7 @@ class Draft:
         if different.get("category_id") not in self.open_places["category_id"]:
             raise Refusal(Code.CONFLICT, "That category was deleted. Choose another.", field="category")
         # History may lead back into a removed project; nothing new goes there.
-        goes_back = self.actor.origin in (Origin.RESTORED, Origin.UNDONE)
-        if different.get("project_id") not in self.open_places["project_id"] and not goes_back:
+        if different.get("project_id") not in self.open_places["project_id"] and not self.actor.goes_back:
             raise Refusal(Code.CONFLICT, "That project was removed. Choose another scope.", field="project")
 
     def _check_successor(self, note: Note, successor: UUID | None) -> None:

@@ -36,7 +36,9 @@ def export_markdown(memory: Memory, project: Project | None = None) -> str:
     )
     entries = (
         ParsedNote(
-            **{name: getattr(note, name) for name in CONTENT_FIELDS},
+            **{name: getattr(note, name) for name in CONTENT_FIELDS if name != "enabled"},
+            # The format has no removed projects, and their notes must stay unsent wherever it is read.
+            enabled=note.enabled and not (note.project and note.project.removed_at),
             date=note.noted_on,
             category=note.category.name if note.category else "",
             project=note.project.name if note.project else "",

@@ -11,7 +11,7 @@ from memoryapp import limits
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.repositories import checkout_of, plain_remote
 from memoryapp.memory.validation import within
-from memoryapp.text import storable
+from memoryapp.text import shorten, storable
 
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 
@@ -31,6 +31,20 @@ def clean_path(path: str, *, field: str = "path") -> str:
     if _WINDOWS_PATH.match(path):
         path = path.replace("\\", "/")
     return within(posixpath.normpath(path), limits.PATH_LENGTH, field=field)
+
+
+def is_absolute(path: str) -> bool:
+    """On any kind of computer, as a project's folder may be on another."""
+    return path.startswith("/") or bool(re.match(r"[A-Za-z]:(/|$)", path))
+
+
+def clean_folder(path: str, *, field: str = "path") -> str:
+    """A project's folder. No agent ever reports a relative one, so it would match nothing."""
+    path = clean_path(path, field=field)
+    if path and not is_absolute(path):
+        message = f"“{shorten(path, 80)}” is not a full path. Give one such as /srv/shop or C:\\work\\shop."
+        raise Refusal(Code.INVALID, message, field=field)
+    return path
 
 
 def clean_remote(address: str, *, strict: bool = True) -> str:

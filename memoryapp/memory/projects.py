@@ -13,7 +13,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.memory.budget import MAKE_ROOM, guarding_budget
 from memoryapp.memory.locating import locate, project_in
 from memoryapp.memory.locking import locked, touch
-from memoryapp.memory.paths import clean_path, clean_remote
+from memoryapp.memory.paths import clean_folder, clean_remote
 from memoryapp.memory.validation import required_line
 from memoryapp.models import Memory, Project
 from memoryapp.text import fold, is_blank, shorten
@@ -107,15 +107,15 @@ def _set_removed(project: Project, *, removed: bool) -> Project:
 
 
 def _set(project: Project, fields: Mapping[str, Any]) -> None:
-    old_path, old_remote = project.path, project.remote
+    old_path, old_others, old_remote = project.path, project.other_paths, project.remote
     for name, value in fields.items():
         setattr(project, name, value)
     if "path" in fields:
-        project.path = clean_path(project.path)
+        project.path = old_path if project.path == old_path else clean_folder(project.path)
     if len(project.other_paths) > limits.OTHER_FOLDERS:
         message = f"A project can have {limits.OTHER_FOLDERS} other folders."
         raise Refusal(Code.LIMIT_REACHED, message, field="other_paths")
-    others = dict.fromkeys(clean_path(path, field="other_paths") for path in project.other_paths)
+    others = dict.fromkeys(path if path in old_others else clean_folder(path, field="other_paths") for path in project.other_paths)
     project.other_paths = [path for path in others if path not in ("", project.path)]
     project.remote = clean_remote(project.remote)
     if project.remote and project.remote != old_remote:

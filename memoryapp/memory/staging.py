@@ -14,6 +14,7 @@ from django.db.models import AutoField, Model
 
 from memoryapp.memory.budget import WAY_OUT, guarding_budget
 from memoryapp.memory.changes import WRITTEN_FIELDS, Actor, Draft, Edit
+from memoryapp.memory.confidential import public_fields
 from memoryapp.memory.locking import touch
 from memoryapp.memory.validation import clean_fields
 from memoryapp.models import Change, Memory, Note, NoteVersion
@@ -51,7 +52,7 @@ class Stage:
 
     def draft(self, actor: Actor, edits: Sequence[Edit]) -> None:
         """As `apply_changes` would. Their projects and categories need not exist until they are published."""
-        cleaned = [clean_fields(self.memory, edit.fields) for edit in edits]
+        cleaned = [clean_fields(self.memory, public_fields(edit.fields)) for edit in edits]
         draft = Draft(self.memory, actor, edits, cleaned)
         for name, places in draft.open_places.items():
             places.update(fields.get(name) for fields in cleaned)

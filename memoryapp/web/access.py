@@ -15,6 +15,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
 from memoryapp.accounts.people import memories_of
+from memoryapp.memory.changes import Actor
 from memoryapp.memory.preferences import note_browser_zone
 from memoryapp.models import Memory, User
 from memoryapp.zones import zone_names
@@ -60,6 +61,11 @@ class MemoryMiddleware(MiddlewareMixin):
         if hasattr(request, "memory") and not response.has_header("Cache-Control"):
             add_never_cache_headers(response)
         return response
+
+
+def actor_of(request: HttpRequest) -> Actor:
+    """For a form that writes a note's wording. A refusal adds the box that confirms a secret."""
+    return Actor(allow_secrets="allow_secrets" in request.POST, to_confirm="tick the box and save again")
 
 
 def switch_to(request: HttpRequest, memory: Memory) -> None:

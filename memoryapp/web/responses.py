@@ -65,7 +65,10 @@ def refused(request: PageRequest, refusal: Refusal) -> HttpResponse:
     if not request.htmx:
         messages.error(request, refusal.message)
         return _back(request)
-    return trigger_client_event(reswap(HttpResponse(), "none"), "refused", {"message": refusal.message})
+    detail = {"message": refusal.message} | (
+        {"canConfirm": True} if refusal.details.get("can_confirm") else {}
+    )
+    return trigger_client_event(reswap(HttpResponse(), "none"), "refused", detail)
 
 
 def shows_refusals(

@@ -47,5 +47,5 @@ def require_owner(request: ApiRequest) -> None:
         raise Refusal(Code.FORBIDDEN, "Only the user may do this, on the Memory page or with an owner token.")
 
 
-def actor_of(request: ApiRequest) -> Actor:
-    return Actor(agent=request.agent)
+def actor_of(request: ApiRequest, *, allow_secrets: bool = False) -> Actor:
+    return Actor(agent=request.agent, allow_secrets=allow_secrets, to_confirm='send "allow_secrets": true')

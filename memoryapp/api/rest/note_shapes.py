@@ -68,6 +68,7 @@ class NoteFieldsIn(PlaceIn):
     paths: list[str] | None = Field(None, description="Gitignore-style patterns for the files it applies to.")
     expires_on: date | None = Field(None, description="The last day on which it is sent; null clears it.")
     quote: str | None = Field(None, description="For agents: the user's words that back this.")
+    allow_secrets: bool = Field(False, description="For the owner: save it though it seems to hold a secret.")
 
     def plain_fields(self) -> dict[str, Any]:
         given = self.model_dump(include=set(CONTENT_FIELDS), exclude_unset=True)

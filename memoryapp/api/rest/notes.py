@@ -64,14 +64,13 @@ def add_note(request: ApiRequest, body: NoteIn) -> Status[Any]:
     """201: saved. 200: it was there already. 202: an agent's save waits for approval."""
     if not request.agent.is_owner:
         return notes_for_agents.remember(request, body)
+    actor = actor_of(request, allow_secrets=body.allow_secrets)
     with locked(request.memory):
         fields = body.plain_fields() | chosen_places(request.memory, body)
         if replaces := notes_to_replace(request.memory, body.replaces):
-            result = replace_notes(
-                memory=request.memory, actor=actor_of(request), replaces=replaces, **fields
-            )
+            result = replace_notes(memory=request.memory, actor=actor, replaces=replaces, **fields)
         else:
-            result = notes.add_note(memory=request.memory, actor=actor_of(request), **fields)
+            result = notes.add_note(memory=request.memory, actor=actor, **fields)
     return Status(201 if result.change else 200, show_note(result.note))
 
 
@@ -84,10 +83,11 @@ def read_note(request: ApiRequest, note_id: UUID) -> NoteOut:
 def edit_note(request: ApiRequest, note_id: UUID, body: NotePatch) -> Status[Any]:
     if not request.agent.is_owner:
         return notes_for_agents.update(request, note_id, body)
+    actor = actor_of(request, allow_secrets=body.allow_secrets)
     with locked(request.memory):
         note = notes.get_note(memory=request.memory, note_id=note_id)
         fields = body.plain_fields() | chosen_places(request.memory, body)
-        result = notes.edit_note(note=note, actor=actor_of(request), expected_version=body.version, **fields)
+        result = notes.edit_note(note=note, actor=actor, expected_version=body.version, **fields)
     return Status(200, show_note(result.note))
 
 

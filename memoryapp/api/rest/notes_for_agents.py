@@ -15,6 +15,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.memory.agents import writes
 from memoryapp.memory.agents.guards import check_may_write
 from memoryapp.memory.agents.types import Caller, Outcome
+from memoryapp.memory.paths import clean_folder
 from memoryapp.memory.replacing import notes_to_replace
 from memoryapp.models import Note
 
@@ -50,7 +51,7 @@ def _arguments(request: ApiRequest, body: NoteFieldsIn) -> dict[str, Any]:
     caller = check_may_write(Caller(request.agent))
     places = chosen_places(request.memory, body, make_project=False)
     # An unknown folder becomes a project only once the save is allowed.
-    new_path = body.project if body.project and "project" not in places else ""
+    new_path = clean_folder(body.project, field="project") if body.project and "project" not in places else ""
     caller = replace(caller, project_path=new_path)
     scope = "project" if new_path else None
     return {"caller": caller, "scope": scope, "quote": body.quote, **body.plain_fields(), **places}

@@ -24,6 +24,7 @@ LISTED = 20
 @click.option(
     "--dates", type=click.Choice(["day-first", "month-first"]), help="How to read dates like 03/04/2025."
 )
+@click.option("--allow-secrets", is_flag=True, help="Also import what seems to hold a secret.")
 @click.option("--dry-run", is_flag=True, help="Show what would be added, and change nothing.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option("--undo", is_flag=True, help="Take back the latest import instead.")
@@ -33,6 +34,7 @@ def command(
     source: str | None,
     project: str,
     dates: "DateOrder | None",
+    allow_secrets: bool,
     dry_run: bool,
     as_json: bool,
     undo: bool,
@@ -41,7 +43,7 @@ def command(
     from django.conf import settings
 
     from memoryapp.memory.importing.planning import plan_import, report
-    from memoryapp.memory.importing.previews import draft_preview, settle_dates
+    from memoryapp.memory.importing.previews import confirm_secrets, draft_preview, settle_dates
     from memoryapp.memory.importing.saving import save_import
     from memoryapp.memory.importing.scopes import GLOBAL
 
@@ -58,6 +60,8 @@ def command(
     )
     if source != "-" and [group["target"] for group in preview.groups] == [GLOBAL]:
         preview.warnings = [*preview.warnings, *_if_from_a_repository(Path(source).resolve())]
+    if allow_secrets:
+        confirm_secrets(rows)
     if dates:
         settle_dates(rows=rows, order=dates)
     plan = (
@@ -70,6 +74,8 @@ def command(
         _print_report(result, dry_run=dry_run)
     for warning in plan.warnings:
         say(f"Warning: {warning}", err=True)
+    if any(row.secret and not row.ticked for row in plan.offered) and not allow_secrets:
+        say("To import what seems to hold a secret, use --allow-secrets.", err=True)
     if plan.ambiguous_date:
         say(f"To read dates like {plan.ambiguous_date}, use --dates day-first or month-first.", err=True)
 

@@ -12,6 +12,7 @@ from memoryapp.formats.memories.json_text import load_values, looks_like_json
 from memoryapp.formats.memories.labels import field_name, kind_of
 from memoryapp.formats.memories.own_markdown import is_own_markdown, read_own_markdown
 from memoryapp.formats.memories.prose import read_prose
+from memoryapp.formats.private import has_private, without_private, without_private_json
 from memoryapp.text import shorten
 
 MAX_LINES = 500_000
@@ -25,6 +26,15 @@ _RATING_KEYS = {"conversation_id", "rating"}
 def read_file(data: bytes, name: str = "") -> Reading:
     """The name only serves warnings. It never decides the format."""
     text = decode(data)
+    if not has_private(text):
+        return _read_text(text, name)
+    # In JSON a tag reaches no further than its string, so that is done once the strings are known.
+    reading = _read_text(text if looks_like_json(text) else without_private(text), name)
+    reading.warn("Text marked as private was left out. A tag that is not closed hides all that follows it.")
+    return reading
+
+
+def _read_text(text: str, name: str) -> Reading:
     if is_own_markdown(text):
         return read_own_markdown(text)
     refuse_binary(text)
@@ -59,6 +69,8 @@ def _read_data(text: str) -> Reading | None:
 def _read_json(text: str) -> Reading:
     reading = Reading("json")
     values = load_values(text, reading)
+    if has_private(text):
+        values = without_private_json(values)
     if len(values) == 1 and isinstance(values[0], dict) and values[0].get("format") == own_json.FORMAT:
         if len(as_list(values[0].get("notes"))) > MAX_ENTRIES:
             raise too_many_entries()

@@ -6,6 +6,8 @@ from typing import TypedDict
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memories.own_json import Export
+from memoryapp.formats.private import without_private
+from memoryapp.formats.secrets import mask_secrets
 from memoryapp.text import shorten
 
 MEGABYTE = 1024 * 1024
@@ -76,7 +78,7 @@ class Reading:
     def skip(self, text: str, reason: str) -> None:
         if len(self.skipped) >= MAX_ENTRIES:
             raise too_many_entries()
-        self.skipped.append(Skipped(shorten(text[:1_000], 300), reason))
+        self.skipped.append(Skipped(shorten(mask_secrets(without_private(text)[:1_000]), 300), reason))
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:

@@ -11,6 +11,7 @@ from memoryapp import limits
 from memoryapp.formats.memories.entries import ParsedNote, Reading
 from memoryapp.formats.memories.labels import NEGATION
 from memoryapp.formats.memories.splitting import split_text
+from memoryapp.formats.private import PLACEHOLDER
 from memoryapp.text import is_blank, one_line, shorten, suggest_title, text_key, tidy
 
 _LITTER = re.compile(r"\x1b\[[\d;]*m|[\x00\ufeff]")
@@ -27,8 +28,14 @@ def finish(reading: Reading) -> Reading:
         if is_blank(text):
             finished.skip(entry.title or text, "It has no text.")
             continue
+        if text == PLACEHOLDER:
+            finished.skip(text, "It is marked as private.")
+            continue
+        # Without what stood over it, as "Never" may, a text says something else.
+        subject = entry.lead.strip(": \n").rpartition(" > ")[2]
+        formerly = [former for former in entry.formerly if subject in former]
         last_line = _bare(text.rpartition("\n")[2])
-        keys = [found.get(last_line, found[""]) for found in map(keys_by_line, entry.formerly)]
+        keys = [found.get(last_line, found[""]) for found in map(keys_by_line, formerly)]
         for part in fit(replace(entry, text=text, formerly=[], former_keys=keys)):
             part.category = one_line(part.category) if entry.verbatim else _label(part.category)
             part.project = shorten(part.project, limits.PROJECT_NAME_LENGTH * 2)

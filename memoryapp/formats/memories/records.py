@@ -117,7 +117,7 @@ def add_record(fields: dict[str, Any], reading: Reading, text_fields: Iterable[s
         entry.title = subject = key[:1].upper() + key[1:].replace("_", " ")
     # A model is sent the text alone, and "New York City" says nothing without its key.
     if subject and not opens_with(entry.text, subject):
-        entry.lead, entry.formerly = f"{subject}: ", [entry.text]
+        entry.lead = f"{subject}: "
     entry.kind = next(filter(None, map(kind_of, labels)), "fact")
     entry.category = category or category_of(labels[0])
     entry.date, entry.unclear_date = read_date(first_of(fields, DATE_FIELDS))

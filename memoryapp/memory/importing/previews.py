@@ -14,8 +14,8 @@ from memoryapp.formats.memories.dates import DateOrder, settle
 from memoryapp.formats.memories.entries import MAX_ENTRIES, ParsedNote, Reading, too_many_entries
 from memoryapp.formats.memories.finishing import fit
 from memoryapp.formats.memories.splitting import paragraphs
-from memoryapp.formats.secrets import find_secret
-from memoryapp.memory.importing.scopes import GLOBAL, NEW, group_at, suggested_group
+from memoryapp.memory.confidential import public_fields, public_text, secret_in
+from memoryapp.memory.importing.scopes import GLOBAL, NEW, group_at, is_removed_here, suggested_group
 from memoryapp.memory.locking import locked
 from memoryapp.memory.projects import current_projects
 from memoryapp.memory.validation import clean_choice, clean_paths, clean_text, clean_title, clean_use_when
@@ -70,6 +70,10 @@ def draft_preview(
         suggested_group(projects=projects, name=name, path=path, repository=repository)
         for name, path, repository in places
     ]
+    shelved = [is_removed_here(memory=memory, group=group) for group in preview.groups]
+    for row in rows:
+        if shelved[row.group]:
+            row.ticked, row.doubt = False, "Its project is removed here. Restore the project first."
     return preview, rows
 
 
@@ -100,10 +104,15 @@ def expire_previews() -> None:
 
 
 def tick_rows(*, preview: ImportPreview, ticked: bool, row_id: UUID | None = None) -> None:
-    """Without a row, all of them; ticking all leaves out what is probably no memory."""
+    """Without a row, all of them; ticking all leaves out secrets, and what is probably no memory."""
     rows = preview.rows.filter(pk=row_id) if row_id else preview.rows.all()
     with write_transaction():
-        (rows.filter(doubt="") if ticked and not row_id else rows).update(ticked=ticked)
+        (rows.filter(doubt="", secret="") if ticked and not row_id else rows).update(ticked=ticked)
+
+
+def confirm_secrets(rows: Sequence[ImportRow]) -> None:
+    for row in rows:
+        row.ticked = row.ticked or bool(row.secret and not row.doubt)
 
 
 def send_group_to(*, preview: ImportPreview, group: int, target: str) -> None:
@@ -136,12 +145,13 @@ def settle_stored_dates(*, preview: ImportPreview, order: DateOrder) -> None:
 
 def edit_row(*, row: ImportRow, title: str, text: str, kind: str, noted_on: date | None) -> None:
     _refuse_if_exact(row)
-    earlier, row.text = row.text, clean_text(text)
+    public = public_fields({"title": title, "text": text})
+    earlier, row.text, title = row.text, clean_text(public["text"]), public["title"]
     title = fit(ParsedNote(row.text))[0].title if is_blank(title) else clean_title(title)
     row.title = title_for(row.text, title=title, earlier=[earlier])
     row.kind = clean_choice(kind, Kind, field="kind")
     row.noted_on, row.unclear_date = noted_on, "" if noted_on else row.unclear_date
-    row.secret, row.doubt, row.ticked = _secret_in(row.title, row.text), "", True
+    _offer(row)
     with write_transaction():
         row.save()
 
@@ -152,7 +162,7 @@ def merge_rows(*, row: ImportRow, following: ImportRow) -> None:
         raise Refusal(Code.INVALID, "These two come from different projects, so they cannot be merged.")
     row.text = clean_text(f"{row.text}\n{following.text}")
     row.noted_on, row.former_keys = row.noted_on or following.noted_on, []
-    row.secret, row.doubt, row.ticked = row.secret or following.secret, "", True
+    _offer(row)
     with write_transaction():
         row.save()
         following.delete()
@@ -161,7 +171,7 @@ def merge_rows(*, row: ImportRow, following: ImportRow) -> None:
 def split_row(*, row: ImportRow, text: str) -> int:
     """Make a row of each part of the text that empty lines set apart, and say how many that is."""
     _refuse_if_exact(row)
-    parts = [clean_text(part) for part in paragraphs(text)]
+    parts = [clean_text(part) for part in paragraphs(public_text(text))]
     if len(parts) < 2:
         raise Refusal(Code.INVALID, "Put an empty line where each new note starts.", field="text")
     rows = row.preview.rows
@@ -171,27 +181,33 @@ def split_row(*, row: ImportRow, text: str) -> int:
         rows.filter(position__gt=row.position).update(position=F("position") + len(parts) - 1)
         for part in parts:
             row.text, row.title = part, fit(ParsedNote(part))[0].title
-            row.secret, row.doubt, row.ticked = _secret_in("", part), "", True
+            _offer(row)
             row.save()
             row.pk, row.position, row._state.adding = None, row.position + 1, True
     return len(parts)
 
 
 def _row(preview: ImportPreview, position: int, entry: ParsedNote) -> ImportRow:
-    return ImportRow(
+    row = ImportRow(
         # A random id for each row lets go of the interpreter so often that no other thread gets its turn.
         id=uuid5(preview.pk, str(position)),
         preview=preview,
         position=position,
-        ticked=not entry.doubt,
         **{name: getattr(entry, name) for name in CONTENT_FIELDS},
         category=entry.category,
         noted_on=entry.date,
         unclear_date=entry.unclear_date,
-        doubt=entry.doubt,
-        secret=_secret_in(entry.title, entry.text),
         former_keys=entry.former_keys,
     )
+    _offer(row, doubt=entry.doubt)
+    return row
+
+
+def _offer(row: ImportRow, *, doubt: str = "") -> None:
+    """Ticking a row that holds a secret is what confirms it. Our own JSON export comes back whole."""
+    found = secret_in(vars(row))
+    row.secret, row.doubt = found[1] if found else "", doubt
+    row.ticked = not doubt and (not row.secret or bool(row.preview.export))
 
 
 def _drop_unfit_settings(reading: Reading) -> None:
@@ -224,10 +240,6 @@ def _drop_unfit_settings(reading: Reading) -> None:
         if len(settings["guidance"]) > limits.GUIDANCE_LENGTH:
             warn(f"Left out: the guidance of “{shorten(name, 60)}”, which is too long.")
             settings["guidance"] = ""
-
-
-def _secret_in(title: str, text: str) -> str:
-    return find_secret(text if title in text else f"{title}\n{text}") or ""
 
 
 def _refuse_if_exact(row: ImportRow) -> None:

@@ -137,7 +137,9 @@ def _save(preview: ImportPreview, rows: Sequence[ImportRow], batch_id: UUID, pro
             left_out = {row.position for row in rows if not row.ticked}
             publish = Restoration(preview).prepare(stage, left_out=left_out, batch=batch, progress=progress)
         else:
-            publish = _prepare(stage, plan, Actor(origin=Origin.IMPORT, batch=batch), progress)
+            # A row that holds a secret is ticked only by the user.
+            actor = Actor(origin=Origin.IMPORT, batch=batch, allow_secrets=True)
+            publish = _prepare(stage, plan, actor, progress)
         with locked(memory):
             if not preview._state.adding:
                 _still_open(memory, preview.pk)

@@ -12,7 +12,7 @@ from memoryapp import limits
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memories.auto_memory import slug_for
 from memoryapp.memory.locating import locate
-from memoryapp.memory.paths import clean_path, clean_remote
+from memoryapp.memory.paths import clean_path, clean_remote, is_absolute
 from memoryapp.memory.projects import add_project, current_projects, find_project, project_for_path
 from memoryapp.models import Memory, Project
 from memoryapp.text import fold
@@ -33,7 +33,8 @@ class Group(TypedDict):
 def suggested_group(*, projects: list[Project], name: str, path: str, repository: str = "") -> Group:
     if not name:
         return Group(name="", path="", target=GLOBAL)
-    if path := clean_path(path or _folder_of_slug(name)):
+    path = clean_path(path or _folder_of_slug(name))
+    if path := path if is_absolute(path) else "":
         matches = [project for project in projects if project.path == path]
     else:
         by_slug = [project for project in projects if project.path and slug_for(project.path) == name]
@@ -43,6 +44,18 @@ def suggested_group(*, projects: list[Project], name: str, path: str, repository
     repository = repository or locate(path).repository
     matches = matches or [project for project in projects if repository and project.repository == repository]
     return Group(name=name, path=path, repository=repository, target=str(matches[0].pk) if matches else NEW)
+
+
+def is_removed_here(*, memory: Memory, group: Group) -> bool:
+    """Whether making its project would bring a removed one back, and have that one's notes sent again."""
+    if group["target"] != NEW:
+        return False
+    removed = memory.projects.exclude(removed_at=None).filter(notes__in=memory.notes.live()).distinct()
+    return any(
+        (project.path and project.path == group["path"])
+        or (project.remote and project.repository == group.get("repository"))
+        for project in removed
+    )
 
 
 def group_at(*, memory: Memory, path: str) -> Group:

@@ -10,10 +10,10 @@ from memoryapp import limits
 from memoryapp.chat.learning.use_when import notes_without_use_when, suggest_use_when
 from memoryapp.chat.setup.connections import active_model
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.changes import Actor, Edit
+from memoryapp.memory.changes import Edit
 from memoryapp.memory.notes import edit_together
 from memoryapp.text import counted, is_blank
-from memoryapp.web.access import PageRequest
+from memoryapp.web.access import PageRequest, actor_of
 from memoryapp.web.responses import done, shows_refusals, undo_url_for
 
 NOTES_AT_ONCE = 25
@@ -36,7 +36,7 @@ def suggestions(request: PageRequest) -> HttpResponse:
     edits = [Edit(note, {"use_when": line}) for note, line in lines.items() if not is_blank(line)]
     if not edits:
         raise Refusal(Code.INVALID, "Tick the lines to accept. A note that has one by now is left alone.")
-    change = edit_together(memory=request.memory, actor=Actor(), edits=edits)[0].change
+    change = edit_together(memory=request.memory, actor=actor_of(request), edits=edits)[0].change
     return done(
         request, f"Added a Use when line to {counted(len(edits), 'note')}.", undo_url=undo_url_for(change)
     )

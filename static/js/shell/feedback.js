@@ -65,7 +65,13 @@ export function showError(message, { source, retry } = {}) {
 }
 
 document.addEventListener("announce", ({ detail }) => announce(detail.message));
-document.addEventListener("refused", ({ detail, target }) => showError(detail.message, { source: target }));
+document.addEventListener("refused", ({ detail, target }) => {
+  const error = showError(detail.message, { source: target });
+  if (!detail.canConfirm) return;
+  // It stands inside the form, so it goes with the next attempt and no other.
+  error.querySelector("p").append(document.getElementById("secret-template").content.cloneNode(true));
+  error.querySelector("input").focus();
+});
 document.addEventListener("toast", ({ detail: { message, undoUrl, at } }) => {
   toast(at ? `${message} ${STYLES.full(new Date(at))}.` : message, undoUrl);
 });

@@ -68,9 +68,8 @@ LONG_LIST = "\n".join(f"- Shelf {number} holds bowls that have been fired once."
             ["Firing steps: Dry", "Firing steps: Heat"],
         ),
         ("To fire:\n1. Dry\n2. Heat", ["To fire: Dry", "To fire: Heat"]),
-        ([{"key": "town", "value": "Frankfurt am Main"}], ["Frankfurt am Main"]),
     ],
-    ids=["sections", "frontmatter", "split section", "entity", "steps", "key"],
+    ids=["sections", "frontmatter", "split section", "entity", "steps"],
 )
 def test_what_the_first_release_imported_in_other_pieces_is_already_there(memory, content, notes):
     import_into(memory, [{"text": text} for text in notes])
