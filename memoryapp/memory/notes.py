@@ -12,6 +12,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.memory.budget import MAKE_ROOM
 from memoryapp.memory.categories import revived
 from memoryapp.memory.changes import Actor, Edit, Result, apply_changes
+from memoryapp.memory.confidential import public_fields
 from memoryapp.memory.locking import locked
 from memoryapp.models import Batch, Category, Kind, Memory, Note, NoteVersion, Origin, Project, Send
 from memoryapp.models.notes import CONTENT_FIELDS, NoteContent
@@ -84,6 +85,7 @@ def edit_note(
     **fields: Unpack[NoteFields],
 ) -> Result:
     """Change the given fields alone. A title drawn from an earlier text follows, unless `keep_title`."""
+    fields = public_fields(fields)
     if fields.get("text", note.text) != note.text and not keep_title:
         title = fields.get("title", note.title)
         if (following := following_title(note, text=fields["text"], title=title)) != title:
@@ -139,6 +141,7 @@ def fields_to_return_to(version: NoteVersion, homes: Mapping[UUID | None, Catego
 
 
 def with_defaults(fields: NewNote, actor: Actor) -> dict[str, Any]:
+    fields = public_fields(fields)
     text, title, kind = fields.get("text", ""), fields.get("title") or "", fields.get("kind") or Kind.FACT
     return {
         **fields,

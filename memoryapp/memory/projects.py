@@ -115,7 +115,10 @@ def _set(project: Project, fields: Mapping[str, Any]) -> None:
     if len(project.other_paths) > limits.OTHER_FOLDERS:
         message = f"A project can have {limits.OTHER_FOLDERS} other folders."
         raise Refusal(Code.LIMIT_REACHED, message, field="other_paths")
-    others = dict.fromkeys(path if path in old_others else clean_folder(path, field="other_paths") for path in project.other_paths)
+    others = dict.fromkeys(
+        path if path in old_others else clean_folder(path, field="other_paths")
+        for path in project.other_paths
+    )
     project.other_paths = [path for path in others if path not in ("", project.path)]
     project.remote = clean_remote(project.remote)
     if project.remote and project.remote != old_remote:

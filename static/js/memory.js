@@ -1,4 +1,4 @@
-// The Memory page: selecting notes, the suggested title, and keeping Try a message current.
+// The Memory page: selecting notes, and keeping Try a message current.
 
 import { announce, onRender } from "./ui.js";
 
@@ -78,30 +78,11 @@ onRender(showSelection);
 showCurrentCategory();
 
 document.addEventListener("input", ({ target }) => {
-  if (target.id === "id_title") byId("id_title_follows_text").value = "False";
-  if (target.name === "send") target.form.dataset.sendChosen = "";
-  if (target.id === "id_use_when" || target.id === "id_paths") suggestSend(target.form);
   // A line that someone writes must not be dropped for want of a tick.
   if (target.matches("[data-ticks]")) target.parentElement.querySelector("[type=checkbox]").checked = target.value.trim() !== "";
 });
 
-// Files and a Use when line would do nothing for a new note that goes with every message.
-function suggestSend({ dataset, elements }) {
-  if (elements.version.value || "sendChosen" in dataset) return;
-  elements.send.value = (elements.use_when.value + elements.paths.value).trim() ? "relevant" : "always";
-}
-
-function suggestTitle() {
-  if (byId("id_title_follows_text")?.value !== "True") return;
-  const title = byId("id_title");
-  const wasSelected = document.activeElement === title;
-  title.value = byId("suggested-title").textContent;
-  // Someone who has just tabbed here is about to type over it.
-  if (wasSelected) title.select();
-}
-
 document.addEventListener("htmx:afterSwap", ({ target, detail: { requestConfig } }) => {
-  if (target.id === "draft" || target.id === "dialog") suggestTitle();
   if (target.id === "trial-receipt" && requestConfig.triggeringEvent.type === "submit") {
     announce([...target.querySelectorAll("h3")].map((heading) => heading.textContent.trim()).join(", "));
   }

@@ -1,6 +1,7 @@
 // The behaviour that every page shares. A page's own script imports what it needs from here.
 
 import "./shell/dialogs.js";
+import "./shell/editor.js";
 import "./shell/fields.js";
 import "./shell/focus.js";
 import "./shell/menus.js";

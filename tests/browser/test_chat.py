@@ -138,7 +138,8 @@ def test_compacting_shows_its_marker_its_summary_and_the_check(page, memory, mod
     tabs.get_by_label("Keep in this chat").check()
     expect(dialog).to_contain_text("2 of 2 standing instructions")
     tabs.get_by_role("button", name="Save to memory").click()
-    expect(tabs).to_contain_text("In your memory")
+    dialog.get_by_role("button", name="Save", exact=True).click()
+    expect(page.locator(".toast")).to_contain_text("in Global")
     assert memory.notes.get().text == "Never use tabs."
     assert_accessible(page)
 

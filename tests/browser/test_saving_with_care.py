@@ -26,8 +26,6 @@ def test_a_logs_rule_is_saved_in_its_project_and_a_secret_needs_a_tick(page, mem
     expect(dialog.get_by_role("alert")).to_contain_text("The title seems to hold a secret")
     assert (memory.notes.count(), memory.projects.count()) == (0, 0)
     assert_accessible(page)
-    page.screenshot(path="/tmp/zone-a.png")
-    page.set_viewport_size({"width": 375, "height": 700}); page.emulate_media(color_scheme="dark"); page.screenshot(path="/tmp/zone-b.png")
     dialog.get_by_label("Save it with the secret").check()
     dialog.get_by_role("button", name="Save", exact=True).click()
     expect(page.get_by_text("In your memory")).to_be_visible()

@@ -9,7 +9,6 @@ from memoryapp.memory.exporting import export_json
 from memoryapp.memory.folder import choose_folder, folder_of, sync_folder
 from memoryapp.memory.importing.planning import report
 from memoryapp.memory.importing.saving import save_stored_import
-
 from tests.support.imports import import_into
 from tests.support.pages import Pages
 from tests.support.rest import Rest
@@ -71,7 +70,9 @@ def test_a_stored_secret_is_not_asked_about_again(api, memory, outsider, pages):
 
 
 def test_an_import_offers_a_secret_unticked_whatever_is_done_to_its_row(pages, memory):
-    preview = preview_of(pages, memory, f"- Has a cat.\n- Has a dog.\n- Has a boat.\n- Has a car.\n- Use {KEY}")
+    preview = preview_of(
+        pages, memory, f"- Has a cat.\n- Has a dog.\n- Has a boat.\n- Has a car.\n- Use {KEY}"
+    )
     cat, dog, boat, car, _ = preview.rows.all()
     pages.post("import-edit", preview.pk, dog.pk, text="Has a dog.", title=KEY, kind="fact")
     pages.post("import-split", preview.pk, boat.pk, text=f"Has a boat.\n\nIts key is {KEY}")
@@ -131,7 +132,9 @@ def test_private_text_in_the_owners_note(api, pages, memory):
         f"- Has a cat.\n<private>\n- Sails.\n- Visits {HIDDEN}.\n</private>\n- Has a dog.",
         f"# Home\n## Pets\nHas a cat.\n<private>\n## {HIDDEN}\nSails.\n</private>\n## More\nHas a dog.",
         f"text,category\nHas a cat.,<private>{HIDDEN}</private>\nHas a dog.,Pets",
-        json.dumps([{"text": f"Has a cat. <private>{HIDDEN}"}, {"text": "Has a dog."}]).replace("<", "\\u003c"),
+        json.dumps([{"text": f"Has a cat. <private>{HIDDEN}"}, {"text": "Has a dog."}]).replace(
+            "<", "\\u003c"
+        ),
         f'{{"text": "Has a cat."}}\n{{"text": "<private>{HIDDEN}\n{{"text": "Has a dog."}}',
     ],
     ids=["list", "document", "table", "json", "damaged line"],

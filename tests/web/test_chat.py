@@ -189,6 +189,10 @@ def test_chats_are_found_by_their_messages(chat, memory, owner_client):
 
 def test_an_instruction_is_saved_to_memory_once(compacted, memory, owner_client):
     address = reverse("instruction-save", args=[compacted.conversation.compactions.get().pk, text_key(RULE)])
+    assert RULE in owner_client.get(address, headers=HTMX).text
     for _ in range(2):
-        assert "In your memory" in owner_client.post(address, headers=HTMX).text
+        owner_client.post(
+            address, {"text": RULE, "title": RULE, "kind": "fact", "send": "always"}, headers=HTMX
+        )
+    assert "In your memory" in owner_client.get(address.partition("check/")[0], headers=HTMX).text
     assert [(note.text, note.source) for note in memory.notes.all()] == [(RULE, "user")]

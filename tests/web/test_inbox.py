@@ -96,10 +96,13 @@ def test_allowing_the_form_as_it_was_shown_counts_as_no_edit(memory, talk, decid
     assert (note.told, note.project.name) == (False, "kiln")
 
 
-def test_a_secret_that_the_user_types_is_saved_with_a_warning(memory, talk, decide):
-    response = decide(talk.remember("Uses OpenAI.").proposal, text="Key: sk-" + "a1B2c3D4" * 3)
-    assert "secret" in told(response)
-    assert len(texts(memory)) == 1
+def test_a_secret_that_the_user_types_is_saved_once_confirmed(memory, talk, decide):
+    proposal, key = talk.remember("Uses OpenAI.").proposal, "sk-" + "a1B2c3D4" * 3
+    text = f"Key: {key} <private>of Noor</private>"
+    assert 'name="allow_secrets"' in decide(proposal, text=text).text
+    assert texts(memory) == []
+    decide(proposal, text=text, allow_secrets="on")
+    assert texts(memory) == [f"Key: {key} [private]"]
 
 
 def test_replace_is_refused_when_the_similar_note_has_changed_unseen(memory, talk, decide):

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
-from memoryapp.api.rest.auth import ApiRequest, any_token, hides_wording
+from memoryapp.api.rest.auth import ApiRequest, actor_of, any_token, hides_wording
 from memoryapp.api.rest.errors import REFUSALS
 from memoryapp.api.rest.places import PlaceIn, chosen_places
 from memoryapp.api.rest.shapes import LARGEST_INTEGER, Page, Paging
@@ -72,6 +72,7 @@ class AllowIn(PlaceIn):
     )
     as_new: bool = Field(False, description="Save a new note, and leave alone those that the agent named.")
     seen: str = Field("", max_length=64, description="From the proposal, as the user has seen it.")
+    allow_secrets: bool = Field(False, description="Save it though the edits seem to hold a secret.")
     dry_run: bool = Field(False, description="Only show what these choices would save.")
     version: int | None = Field(
         None, ge=1, le=LARGEST_INTEGER, description="The version of the note that the user has seen."
@@ -136,7 +137,12 @@ def allow_proposal(request: ApiRequest, proposal_id: UUID, body: AllowIn | None 
             transaction.set_rollback(True)
             return shown
         proposals.allow_proposal(
-            proposal=proposal, always=body.always, expected_version=body.version, seen=body.seen, **choices
+            proposal=proposal,
+            always=body.always,
+            expected_version=body.version,
+            seen=body.seen,
+            decider=actor_of(request, allow_secrets=body.allow_secrets),
+            **choices,
         )
     return show_proposal(request, _get(request, proposal_id))
 

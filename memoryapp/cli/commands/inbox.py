@@ -135,11 +135,22 @@ def _indented(text: str) -> str:
 
 def _decide(plan: "Plan", *, allow: bool, as_new: bool = False, edits: "Edits | None" = None) -> None:
     from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal
+    from memoryapp.memory.changes import Actor
+    from memoryapp.memory.confidential import secret_in
 
     proposal, version = plan.proposal, plan.target.version if plan.target else None
     if allow:
+        secret = secret_in(edits or {})
+        is_confirmed = bool(
+            secret and click.confirm(f"This seems to hold {secret[1]}. Save it with the secret?")
+        )
         outcome = allow_proposal(
-            proposal=proposal, as_new=as_new, seen=plan.key, expected_version=version, **(edits or {})
+            proposal=proposal,
+            decider=Actor(allow_secrets=is_confirmed),
+            as_new=as_new,
+            seen=plan.key,
+            expected_version=version,
+            **(edits or {}),
         )
     else:
         outcome = deny_proposal(proposal=proposal)

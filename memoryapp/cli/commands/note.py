@@ -11,6 +11,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.text import counted, shorten
 
 if TYPE_CHECKING:
+    from memoryapp.memory.changes import Actor
     from memoryapp.models import Memory, Note
 
 # Enough for the longest note in any encoding, and for the refusal of a longer one.
@@ -31,6 +32,7 @@ def field_options(command: Callable[..., Any]) -> Callable[..., Any]:
         click.option("--path", "paths", metavar="PATTERN", multiple=True, help="Files that it applies to."),
         click.option("--expires-on", metavar="YYYY-MM-DD", help="The last day on which it is sent."),
         click.option("--on/--off", "enabled", default=None, help="Its switch."),
+        click.option("--allow-secrets", is_flag=True, help="Save it though it seems to hold a secret."),
         project_option,
         global_option,
         json_option,
@@ -49,16 +51,15 @@ def command() -> None:
 @click.argument("text")
 @field_options
 @with_memory
-def add(memory: "Memory", text: str, as_json: bool, **options: Any) -> None:
+def add(memory: "Memory", text: str, as_json: bool, allow_secrets: bool, **options: Any) -> None:
     """Add a note, Global unless you name a project. With - for TEXT, read standard input."""
-    from memoryapp.memory.changes import Actor
     from memoryapp.memory.locking import locked
     from memoryapp.memory.notes import add_note
 
     text = _given(text)
     # One transaction, so that a refused note leaves no new project behind.
     with locked(memory):
-        result = add_note(memory=memory, actor=Actor(), text=text, **_fields(memory, **options))
+        result = add_note(memory=memory, actor=_actor(allow_secrets), text=text, **_fields(memory, **options))
     _report(result.note, "Saved" if result.change else "Already there", as_json=as_json)
 
 
@@ -130,9 +131,10 @@ def show(memory: "Memory", note_id: str, as_json: bool) -> None:
 @click.argument("text", required=False)
 @field_options
 @with_memory
-def edit(memory: "Memory", note_id: str, text: str | None, as_json: bool, **options: Any) -> None:
+def edit(
+    memory: "Memory", note_id: str, text: str | None, as_json: bool, allow_secrets: bool, **options: Any
+) -> None:
     """Change what you name, and nothing else. With only an ID, edit the text in your editor."""
-    from memoryapp.memory.changes import Actor
     from memoryapp.memory.locking import locked
     from memoryapp.memory.notes import edit_note
 
@@ -143,7 +145,9 @@ def edit(memory: "Memory", note_id: str, text: str | None, as_json: bool, **opti
     try:
         with locked(memory):
             fields = wording | _fields(memory, **options)
-            result = edit_note(note=note, actor=Actor(), expected_version=note.version, **fields)
+            result = edit_note(
+                note=note, actor=_actor(allow_secrets), expected_version=note.version, **fields
+            )
     except Refusal:
         if typed:
             say(f"Not saved. You wrote:\n{typed}", err=True)
@@ -162,6 +166,12 @@ def delete(memory: "Memory", note_id: str, as_json: bool) -> None:
 
     note = delete_note(note=_note(memory, note_id), actor=Actor()).note
     _report(note, "In Recently deleted", as_json=as_json)
+
+
+def _actor(allow_secrets: bool) -> "Actor":
+    from memoryapp.memory.changes import Actor
+
+    return Actor(allow_secrets=allow_secrets, to_confirm="add --allow-secrets")
 
 
 def _note(memory: "Memory", note_id: str) -> "Note":
@@ -202,14 +212,10 @@ def _fields(memory: "Memory", *, project: str | None, is_global: bool, **given: 
 
 
 def _report(note: "Note", outcome: str, *, as_json: bool) -> None:
-    from memoryapp.formats.secrets import find_secret
-
     if as_json:
         print_json(_as_json(note))
     else:
         say(f"{outcome}: {_line(note)}")
-    if not note.deleted_at and (secret := find_secret(note.text)):
-        say(f"Warning: this seems to hold a secret ({secret}), and notes are sent to models.", err=True)
 
 
 def _line(note: "Note") -> str:

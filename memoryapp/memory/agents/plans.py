@@ -9,6 +9,7 @@ from uuid import UUID
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.changes import Actor, Edit, Result, apply_changes
+from memoryapp.memory.confidential import public_fields
 from memoryapp.memory.notes import delete_note, following_title
 from memoryapp.memory.projects import project_for_path
 from memoryapp.memory.replacing import inherited_from, last_day_of, put_in_place, with_text
@@ -18,6 +19,8 @@ from memoryapp.models.notes import EDITABLE_FIELDS
 from memoryapp.text import is_blank, suggest_title, text_key, title_for
 
 Action = Proposal.Action
+# Where no user decides, no one can confirm a secret.
+NOBODY = Actor()
 
 
 class Edits(TypedDict, total=False):
@@ -123,7 +126,7 @@ def plan_for(
     return Plan(proposal, action, note, target, replaces, lost, edited, digest)
 
 
-def carry_out(plan: Plan) -> Result:
+def carry_out(plan: Plan, decider: Actor = NOBODY) -> Result:
     """Save just what was planned. Call it with the memory locked since the plan was made."""
     proposal, memory, target = plan.proposal, plan.proposal.memory, plan.target
     said_by_user = proposal.evidence == Proposal.Evidence.FOUND and not proposal.learned
@@ -132,6 +135,8 @@ def carry_out(plan: Plan) -> Result:
         agent=proposal.agent,
         conversation=proposal.conversation,
         told=said_by_user or plan.edited,
+        allow_secrets=decider.allow_secrets,
+        to_confirm=decider.to_confirm,
     )
     version = proposal.based_on_version if plan.action != Action.SAVE else None
     if target and plan.action == Action.FORGET:
@@ -185,7 +190,7 @@ def _filled_from(old: Note, values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _with_edits(values: dict[str, Any], edits: Edits) -> dict[str, Any]:
-    given: dict[str, Any] = dict(edits)
+    given: dict[str, Any] = dict(public_fields(edits))
     title = given.pop("title", None)
     chosen = {name: CLEANERS[name](value) if name in CLEANERS else value for name, value in given.items()}
     text = chosen.get("text", values["text"])

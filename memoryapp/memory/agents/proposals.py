@@ -14,9 +14,9 @@ from memoryapp.addresses import absolute_url
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memory_block import escape, short_id
 from memoryapp.memory.agents.guards import check_no_figures, check_saves_on
-from memoryapp.memory.agents.plans import Edits, Plan, carry_out, plan_for
+from memoryapp.memory.agents.plans import NOBODY, Edits, Plan, carry_out, plan_for
 from memoryapp.memory.agents.types import Outcome, Status
-from memoryapp.memory.changes import Result
+from memoryapp.memory.changes import Actor, Result
 from memoryapp.memory.describing import why_unsent
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.notes import get_note
@@ -58,6 +58,7 @@ def allow_proposal(
     as_new: bool = False,
     expected_version: int | None = None,
     seen: str = "",
+    decider: Actor = NOBODY,
     **edits: Unpack[Edits],
 ) -> Outcome:
     """Save what `plan_for` gives for these choices. A refusal leaves the proposal waiting.
@@ -83,7 +84,7 @@ def allow_proposal(
         if plan.action != Proposal.Action.FORGET:
             check_saves_on(current.memory)
             check_no_figures(plan)
-        record(plan, carry_out(plan))
+        record(plan, carry_out(plan, decider))
         if always and not current.agent.only_reads:
             current.agent.always_allow = True
             current.agent.save(update_fields=["always_allow"])

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, cast
@@ -13,7 +14,9 @@ from django.utils import timezone
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memories.dates import days_in
+from memoryapp.formats.memories.decoding import decode
 from memoryapp.formats.memories.note_file import other_fields, read_note_file, write_note_file
+from memoryapp.formats.private import has_private
 from memoryapp.memory.changes import Actor, Result, in_chunks
 from memoryapp.memory.folder.disk import MARKER, Disk, digest, folder_lock
 from memoryapp.memory.folder.fields import (
@@ -42,6 +45,7 @@ from memoryapp.text import storable, text_key, title_for
 GRACE = timedelta(seconds=2)
 OUTSIDE = Actor(origin=Origin.OUTSIDE)
 FIRST_SEEN = Actor(origin=Origin.FIRST_SEEN)
+CONFIRMATION = "allow_secrets: true"
 LINK_FIELDS = ["name", "note_digest", "file_digest", "field_digests", "missing_since", "other_fields"]
 SAYS_THE_SAME = "It says the same as"
 State = NotesFolder.State
@@ -180,7 +184,9 @@ class _Pass:
                     fields.setdefault(name, getattr(note, name))
             if note.deleted_at:
                 note = restore_note(note=note, actor=OUTSIDE).note
-            self.notes[note.pk] = note = edit_note(note=note, actor=OUTSIDE, **fields).note
+            self.notes[note.pk] = note = edit_note(
+                note=note, actor=self._as_file(OUTSIDE, link.name), **fields
+            ).note
             self._remember_file(link, values)
             # Left as the user saved it, unless the note holds more, or its title has followed the text.
             was_in_step = was_in_step and note.title == fields.get("title", note.title)
@@ -210,7 +216,8 @@ class _Pass:
             # One bad file must not hold up the rest.
             for name, fields in new.items():
                 with self._noting_faults(name):
-                    results[name] = add_notes(memory=self.memory, actor=FIRST_SEEN, notes=[fields])[0]
+                    actor = self._as_file(FIRST_SEEN, name)
+                    results[name] = add_notes(memory=self.memory, actor=actor, notes=[fields])[0]
         for name, result in results.items():
             note = self.notes[result.note.pk] = result.note
             link = self.links.get(note.pk)
@@ -305,8 +312,17 @@ class _Pass:
         return link.name not in self.contents and self.disk.is_gone(link.name)
 
     def _read(self, content: bytes) -> dict[str, str]:
+        # Saving the rest would later write the note over the file, and the user would lose that text.
+        if has_private(decode(content)):
+            raise Refusal(
+                Code.INVALID, "It holds text marked as private, which is never stored. Take it out."
+            )
         with days_in(self.memory.zone):
             return read_note_file(content)
+
+    def _as_file(self, actor: Actor, name: str) -> Actor:
+        is_confirmed = CONFIRMATION in other_fields(self.contents[name]).splitlines()
+        return replace(actor, allow_secrets=is_confirmed, to_confirm=f"add “{CONFIRMATION}” to its fields")
 
     def _remember_file(self, link: NoteFile, values: dict[str, str]) -> None:
         self._set(link, file_digest=digest(self.contents[link.name]), field_digests=field_digests(values))

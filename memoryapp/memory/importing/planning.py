@@ -11,6 +11,7 @@ from memoryapp import limits
 from memoryapp.formats.memories.dates import settle
 from memoryapp.formats.memories.entries import CategorySettings
 from memoryapp.formats.memories.own_markdown import FORMAT as OWN_MARKDOWN
+from memoryapp.formats.secrets import mask_secrets
 from memoryapp.memory.budget import room_left
 from memoryapp.memory.categories import live_categories
 from memoryapp.memory.importing.scopes import GLOBAL, NEW
@@ -70,7 +71,11 @@ def plan_import(*, preview: ImportPreview, rows: Sequence[ImportRow]) -> Plan:
 
 def report(plan: Plan) -> dict[str, Any]:
     """What `memoryapp import --json` prints."""
-    unticked = [[row.text, row.doubt] for row in plan.offered if not row.ticked]
+    unticked = [
+        [mask_secrets(row.text), row.doubt or f"It seems to hold a secret ({row.secret})."]
+        for row in plan.offered
+        if not row.ticked
+    ]
     return {
         "format": plan.preview.format,
         "notes": [

@@ -7,13 +7,14 @@ from uuid import UUID
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.changes import Actor, Edit, Result
+from memoryapp.memory.confidential import public_text
 from memoryapp.memory.describing import sent_less
 from memoryapp.memory.locking import locked
 from memoryapp.memory.notes import NewNote, NoteFields, content_of, edit_together
 from memoryapp.memory.replacing import inherited_from, last_day_of, replace_notes, replace_with
 from memoryapp.memory.review.finding import get_item
 from memoryapp.models import Memory, Note, ReviewItem, Send
-from memoryapp.text import fold, is_blank, suggest_title, tidy, title_for
+from memoryapp.text import fold, is_blank, suggest_title, title_for
 
 MOST_PARTS = 30
 _BLANK_LINE = re.compile(r"\n\s*\n")
@@ -56,6 +57,7 @@ def merged_fields(item: ReviewItem) -> NoteFields:
 
 def merge(*, item: ReviewItem, text: str, actor: Actor) -> Result:
     older, newer = pair_of(item)
+    text = public_text(text)
     title = title_for(text, title=newer.title, earlier=[newer.text])
     fields = merged_fields(item) | NoteFields(text=text, title=title)
     return replace_notes(memory=item.memory, actor=actor, replaces=[newer, older], **fields)
@@ -69,7 +71,7 @@ def suggested_parts(text: str) -> list[str]:
 
 def split(*, note: Note, text: str, send: str, actor: Actor) -> Sequence[Result]:
     """The note keeps the first part, and each other becomes a note that is sent as `send` says."""
-    first, *others = [part.strip() for part in _BLANK_LINE.split(tidy(text))]
+    first, *others = [part.strip() for part in _BLANK_LINE.split(public_text(text))]
     if not 0 < len(others) < MOST_PARTS:
         message = f"Put an empty line between the parts. There can be from 2 to {MOST_PARTS}."
         raise Refusal(Code.INVALID, message, field="text")

@@ -4,15 +4,16 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from memoryapp.chat.requests.kept_instructions import check_compaction, choose, find_instruction
-from memoryapp.formats.secrets import find_secret
-from memoryapp.memory.changes import Actor
-from memoryapp.memory.notes import add_note
-from memoryapp.models import Compaction, Kind
+from memoryapp.memory.locating import locate, project_in
+from memoryapp.memory.locking import locked, touch
+from memoryapp.memory.paths import is_absolute
+from memoryapp.models import Compaction, Conversation
 from memoryapp.web.access import PageRequest
-from memoryapp.web.responses import announce, shows_refusals, toast
+from memoryapp.web.memory.editor import write_new
+from memoryapp.web.responses import announce, shows_refusals
 
 
 @require_safe
@@ -33,24 +34,29 @@ def keep(request: PageRequest, compaction_id: UUID, key: str) -> HttpResponse:
     return announce(_show(request, compaction), "Kept in this chat." if kept else "No longer kept.")
 
 
-@require_POST
+@require_http_methods(["GET", "POST"])
 @shows_refusals
 def save(request: PageRequest, compaction_id: UUID, key: str) -> HttpResponse:
-    compaction = _get(request, compaction_id)
-    conversation = compaction.conversation
+    """The editor, with the user's words, in the session's project."""
+    conversation = _get(request, compaction_id).conversation
     text = find_instruction(conversation=conversation, key=key).text
-    project = request.memory.projects.current().filter(conversations=conversation).first()
-    add_note(
-        memory=request.memory,
-        actor=Actor(conversation=conversation),
-        text=text,
-        kind=Kind.PREFERENCE,
-        project=project,
-    )
-    message = f"Saved to memory, in {project.name}." if project else "Saved to memory, for every chat."
-    if secret := find_secret(text):
-        message += f" It seems to hold {secret}, which will go to the model with your messages."
-    return toast(_show(request, compaction), message)
+    response = write_new(request, {"text": text, **_scope_of(conversation)}, conversation)
+    if request.method == "POST" and (project := _scope_of(conversation).get("project")):
+        with locked(request.memory):
+            request.memory.conversations.filter(pk=conversation.pk, project=None).update(project=project)
+            touch(request.memory)
+    return response
+
+
+def _scope_of(conversation: Conversation) -> dict[str, object]:
+    """A log's folder may have no project yet, or may have got one since."""
+    memory = conversation.memory
+    if project := memory.projects.current().filter(conversations=conversation).first():
+        return {"project": project}
+    location = locate(conversation.log.folder if hasattr(conversation, "log") else "")
+    if (project := project_in(memory, location)) or not is_absolute(location.path):
+        return {"project": project}
+    return {"folder": location.root or location.path}
 
 
 def _get(request: PageRequest, compaction_id: UUID) -> Compaction:

@@ -9,7 +9,6 @@ from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import trigger_client_event
 
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.secrets import find_secret
 from memoryapp.memory.agents.plans import plan_for
 from memoryapp.memory.agents.proposals import (
     allow_proposal,
@@ -21,7 +20,7 @@ from memoryapp.memory.agents.types import Outcome
 from memoryapp.memory.notes import get_note
 from memoryapp.models import Note, Proposal, Send
 from memoryapp.text import counted
-from memoryapp.web.access import PageRequest
+from memoryapp.web.access import PageRequest, actor_of
 from memoryapp.web.activity.refusals import refused_in_card
 from memoryapp.web.inbox.forms import NoteAtVersionField, Places, ProposalForm, read_selection
 from memoryapp.web.inbox.prompts import Prompt, prompts_for, proposal_card
@@ -107,13 +106,12 @@ def decide(request: PageRequest, proposal_id: UUID) -> HttpResponse:
         message = f"{refusal.message} Nothing more was changed."
         return toast(HttpResponse(proposal_card(proposal)), message) if in_place else done(request, message)
 
-    warning = _warning(proposal)
     if in_place:
         response = HttpResponse(proposal_card(proposal))
-        has_news = warning or (outcome.change and outcome.notice != f"{outcome.change.get_action_display()}.")
-        return (toast if has_news else announce)(response, outcome.notice + warning)
+        has_news = outcome.change and outcome.notice != f"{outcome.change.get_action_display()}."
+        return (toast if has_news else announce)(response, outcome.notice)
     undo_url = reverse("activity-undo", args=[outcome.change.pk]) if outcome.change else ""
-    return done(request, outcome.notice + warning, undo_url=undo_url)
+    return done(request, outcome.notice, undo_url=undo_url)
 
 
 @require_POST
@@ -164,6 +162,7 @@ def _decide(request: PageRequest, proposal: Proposal) -> Outcome:
         replace=replace,
         seen=request.POST.get("seen", ""),
         as_new=as_new,
+        decider=actor_of(request),
         expected_version=version,
         **edits,
     )
@@ -181,11 +180,6 @@ def _is_as_new(request: PageRequest) -> bool:
     """The choice outlasts a refusal, so that Save as When relevant saves a new note too."""
     decision = request.POST.get("decision")
     return decision == "new" or (decision == "relevant" and "as_new" in request.POST)
-
-
-def _warning(proposal: Proposal) -> str:
-    secret = find_secret(proposal.text) if proposal.edited else None
-    return f" It seems to hold a secret ({secret}), and notes are sent to models." if secret else ""
 
 
 def _for_user(refusal: Refusal) -> str:

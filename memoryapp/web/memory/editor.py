@@ -1,5 +1,6 @@
 """The dialog in which a note is written or edited."""
 
+from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
@@ -10,36 +11,47 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.secrets import find_secret
-from memoryapp.memory.changes import Actor
+from memoryapp.memory.confidential import public_text, secret_in
 from memoryapp.memory.describing import how_sent, usual_sending, with_why_unsent
+from memoryapp.memory.locking import locked
 from memoryapp.memory.notes import add_note, edit_note
+from memoryapp.memory.projects import project_for_path
 from memoryapp.memory.validation import CLEANERS
-from memoryapp.models import Note, Send
+from memoryapp.models import Conversation, Note, Send
 from memoryapp.models.notes import EDITABLE_FIELDS
 from memoryapp.text import estimate_tokens, suggest_title
-from memoryapp.web.access import PageRequest
+from memoryapp.web.access import PageRequest, actor_of
 from memoryapp.web.memory.forms import NoteForm
 from memoryapp.web.memory.lookups import note_or_404
 from memoryapp.web.memory.place import Place
-from memoryapp.web.responses import add_refusal, done
+from memoryapp.web.responses import add_refusal, done, refused
 
 
 @require_http_methods(["GET", "POST"])
 def new(request: PageRequest) -> HttpResponse:
+    place = Place.read(request.memory, request.GET)
+    project = place.project if place.project and not place.project.removed_at else None
+    return write_new(request, {"project": project, "category": place.category})
+
+
+def write_new(
+    request: PageRequest, initial: dict[str, Any], conversation: Conversation | None = None
+) -> HttpResponse:
     memory = request.memory
     if request.method == "GET":
-        place = Place.read(memory, request.GET)
-        project = place.project if place.project and not place.project.removed_at else None
-        return _editor(
-            request, NoteForm(memory=memory, initial={"project": project, "category": place.category})
-        )
+        return _editor(request, NoteForm(memory=memory, initial=initial))
 
     form = NoteForm(request.POST, memory=memory)
     if not (fields := _fields(request, form)):
         return _editor(request, form)
     try:
-        result = add_note(memory=memory, actor=Actor(), **fields)
+        # One transaction, so that a refused note leaves no new project behind.
+        with locked(memory):
+            if fields["project"] and fields["project"]._state.adding:
+                fields["project"] = project_for_path(memory=memory, path=fields["project"].path)
+            result = add_note(
+                memory=memory, actor=replace(actor_of(request), conversation=conversation), **fields
+            )
     except Refusal as refusal:
         return _editor(request, form, refusal=refusal)
     if result.change is None:
@@ -68,7 +80,7 @@ def edit(request: PageRequest, note_id: UUID) -> HttpResponse:
     keep_title = base.title == suggest_title(base.text)
     try:
         result = edit_note(
-            note=note, actor=Actor(), expected_version=opened_on, keep_title=keep_title, **fields
+            note=note, actor=actor_of(request), expected_version=opened_on, keep_title=keep_title, **fields
         )
     except Refusal as refusal:
         if refusal.code != Code.STALE_VERSION:
@@ -105,7 +117,7 @@ def _fields(request: PageRequest, form: NoteForm) -> dict[str, Any]:
         name: CLEANERS[name] for name in ("text", "title", "use_when", "paths") if name in form.cleaned_data
     }
     if form.cleaned_data["title_follows_text"]:
-        fields["title"] = suggest_title(form.cleaned_data["text"])
+        fields["title"] = suggest_title(public_text(form.cleaned_data["text"]))
         del checks["title"]
     for name, clean in checks.items():
         try:
@@ -134,8 +146,8 @@ def _draft_context(request: PageRequest, form: NoteForm, note: Note | None) -> d
         "note": note,
         "sending": sending,
         "is_listed": result.send != Send.ALWAYS and sending == usual_sending(result),
-        "suggested_title": suggest_title(text),
-        "secret": find_secret(text) if text else None,
+        "suggested_title": suggest_title(public_text(text)),
+        "secret": secret_in({**values, "text": text}),
         "tokens": estimate_tokens(text),
     }
 
@@ -148,6 +160,8 @@ def _editor(
     refusal: Refusal | None = None,
     has_conflict: bool = False,
 ) -> HttpResponse:
+    if refusal and refusal.code == Code.SECRET:
+        return refused(request, refusal)
     context = _draft_context(request, form, note) | {
         "form": form,
         "has_conflict": has_conflict,

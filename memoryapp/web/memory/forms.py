@@ -34,9 +34,22 @@ class PatternsField(TextField):
 
 
 class NamedRowField(forms.ModelChoiceField):  # type: ignore[type-arg]
+    NEW = "new"
+    unsaved: Project | None = None
+
     def __init__(self, *, label: str, empty_label: str) -> None:
         messages = {"invalid_choice": GONE}
         super().__init__(None, label=label, empty_label=empty_label, required=False, error_messages=messages)
+
+    def offer_unsaved(self, project: Project) -> None:
+        self.unsaved = project
+        self.widget.choices = [*self.widget.choices, (self.NEW, f"{project.name} (new project)")]
+
+    def prepare_value(self, value: Any) -> Any:
+        return self.NEW if self.unsaved and value is self.unsaved else super().prepare_value(value)
+
+    def to_python(self, value: Any) -> Any:
+        return self.unsaved if self.unsaved and value == self.NEW else super().to_python(value)
 
     def label_from_instance(self, row: Category | Project) -> str:
         return project_label(row, self.queryset or ()) if isinstance(row, Project) else row.name
@@ -73,6 +86,8 @@ class NoteForm(forms.Form):
     )
     # The version that the editor was opened on.
     version = forms.IntegerField(required=False, min_value=1, max_value=2**31 - 1, widget=forms.HiddenInput)
+    # A folder that has no project yet, and is offered as a scope.
+    folder = forms.CharField(required=False, widget=forms.HiddenInput)
     title_follows_text = forms.BooleanField(required=False, initial=True, widget=forms.HiddenInput)
 
     def __init__(self, *args: Any, memory: Memory, note: Note | None = None, **options: Any) -> None:
@@ -80,6 +95,10 @@ class NoteForm(forms.Form):
         # A note may stay in a removed project, though no other can move there.
         projects = memory.projects.filter(Q(removed_at=None) | Q(pk=note.project_id if note else None))
         self.offer(project=projects, category=live_categories(memory))
+        if folder := storable(self["folder"].value() or ""):
+            unsaved = Project(memory=memory, name=folder.rpartition("/")[2] or folder, path=folder)
+            cast(NamedRowField, self.fields["project"]).offer_unsaved(unsaved)
+            self.initial["project"] = unsaved
         self.fields["send"].required = note is not None
 
     @property

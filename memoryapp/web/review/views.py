@@ -21,7 +21,7 @@ from memoryapp.memory.review import fixing
 from memoryapp.memory.review.finding import current_items, get_item, notes_to_look_through, set_dismissed
 from memoryapp.models import Note, ReviewItem, Send
 from memoryapp.text import counted
-from memoryapp.web.access import PageRequest
+from memoryapp.web.access import PageRequest, actor_of
 from memoryapp.web.responses import done, shows_refusals, undo_url_for
 
 PAGE_SIZE = 20
@@ -87,7 +87,7 @@ def merge(request: PageRequest, item_id: UUID) -> HttpResponse:
         context = {"item": item, "text": fixing.merged_text(item), "limit": limits.TEXT_LENGTH}
         return render(request, "review/merge.html", context)
     with fixing.fixing(request.memory, item_id) as item:
-        result = fixing.merge(item=item, text=request.POST.get("text", ""), actor=Actor())
+        result = fixing.merge(item=item, text=request.POST.get("text", ""), actor=actor_of(request))
     message = with_why_unsent(f"Merged into “{result.note.title}”.", result.note)
     return done(request, message, undo_url=undo_url_for(result.change))
 
@@ -101,7 +101,7 @@ def split(request: PageRequest, item_id: UUID) -> HttpResponse:
         return render(request, "review/split.html", {"note": note, "text": parts})
     with fixing.fixing(request.memory, item_id) as item:
         text, send = request.POST.get("text", ""), request.POST.get("send", "")
-        results = fixing.split(note=_note(item), text=text, send=send, actor=Actor())
+        results = fixing.split(note=_note(item), text=text, send=send, actor=actor_of(request))
     change = next((result.change for result in results if result.change), None)
     parts_kept = {result.note for result in results}
     return done(request, f"Split into {counted(len(parts_kept), 'note')}.", undo_url=undo_url_for(change))

@@ -214,6 +214,7 @@ def test_ambiguous_dates_wait_for_the_user(memory):
 
 def test_the_preview_warns_about_a_secret_without_repeating_it(memory):
     preview = preview_of(memory, "Has a cat.\nThe wifi password is tr0ub4dor&3")
+    preview.rows.update(ticked=True)
     [warning] = plan_import(preview=preview, rows=preview.rows.all()).warnings
     assert "a password in note 2" in warning
     assert "tr0ub4dor" not in warning

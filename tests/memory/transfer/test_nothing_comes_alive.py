@@ -10,7 +10,13 @@ from tests.support.notes import save
 
 
 @pytest.mark.parametrize(
-    "content", ["Never:\n- Use tabs", "Niemals:\n- Use tabs", "# Never\n- Use tabs\n## Style\n- Be brief", [{"key": "never", "value": "Use tabs"}]]
+    "content",
+    [
+        "Never:\n- Use tabs",
+        "Niemals:\n- Use tabs",
+        "# Never\n- Use tabs\n## Style\n- Be brief",
+        [{"key": "never", "value": "Use tabs"}],
+    ],
 )
 def test_a_rule_under_a_heading_is_not_the_rule_without_it(memory, content):
     import_into(memory, "Use tabs")

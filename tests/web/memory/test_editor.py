@@ -136,12 +136,13 @@ def test_a_stale_tab_is_told_what_went_and_keeps_its_text(pages, memory, glazes)
     assert "Call me Admiral" in lost_note.text
 
 
-def test_a_secret_gets_a_warning_but_may_be_saved(pages, memory):
+def test_a_secret_gets_a_warning_and_is_saved_once_confirmed(pages, memory):
     text = "The staging password is tr0ub4dor&3x"
 
     assert "This looks like a password" in pages.post("note-draft", **BLANK, text=text).text
     assert "This looks like" not in pages.post("note-draft", **BLANK, text="Call me Skipper").text
-    pages.post("note-new", **BLANK, text=text)
+    assert "seems to hold a secret" in pages.post("note-new", **BLANK, text=text).refusal
+    pages.post("note-new", **BLANK, text=text, allow_secrets="on")
     assert memory.notes.get().text == text
 
 
