@@ -14,7 +14,7 @@ from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.locating import locate, project_in
 from memoryapp.memory.paths import is_absolute
 from memoryapp.models import Agent, AnnouncedCall
-from memoryapp.models.deferred import finish_writes, waiting_writes, write_soon
+from memoryapp.models.deferred import finish_writes, waiting_writes, write_soon, writes_have_waited
 from memoryapp.models.transactions import write_transaction
 
 # Long enough for a user to answer the client's own permission prompt.
@@ -71,7 +71,7 @@ def announced_call(*, agent: Agent, tool: str, arguments: Any, tool_use_id: str)
     """What the pre-tool hook said of this call: found by its id, or else the newest with its arguments."""
     if waiting_writes(_save_announcement):
         finish_writes()
-    if tool in TOOLS and TOOLS[tool].writes:
+    if tool in TOOLS and TOOLS[tool].writes and writes_have_waited():
         # Another process may be writing it just now, and a sub-agent's save must not pass for its parent's.
         with write_transaction():
             pass

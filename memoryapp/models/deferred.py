@@ -53,6 +53,11 @@ def waiting_writes(write: Write) -> list[dict[str, Any]]:
     return found
 
 
+def writes_have_waited() -> bool:
+    """Whether one was queued or taken up in the last minute, and so may not be committed yet."""
+    return _folder().exists() and time.time() - _folder().stat().st_mtime < 60
+
+
 def finish_writes(*, patience: float | None = None) -> bool:
     """Whether all that waited is written. With patience, it is given about that many seconds."""
     started = time.monotonic()

@@ -71,3 +71,9 @@ def test_a_mistyped_command_gets_a_hint_and_a_path_does_not(chat, typed, meant):
     with pytest.raises(Refusal, match=f"Did you mean {meant}"):
         chat.send(typed)
     assert chat.send("/forgot/log.txt is empty").message
+
+
+@pytest.mark.parametrize("text", ["my key is ghp_" + "a1B2" * 9, "I earn <private>71000</private> a year"])
+def test_a_command_with_a_secret_or_private_text_proposes_no_masked_note(chat, memory, text):
+    run = chat.say(f"/remember {text}").tool_runs.get()
+    assert (run.status, memory.proposals.count()) == ("refused", 0)

@@ -1,5 +1,6 @@
 """When the home folder or the installation changes under it, memoryapp names the cause."""
 
+import asyncio
 import gzip
 import json
 import os
@@ -11,9 +12,10 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
+from mcp.shared.exceptions import MCPError
 
 from memoryapp.processes import draft_in
-from tests.support.agents import hook_event
+from tests.support.agents import hook_event, over_stdio, text_of
 from tests.support.app import COMMAND
 from tests.support.pages_over_http import page_session
 
@@ -84,6 +86,22 @@ def upgrade(app):
             "INSERT INTO django_migrations VALUES (NULL, 'memoryapp', '9999_later', '2030-01-01')"
         )
         database.execute("ALTER TABLE memoryapp_category RENAME TO memoryapp_shelf")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"), [(upgrade, "was upgraded"), (lambda app: shutil.rmtree(app.home), "was deleted")]
+)
+def test_a_stdio_server_says_what_changed_under_it(app, change, cause):
+    app.cli("connect", "cursor", "--yes")
+
+    async def use():
+        async with over_stdio(app) as client:
+            await text_of(client, "list_categories")
+            change(app)
+            with pytest.raises(MCPError, match=cause):
+                await text_of(client, "list_categories")
+
+    asyncio.run(use())
 
 
 def test_pages_and_rest_name_an_upgrade(app):

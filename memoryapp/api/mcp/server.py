@@ -19,6 +19,7 @@ from memoryapp.api.mcp.asking import Context, Reply, can_ask, for_any_client
 from memoryapp.api.mcp.tools import ALL_TOOLS, Call, Result, proposal_result, run_call
 from memoryapp.api.plain_asgi import in_thread
 from memoryapp.errors import Refusal
+from memoryapp.faults import cause_of, lost_home
 from memoryapp.formats.clients.merging import SERVER_NAME, look_up
 from memoryapp.llm.types import ToolSpec
 from memoryapp.memory.agents.tools import INSTRUCTIONS, TOOLS, remember
@@ -58,14 +59,16 @@ def build_server(peer_of: Callable[[Context], Peer]) -> Server[Any]:
         if params.name not in tools:
             message = f"There is no tool “{shorten(params.name, 64)}”. The tools are: {', '.join(tools)}."
             raise MCPError(types.INVALID_PARAMS, message)
+        if cause := lost_home():
+            raise MCPError(types.INTERNAL_ERROR, cause)
         peer = peer_of(context)
         try:
             result = await _answer(context, params, peer)
         except Refusal as refusal:
             raise MCPError(types.INVALID_REQUEST, refusal.message) from None
-        except Exception:
+        except Exception as error:
             logger.exception("The MCP tool %s failed.", params.name)
-            raise MCPError(types.INTERNAL_ERROR, "memoryapp had a fault. Its log says more.") from None
+            raise MCPError(types.INTERNAL_ERROR, cause_of(error)) from None
         if isinstance(result, types.InputRequiredResult):
             return result
         return types.CallToolResult(content=[types.TextContent(text=result.text)], is_error=result.is_error)

@@ -8,7 +8,6 @@ from datetime import datetime
 from itertools import accumulate
 
 from memoryapp.formats.memory_block import split_blocks
-from memoryapp.formats.private import without_private
 from memoryapp.formats.redaction import redact
 from memoryapp.models import Conversation, Proposal, Record
 from memoryapp.text import CJK, fold, shorten
@@ -61,7 +60,7 @@ def check_quote(*, conversation: Conversation | None, quote: str | None) -> Evid
     records = conversation.records.filter(kind=Record.Kind.USER, thread="").order_by("-position")
     messages = list(records.values_list("text", "created_at")[:MESSAGES_SEARCHED])
     for age, (text, said_at) in enumerate(messages):
-        if evidence := found_in(quote, without_private(text), said_at):
+        if evidence := found_in(quote, redact(text), said_at):
             previous = " ".join(own_pieces(messages[1][0])) if age == 0 and len(messages) > 1 else ""
             return replace(evidence, is_latest=age == 0, previous=previous)
     return Evidence(quote, Proposal.Evidence.NOT_FOUND if messages else Proposal.Evidence.NOT_CHECKED)

@@ -1,8 +1,8 @@
 """What stops an agent. Each refusal gives it the cause and its next step; `notice` says it to the user."""
 
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.private import has_private
-from memoryapp.formats.secrets import find_secret
+from memoryapp.formats.private import PLACEHOLDER, has_private
+from memoryapp.formats.secrets import MASKED, find_secret
 from memoryapp.memory.agents.figures import find_figure
 from memoryapp.memory.agents.plans import Plan
 from memoryapp.memory.agents.types import Caller, Writer
@@ -58,8 +58,9 @@ def check_saves_on(memory: Memory) -> None:
 
 
 def check_no_secret(*texts: str) -> None:
+    """A built-in chat's calls are recorded before they run, so here they have a mask in its place."""
     for text in texts:
-        if has_private(text):
+        if has_private(text) or PLACEHOLDER in text:
             raise refusal(
                 Code.SECRET,
                 "The note holds text that is marked as private, which is never stored.",
@@ -67,7 +68,7 @@ def check_no_secret(*texts: str) -> None:
                 user="Leave it out.",
                 field="text",
             )
-        if secret := find_secret(text):
+        if secret := "masked" if MASKED in text else find_secret(text):
             raise refusal(
                 Code.SECRET,
                 f"The note seems to hold a secret ({secret}), and notes are sent to models.",
