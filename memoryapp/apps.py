@@ -12,8 +12,8 @@ class MemoryappConfig(AppConfig):
     def ready(self) -> None:
         restore_computer_zone(settings.COMPUTER_TZ)
         from memoryapp.accounts.checks import check_secret_key, check_team_settings
-        from memoryapp.chat.setup.fixed_model import check_model_settings
-        from memoryapp.memory.search import schema
+        from memoryapp.conversations.search import schema
+        from memoryapp.providers.fixed_model import check_model_settings
 
         for check in (check_secret_key, check_team_settings, check_model_settings):
             register(check, self.name)

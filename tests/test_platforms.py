@@ -12,7 +12,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.requirements import Requirement
 
-from memoryapp.chat.setup.model_setup import add_local_model
 from memoryapp.cli.diagnosis import packages
 from memoryapp.errors import Refusal
 from memoryapp.formats.clients import catalogue
@@ -22,6 +21,7 @@ from memoryapp.llm.local.runtime import LocalClient
 from memoryapp.llm.local.sources import TINY
 from memoryapp.llm.types import Message, ModelError
 from memoryapp.memory.finding import _OneByOne, finder_for
+from memoryapp.providers.model_setup import add_local_model
 from memoryapp.recall import status
 from memoryapp.recall.stemming import LANGUAGES, new_stemmer
 from tests.support.clearing import blotted

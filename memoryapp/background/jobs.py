@@ -11,19 +11,19 @@ from memoryapp.background.embedding import embed_notes, fetch_model, warm_index
 from memoryapp.background.notes_folder import follow_folder
 from memoryapp.background.supervisor import Job
 from memoryapp.background.worker import prune_results, run_ready_tasks
-from memoryapp.chat.learning.runs import sweep
 from memoryapp.chat.running.runner import Runner
-from memoryapp.chat.setup.downloads import download_model, prepare_fixed_model, requeue_abandoned
 from memoryapp.context.calls import close_abandoned_calls
 from memoryapp.context.retention import expire_old_text
 from memoryapp.context.usage.counting import count_usage
+from memoryapp.conversations.search.indexing import index_waiting
+from memoryapp.learning.runs import sweep
 from memoryapp.memory.importing.previews import expire_previews
 from memoryapp.memory.operations import forget_finished
 from memoryapp.memory.review.finding import look_further, memories_to_look_through
-from memoryapp.memory.search.indexing import index_waiting
 from memoryapp.models import Conversation, Memory
 from memoryapp.models.deferred import finish_writes
 from memoryapp.models.purging import purge_if_asked
+from memoryapp.providers.downloads import download_model, prepare_fixed_model, requeue_abandoned
 
 HOUR = 3_600
 # Jobs that load slow libraries let the first page go ahead of them.

@@ -1,1 +1,1 @@
-"""The built-in chat: the turn loop, tools, compaction and learning."""
+"""The built-in chat: the turn loop, tools and compaction."""

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from memoryapp.memory import found_logs
+from memoryapp.conversations import found_logs
 from tests.support.browser import PATIENCE_MS, PHONE, watched_page
 from tests.support.chromium import FLAGS, chromium_path
 from tests.support.data import missing

@@ -3,7 +3,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from memoryapp.chat.setup.connections import active_model
+from memoryapp.providers.connections import active_model
 from tests.support.browser import assert_accessible
 from tests.support.hub import hub as hub
 from tests.support.model_server import Answer

@@ -1,5 +1,5 @@
 from memoryapp.chat import turns
-from memoryapp.chat.learning.conditions import check_may_learn
+from memoryapp.learning.conditions import check_may_learn
 from tests.support.chats import Chat
 from tests.support.notes import save
 from tests.support.refusals import refused

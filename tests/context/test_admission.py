@@ -9,9 +9,9 @@ from memoryapp.accounts.tokens import create_token
 from memoryapp.api.hooks.handling import answer_event
 from memoryapp.chat.turns import delete_chat
 from memoryapp.context.privacy import listed_conversations
+from memoryapp.conversations.session_logs import add_session_log
 from memoryapp.formats.private_sessions import MARK, log_is_private
 from memoryapp.memory.projects import add_project, edit_project
-from memoryapp.memory.session_logs import add_session_log
 from tests.support.agents import hook_event
 from tests.support.leaks import everything_stored
 from tests.support.logs import Claude, Codex, OpenCode, add_log, at, jsonl

@@ -6,7 +6,7 @@ import pytest
 
 from memoryapp.context.figures import context_report
 from memoryapp.context.logs.report import log_report
-from memoryapp.memory.session_logs import add_session_log
+from memoryapp.conversations.session_logs import add_session_log
 from tests.support.data import shared_data
 
 FOLDER = shared_data("sessions")

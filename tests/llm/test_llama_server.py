@@ -7,12 +7,12 @@ from contextlib import ExitStack
 import httpx2
 import pytest
 
-from memoryapp.chat.setup.connections import active_model
-from memoryapp.chat.setup.model_setup import try_connection
 from memoryapp.context.parts import request_text
 from memoryapp.llm.types import ErrorKind, Message, ModelError, Traits
 from memoryapp.memory.agents.proposals import allow_proposal, waiting_proposals
 from memoryapp.models import ModelCall
+from memoryapp.providers.connections import active_model
+from memoryapp.providers.model_setup import try_connection
 from tests.support.app import free_port
 from tests.support.chats import Chat
 from tests.support.learning import learn
@@ -90,7 +90,7 @@ def serve(tiny_model, memory, tmp_path):
 
 
 def test_the_main_job(serve, tiny_model, memory, monkeypatch):
-    monkeypatch.setattr("memoryapp.chat.setup.model_setup.TEST_SECONDS", 600)
+    monkeypatch.setattr("memoryapp.providers.model_setup.TEST_SECONDS", 600)
     # Without a limit of ours the server's applies, which stops the model's rambling.
     monkeypatch.setattr("memoryapp.chat.requests.sizes.LONG_ANSWER", 128)
     row = serve("--model", tiny_model.path, "--chat-template", TEMPLATE)

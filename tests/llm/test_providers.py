@@ -4,14 +4,14 @@ import json
 
 import pytest
 
-from memoryapp.chat.setup.connections import active_model, client_for
-from memoryapp.chat.setup.model_setup import try_connection
 from memoryapp.llm.endpoint import Endpoint
 from memoryapp.llm.types import ErrorKind, Message, ModelError
 from memoryapp.memory.agents.proposals import allow_proposal, waiting_proposals
 from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note
 from memoryapp.models import ModelCall, Record
+from memoryapp.providers.connections import active_model, client_for
+from memoryapp.providers.model_setup import try_connection
 from tests.support.chats import Chat, is_summary_request
 from tests.support.learning import found, learn, reply
 from tests.support.model_server import NO_TOOLS, Answer, Failure, Raw

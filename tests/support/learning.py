@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.db.models import F
 
 from memoryapp.background.worker import run_ready_tasks
-from memoryapp.chat.learning.runs import learn_now
+from memoryapp.learning.runs import learn_now
 
 
 def found(text, quote=None, kind="preference", category="none"):

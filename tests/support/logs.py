@@ -4,7 +4,7 @@ import io
 import json
 
 from memoryapp.context.logs.report import log_report
-from memoryapp.memory.session_logs import add_session_log
+from memoryapp.conversations.session_logs import add_session_log
 
 
 def jsonl(entries):

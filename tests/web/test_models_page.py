@@ -6,9 +6,9 @@ from django.test import Client
 from django.urls import reverse
 
 from memoryapp.accounts.people import add_member
-from memoryapp.chat.setup.connections import active_model
 from memoryapp.llm.local.sources import TINY
 from memoryapp.models import Gateway, ModelConnection, Tenant, User
+from memoryapp.providers.connections import active_model
 from memoryapp.sealing import unseal
 from tests.support.chats import Chat
 from tests.support.model_server import Answer, ModelServer
@@ -150,7 +150,7 @@ def test_a_refused_save_keeps_the_list_that_the_test_brought(owner_client, model
 
 
 def test_testing_a_silent_model_ends_and_says_so(owner_client, saved, model_server, monkeypatch):
-    monkeypatch.setattr("memoryapp.chat.setup.model_setup.TEST_SECONDS", 0.1)
+    monkeypatch.setattr("memoryapp.providers.model_setup.TEST_SECONDS", 0.1)
     model_server.script(Answer("Never finished", hold=threading.Event()))
     assert "has not answered in 0.1 seconds" in post(owner_client, "model-test", saved.pk)["HX-Trigger"]
 

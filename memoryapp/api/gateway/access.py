@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from memoryapp.accounts.tokens import PREFIX, authenticate
 from memoryapp.api.plain_asgi import Headers
-from memoryapp.chat.setup.providers import PRESETS, require_allowed
 from memoryapp.errors import Code, Refusal
 from memoryapp.llm.endpoint import Endpoint
 from memoryapp.models import Agent, Gateway
+from memoryapp.providers.servers import PRESETS, require_allowed
 from memoryapp.sealing import unseal
 
 # OpenAI's API host takes only keys. Codex sends a ChatGPT login here, and marks it with this header.

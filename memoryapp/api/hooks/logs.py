@@ -11,9 +11,9 @@ from django.conf import settings
 from django.utils import timezone
 
 from memoryapp import limits
+from memoryapp.conversations.session_logs import add_session_log
 from memoryapp.errors import Refusal
 from memoryapp.formats.clients.events import HookEvent
-from memoryapp.memory.session_logs import add_session_log
 from memoryapp.models import Conversation, HookSession
 from memoryapp.models.transactions import write_transaction
 

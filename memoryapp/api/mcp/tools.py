@@ -7,6 +7,7 @@ from uuid import UUID
 from memoryapp.addresses import is_server_down
 from memoryapp.api.callers import announced_call, announced_caller, call_digest, caller_at
 from memoryapp.context.records import conversation_at_once
+from memoryapp.conversations.search.for_agents import search_for_agent
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memory_block import render
 from memoryapp.llm.types import ToolSpec
@@ -14,7 +15,6 @@ from memoryapp.memory.agents.guards import check_memory_on, check_not_private, p
 from memoryapp.memory.agents.proposals import asked_proposals, outcome_of, proposal_url
 from memoryapp.memory.agents.tools import TOOLS, run_tool, string, why_returned
 from memoryapp.memory.agents.types import Caller, Outcome, Status
-from memoryapp.memory.search.for_agents import search_for_agent
 from memoryapp.models import Agent, Conversation, Receipt, Why
 from memoryapp.models.deferred import finish_writes, write_soon
 from memoryapp.recall.entries import Entry

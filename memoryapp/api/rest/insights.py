@@ -12,7 +12,12 @@ from memoryapp.api.rest.errors import REFUSALS
 from memoryapp.api.rest.shapes import Page, Paging
 from memoryapp.context.usage.counting import count_usage
 from memoryapp.context.usage.totals import Usage, usage_report
-from memoryapp.memory.search.finding import MOST_HITS, conversations_of, project_named, search_conversations
+from memoryapp.conversations.search.finding import (
+    MOST_HITS,
+    conversations_of,
+    project_named,
+    search_conversations,
+)
 
 router = Router(tags=["conversations"])
 

@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass
 from memoryapp.chat.requests import history, prompts
 from memoryapp.chat.requests.history import History
 from memoryapp.chat.requests.kept_instructions import kept_instructions
-from memoryapp.chat.setup.connections import ActiveModel
 from memoryapp.formats.memory_block import escape
 from memoryapp.llm.types import Message, ToolSpec
 from memoryapp.memory.agents.tools import tools_for
 from memoryapp.models import Compaction, Conversation, ModelCall, Receipt, Record
+from memoryapp.providers.connections import ActiveModel
 from memoryapp.recall.pipeline import Recalled, Replay, recall
 from memoryapp.text import estimate_tokens
 

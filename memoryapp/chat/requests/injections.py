@@ -6,13 +6,13 @@ from typing import Any
 from memoryapp.chat.requests import prompts
 from memoryapp.chat.requests.earlier import excerpt_of
 from memoryapp.chat.requests.project_files import InstructionFile
-from memoryapp.chat.setup.connections import ActiveModel
 from memoryapp.context.records import append_record, record_system_prompt
 from memoryapp.formats.memory_block import escape, short_id
 from memoryapp.memory.agents import tools
 from memoryapp.memory.agents.proposals import outcome_of
 from memoryapp.memory.categories import live_categories
 from memoryapp.models import Conversation, Record, ToolRun, Turn
+from memoryapp.providers.connections import ActiveModel
 from memoryapp.recall.pipeline import Recalled
 from memoryapp.text import counted, one_line
 

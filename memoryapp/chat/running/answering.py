@@ -11,12 +11,12 @@ from memoryapp.chat.requests.project_files import read_instructions
 from memoryapp.chat.running import compaction, tool_runs
 from memoryapp.chat.running.calling import call_model
 from memoryapp.chat.running.leases import Lease
-from memoryapp.chat.setup.connections import ActiveModel, active_model, learn_from, refresh_window
 from memoryapp.context.records import append_record
 from memoryapp.errors import Code, Refusal
 from memoryapp.llm.types import ErrorKind, ModelError, Reply
 from memoryapp.memory.categories import live_categories
 from memoryapp.models import Conversation, ModelCall, Record, Turn
+from memoryapp.providers.connections import ActiveModel, active_model, learn_from, refresh_window
 
 STEPS_PER_TURN = 10
 CALLS_PER_REPLY = 100

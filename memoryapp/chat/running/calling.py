@@ -6,11 +6,11 @@ from contextlib import closing
 from django.db import connection
 
 from memoryapp.chat.running.leases import Lease, LeaseLost
-from memoryapp.chat.setup.connections import ActiveModel
 from memoryapp.context.calls import finish_call, start_call
 from memoryapp.llm.adapting import ASKED_AGAIN
 from memoryapp.llm.types import ErrorKind, Json, Message, ModelError, Reply, TextDelta, ToolSpec
 from memoryapp.models import ModelCall, Receipt
+from memoryapp.providers.connections import ActiveModel
 
 
 def call_model(

@@ -8,7 +8,6 @@ from memoryapp.chat.requests.injections import inject
 from memoryapp.chat.requests.kept_instructions import to_hand_over
 from memoryapp.chat.running.calling import call_model
 from memoryapp.chat.running.leases import Lease
-from memoryapp.chat.setup.connections import ActiveModel
 from memoryapp.context.calls import last_call_number
 from memoryapp.context.figures import main_calls
 from memoryapp.context.records import append_record
@@ -16,6 +15,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.formats.redaction import redact
 from memoryapp.llm.types import ErrorKind, Message, ModelError
 from memoryapp.models import Compaction, Conversation, ModelCall, Record
+from memoryapp.providers.connections import ActiveModel
 from memoryapp.recall.ledger import reset_ledger
 from memoryapp.text import estimate_tokens
 

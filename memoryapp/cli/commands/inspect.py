@@ -45,7 +45,7 @@ def _inspect_file(memory: "Memory", path: Path, as_json: bool) -> None:
 
 
 def _inspect_folder(memory: "Memory", folder: Path, as_json: bool) -> None:
-    from memoryapp.memory.session_logs import logs_under
+    from memoryapp.conversations.session_logs import logs_under
 
     paths = logs_under(folder)
     reports, skipped, excluded = [], [], []
@@ -80,7 +80,7 @@ def _inspect(
     from rich.progress import Progress
 
     from memoryapp.context.logs.report import log_report
-    from memoryapp.memory.session_logs import add_session_log
+    from memoryapp.conversations.session_logs import add_session_log
 
     with Progress(
         console=Console(file=unguarded(sys.stderr)),

@@ -39,7 +39,7 @@ def command(
     from pathlib import Path
 
     from memoryapp.addresses import absolute_url
-    from memoryapp.memory.search.finding import conversations_of, project_named, search_conversations
+    from memoryapp.conversations.search.finding import conversations_of, project_named, search_conversations
 
     if project and not memory.projects.filter(name__iexact=project).exists() and Path(project).is_dir():
         project = str(Path(project).resolve())

@@ -14,7 +14,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from memoryapp import limits
 from memoryapp.chat import turns
 from memoryapp.chat.running import runner
-from memoryapp.memory.search.finding import Hit, search_conversations
+from memoryapp.conversations.search.finding import Hit, search_conversations
 from memoryapp.models import Conversation
 from memoryapp.text import is_blank, one_line
 from memoryapp.web.access import PageRequest

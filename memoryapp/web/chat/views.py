@@ -12,8 +12,8 @@ from memoryapp.addresses import LOOPBACK_HOSTS
 from memoryapp.chat import turns
 from memoryapp.chat.requests.kept_instructions import choose
 from memoryapp.chat.running import runner
-from memoryapp.chat.setup.connections import active_connection, active_model
 from memoryapp.models import Conversation
+from memoryapp.providers.connections import active_connection, active_model
 from memoryapp.web.access import PageRequest
 from memoryapp.web.chat.lookups import get_chat, get_turn, picked
 from memoryapp.web.chat.timeline import Timeline

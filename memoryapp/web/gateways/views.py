@@ -6,10 +6,10 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from memoryapp.addresses import absolute_url
-from memoryapp.chat.setup.gateways import remove_gateway, save_gateway
-from memoryapp.chat.setup.providers import PRESETS, callable_presets
 from memoryapp.errors import Refusal
 from memoryapp.models import Gateway
+from memoryapp.providers.gateways import remove_gateway, save_gateway
+from memoryapp.providers.servers import PRESETS, callable_presets
 from memoryapp.web.access import PageRequest
 from memoryapp.web.agents.guides import guide_for
 from memoryapp.web.gateways.forms import GatewayForm

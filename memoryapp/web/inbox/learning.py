@@ -6,7 +6,7 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 from django.views.decorators.http import require_GET, require_POST
 
-from memoryapp.chat.learning.runs import learn_now
+from memoryapp.learning.runs import learn_now
 from memoryapp.models import Conversation
 from memoryapp.web.access import PageRequest
 from memoryapp.web.responses import done, shows_refusals

@@ -6,8 +6,8 @@ from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import trigger_client_event
 
 from memoryapp.context.clients import CLIENT_NAMES
+from memoryapp.conversations.found_logs import find_logs, read_found_logs
 from memoryapp.formats.loose import as_count
-from memoryapp.memory.found_logs import find_logs, read_found_logs
 from memoryapp.tasks import time_limit
 from memoryapp.web.access import PageRequest
 from memoryapp.web.responses import shows_refusals

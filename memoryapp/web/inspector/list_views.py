@@ -17,9 +17,9 @@ from django_htmx.http import HttpResponseClientRedirect
 from memoryapp import limits
 from memoryapp.chat.turns import delete_chat
 from memoryapp.context.privacy import listed_conversations
+from memoryapp.conversations.session_logs import add_session_log
 from memoryapp.errors import Refusal
 from memoryapp.formats.sessions.detecting import LOG_BYTES, check_size
-from memoryapp.memory.session_logs import add_session_log
 from memoryapp.models import Compaction, Conversation, ModelCall, SessionLog
 from memoryapp.text import counted, one_line
 from memoryapp.web.access import PageRequest

@@ -9,8 +9,8 @@ from django.shortcuts import render
 from django.views.decorators.http import require_GET
 
 from memoryapp.context.clients import CLIENT_NAMES
+from memoryapp.conversations.search.finding import MOST_HITS, conversations_of, search_conversations
 from memoryapp.errors import Refusal
-from memoryapp.memory.search.finding import MOST_HITS, conversations_of, search_conversations
 from memoryapp.models import Memory, Role
 from memoryapp.text import is_blank
 from memoryapp.web.access import PageRequest

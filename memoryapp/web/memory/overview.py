@@ -8,13 +8,13 @@ from uuid import UUID
 
 from django.db.models import Count
 
-from memoryapp.chat.setup.connections import active_model
 from memoryapp.formats.clients.events import CONTEXT_CAP, CONTEXT_FITS
 from memoryapp.memory.budget import Meter, meter
 from memoryapp.memory.categories import live_categories
 from memoryapp.memory.locating import is_lost
 from memoryapp.memory.merging import twins_of
 from memoryapp.models import Category, Memory, Project, Role, Why
+from memoryapp.providers.connections import active_model
 from memoryapp.recall.pipeline import recall
 from memoryapp.recall.selection import room_in
 from memoryapp.text import counted

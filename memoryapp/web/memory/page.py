@@ -12,13 +12,13 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import replace_url
 
-from memoryapp.chat.setup.connections import active_model
 from memoryapp.errors import Refusal
 from memoryapp.memory.clearing import restorable_batches
 from memoryapp.memory.folder.choosing import folder_of
 from memoryapp.memory.listing import Order, State, agent_names, filtered_notes
 from memoryapp.memory.review.finding import open_items
 from memoryapp.models import Kind, Memory, Note, Receipt, Send, Source, Why
+from memoryapp.providers.connections import active_model
 from memoryapp.recall.pipeline import recall
 from memoryapp.recall.status import needs_multilingual_model, recall_status
 from memoryapp.text import counted, storable

@@ -7,11 +7,11 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_http_methods, require_POST
 
 from memoryapp import limits
-from memoryapp.chat.learning.use_when import notes_without_use_when, suggest_use_when
-from memoryapp.chat.setup.connections import active_model
 from memoryapp.errors import Code, Refusal
+from memoryapp.learning.use_when import notes_without_use_when, suggest_use_when
 from memoryapp.memory.changes import Edit
 from memoryapp.memory.notes import edit_together
+from memoryapp.providers.connections import active_model
 from memoryapp.text import counted, is_blank
 from memoryapp.web.access import PageRequest, actor_of
 from memoryapp.web.responses import done, shows_refusals, undo_url_for

@@ -4,9 +4,9 @@ from typing import Any
 
 from django import forms
 
-from memoryapp.chat.setup.providers import PRESETS
 from memoryapp.models import Api, ModelConnection
 from memoryapp.models.providers import MODEL_NAME_LENGTH
+from memoryapp.providers.servers import PRESETS
 
 PLAIN_TEXT = {"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}
 

@@ -6,13 +6,13 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 
-from memoryapp.chat.setup.connections import active_connection, name_of, window_of
-from memoryapp.chat.setup.fixed_model import fixed_connection
-from memoryapp.chat.setup.model_setup import may_set_models
-from memoryapp.chat.setup.providers import HUB_URL, PRESETS, callable_presets, may_call
 from memoryapp.llm.local.runtime import why_unavailable
 from memoryapp.llm.local.sources import CATALOGUE, source_named
 from memoryapp.models import Api, Download, Memory, ModelConnection
+from memoryapp.providers.connections import active_connection, name_of, window_of
+from memoryapp.providers.fixed_model import fixed_connection
+from memoryapp.providers.model_setup import may_set_models
+from memoryapp.providers.servers import HUB_URL, PRESETS, callable_presets, may_call
 
 
 @dataclass(frozen=True)

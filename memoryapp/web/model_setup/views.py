@@ -5,12 +5,12 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
-from memoryapp.chat.setup import model_setup
-from memoryapp.chat.setup.connections import active_connection, discover_traits, name_of
-from memoryapp.chat.setup.providers import PRESETS
 from memoryapp.errors import Code, Refusal
 from memoryapp.llm.trial import ToolUse
 from memoryapp.models import Api, ModelConnection
+from memoryapp.providers import model_setup
+from memoryapp.providers.connections import active_connection, discover_traits, name_of
+from memoryapp.providers.servers import PRESETS
 from memoryapp.web.access import PageRequest
 from memoryapp.web.model_setup.forms import LocalModelForm, ModelForm
 from memoryapp.web.model_setup.listing import listing

@@ -10,9 +10,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from memoryapp import limits
-from memoryapp.chat.learning.review_fixes import propose_fix
-from memoryapp.chat.setup.connections import active_model
 from memoryapp.errors import Code, Refusal
+from memoryapp.learning.review_fixes import propose_fix
 from memoryapp.memory.agents.types import Outcome
 from memoryapp.memory.changes import Actor
 from memoryapp.memory.describing import with_why_unsent
@@ -20,6 +19,7 @@ from memoryapp.memory.notes import delete_note, edit_note, extended_last_day
 from memoryapp.memory.review import fixing
 from memoryapp.memory.review.finding import current_items, get_item, notes_to_look_through, set_dismissed
 from memoryapp.models import Note, ReviewItem, Send
+from memoryapp.providers.connections import active_model
 from memoryapp.text import counted
 from memoryapp.web.access import PageRequest, actor_of
 from memoryapp.web.responses import done, shows_refusals, undo_url_for

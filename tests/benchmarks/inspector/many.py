@@ -14,8 +14,8 @@ from django.utils import timezone
 from memoryapp.accounts.people import owner_memory
 from memoryapp.accounts.tokens import create_token
 from memoryapp.context.usage.counting import count_usage
+from memoryapp.conversations.search.indexing import index_waiting
 from memoryapp.memory.projects import add_project
-from memoryapp.memory.search.indexing import index_waiting
 from memoryapp.models import Conversation, ModelCall, Part, Record
 
 TARGET = 3

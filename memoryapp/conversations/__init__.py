@@ -1,0 +1,1 @@
+"""Recorded conversations in their projects: finding and adding logs, and searching what was said."""

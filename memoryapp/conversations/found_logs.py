@@ -1,0 +1,66 @@
+"""Session logs in the clients' usual folders on this computer. Finding them opens none."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from django.conf import settings
+
+from memoryapp.conversations.session_logs import add_session_log, logs_under
+from memoryapp.errors import Code, Refusal
+from memoryapp.models import Memory
+from memoryapp.text import storable
+
+
+class FoundLogs(NamedTuple):
+    client: str
+    folder: Path
+    files: list[Path]
+
+
+@dataclass
+class Reading:
+    total: int
+    done: int
+    # The last file that was tried, as text.
+    last: str
+    skipped: list[str] = field(default_factory=list)
+
+
+def log_folders() -> list[tuple[str, Path]]:
+    claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    codex = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    return [
+        ("claude-code", claude / "projects"),
+        ("codex", codex / "sessions"),
+        ("codex", codex / "archived_sessions"),
+    ]
+
+
+def find_logs() -> list[FoundLogs]:
+    if settings.TEAM_MODE:
+        raise Refusal(Code.FORBIDDEN, "A team server reads no logs from its own disk. Upload them instead.")
+    found = [
+        # The .json files beside the logs are the clients' own notes.
+        FoundLogs(client, folder, [path for path in logs_under(folder) if path.suffix != ".json"])
+        for client, folder in log_folders()
+    ]
+    return [each for each in found if each.files]
+
+
+def read_found_logs(*, memory: Memory, after: str, should_stop: Callable[[], bool]) -> Reading:
+    """Go on after the file that an earlier reading ended with. At least one is read."""
+    files = sorted((storable(str(path)), path) for each in find_logs() for path in each.files)
+    waiting = [(name, path) for name, path in files if name > after]
+    reading = Reading(len(files), len(files) - len(waiting), after)
+    for name, path in waiting:
+        try:
+            add_session_log(memory=memory, source=path)
+        except Refusal as refusal:
+            reading.skipped.append(refusal.message)
+        reading.done, reading.last = reading.done + 1, name
+        if should_stop():
+            break
+    return reading
