@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from memoryapp.cli import proving
+from memoryapp.cli import probes
 from memoryapp.cli.client_files import Stored
 from memoryapp.cli.connection import SERVER_URL, TOKEN, connected_clients
 from memoryapp.errors import Refusal
@@ -42,7 +42,7 @@ def _check(client: Client, stored: Stored) -> Iterator[tuple[State, str]]:
     paths = [file.path for file in client.files(setup)]
     setup = replace(setup, program=stored.program(paths) or setup.program, route=stored.route(paths))
     again = f"`{' '.join(['memoryapp connect', client.key, *stored.options(paths)])}`"
-    if fault := proving.fault_in(client, setup):
+    if fault := probes.fault_in(client, setup):
         yield "problem", f"{client.name}: {fault} {again} sets it up again."
         return
     if switch := hooks_switched_off(client, setup, Path.cwd()):

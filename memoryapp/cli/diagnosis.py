@@ -15,7 +15,6 @@ from memoryapp.cli.backups import is_sound
 from memoryapp.cli.connection_checks import check_connections
 from memoryapp.cli.launching import check_answers
 from memoryapp.cli.migrating import migrate
-from memoryapp.cli.moving_in import INDEX_BY_HAND, INDEX_EXPLAINED
 from memoryapp.errors import Refusal
 from memoryapp.faults import unwritable_home
 from memoryapp.memory.locating import is_lost, learn_remotes
@@ -48,8 +47,6 @@ def diagnose() -> list[Finding]:
 def _own_memory() -> Iterator[Finding]:
     """In team mode, memories are their owners' business."""
     for memory in [] if settings.TEAM_MODE else Memory.objects.all():
-        if not memory.index_chosen:
-            yield Finding("index", "warning", f"{INDEX_EXPLAINED} {INDEX_BY_HAND}")
         projects, seen = list(memory.projects.current()), set()
         learn_remotes(projects)
         for project in projects:

@@ -11,7 +11,7 @@ import click
 from memoryapp.addresses import absolute_url
 from memoryapp.cli import connection
 from memoryapp.cli.hook_client import HookFailed, ask_remote_server
-from memoryapp.cli.proving import PROBE
+from memoryapp.cli.probes import PROBE
 from memoryapp.cli.reaching import Unreachable
 from memoryapp.cli.support import set_up
 from memoryapp.errors import Code, Refusal

@@ -34,7 +34,7 @@ def user_home(tmp_path):
 @pytest.fixture
 def connect(user_home, memory, monkeypatch):
     # Another process can't reach the test database. test_hook_and_mcp.py has the real proof.
-    monkeypatch.setattr("memoryapp.cli.proving.fault_in", lambda client, setup: "")
+    monkeypatch.setattr("memoryapp.cli.probes.fault_in", lambda client, setup: "")
     return lambda *arguments, typed=None: CliRunner().invoke(memoryapp, ["connect", *arguments], input=typed)
 
 
@@ -194,14 +194,14 @@ def test_without_a_name_it_connects_what_is_installed(connect, memory, user_home
 def test_a_person_is_offered_the_move_and_remove_puts_it_back(
     connect, memory, person, auto_memory, their_settings
 ):
-    Memory.objects.update(index_enabled=False, index_chosen=False)
+    Memory.objects.update(index_enabled=False)
 
     done = connect("claude-code", typed="y\n" * 5)
 
     assert "+ Indent with tabs." in done.stdout
     assert memory.notes.get().project.name == "shop"
     assert connections(memory).get().ask_in_client
-    assert Memory.objects.filter(index_enabled=True, index_chosen=True).exists()
+    assert not Memory.objects.get().index_enabled
     assert "?" not in connect("claude-code").stdout
     assert json.loads(their_settings.read_text())["autoMemoryEnabled"] is False
     connect("claude-code", "--remove", "--yes")
@@ -215,11 +215,11 @@ def test_a_person_is_offered_the_move_and_remove_puts_it_back(
 def test_nothing_more_happens_without_a_persons_yes(
     connect, memory, auto_memory, their_settings, request, is_person, flags, typed
 ):
-    Memory.objects.update(index_enabled=False, index_chosen=False)
+    Memory.objects.update(index_enabled=False)
     if is_person:
         request.getfixturevalue("person")
 
-    assert "titles of all the notes" in connect("claude-code", *flags, typed=typed).stdout
+    assert "is connected" in connect("claude-code", *flags, typed=typed).stdout
 
     assert not memory.notes.exists()
     assert not connections(memory).get().ask_in_client

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from memoryapp.addresses import absolute_url, start_hint
-from memoryapp.cli import client_files, moving_in, proving
+from memoryapp.cli import client_files, offers, probes
 from memoryapp.cli.client_files import Stored
 from memoryapp.cli.connection import SERVER_URL, TOKEN, connected_clients
 from memoryapp.cli.issuers import Issuer, LocalIssuer, RemoteIssuer, ask_for_token
@@ -125,12 +125,10 @@ def _set_up(client: Client, options: Options) -> None:
 
     agent = issuer.holder(token) if isinstance(issuer, LocalIssuer) else None
     if agent and client.files:
-        moving_in.offer_asking(agent, wanted=options.ask_in_client, may_ask=options.may_ask)
-    if agent:
-        moving_in.offer_index(agent.memory, may_ask=options.may_ask)
+        offers.offer_asking(agent, wanted=options.ask_in_client, may_ask=options.may_ask)
     if client.key == "claude-code" and options.may_ask:
         if agent:
-            moving_in.offer_import(agent.memory, claude_folder(setup) / "projects")
+            offers.offer_import(agent.memory, claude_folder(setup) / "projects")
         if auto_memory_is_on(setup) and _agrees_to_end_auto_memory():
             _connect(client, replace(setup, ends_auto_memory=True), stored, issuer, token)
     _finish(client, setup, issuer, token)
@@ -146,7 +144,7 @@ def _finish(client: Client, setup: Setup, issuer: Issuer, token: str) -> None:
         url = issuer.settings.get(SERVER_URL) or absolute_url("")
         click.echo(f"In {client.name}'s admin settings, under External Tools, add a server:")
         click.echo(f"  Type    MCP (Streamable HTTP)\n  URL     {url}/mcp\n  Bearer  {token}")
-    elif fault := proving.fault_in(client, setup):
+    elif fault := probes.fault_in(client, setup):
         raise Refusal(Code.UNAVAILABLE, f"{client.name} is set up, but the connection does not work. {fault}")
     else:
         click.echo(f"\nTried it: the tools {'and the hook ' * client.has_hooks}answer.")

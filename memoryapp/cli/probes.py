@@ -1,4 +1,4 @@
-"""Proving a connection, by running what the client will run, in as bare an environment."""
+"""Testing a connection, by running what the client will run, in as bare an environment."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from memoryapp.formats.clients.catalogue import Client, Setup
 from memoryapp.formats.loose import as_dict
 from memoryapp.text import one_line
 
-PROOF_SECONDS = 60
+PROBE_SECONDS = 60
 # What Windows and TLS need; clients pass these on as well.
 _KEPT = ("HOME", "PATH", "SYSTEMROOT", "USERPROFILE", "SSL_CERT_FILE", "SSL_CERT_DIR")
 _HELLO = {
@@ -31,12 +31,12 @@ def fault_in(client: Client, setup: Setup) -> str:
     except OSError as error:
         return f"{setup.program} can't be run: {error.strerror}."
     except subprocess.TimeoutExpired:
-        return f"The hook gave no answer within {PROOF_SECONDS} seconds."
+        return f"The hook gave no answer within {PROBE_SECONDS} seconds."
 
 
 def _try_hook(command: list[str], environment: dict[str, str]) -> str:
     done = subprocess.run(
-        command, input=PROBE, env=environment, capture_output=True, timeout=PROOF_SECONDS, check=False
+        command, input=PROBE, env=environment, capture_output=True, timeout=PROBE_SECONDS, check=False
     )
     said = done.stderr.decode(errors="replace")
     # It always ends with status 0, unless it could not start.
@@ -59,7 +59,7 @@ def _try_tools(command: list[str], environment: dict[str, str]) -> str:
         ) as server:
             assert server.stdin
             assert server.stdout
-            deadline = threading.Timer(PROOF_SECONDS, server.kill)
+            deadline = threading.Timer(PROBE_SECONDS, server.kill)
             deadline.start()
             try:
                 for message in messages:

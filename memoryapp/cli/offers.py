@@ -13,12 +13,6 @@ from memoryapp.text import counted, shorten
 if TYPE_CHECKING:
     from memoryapp.models import Agent, Memory
 
-INDEX_EXPLAINED = (
-    "New in this release is the index: agents get the titles of all the notes that could be sent to them, "
-    "and open those that they need. So the model sees those titles in every session."
-)
-INDEX_BY_HAND = "To use it, run `memoryapp config memory.recall.index true`."
-
 
 def offer_asking(agent: "Agent", *, wanted: bool | None, may_ask: bool) -> None:
     from memoryapp.accounts.agents import edit_agent
@@ -30,18 +24,6 @@ def offer_asking(agent: "Agent", *, wanted: bool | None, may_ask: bool) -> None:
         edit_agent(agent=agent, ask_in_client=wanted)
     elif not agent.ask_in_client:
         click.echo(f"Saves wait in the inbox. To decide them in {agent.name}, add --ask-in-client.")
-
-
-def offer_index(memory: "Memory", *, may_ask: bool) -> None:
-    from memoryapp.memory.preferences import change_settings
-
-    if memory.index_chosen:
-        return
-    click.echo(f"\n{INDEX_EXPLAINED}")
-    if may_ask:
-        change_settings(memory=memory, index_enabled=click.confirm("Use the index?", default=True))
-    else:
-        click.echo(INDEX_BY_HAND)
 
 
 def _open(file: Path) -> IO[bytes]:
