@@ -13,7 +13,14 @@ CJK = re.compile(
     "[\u1100-\u11ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef\U00020000-\U000323af]",
 )
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z0-9])|(?<=[。！？])")
+# A line break alone ends none: it may be a wrapped line, or an item under "Never:". Nor does "e.g.".
+# A list stays with the words that lead into it, however its items are numbered and ended.
+_SENTENCE_END = (
+    r"(?<!\s)(?!\s*\n[ \t]*(?:[-*•]|\d+[.)])\s)"
+    r"(?:(?<=[.!?])(?<!\.\w\.)(?<!\bvs\.)(?<!\b[DM]r\.)(?<!\n\d\.)(?<!\n\d\d\.)\s++%s"
+    r"|(?<=[。！？])|(?<![:：\s])[ \t]*\n[ \t]*\n)"
+)
+_SENTENCE_ENDS = {False: re.compile(_SENTENCE_END % ""), True: re.compile(_SENTENCE_END % "(?![a-z0-9])")}
 _PART_NUMBER = re.compile(r" \(\d+ of \d+\)$")
 
 
@@ -83,11 +90,18 @@ def shorten(text: str, limit: int) -> str:
     return head.rstrip(" ,;:") + "…"
 
 
+def sentences(text: str, *, by_line: bool = False, capitalised: bool = False) -> list[str]:
+    """`by_line` ends one at every line break. `capitalised` starts none with a small letter or a digit."""
+    blocks = text.splitlines() if by_line else [text]
+    parts = (part.strip() for block in blocks for part in _SENTENCE_ENDS[capitalised].split(block))
+    return list(filter(None, parts))
+
+
 def suggest_title(text: str, limit: int = 60) -> str:
     """The first sentence of the first line that has words."""
     lines = (line.strip().lstrip("#>*- ") for line in text.splitlines())
     first = next((line for line in lines if any(character.isalnum() for character in line)), text)
-    return shorten(_SENTENCE_END.split(first, maxsplit=1)[0].rstrip(".。: ") or first, limit)
+    return shorten(next(iter(sentences(first, capitalised=True)), "").rstrip(".。: ") or first, limit)
 
 
 def title_for(text: str, *, title: str, earlier: Iterable[str]) -> str:

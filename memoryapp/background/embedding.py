@@ -27,7 +27,7 @@ def _warn_once(notice: str) -> None:
     logger.warning("%s", notice)
 
 
-def warm_index(stop: threading.Event) -> None:
+def warm_corpora(stop: threading.Event) -> None:
     """So that the owner's first message does not wait for it. A team has too many memories for that."""
     if not settings.TEAM_MODE and current_embedder():
         for memory in Memory.objects.all()[:1]:

@@ -7,7 +7,7 @@ from django.conf import settings
 
 from memoryapp.api.hooks.logs import read_followed_logs
 from memoryapp.background import long_work
-from memoryapp.background.embedding import embed_notes, fetch_model, warm_index
+from memoryapp.background.embedding import embed_notes, fetch_model, warm_corpora
 from memoryapp.background.notes_folder import follow_folder
 from memoryapp.background.supervisor import Job
 from memoryapp.background.worker import prune_results, run_ready_tasks
@@ -60,7 +60,7 @@ WEB_JOBS = [
     Job("download sweep", lambda _: requeue_abandoned(), every=2),
     Job("fixed model", prepare_fixed_model, delay=AFTER_START),
     Job("embedding model", fetch_model, every=300, delay=AFTER_START),
-    Job("recall index", warm_index, delay=AFTER_START),
+    Job("recall warm-up", warm_corpora, delay=AFTER_START),
 ]
 # In `memoryapp worker`, and in a web process unless it is told otherwise.
 WORKER_JOBS = [

@@ -9,7 +9,7 @@ from django.db.models import Q
 from memoryapp.formats.redaction import redact
 from memoryapp.memory.agents.evidence import own_pieces
 from memoryapp.models import Conversation, Record
-from memoryapp.text import estimate_tokens, one_line, text_key
+from memoryapp.text import estimate_tokens, one_line, sentences, text_key
 
 PASSAGE_TOKENS = 3_000
 MESSAGES_PER_PASSAGE = 12
@@ -19,7 +19,6 @@ READABLE = Q(thread="", memory_was_on=True) & (
     Q(kind=Record.Kind.USER) | Q(kind=Record.Kind.ASSISTANT, is_final=True)
 )
 _COMMAND = re.compile(r"/[a-z][\w-]*(?:\s|$)")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+(?:[-*•]\s+)?")
 
 
 @dataclass(frozen=True)
@@ -73,10 +72,10 @@ def _readable_text(record: Record) -> str:
     if record.kind == Record.Kind.USER:
         return "" if _COMMAND.match(text) else one_line(text)
     # An answer may repeat a recalled note, which is not to be read either.
-    sentences = _SENTENCE_END.split(_abridged(text, ANSWER_TOKENS))
-    notes = record.conversation.memory.notes.filter(text_key__in=map(text_key, sentences))
+    said = [each.lstrip("-*• ") for each in sentences(_abridged(text, ANSWER_TOKENS), by_line=True)]
+    notes = record.conversation.memory.notes.filter(text_key__in=map(text_key, said))
     repeated = set(notes.values_list("text_key", flat=True))
-    return one_line(" ".join(sentence for sentence in sentences if text_key(sentence) not in repeated))
+    return one_line(" ".join(sentence for sentence in said if text_key(sentence) not in repeated))
 
 
 def _abridged(text: str, tokens: int) -> str:

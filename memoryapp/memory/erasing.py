@@ -39,7 +39,7 @@ from memoryapp.models import (
 from memoryapp.models.deferred import finish_writes
 from memoryapp.models.purging import database_bytes, purge_deleted_text
 from memoryapp.models.transactions import write_transaction
-from memoryapp.recall.index import drop_cached
+from memoryapp.recall.corpora import drop_cached
 
 # Up to this size, searching and rewriting the database takes well under a second.
 SMALL_DATABASE_BYTES = 20 * 2**20

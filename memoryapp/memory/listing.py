@@ -11,8 +11,8 @@ from memoryapp import limits
 from memoryapp.memory.validation import within
 from memoryapp.models import Category, Memory, Note, NoteQuerySet, Project, Role, Why
 from memoryapp.models.notes import obstacles_on
-from memoryapp.recall.entries import Entry
 from memoryapp.recall.search import matching_ids
+from memoryapp.recall.snapshots import Snapshot
 from memoryapp.text import is_blank, one_line
 
 
@@ -111,8 +111,8 @@ def agent_names(memory: Memory) -> list[str]:
 
 
 def _ranked_ids(memory: Memory, notes: NoteQuerySet, wanted: NoteFilter) -> list[UUID]:
-    def is_in_place(entry: Entry) -> bool:
-        return _allows(wanted.project, entry.project_id) and _allows(wanted.category, entry.category_id)
+    def is_in_place(note: Snapshot) -> bool:
+        return _allows(wanted.project, note.project_id) and _allows(wanted.category, note.category_id)
 
     query = within(one_line(wanted.query), limits.SEARCH_LENGTH, field="search")
     ranked = matching_ids(memory=memory, query=query, deleted=wanted.deleted, keep=is_in_place)

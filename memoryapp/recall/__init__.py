@@ -1,4 +1,4 @@
-"""Which notes a message gets: the index, the ranking, the budget and the receipt."""
+"""Which notes a message gets: the ranking, the index, the budget and the receipt."""
 
 import os
 

@@ -7,8 +7,8 @@ from uuid import UUID
 from memoryapp.models import Memory, Note, NoteVector
 from memoryapp.models.transactions import write_transaction
 from memoryapp.recall.embedder import Embedder
-from memoryapp.recall.entries import Entry
 from memoryapp.recall.passages import embed_note
+from memoryapp.recall.snapshots import Snapshot
 from memoryapp.recall.status import lacking_vectors
 
 _NOTES_PER_STEP = 100
@@ -40,13 +40,13 @@ def _embed_step(memory: Memory, embedder: Embedder, ids: list[UUID]) -> None:
     vectors = [
         NoteVector(
             memory=memory,
-            note_id=entry.id,
+            note_id=note.id,
             model=embedder.name,
-            version=entry.version,
-            digest=entry.digest,
-            data=known.get(entry.digest) or embed_note(embedder, entry),
+            version=note.version,
+            digest=note.digest,
+            data=known.get(note.digest) or embed_note(embedder, note),
         )
-        for entry in map(Entry._make, notes.values_list(*Entry._fields))
+        for note in map(Snapshot._make, notes.values_list(*Snapshot._fields))
     ]
     with write_transaction():
         # Under the memory's lock, so that a note erased in the meantime does not get its vector back.

@@ -8,15 +8,15 @@ from uuid import UUID
 
 from memoryapp.formats.file_patterns import matches_any
 from memoryapp.models import Memory, Project, Send, Why
-from memoryapp.recall.entries import Entry
-from memoryapp.recall.index import current_index
+from memoryapp.recall.corpora import current_corpus
+from memoryapp.recall.snapshots import Snapshot
 from memoryapp.recall.status import Mode, current_embedder
 
 NEAREST_MISSES = 10
 
 
 class LeftOut(NamedTuple):
-    note: Entry
+    note: Snapshot
     why: Why
 
 
@@ -27,13 +27,13 @@ class Candidates:
     revision: int
     memory_is_on: bool = True
     index_is_on: bool = False
-    always: list[Entry] = field(default_factory=list)
+    always: list[Snapshot] = field(default_factory=list)
     # The rules for the files in use, then the relevant notes, best first and no more than the recall limit.
-    called_for: list[Entry] = field(default_factory=list)
+    called_for: list[Snapshot] = field(default_factory=list)
     # Why each of them is, where that is not its relevance.
     reasons: dict[UUID, Why] = field(default_factory=dict)
     # What an index could list, and the names of the categories that it goes by.
-    listable: Sequence[Entry] = ()
+    listable: Sequence[Snapshot] = ()
     category_names: dict[UUID | None, str] = field(default_factory=dict)
     # Those of the notes already in the context that are still on and in reach, each with the reason that
     # it is counted under, should it not be a candidate.
@@ -43,13 +43,13 @@ class Candidates:
     counts: Counter[Why] = field(default_factory=Counter)
 
     @property
-    def still_sendable(self) -> dict[UUID, Entry]:
+    def still_sendable(self) -> dict[UUID, Snapshot]:
         return {note.id: note for note, why in self.in_context.values() if why != Why.AUTO_RECALL_OFF}
 
-    def still_searchable(self, ids: Set[UUID]) -> list[Entry]:
+    def still_searchable(self, ids: Set[UUID]) -> list[Snapshot]:
         return [note for note, _ in self.in_context.values() if note.id in ids]
 
-    def why_sent(self, note: Entry) -> Why:
+    def why_sent(self, note: Snapshot) -> Why:
         return Why.ALWAYS if note.send == Send.ALWAYS else self.reasons.get(note.id, Why.RELEVANT)
 
 
@@ -73,20 +73,20 @@ def find_candidates(
     mode: Mode = "hybrid" if embedder else "keyword"
     queries = queries_for(message, embedder, earlier=earlier, today=memory.today())
     project_id = project.pk if project else None
-    with current_index(memory, embedder) as (index, state):
+    with current_corpus(memory, embedder) as (corpus, state):
         if is_private:
             return Candidates(state.budget, mode, state.revision, memory_is_on=False)
         if not state.enabled:
-            counts = Counter({Why.MEMORY_OFF: int(index.live.sum())})
+            counts = Counter({Why.MEMORY_OFF: int(corpus.live.sum())})
             return Candidates(state.budget, mode, state.revision, memory_is_on=False, counts=counts)
 
-        scope = index.scope(project_id)
+        scope = corpus.scope(project_id)
         found = Candidates(state.budget, mode, state.revision, index_is_on=state.index_enabled)
         found.always, found.counts = scope.always, scope.counts.copy()
         if state.index_enabled and (with_index or in_context):
-            found.category_names = index.category_names(memory)
+            found.category_names = corpus.category_names(memory)
         scores = score(
-            index, queries, among=scope.rankable, limit=state.recall_limit, successors=scope.successors
+            corpus, queries, among=scope.rankable, limit=state.recall_limit, successors=scope.successors
         )
         if with_index and state.index_enabled:
             # The agent can open the rest, so only what is sure is pushed.
@@ -97,24 +97,24 @@ def find_candidates(
             relevant = scope.rankable & scores.relevant
             best = scores.best(relevant, state.recall_limit)
         rules = [note for note in scope.for_files if matches_any(note.paths, files)] if files else []
-        best, later = with_later_notes(index, scope, best, scores.confidence, limit=state.recall_limit)
-        chosen = list(dict.fromkeys([*(index.slots[note.id] for note in rules), *best]))
-        found.called_for = [index.entry(slot) for slot in chosen]
-        found.reasons = {index.entry(slot).id: Why.LATER for slot in later if not relevant[slot]}
+        best, later = with_later_notes(corpus, scope, best, scores.confidence, limit=state.recall_limit)
+        chosen = list(dict.fromkeys([*(corpus.slots[note.id] for note in rules), *best]))
+        found.called_for = [corpus.note(slot) for slot in chosen]
+        found.reasons = {corpus.note(slot).id: Why.LATER for slot in later if not relevant[slot]}
         found.reasons |= {note.id: Why.FILE for note in rules}
         relevant[chosen] = False
         found.counts[Why.LIMIT] = int(relevant.sum())
         found.counts[Why.NOT_RELEVANT] -= len(chosen) + found.counts[Why.LIMIT]
 
         def passed_over(slot: int) -> LeftOut:
-            note = index.entry(slot)
+            note = corpus.note(slot)
             rank = Why.LIMIT if relevant[slot] else Why.NOT_RELEVANT
-            return LeftOut(note, index.obstacle(note, project_id) or rank)
+            return LeftOut(note, corpus.obstacle(note, project_id) or rank)
 
-        missed = (scope.rankable & (scores.values > 0)) | (index.live & ~scope.sendable & scores.relevant)
+        missed = (scope.rankable & (scores.values > 0)) | (corpus.live & ~scope.sendable & scores.relevant)
         missed[chosen] = False
         found.misses = [passed_over(slot) for slot in scores.best(missed, NEAREST_MISSES)]
         for note_id in in_context:
-            if (slot := index.slots.get(note_id)) is not None and scope.searchable[slot]:
+            if (slot := corpus.slots.get(note_id)) is not None and scope.searchable[slot]:
                 found.in_context[note_id] = passed_over(slot)
     return found

@@ -1,55 +1,100 @@
-"""This process's indexes, one for each memory in recent use."""
+"""The index that an agent is given: the id and title of each note that it could open."""
 
-import threading
-from collections import OrderedDict
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from bisect import bisect_left
+from collections.abc import Callable, Sequence, Set
+from dataclasses import dataclass, field
 from uuid import UUID
 
+from memoryapp.formats.memory_block import Index, Title
 from memoryapp.models import Memory
-from memoryapp.recall.entries import MemoryState, current_state
+from memoryapp.recall.candidates import Candidates
+from memoryapp.recall.ledger import IndexState, Placement, split_withdrawn
+from memoryapp.recall.snapshots import Snapshot
+from memoryapp.text import estimate_tokens
 
-if TYPE_CHECKING:
-    from memoryapp.recall.embedder import Embedder
-    from memoryapp.recall.note_index import NoteIndex
-
-# The index in use stays, however large; the others go, least recently used first.
-CACHE_BYTES = 400 * 1024 * 1024
-CACHE_MEMORIES = 200
-
-_cache: "OrderedDict[UUID, tuple[NoteIndex, threading.Lock]]" = OrderedDict()
-_cache_lock = threading.Lock()
+# No line of the index is shorter.
+_LEAST_TOKENS = 3
 
 
-@contextmanager
-def current_index(memory: Memory, embedder: "Embedder | None") -> "Iterator[tuple[NoteIndex, MemoryState]]":
-    """The index, up to date and held by this thread alone. Never write to the database inside."""
-    from memoryapp.recall.note_index import NoteIndex
+@dataclass
+class Listing:
+    """The index in one request."""
 
-    with _cache_lock:
-        if memory.pk not in _cache:
-            _cache[memory.pk] = NoteIndex(), threading.Lock()
-        _cache.move_to_end(memory.pk)
-        index, lock = _cache[memory.pk]
-    with lock:
-        size_before = index.size_in_bytes
-        state = current_state(memory)
-        index.catch_up(memory, state.revision)
-        index.load_vectors(memory, embedder)
-        yield index, state
-    if index.size_in_bytes != size_before or len(_cache) > CACHE_MEMORIES:
-        _trim()
+    candidates: Candidates
+    state: IndexState | None
+    placements: list[Placement]
+    notes: dict[UUID, Snapshot]
+    dropped: list[UUID]
+    added: list[Snapshot] = field(default_factory=list)
+    # This request brings the index for the first time.
+    is_first: bool = False
 
+    @classmethod
+    def standing(
+        cls, candidates: Candidates, state: IndexState | None, placements: Sequence[Placement], *, room: int
+    ) -> "Listing":
+        """What is left of an earlier index, within `room` tokens."""
+        notes = candidates.still_sendable if state and room else {}
+        kept, withdrawn = split_withdrawn(placements, notes)
+        listing = cls(candidates, state if notes else None, kept, notes, [each.note_id for each in withdrawn])
+        while listing.placements and listing.tokens > room:
+            cut = listing.placements[len(listing.placements) // 2 :]
+            listing.dropped += [placement.note_id for placement in cut]
+            del listing.placements[-len(cut) :]
+        return listing
 
-def drop_cached(memory: Memory) -> None:
-    with _cache_lock:
-        _cache.pop(memory.pk, None)
+    def extend(
+        self, memory: Memory, *, anchor: str, in_context: Set[UUID], room: int, fits: Callable[[Index], bool]
+    ) -> None:
+        """List the notes that the agent has not heard of, as far as `room` tokens and the client allow."""
+        due = self._due(in_context)
+        is_first = self.state is None
 
+        def is_too_many(count: int) -> bool:
+            index = Index(self._titles(due[:count]), is_first, len(due) - count if is_first else 0)
+            return estimate_tokens(index.render()) > room or not fits(index)
 
-def _trim() -> None:
-    with _cache_lock:
-        size = sum(index.size_in_bytes for index, _ in _cache.values())
-        while len(_cache) > CACHE_MEMORIES or (size > CACHE_BYTES and len(_cache) > 1):
-            _, (dropped, _) = _cache.popitem(last=False)
-            size -= dropped.size_in_bytes
+        most = min(len(due), room // _LEAST_TOKENS)
+        if due and (most < len(due) or is_too_many(most)):
+            uses = dict(memory.notes.filter(times_used__gt=0).values_list("id", "times_used"))
+            due.sort(key=lambda note: (note.project_id is None, -uses.get(note.id, 0)))
+            most = bisect_left(range(1, most + 1), True, key=is_too_many)
+        self.added = due[:most]
+        self.notes = self.notes | {note.id: note for note in self.added}
+        self.placements += [Placement(note.id, note.version, anchor, listed=True) for note in self.added]
+        if is_first and self.added:
+            self.is_first = True
+            self.state = IndexState(anchor=anchor, more=len(due) - most, revision=self.candidates.revision)
+
+    def at(self, anchor: str) -> Index:
+        """The part of a replayed index that stands beside one message."""
+        notes = [self.notes[each.note_id] for each in self.placements if each.anchor == anchor]
+        return self._index(notes, opens=self.state is not None and self.state["anchor"] == anchor)
+
+    @property
+    def news(self) -> Index:
+        """What a client that keeps its history has yet to hear."""
+        return self._index(self.added, opens=self.is_first)
+
+    @property
+    def listed(self) -> list[Snapshot]:
+        return [self.notes[placement.note_id] for placement in self.placements]
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens(self._index(self.listed, opens=True).render())
+
+    def _due(self, in_context: Set[UUID]) -> list[Snapshot]:
+        # An index that had no room for everything grows only by what has changed since.
+        since = self.state["revision"] if self.state and self.state["more"] else -1
+        if since == self.candidates.revision:
+            return []
+        known = in_context | {placement.note_id for placement in self.placements}
+        return [note for note in self.candidates.listable if note.revision > since and note.id not in known]
+
+    def _index(self, notes: Sequence[Snapshot], *, opens: bool) -> Index:
+        return Index(self._titles(notes), opens, self.state["more"] if self.state and opens else 0)
+
+    def _titles(self, notes: Sequence[Snapshot]) -> list[Title]:
+        names = self.candidates.category_names
+        return [Title(note.id, note.title, names.get(note.category_id, "")) for note in notes]

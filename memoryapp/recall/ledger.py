@@ -9,7 +9,7 @@ from django.db import connection
 from memoryapp.models import Conversation, Ledger, NoteVersion
 from memoryapp.models.deferred import waiting_writes, write_soon
 from memoryapp.models.transactions import write_transaction
-from memoryapp.recall.entries import Entry
+from memoryapp.recall.snapshots import Snapshot
 from memoryapp.text import storable
 
 # The anchor of what stands ahead of every message, and of the blocks that a client keeps for itself.
@@ -63,7 +63,7 @@ class LedgerDraft:
         self._key = _key(conversation, replayed, thread) if conversation else None
         waiting = waiting_writes(change_ledger) if conversation and not replayed else []
         stored = Ledger.objects.filter(**self._key).first() if self._key else None
-        self.is_new = stored is None
+        self.is_new, self.is_replayed = stored is None, replayed
         self._ledger = stored or Ledger()
         for arguments in waiting:
             if arguments["change"]["key"] == self._key:
@@ -129,7 +129,7 @@ def reverse_of(change: LedgerChange) -> LedgerChange:
     return reverse | {"index": None} if change.get("index") else reverse
 
 
-def record_tool_result(conversation: Conversation, notes: Iterable[Entry]) -> None:
+def record_tool_result(conversation: Conversation, notes: Iterable[Snapshot]) -> None:
     """A client was handed these. They are not sent again, and are retracted like any others."""
     added = [Placement(note.id, note.version, TOOL_RESULT).as_row() for note in notes]
     write_soon(change_ledger, change=LedgerChange(key=_key(conversation, False), added=added))
@@ -145,7 +145,7 @@ def reset_ledger(conversation: Conversation, *, replayed: bool) -> None:
 
 
 def split_withdrawn(
-    placements: Iterable[Placement], sendable: dict[UUID, Entry]
+    placements: Iterable[Placement], sendable: dict[UUID, Snapshot]
 ) -> tuple[list[Placement], list[Placement]]:
     """Those that still stand, and those withdrawn. A version that reads the same withdraws nothing."""
     standing, withdrawn = [], []
@@ -173,7 +173,7 @@ def _apply(change: LedgerChange, ledger: Ledger) -> None:
     ledger.recent_messages = change.get("messages", ledger.recent_messages)
 
 
-def _reads_as(note: Entry, placement: Placement) -> bool:
+def _reads_as(note: Snapshot, placement: Placement) -> bool:
     shown = {"title": note.title} if placement.listed else {"text": note.text, "noted_on": note.noted_on}
     return NoteVersion.objects.filter(note_id=note.id, number=placement.version, **shown).exists()
 

@@ -1,6 +1,5 @@
 """Long notes are embedded a passage at a time, so that a detail near the end is found too."""
 
-import re
 import struct
 import textwrap
 from collections.abc import Iterator
@@ -11,10 +10,10 @@ from numpy.typing import NDArray
 
 from memoryapp.recall.columns import Floats
 from memoryapp.recall.embedder import Embedder
-from memoryapp.recall.entries import Entry
+from memoryapp.recall.snapshots import Snapshot
+from memoryapp.text import sentences
 
 PASSAGE_LENGTH = 300
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
 _HEADER = struct.Struct("<HI")
 
 
@@ -25,15 +24,11 @@ class Passage(NamedTuple):
     token_signs: bytes
 
 
-def sentences_of(text: str) -> list[str]:
-    return [sentence for part in _SENTENCE_BREAK.split(text) if (sentence := part.strip())]
-
-
 def split_passages(text: str) -> list[str]:
     if len(text) <= PASSAGE_LENGTH:
         return [text]
     passages = [""]
-    for sentence in sentences_of(text):
+    for sentence in sentences(text, by_line=True):
         for piece in textwrap.wrap(sentence, PASSAGE_LENGTH):
             if passages[-1] and len(passages[-1]) + len(piece) >= PASSAGE_LENGTH:
                 passages.append("")
@@ -41,7 +36,7 @@ def split_passages(text: str) -> list[str]:
     return passages
 
 
-def embed_note(embedder: Embedder, note: Entry) -> bytes:
+def embed_note(embedder: Embedder, note: Snapshot) -> bytes:
     """The stored form. For each passage: two lengths, its vector, its tokens' ids, and the signs.
 
     A Use when line is the last passage.

@@ -1,6 +1,5 @@
-"""Recall, for every way in: find the candidates, fit them to the room, write the blocks, keep the receipt."""
+"""What the two kinds of recall share: who it is for, the steps, and the result with its receipt."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,13 +9,13 @@ from memoryapp import limits
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats import memory_block
 from memoryapp.formats.file_patterns import files_named_in, relative_paths
-from memoryapp.formats.memory_block import NO_INDEX, Index
+from memoryapp.formats.memory_block import Index
 from memoryapp.formats.redaction import redact
-from memoryapp.models import Agent, Conversation, Memory, Project, Receipt, Send, Why
+from memoryapp.models import Agent, Conversation, Memory, Project, Receipt, Why
 from memoryapp.models.deferred import write_soon
 from memoryapp.models.transactions import write_transaction
-from memoryapp.recall.candidates import LeftOut, find_candidates
-from memoryapp.recall.entries import Entry
+from memoryapp.recall.candidates import find_candidates
+from memoryapp.recall.index import Listing
 from memoryapp.recall.ledger import (
     OPENING,
     TOOL_RESULT,
@@ -28,22 +27,34 @@ from memoryapp.recall.ledger import (
 )
 from memoryapp.recall.receipts import ReceiptDraft, draft_receipt, save_receipt
 from memoryapp.recall.selection import Selection, room_for_index, select
-from memoryapp.recall.titles import Listing
+from memoryapp.recall.snapshots import Snapshot
 from memoryapp.text import estimate_tokens
 
+# Notes, each with the anchor of the message that it stands beside.
+Layout = list[tuple[Snapshot, str]]
+_ORIGIN = ("memory", "project", "conversation", "agent", "channel")
 
-@dataclass(frozen=True)
-class Replay:
-    """A history that we send ourselves, as the chat and the gateway's Add memory do.
 
-    Each addition stays at the message where it was made, so that a provider's prompt cache survives.
-    """
+@dataclass(frozen=True, kw_only=True)
+class Recipient:
+    """The context that notes are recalled into."""
 
-    # Stable, non-empty names for the messages that can carry a block, oldest first. Additions go to the
-    # last. A note whose anchor has left the history is forgotten, and can be recalled again.
-    anchors: Sequence[str]
-    # The notes that stand in the request's tool results: searched for, or opened.
-    in_results: Mapping[UUID, Why] = field(default_factory=dict)
+    memory: Memory
+    project: Project | None = None
+    conversation: Conversation | None = None
+    # A sub-agent's id.
+    thread: str = ""
+    agent: Agent | None = None
+    channel: str = Receipt.Channel.API
+    # The top of the checkout that it works in, where that is not the project's folder.
+    checkout: str = ""
+    # The model can call read_memory, so it is given the index.
+    can_open_notes: bool = False
+    window: int | None = None
+
+    @property
+    def is_recorded(self) -> bool:
+        return self.conversation is None or (self.conversation.is_recorded and not self.conversation.paused)
 
 
 @dataclass(kw_only=True)
@@ -77,175 +88,109 @@ class Recalled(ReceiptDraft):
         return {"text": self.text, **fields, "receipt": str(self.receipt.pk) if self.receipt else None}
 
 
-def recall(
-    *,
-    memory: Memory,
-    message: str,
-    project: Project | None = None,
-    conversation: Conversation | None = None,
-    thread: str = "",
-    agent: Agent | None = None,
-    channel: str = Receipt.Channel.API,
-    files: Collection[str] = (),
-    root: str = "",
-    index: bool = False,
-    replay: Replay | None = None,
-    fits: Callable[[str], bool] | None = None,
-    window: int | None = None,
-    keeps_message: bool = True,
-    dry_run: bool = False,
-) -> Recalled:
-    """The memory for the next request. `message` is the user's latest.
+class Draft:
+    """One request's memory, worked out in steps: make it, `select`, `extend_index`, and `finish`."""
 
-    `files` are those in use, in a checkout at `root` or in the project's folder. `index` says that the
-    model can open notes. A client that owns its history gets only what its conversation has not had, and
-    any retractions. `fits` says whether a block is within its cap; the rest goes with a later message.
-    A dry run writes nothing, unless its result is saved.
-    """
-    _check_length(message)
-    message = redact(message)
-    may_keep_message = keeps_message and (conversation is None or conversation.is_recorded)
-    ledger = LedgerDraft(conversation, replayed=replay is not None, thread=thread)
-    anchors, in_results = (replay.anchors, replay.in_results) if replay else ([], {})
-    present = {OPENING, TOOL_RESULT, *anchors}
-    placements = ledger.placements_at(present)
-    candidates = find_candidates(
-        memory=memory,
-        message=message,
-        project=project,
-        earlier=ledger.message_before(message),
-        files=relative_paths(
-            [*files, *files_named_in(message)], roots=[root, project.path if project else ""]
-        ),
-        with_index=index,
-        in_context=[*(placement.note_id for placement in placements), *in_results],
-        is_private=conversation is not None and conversation.private,
-    )
-    whole = [placement for placement in placements if not placement.listed]
-    returned = {placement.note_id for placement in whole if placement.anchor == TOOL_RESULT}
-    notes = candidates.still_sendable | {note.id: note for note in candidates.still_searchable(returned)}
-    standing, withdrawn = split_withdrawn(whole, notes)
+    listing: Listing
+    selection: Selection
 
-    # A client keeps an index that it was given, even through a request that asks for none.
-    keeps_index = candidates.index_is_on and (index or not replay)
-    index_room = room_for_index(candidates, window) if keeps_index else 0
-    # It is told to disregard all that was said under a withdrawn id, so that note is listed anew.
-    disregarded = set() if replay else {placement.note_id for placement in withdrawn}
-    titles = [each for each in placements if each.listed and each.note_id not in disregarded]
-    listing = Listing.standing(candidates, ledger.index_at(present), titles, room=index_room)
+    def __init__(
+        self,
+        recipient: Recipient,
+        message: str,
+        ledger: LedgerDraft,
+        *,
+        files: Collection[str] = (),
+        anchors: Sequence[str] = (),
+        in_results: Mapping[UUID, Why] = {},
+    ) -> None:
+        """Find the candidates, and which of the notes in the context still stand."""
+        _check_length(message)
+        self._recipient, self._ledger, self._in_results = recipient, ledger, in_results
+        self._message = message = redact(message)
+        self._present = {OPENING, TOOL_RESULT, *anchors}
+        self._placements = ledger.placements_at(self._present)
+        project, conversation = recipient.project, recipient.conversation
+        roots = [recipient.checkout, project.path if project else ""]
+        self._candidates = candidates = find_candidates(
+            memory=recipient.memory,
+            message=message,
+            project=project,
+            earlier=ledger.message_before(message),
+            files=relative_paths([*files, *files_named_in(message)], roots=roots),
+            with_index=recipient.can_open_notes,
+            in_context=[*(placement.note_id for placement in self._placements), *in_results],
+            is_private=conversation is not None and conversation.private,
+        )
+        whole = [placement for placement in self._placements if not placement.listed]
+        returned = {placement.note_id for placement in whole if placement.anchor == TOOL_RESULT}
+        notes = candidates.still_sendable | {note.id: note for note in candidates.still_searchable(returned)}
+        standing, self.withdrawn = split_withdrawn(whole, notes)
+        self._standing: Layout = [(notes[each.note_id], each.anchor) for each in standing]
+        self._searched = candidates.still_searchable(in_results.keys() - {each.note_id for each in standing})
+        self._index_room = 0
 
-    in_blocks = [notes[placement.note_id] for placement in standing]
-    searched = candidates.still_searchable(in_results.keys() - {note.id for note in in_blocks})
-    selection = select(
-        candidates, in_context=in_blocks, searched=searched, index_tokens=listing.tokens, window=window
-    )
-    news = _News(selection, withdrawn, listing, fits or (lambda text: True))
-    postponed = news.fit_to_cap() if fits else []
-
-    def anchor_for(opens: bool) -> str:
-        return anchors[-1] if anchors and not (opens and ledger.is_new) else OPENING
-
-    evicted = {note.id for note in selection.evicted}
-    layout = [(notes[each.note_id], each.anchor) for each in standing if each.note_id not in evicted]
-    kept = [note for note, _ in layout]
-    layout += [(note, anchor_for(note.send == Send.ALWAYS)) for note in selection.added]
-    if index and keeps_index:
-        listing.extend(
-            memory,
-            anchor=anchor_for(True),
-            in_context={note.id for note in (*kept, *selection.added, *searched)},
-            room=min(index_room - listing.tokens, selection.spare),
-            fits=lambda titles: news.fits(news.render(selection.added, titles)),
+    def select(self, *, keeps_index: bool, relisted: Collection[UUID] = ()) -> None:
+        """Share the room between the index that is there, the notes that are there, and new notes."""
+        candidates, window = self._candidates, self._recipient.window
+        if keeps_index and candidates.index_is_on:
+            self._index_room = room_for_index(candidates, window)
+        titles = [each for each in self._placements if each.listed and each.note_id not in relisted]
+        state = self._ledger.index_at(self._present)
+        self.listing = Listing.standing(candidates, state, titles, room=self._index_room)
+        self.selection = select(
+            candidates,
+            in_context=[note for note, _ in self._standing],
+            searched=self._searched,
+            index_tokens=self.listing.tokens,
+            window=window,
         )
 
-    blocks = _blocks(layout, listing) if replay else {OPENING: news.render(selection.added, listing.news)}
-    receipt = draft_receipt(
-        candidates,
-        selection,
-        listing,
-        kept=kept,
-        withdrawn=withdrawn,
-        replayed=replay is not None,
-        in_results=[(note, in_results[note.id]) for note in searched],
-    )
-    receipt.block_tokens = sum(map(estimate_tokens, [*blocks.values(), memory_block.render(searched)]))
-    held = [Placement(note.id, note.version, anchor) for note, anchor in layout]
-    origin = {"memory": memory, "project": project, "conversation": conversation, "agent": agent}
-    recalled = Recalled(
-        **vars(receipt),
-        text=blocks.pop(OPENING, ""),
-        blocks=blocks,
-        ledger_change=ledger.change_to(
-            postponed + held + listing.placements,
-            index=listing.state,
-            message=message if candidates.memory_is_on and may_keep_message else "",
-        ),
-        origin=origin | {"channel": channel},
-    )
-    if not dry_run:
-        recalled.save()
-    return recalled
+    @property
+    def kept(self) -> Layout:
+        """The notes from earlier turns that stay."""
+        evicted = {note.id for note in self.selection.evicted}
+        return [(note, anchor) for note, anchor in self._standing if note.id not in evicted]
 
+    def extend_index(self, anchor: str, *, fits: Callable[[Index], bool] = lambda index: True) -> None:
+        if not (self._recipient.can_open_notes and self._candidates.index_is_on):
+            return
+        whole = [*(note for note, _ in self.kept), *self.selection.added, *self._searched]
+        self.listing.extend(
+            self._recipient.memory,
+            anchor=anchor,
+            in_context={note.id for note in whole},
+            room=min(self._index_room - self.listing.tokens, self.selection.spare),
+            fits=fits,
+        )
 
-def _blocks(layout: Sequence[tuple[Entry, str]], listing: Listing) -> dict[str, str]:
-    anchors = dict.fromkeys(
-        [*(anchor for _, anchor in layout), *(each.anchor for each in listing.placements)]
-    )
-    return {
-        anchor: memory_block.render([note for note, at in layout if at == anchor], index=listing.at(anchor))
-        for anchor in anchors
-    }
-
-
-@dataclass
-class _News:
-    """The block for a client that owns its history."""
-
-    selection: Selection
-    withdrawn: list[Placement]
-    listing: Listing
-    fits: Callable[[str], bool]
-
-    def render(self, notes: Sequence[Entry], index: Index = NO_INDEX) -> str:
-        return self._render(notes, self.withdrawn, self.selection.evicted, index)
-
-    def fit_to_cap(self) -> list[Placement]:
-        """Trim the selection and the retractions in place, and return the retractions that must wait."""
-        selection, withdrawn = self.selection, self.withdrawn
-        if self.fits(self.render(selection.added)):
-            return []
-        count = self._most(len(withdrawn), lambda size: self._render([], withdrawn[:size], []))
-        postponed = withdrawn[count:]
-        del withdrawn[count:]
-        evicted = selection.evicted
-        del evicted[self._most(len(evicted), lambda size: self._render([], withdrawn, evicted[:size])) :]
-
-        waiting = {placement.note_id for placement in postponed}
-        offered, selection.added = selection.added, []
-        for note in offered:
-            if note.id not in waiting and self.fits(self.render([*selection.added, note])):
-                selection.added.append(note)
-            else:
-                selection.crowded_out.append(LeftOut(note, Why.NO_ROOM))
-        return postponed
-
-    def _most(self, count: int, render: Callable[[int], str]) -> int:
-        return bisect_left(range(1, count + 1), True, key=lambda size: not self.fits(render(size)))
-
-    def _render(
-        self,
-        notes: Sequence[Entry],
-        withdrawn: Sequence[Placement],
-        evicted: Sequence[Entry],
-        index: Index = NO_INDEX,
-    ) -> str:
-        named = {each.note_id for each in withdrawn} | {title.id for title in index.titles}
-        return memory_block.render(
-            notes,
-            index=index,
-            withdrawn=[placement.note_id for placement in withdrawn],
-            evicted=[note.id for note in evicted],
-            unlisted=[note_id for note_id in self.listing.dropped if note_id not in named],
+    def finish(
+        self, blocks: dict[str, str], layout: Layout, *, postponed: Sequence[Placement] = ()
+    ) -> Recalled:
+        """`layout` is where each note now stands, and `postponed` the retractions that had no room."""
+        recipient, searched = self._recipient, self._searched
+        receipt = draft_receipt(
+            self._candidates,
+            self.selection,
+            self.listing,
+            kept=[note for note, _ in self.kept],
+            withdrawn=self.withdrawn,
+            replayed=self._ledger.is_replayed,
+            in_results=[(note, self._in_results[note.id]) for note in searched],
+        )
+        receipt.block_tokens = sum(map(estimate_tokens, [*blocks.values(), memory_block.render(searched)]))
+        held = [Placement(note.id, note.version, anchor) for note, anchor in layout]
+        keeps_message = self._candidates.memory_is_on and recipient.is_recorded
+        return Recalled(
+            **vars(receipt),
+            text=blocks.pop(OPENING, ""),
+            blocks=blocks,
+            ledger_change=self._ledger.change_to(
+                [*postponed, *held, *self.listing.placements],
+                index=self.listing.state,
+                message=self._message if keeps_message else "",
+            ),
+            origin={name: getattr(recipient, name) for name in _ORIGIN},
         )
 
 

@@ -6,7 +6,6 @@ from datetime import date
 
 from memoryapp.recall.embedder import Embedder, Reading
 from memoryapp.recall.endings import foreign_words
-from memoryapp.recall.passages import sentences_of
 from memoryapp.recall.periods import Period, period_in
 from memoryapp.recall.terms import identifiers_in, terms_of
 from memoryapp.recall.vocabulary import (
@@ -15,6 +14,7 @@ from memoryapp.recall.vocabulary import (
     is_english,
     split_by_script,
 )
+from memoryapp.text import sentences
 
 _SHORT_MESSAGE = 240
 _PART_LENGTH = 300
@@ -94,17 +94,18 @@ def queries_for(
 def _queries_for_long(message: str, embedder: Embedder | None) -> list[Query]:
     """People put their question before or after what they paste, and it would drown in the whole."""
     half = _SCANNED_LENGTH // 2
-    sentences = sentences_of(message if len(message) <= 2 * half else f"{message[:half]}\n{message[-half:]}")
-    questions = [sentence for sentence in sentences if sentence.endswith(("?", "？"))]
-    parts = [sentences[-1], *questions[-2:], sentences[0]]
-    if len(sentences) > 1 and len(sentences[-1]) < 40:
-        parts.append(sentences[-2])  # The last may be only a sign-off.
+    ends = message if len(message) <= 2 * half else f"{message[:half]}\n{message[-half:]}"
+    said = sentences(ends, by_line=True)
+    questions = [sentence for sentence in said if sentence.endswith(("?", "？"))]
+    parts = [said[-1], *questions[-2:], said[0]]
+    if len(said) > 1 and len(said[-1]) < 40:
+        parts.append(said[-2])  # The last may be only a sign-off.
     parts = [part[-_PART_LENGTH:] for part in parts]
-    if len(sentences[0]) > _PART_LENGTH:
-        parts.append(sentences[0][:_PART_LENGTH])
+    if len(said[0]) > _PART_LENGTH:
+        parts.append(said[0][:_PART_LENGTH])
 
     queries = [query_for(part, embedder) for part in dict.fromkeys(parts)]
-    queries.append(query_for(message[:_BODY_LENGTH], embedder, handicap=0.0 if len(sentences) < 5 else 0.2))
+    queries.append(query_for(message[:_BODY_LENGTH], embedder, handicap=0.0 if len(said) < 5 else 0.2))
     # An error code counts wherever it stands.
     identifiers = Query(identifiers_in(message), None, has_subject=False, handicap=0.5)
     return [*queries, identifiers]

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from memoryapp.recall.columns import Flags, Floats, largest
+from memoryapp.recall.corpus import Corpus
 from memoryapp.recall.keywords import KeywordScores
-from memoryapp.recall.note_index import NoteIndex
 from memoryapp.recall.queries import Query
 
 # Rank. These were fitted on four of the five stores in each public set.
@@ -88,7 +88,7 @@ class Scores:
 
 
 def score(
-    index: NoteIndex,
+    corpus: Corpus,
     queries: Sequence[Query],
     *,
     among: Flags,
@@ -101,17 +101,17 @@ def score(
     """
     links = {old: new for old, new in successors.items() if among[new]}
     if not links:
-        return _score_all(index, queries, among, limit)
+        return _score_all(corpus, queries, among, limit)
     old, new, among = list(links), list(links.values()), among.copy()
     among[old] = True
-    scores = _score_all(index, queries, among, limit)
+    scores = _score_all(corpus, queries, among, limit)
     for values in (scores.values, scores.evidence, scores.relevant, scores.confidence):
         np.maximum.at(values, new, values[old])
     return scores
 
 
-def _score_all(index: NoteIndex, queries: Sequence[Query], among: Flags, limit: int) -> Scores:
-    each = [_with_dates(index, query, _score_one(index, query, among, limit)) for query in queries]
+def _score_all(corpus: Corpus, queries: Sequence[Query], among: Flags, limit: int) -> Scores:
+    each = [_with_dates(corpus, query, _score_one(corpus, query, among, limit)) for query in queries]
     if len(each) == 1:
         return each[0]
     # A note ranks by the queries to which it is relevant, ahead of notes that are relevant to none.
@@ -129,11 +129,11 @@ def _score_all(index: NoteIndex, queries: Sequence[Query], among: Flags, limit: 
     )
 
 
-def _with_dates(index: NoteIndex, query: Query, scores: Scores) -> Scores:
+def _with_dates(corpus: Corpus, query: Query, scores: Scores) -> Scores:
     """Favour the notes of the period that a message names."""
     if query.period is None:
         return scores
-    dated = (index.days >= query.period.first.toordinal()) & (index.days <= query.period.last.toordinal())
+    dated = (corpus.days >= query.period.first.toordinal()) & (corpus.days <= query.period.last.toordinal())
     confidence = np.where(dated, scores.confidence + DATED, scores.confidence).astype(np.float32)
     if query.asks_for_period:
         confidence = np.where(dated, np.maximum(confidence, CONFIDENT_BEST), confidence)
@@ -143,13 +143,13 @@ def _with_dates(index: NoteIndex, query: Query, scores: Scores) -> Scores:
     )
 
 
-def _score_one(index: NoteIndex, query: Query, among: Flags, limit: int) -> Scores:
-    keywords = index.keywords.score(query.terms, index.live | among, query.foreign_words)
+def _score_one(corpus: Corpus, query: Query, among: Flags, limit: int) -> Scores:
+    keywords = corpus.keywords.score(query.terms, corpus.live | among, query.foreign_words)
     notes = int(np.count_nonzero(among))
-    if query.reading is None or index.vectors is None or not index.entries:
+    if query.reading is None or corpus.vectors is None or not corpus.notes:
         return _by_keywords(query, keywords, among, notes)
-    index.embed_soonest_needed(keywords.share, among)
-    vectors = index.vectors
+    corpus.embed_soonest_needed(keywords.share, among)
+    vectors = corpus.vectors
     words = keywords.share + keywords.identified
     cosines = vectors.cosines(query.reading.vector, among=among, head_start=QUICK_KEYWORDS * words)
     centred = vectors.centred(cosines, query.reading.vector)

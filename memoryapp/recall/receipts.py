@@ -13,10 +13,10 @@ from django.db.models import Case, F, When
 from memoryapp.formats.loose import Json
 from memoryapp.models import Note, Receipt, Why
 from memoryapp.recall.candidates import NEAREST_MISSES, Candidates, LeftOut
-from memoryapp.recall.entries import Entry
+from memoryapp.recall.index import Listing
 from memoryapp.recall.ledger import Placement
 from memoryapp.recall.selection import Selection
-from memoryapp.recall.titles import Listing
+from memoryapp.recall.snapshots import Snapshot
 from memoryapp.text import estimate_tokens
 
 # Notes that were due to go but did not fit are named ahead of the nearest misses.
@@ -26,7 +26,7 @@ _COLUMNS = [column.attname for column in Receipt._meta.concrete_fields]
 
 
 class Sent(NamedTuple):
-    note: Entry
+    note: Snapshot
     why: Why
     # False when it was added at an earlier turn.
     new: bool = True
@@ -46,7 +46,7 @@ class ReceiptDraft:
     retracted: list[Retracted]
     mode: str
     # The index: its notes, its size, and how many notes it had no room for.
-    listed: list[Entry] = field(default_factory=list)
+    listed: list[Snapshot] = field(default_factory=list)
     index_tokens: int = 0
     unlisted: int = 0
     block_tokens: int = 0
@@ -118,10 +118,10 @@ def draft_receipt(
     selection: Selection,
     listing: Listing,
     *,
-    kept: Sequence[Entry],
+    kept: Sequence[Snapshot],
     withdrawn: Sequence[Placement],
     replayed: bool,
-    in_results: Sequence[tuple[Entry, Why]],
+    in_results: Sequence[tuple[Snapshot, Why]],
 ) -> ReceiptDraft:
     """`kept` are the notes from earlier turns, which a request carries again only if we replay them."""
     sent = [Sent(note, candidates.why_sent(note), new=False) for note in kept if replayed]
@@ -149,7 +149,7 @@ def draft_receipt(
         retracted=[Retracted(each.note_id, each.version, Why.WITHDRAWN) for each in withdrawn]
         + [Retracted(note.id, note.version, Why.EVICTED) for note in selection.evicted],
         mode=candidates.mode,
-        listed=listing.entries if replayed else listing.added,
+        listed=listing.listed if replayed else listing.added,
         index_tokens=listing.tokens if replayed else estimate_tokens(listing.news.render()),
         unlisted=listing.state["more"] if listing.state and (replayed or listing.is_first) else 0,
     )

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from uuid import UUID
 
 from memoryapp.models import Memory, Note, Project
-from memoryapp.recall.entries import Entry
-from memoryapp.recall.index import current_index
+from memoryapp.recall.corpora import current_corpus
+from memoryapp.recall.snapshots import Snapshot
 from memoryapp.recall.status import current_embedder
 
 
@@ -34,26 +34,26 @@ def search_notes(
     embedder = current_embedder()
     queries = queries_for(query, embedder)
     project_id = project.pk if project else None
-    with current_index(memory, embedder) as (index, _):
-        scope = index.scope(project_id)
-        reach = index.searchable_anywhere if every_project else scope.searchable
-        scores = score(index, queries, among=reach, limit=limit, successors=scope.successors)
+    with current_corpus(memory, embedder) as (corpus, _):
+        scope = corpus.scope(project_id)
+        reach = corpus.searchable_anywhere if every_project else scope.searchable
+        scores = score(corpus, queries, among=reach, limit=limit, successors=scope.successors)
         slots = scores.best(reach & scores.relevant, limit)
-        found = [(index.entry(slot).id, float(scores.evidence[slot])) for slot in slots]
+        found = [(corpus.note(slot).id, float(scores.evidence[slot])) for slot in slots]
     return _hits(memory, sorted(found, key=lambda pair: -pair[1]))
 
 
 def matching_ids(
-    *, memory: Memory, query: str, deleted: bool = False, keep: Callable[[Entry], bool] | None = None
+    *, memory: Memory, query: str, deleted: bool = False, keep: Callable[[Snapshot], bool] | None = None
 ) -> list[UUID]:
     """Every note that matches a search box, on or off and in any scope, best first."""
     from memoryapp.recall.matching import close_in_meaning, holding_every_word
 
     embedder = current_embedder()
-    with current_index(memory, embedder) as (index, _):
-        among = index.held & ~index.live if deleted else index.live
-        slots = holding_every_word(index, query, among) or close_in_meaning(index, query, among, embedder)
-        return [entry.id for entry in filter(keep, map(index.entry, slots))]
+    with current_corpus(memory, embedder) as (corpus, _):
+        among = corpus.held & ~corpus.live if deleted else corpus.live
+        slots = holding_every_word(corpus, query, among) or close_in_meaning(corpus, query, among, embedder)
+        return [note.id for note in filter(keep, map(corpus.note, slots))]
 
 
 def similar_notes(*, memory: Memory, text: str, include_deleted: bool = False, limit: int = 3) -> list[Hit]:
@@ -64,9 +64,11 @@ def similar_notes(*, memory: Memory, text: str, include_deleted: bool = False, l
     from memoryapp.recall.matching import most_similar
 
     embedder = current_embedder()
-    with current_index(memory, embedder) as (index, _):
-        similar = most_similar(index, text, index.held if include_deleted else index.current, embedder, limit)
-        found = [(index.entry(slot).id, likeness) for slot, likeness in similar]
+    with current_corpus(memory, embedder) as (corpus, _):
+        similar = most_similar(
+            corpus, text, corpus.held if include_deleted else corpus.current, embedder, limit
+        )
+        found = [(corpus.note(slot).id, likeness) for slot, likeness in similar]
     return _hits(memory, found)
 
 
@@ -75,13 +77,15 @@ def alike_notes(*, memory: Memory, note_ids: Sequence[UUID]) -> list[tuple[UUID,
     from memoryapp.recall.matching import most_alike
 
     pairs = []
-    # The index is let go between notes, so that no message waits for this.
+    # The corpus is let go between notes, so that no message waits for this.
     for note_id in note_ids:
-        with current_index(memory, current_embedder()) as (index, _):
-            if (slot := index.slots.get(note_id)) is not None:
-                if not index.embed_small_backlog(slot):
+        with current_corpus(memory, current_embedder()) as (corpus, _):
+            if (slot := corpus.slots.get(note_id)) is not None:
+                if not corpus.embed_small_backlog(slot):
                     return None
-                pairs += [(note_id, index.entry(other).id, alike) for other, alike in most_alike(index, slot)]
+                pairs += [
+                    (note_id, corpus.note(other).id, alike) for other, alike in most_alike(corpus, slot)
+                ]
     return pairs
 
 

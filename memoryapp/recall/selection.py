@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from memoryapp.formats import memory_block
 from memoryapp.models import Why
 from memoryapp.recall.candidates import Candidates, LeftOut
-from memoryapp.recall.entries import Entry
+from memoryapp.recall.snapshots import Snapshot
 from memoryapp.text import estimate_tokens
 
 BLOCK_TOKENS = estimate_tokens(f"{memory_block.OPEN}\n{memory_block.PREAMBLE}\n{memory_block.CLOSE}")
@@ -25,7 +25,7 @@ class Allowance:
         self._budget = budget
         self._room = room_in(window) - BLOCK_TOKENS if window else float("inf")
 
-    def take(self, note: Entry) -> Why | None:
+    def take(self, note: Snapshot) -> Why | None:
         """Spend on the note, or say why it does not fit."""
         if note.tokens > self._budget:
             return Why.BUDGET
@@ -35,7 +35,7 @@ class Allowance:
         self._room -= note.tokens + TAG_TOKENS
         return None
 
-    def covers(self, notes: Sequence[Entry]) -> bool:
+    def covers(self, notes: Sequence[Snapshot]) -> bool:
         tokens = sum(note.tokens for note in notes)
         return not notes or (tokens <= self._budget and tokens + TAG_TOKENS * len(notes) <= self._room)
 
@@ -55,8 +55,8 @@ class Allowance:
 @dataclass
 class Selection:
     # Not in the context yet, in the order of their claim to room.
-    added: list[Entry] = field(default_factory=list)
-    evicted: list[Entry] = field(default_factory=list)
+    added: list[Snapshot] = field(default_factory=list)
+    evicted: list[Snapshot] = field(default_factory=list)
     crowded_out: list[LeftOut] = field(default_factory=list)
     # The tokens left over.
     spare: int = 0
@@ -73,8 +73,8 @@ def room_for_index(candidates: Candidates, window: int | None) -> int:
 def select(
     candidates: Candidates,
     *,
-    in_context: Sequence[Entry] = (),
-    searched: Sequence[Entry] = (),
+    in_context: Sequence[Snapshot] = (),
+    searched: Sequence[Snapshot] = (),
     index_tokens: int = 0,
     window: int | None = None,
 ) -> Selection:

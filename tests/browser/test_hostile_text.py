@@ -4,8 +4,8 @@ import pytest
 
 from memoryapp.accounts.tenants import edit_tenant
 from memoryapp.formats.memory_block import CLOSE, OPEN, split_blocks
-from memoryapp.recall.pipeline import recall
 from tests.support.furnished import addresses, furnish, ids_by_table, routes
+from tests.support.recalling import recall
 from tests.support.team import signed_in
 
 # Short enough for a category's name. It breaks out of an attribute, makes an element, and runs a script.

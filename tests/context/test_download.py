@@ -6,9 +6,9 @@ from memoryapp.context.figures import context_report
 from memoryapp.context.logs.download import download_lines
 from memoryapp.context.parts import request_text
 from memoryapp.errors import Code
-from memoryapp.recall.pipeline import recall
 from tests.support.logs import Claude, add_log
 from tests.support.notes import save
+from tests.support.recalling import recall
 from tests.support.refusals import refused
 from tests.support.requests import exchange, system, tool, tool_round, user, words
 

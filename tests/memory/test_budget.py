@@ -6,9 +6,9 @@ from memoryapp.memory.notes import add_notes, delete_note, edit_note, restore_no
 from memoryapp.memory.preferences import change_settings
 from memoryapp.memory.projects import add_project, remove_project, restore_project
 from memoryapp.memory.undo import undo_change
-from memoryapp.recall.pipeline import recall
 from memoryapp.text import estimate_tokens
 from tests.support.notes import USER, save, text_of
+from tests.support.recalling import recall
 from tests.support.refusals import refused
 
 

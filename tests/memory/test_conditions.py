@@ -12,8 +12,8 @@ from memoryapp.memory.exporting import export_json
 from memoryapp.memory.notes import delete_note, edit_note, restore_note
 from memoryapp.memory.undo import undo_change
 from memoryapp.models import NoteVersion
-from memoryapp.recall.pipeline import recall
 from tests.support.notes import USER, save
+from tests.support.recalling import recall
 from tests.support.refusals import refused
 
 CONDITIONS = {

@@ -16,9 +16,9 @@ from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note, edit_note
 from memoryapp.models import StoredReply
 from memoryapp.models.ownership import rows_by_table
-from memoryapp.recall.pipeline import recall
 from tests.support.clearing import blotted, erase_all
 from tests.support.notes import USER, save
+from tests.support.recalling import recall
 from tests.support.refusals import refused
 from tests.support.talk import Talk
 

@@ -24,12 +24,12 @@ from memoryapp.memory.replacing import replace_notes, replace_with
 from memoryapp.memory.undo import undo_change
 from memoryapp.models import Proposal
 from memoryapp.models.agents import builtin_agent
-from memoryapp.recall.pipeline import recall
 from tests.support.clearing import clear_all
 from tests.support.imports import import_into, read
 from tests.support.notes import USER, save, text_of
 from tests.support.pages import Pages
 from tests.support.recall_sets import sent_for
+from tests.support.recalling import recall
 from tests.support.refusals import refused
 
 TARTU, PORTO = "I live in Tartu", "Moved to Porto in June"

@@ -15,12 +15,12 @@ from memoryapp.memory.preferences import change_settings
 from memoryapp.memory.projects import add_project, remove_project, restore_project
 from memoryapp.memory.review.finding import current_items, look_further, memories_to_look_through
 from memoryapp.models.agents import builtin_agent
-from memoryapp.recall.pipeline import recall
 from tests.support.data import shared_data
 from tests.support.embedder import embedder as embedder
 from tests.support.notes import USER, save
 from tests.support.pages import Pages
 from tests.support.recall_sets import fill, pairs_memory
+from tests.support.recalling import recall
 
 FALCON, HERON = "The staging server is called falcon", "The staging server is called heron"
 LONG = "\n".join(f"- Rule {number}: " + f"word{number} " * 40 for number in range(4))

@@ -40,7 +40,7 @@ from memoryapp.memory.agents.proposals import allow_proposal
 from memoryapp.memory.agents.types import Caller
 from memoryapp.models import NoteFile, NoteVersion
 from memoryapp.models.notes import STATE_FIELDS
-from memoryapp.recall.index import drop_cached
+from memoryapp.recall.corpora import drop_cached
 from memoryapp.text import fold, text_key
 from tests.support.clearing import clear_all
 from tests.support.database import migrated_database

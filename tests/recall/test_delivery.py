@@ -9,9 +9,9 @@ from memoryapp.memory.notes import delete_note, edit_note
 from memoryapp.memory.preferences import change_settings
 from memoryapp.memory.projects import add_project, remove_project
 from memoryapp.recall.ledger import reset_ledger
-from memoryapp.recall.pipeline import recall
 from tests.support.notes import USER, save, text_of
 from tests.support.recall_sets import fill
+from tests.support.recalling import recall
 from tests.support.refusals import refused
 
 FERRY = "My ferry leaves from pier nine"

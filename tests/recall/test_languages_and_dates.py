@@ -3,10 +3,10 @@ from datetime import date, timedelta
 import pytest
 
 from memoryapp.recall.periods import period_in
-from memoryapp.recall.pipeline import recall
 from memoryapp.recall.search import matching_ids
 from tests.support.notes import save
 from tests.support.recall_sets import fill, sent_for
+from tests.support.recalling import recall
 
 WEDNESDAY = date(2026, 4, 15)
 

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from memoryapp.recall.pipeline import recall
 from tests.support.data import shared_data
 from tests.support.recall_sets import (
     coding_memory,
@@ -15,6 +14,7 @@ from tests.support.recall_sets import (
     pairs_memory,
     pushed_by,
 )
+from tests.support.recalling import recall
 
 # Outside a transaction, as in the app: inside one, the index reads every note again at each search.
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -6,9 +6,9 @@ from statistics import fmean
 
 import pytest
 
-from memoryapp.recall.pipeline import recall
 from tests.support.notes import save
 from tests.support.recall_sets import empty_memory, fill, sent_for
+from tests.support.recalling import recall
 
 STORES = {
     store["name"]: store

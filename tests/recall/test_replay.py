@@ -9,19 +9,19 @@ from memoryapp.memory.preferences import change_settings
 from memoryapp.memory.projects import add_project
 from memoryapp.models import Why
 from memoryapp.recall.ledger import reset_ledger
-from memoryapp.recall.pipeline import Replay, recall
 from memoryapp.text import estimate_tokens
 from tests.support.notes import USER, save, text_of
 from tests.support.recall_sets import fill
+from tests.support.recalling import recall
 
 FERRY = "My ferry leaves from pier nine"
 TOPICS = ["ferry", "kiln", "loom", "cello", "tomato", "beagle", "dentist", "marathon", "coffee", "landlord"]
 
 
 def place_memory(*, conversation, anchors, searched=(), thread="", **options):
-    replay = Replay(anchors, dict.fromkeys(searched, Why.SEARCHED))
+    replay = {"anchors": anchors, "in_results": dict.fromkeys(searched, Why.SEARCHED)}
     where = {"memory": conversation.memory, "project": conversation.project, "conversation": conversation}
-    return recall(**where, channel="chat", replay=replay, thread=thread, **options)
+    return recall(**where, channel="chat", **replay, thread=thread, **options)
 
 
 class Chat:

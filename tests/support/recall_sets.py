@@ -10,8 +10,8 @@ from typing import NamedTuple
 from memoryapp.accounts.people import add_member, owner_memory
 from memoryapp.memory.notes import add_notes
 from memoryapp.models import User
-from memoryapp.recall.pipeline import recall
 from tests.support.notes import USER
+from tests.support.recalling import recall
 
 CUTOFF = 8
 _people = itertools.count()

@@ -3,9 +3,9 @@ import pytest
 from memoryapp.context.records import conversation_for
 from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note, edit_note
-from memoryapp.recall.pipeline import recall
 from tests.support.notes import USER, save
 from tests.support.reading import words_on
+from tests.support.recalling import recall
 from tests.support.requests import exchange, system, user
 
 

@@ -11,7 +11,8 @@ from memoryapp.formats.wire.blocks import digest
 from memoryapp.formats.wire.content import plain_text
 from memoryapp.memory.agents.tools import read_memory
 from memoryapp.models import Conversation, Receipt
-from memoryapp.recall.pipeline import Replay, recall
+from memoryapp.recall.pipeline import Recipient
+from memoryapp.recall.replaying import replay
 
 
 def add_memory(
@@ -23,18 +24,18 @@ def add_memory(
         return request, None
     anchors = _anchors(messages)
     latest = plain_text(messages[max(anchors.values())].get("content")) if anchors else ""
-    recalled = recall(
+    recipient = Recipient(
         memory=conversation.memory,
         project=conversation.project,
         conversation=conversation,
-        message=without_private(latest)[-limits.MESSAGE_LENGTH :],
         thread=thread,
-        replay=Replay(list(anchors)),
-        index=_can_open_notes(request),
-        window=access.gateway.window,
         agent=access.agent,
         channel=Receipt.Channel.GATEWAY,
+        can_open_notes=_can_open_notes(request),
+        window=access.gateway.window,
     )
+    recalled = replay(recipient, without_private(latest)[-limits.MESSAGE_LENGTH :], anchors=list(anchors))
+    recalled.save()
     if not (recalled.text or recalled.blocks):
         return request, recalled.receipt
 

@@ -31,7 +31,8 @@ from memoryapp.memory.paths import checkout_root
 from memoryapp.models import Agent, Conversation, HookSession, Receipt, Record, Why
 from memoryapp.models.deferred import finish_writes, write_soon
 from memoryapp.models.transactions import can_write
-from memoryapp.recall.pipeline import Recalled, recall
+from memoryapp.recall.appending import recall
+from memoryapp.recall.pipeline import Recalled, Recipient
 from memoryapp.recall.receipts import save_receipt
 from memoryapp.text import shorten
 
@@ -131,17 +132,10 @@ def _prompt(report: Report) -> Answer:
 
 def _send_memory(report: Report, *, prompt: str) -> Answer:
     if report.caller.read_only:
-        # A sub-agent has a history of its own.
-        return _answer_with(report, _recall(report, message=prompt, index=True))
+        return _answer_with(report, _recall(report, message=prompt))
     take_back_discarded(report.session)
     instructions = due_instructions(report.session, CONTEXT_FITS[report.client])
-    recalled = _recall(
-        report,
-        render_instructions(instructions),
-        message=prompt,
-        index=True,
-        conversation=report.conversation,
-    )
+    recalled = _recall(report, render_instructions(instructions), message=prompt)
     return _answer_with(report, recalled, instructions)
 
 
@@ -150,25 +144,30 @@ def _after_tool(report: Report) -> Answer:
     event = report.event
     if not event.files:
         return Answer()
-    recalled = _recall(report, files=event.files, conversation=report.conversation, thread=event.subagent_id)
+    recalled = _recall(report, files=event.files)
     has_rule = any(sent.why == Why.FILE for sent in recalled.sent)
     return _answer_with(report, recalled) if has_rule or recalled.retracted else Answer()
 
 
-def _recall(report: Report, ahead: str = "", *, message: str = "", **options: Any) -> Recalled:
-    """`ahead` is what the answer holds before the block."""
+def _recall(report: Report, ahead: str = "", *, message: str = "", files: Sequence[str] = ()) -> Recalled:
+    """For a message, or else for files. `ahead` is what the answer holds before the block."""
     caller, fits = report.caller, CONTEXT_FITS[report.client]
-    return recall(
+    recipient = Recipient(
         memory=caller.memory,
-        message=message[-limits.MESSAGE_LENGTH :],
         project=caller.project,
+        # A sub-agent's message starts a history of its own.
+        conversation=report.conversation if files or not caller.read_only else None,
+        thread=report.event.subagent_id,
         agent=caller.agent,
         channel=Receipt.Channel.HOOK,
-        root=checkout_root(report.event.folder),
-        keeps_message=report.is_recorded,
+        checkout=checkout_root(report.event.folder),
+        can_open_notes=not files,
+    )
+    return recall(
+        recipient,
+        message[-limits.MESSAGE_LENGTH :],
+        files=files,
         fits=lambda block: fits(_joined(ahead, block)),
-        dry_run=True,
-        **options,
     )
 
 

@@ -17,10 +17,11 @@ from memoryapp.memory.agents.tools import TOOLS, run_tool, string, why_returned
 from memoryapp.memory.agents.types import Caller, Outcome, Status
 from memoryapp.models import Agent, Conversation, Receipt, Why
 from memoryapp.models.deferred import finish_writes, write_soon
-from memoryapp.recall.entries import Entry
+from memoryapp.recall.appending import recall
 from memoryapp.recall.ledger import record_tool_result
-from memoryapp.recall.pipeline import recall
+from memoryapp.recall.pipeline import Recipient
 from memoryapp.recall.receipts import ReceiptDraft, Sent, save_receipt
+from memoryapp.recall.snapshots import Snapshot
 from memoryapp.recall.status import recall_mode
 from memoryapp.text import estimate_tokens, storable
 
@@ -144,15 +145,16 @@ def _argument(call: Call, name: str) -> str:
 def _recall(caller: Caller, message: str) -> Result:
     check_not_private(caller)
     check_memory_on(caller.memory, next_step="Go on without the user's notes.")
-    recalled = recall(
+    recipient = Recipient(
         memory=caller.memory,
-        message=message,
         project=caller.project,
         conversation=_tracked_conversation(caller),
         agent=caller.agent,
         channel=Receipt.Channel.MCP,
-        index=True,
+        can_open_notes=True,
     )
+    recalled = recall(recipient, message)
+    recalled.save()
     has_some = Why.ALREADY_SENT in recalled.left_out_counts
     return Result(recalled.text or f"No {'further' if has_some else 'saved'} note applies.")
 
@@ -166,15 +168,15 @@ def _tracked_conversation(caller: Caller) -> Conversation | None:
 
 def _record_returned(caller: Caller, outcome: Outcome, why: Why) -> None:
     """Notes that a tool returns reach the model too, and no request record would show it."""
-    entries = [Entry(*(getattr(note, name) for name in Entry._fields)) for note in outcome.notes]
-    draft = ReceiptDraft([Sent(entry, why) for entry in entries], [], {}, [], recall_mode())
+    notes = [Snapshot(*(getattr(note, name) for name in Snapshot._fields)) for note in outcome.notes]
+    draft = ReceiptDraft([Sent(note, why) for note in notes], [], {}, [], recall_mode())
     draft.block_tokens = estimate_tokens(outcome.for_model)
     where = {"agent": caller.agent, "project": caller.project, "conversation": caller.conversation}
     write_soon(
         save_receipt, receipt=draft.make_receipt(memory=caller.memory, channel=Receipt.Channel.MCP, **where)
     )
     if conversation := _tracked_conversation(caller):
-        record_tool_result(conversation, entries)
+        record_tool_result(conversation, notes)
 
 
 def _result(outcome: Outcome) -> Result:

@@ -13,7 +13,8 @@ from memoryapp.context.records import conversation_at_once, session_key
 from memoryapp.formats.file_patterns import MOST_FILES
 from memoryapp.memory.paths import checkout_root
 from memoryapp.models import Conversation, Project, Why
-from memoryapp.recall.pipeline import recall as recall_notes
+from memoryapp.recall.appending import recall as recall_notes
+from memoryapp.recall.pipeline import Recipient
 
 router = Router(tags=["recall"])
 
@@ -70,17 +71,18 @@ class RecallOut(BaseModel):
 @router.post("/recall", auth=any_token, response={200: RecallOut, **REFUSALS})
 def recall(request: ApiRequest, body: RecallIn) -> dict[str, Any]:
     project = known_project(request.memory, body.project, body.project_id)
-    return recall_notes(
+    recipient = Recipient(
         memory=request.memory,
-        message=body.message,
         project=project,
         conversation=_conversation(request, body, project),
         agent=request.agent,
-        index=body.index,
-        files=body.files,
-        root=checkout_root(body.project or ""),
-        dry_run=body.dry_run,
-    ).as_json()
+        checkout=checkout_root(body.project or ""),
+        can_open_notes=body.index,
+    )
+    recalled = recall_notes(recipient, body.message, files=body.files)
+    if not body.dry_run:
+        recalled.save()
+    return recalled.as_json()
 
 
 def _conversation(request: ApiRequest, body: RecallIn, project: Project | None) -> Conversation | None:

@@ -11,7 +11,8 @@ from memoryapp.llm.types import Message, ToolSpec
 from memoryapp.memory.agents.tools import tools_for
 from memoryapp.models import Compaction, Conversation, ModelCall, Receipt, Record
 from memoryapp.providers.connections import ActiveModel
-from memoryapp.recall.pipeline import Recalled, Replay, recall
+from memoryapp.recall.pipeline import Recalled, Recipient
+from memoryapp.recall.replaying import replay
 from memoryapp.text import estimate_tokens
 
 SYSTEM = "the system prompt, with any project instructions"
@@ -59,20 +60,20 @@ def draft_request(conversation: Conversation, model: ActiveModel, *, system: str
         for turn in history.split_into_turns(records)
     ] or [[]]
     earlier = [slot for turn in finished for slot in turn]
-    recalled = recall(
+    recipient = Recipient(
         memory=memory,
         project=conversation.project,
-        channel=Receipt.Channel.CHAT,
         conversation=conversation,
-        message=next((record.text for record in reversed(records) if record.kind == Record.Kind.USER), ""),
-        replay=Replay(
-            anchors=[slot.anchor for slot in earlier + latest if slot.anchor],
-            in_results=history.why_shown(records, notes),
-        ),
-        index=model.supports_tools,
-        window=model.window,
         agent=conversation.agent,
-        dry_run=True,
+        channel=Receipt.Channel.CHAT,
+        can_open_notes=model.supports_tools,
+        window=model.window,
+    )
+    recalled = replay(
+        recipient,
+        next((record.text for record in reversed(records) if record.kind == Record.Kind.USER), ""),
+        anchors=[slot.anchor for slot in earlier + latest if slot.anchor],
+        in_results=history.why_shown(records, notes),
     )
     carried = _carried_over(conversation, past, model.window)
     tools = tools_for(memory) if model.supports_tools and not conversation.private else []

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from memoryapp.text import estimate_tokens, one_line
+from memoryapp.text import estimate_tokens, one_line, sentences
 
 LONGEST_INSTRUCTION = 600
 SHORT_MESSAGE = 1_000
@@ -109,7 +109,6 @@ _BULLET = re.compile(r"\s*(?:[-*•]|\d{1,3}[.)])\s+")
 _NOT_PROSE = re.compile(
     r"^\s{0,3}(```|~~~).*?(?:^\s{0,3}\1|\Z)|^<([a-z][\w-]{0,40})>.*?(?:</\2>|\Z)", re.DOTALL | re.MULTILINE
 )
-_SENTENCE_BREAK = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\b[DM]r\.)(?<=[.!?]) |(?<=[。！？])")
 
 
 class Sentence(NamedTuple):
@@ -148,8 +147,8 @@ def all_sentences(message: str) -> Iterator[str]:
 
 
 def _sentences(line: str) -> Iterator[str]:
-    for sentence in _SENTENCE_BREAK.split(line):
-        if 0 < len(sentence) <= LONGEST_INSTRUCTION:
+    for sentence in sentences(line):
+        if len(sentence) <= LONGEST_INSTRUCTION:
             yield sentence
 
 

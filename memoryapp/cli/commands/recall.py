@@ -32,15 +32,16 @@ def command(
 ) -> None:
     """Print the memory that a message would be given."""
     from memoryapp.memory.projects import find_project
-    from memoryapp.recall.pipeline import recall
+    from memoryapp.recall.appending import recall
+    from memoryapp.recall.pipeline import Recipient
     from memoryapp.recall.status import recall_status
 
     _catch_up(memory)
     spellings = [path, folder_named(path)] if path else []
     project = next(filter(None, (find_project(memory=memory, path=each) for each in spellings)), None)
-    recalled = recall(
-        memory=memory, message=message, project=project, index=index, files=files, dry_run=dry_run
-    )
+    recalled = recall(Recipient(memory=memory, project=project, can_open_notes=index), message, files=files)
+    if not dry_run:
+        recalled.save()
     if as_json:
         print_json(recalled.as_json())
         return

@@ -3,7 +3,7 @@
 import re
 
 from memoryapp.limits import TEXT_LENGTH
-from memoryapp.text import is_blank, tidy
+from memoryapp.text import is_blank, sentences, tidy
 
 FENCE = re.compile(r"[ \t]*(`{3,}|~{3,})([^`]*)$")
 # From the best place for a break to the worst.
@@ -73,4 +73,6 @@ def suggest_breaks(text: str) -> str:
     """The text with an empty line at each likely break: paragraphs, or else lines, or else sentences."""
     if len(paragraphs(text)) > 1:
         return text
-    return re.sub(r"\n(?=\S)" if "\n" in text else r"(?<=[.!?]) +(?=[^a-z])|(?<=[。！？])(?=.)", "\n\n", text)
+    if "\n" in text:
+        return re.sub(r"\n(?=\S)", "\n\n", text)
+    return "\n\n".join(sentences(text, capitalised=True))

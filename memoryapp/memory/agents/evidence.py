@@ -10,17 +10,11 @@ from itertools import accumulate
 from memoryapp.formats.memory_block import split_blocks
 from memoryapp.formats.redaction import redact
 from memoryapp.models import Conversation, Proposal, Record
-from memoryapp.text import CJK, fold, shorten
+from memoryapp.text import CJK, fold, sentences, shorten
 
 QUOTE_LENGTH = 1_000
 MESSAGES_SEARCHED = 500
 
-# A line break alone ends none: it may be a wrapped line, or an item under "Never:". Nor does "e.g.".
-# A list stays with the words that lead into it, however its items are numbered and ended.
-_SENTENCE_END = re.compile(
-    r"(?!\s*\n[ \t]*(?:[-*•]|\d+[.)])\s)"
-    r"(?:(?<=[.!?])(?<!\.\w\.)(?<!\n\d\.)(?<!\n\d\d\.)\s+|(?<=[。！？])|(?<![:：\s])[ \t]*\n[ \t]*\n)"
-)
 _NOT_A_WORD = re.compile(r"[\W_]+")
 
 
@@ -72,12 +66,12 @@ def found_in(quote: str, message: str, said_at: datetime | None) -> Evidence | N
     for piece in reversed(own_pieces(message) if wanted.strip() else []):
         if wanted not in _bare(piece):
             continue
-        sentences = _SENTENCE_END.split(piece)
-        words = [_bare(sentence).lstrip() for sentence in sentences]
+        said = sentences(piece)
+        words = [_bare(sentence).lstrip() for sentence in said]
         start = f" {''.join(words)}".rfind(wanted)
         ends = list(accumulate(map(len, words)))
         first, last = bisect_right(ends, start), bisect_left(ends, start + len(wanted) - 1)
-        whole = " ".join(sentence.strip() for sentence in sentences[first : last + 1])
+        whole = " ".join(said[first : last + 1])
         before, _, after = _bare(whole).rpartition(wanted)
         return Evidence(whole, Proposal.Evidence.FOUND, said_at, before, after)
     return None

@@ -5,6 +5,8 @@ These are English patterns. They back up the instruction that the model is given
 
 import re
 
+from memoryapp.text import sentences
+
 METRIC = (
     r"(?:revenue|sales|profits?|margins?|income|earnings|ebitda?|turnover|churn(?:ed)?|retention|attrition"
     r"|conversions?|growth|arr|mrr|arpu|gmv|ltv|cac|nps|[dwm]au|aov|roi|ctr|kpis?|metrics?|bookings"
@@ -75,12 +77,11 @@ MAY_DEFINE = _any_of(
 )
 # "The user" is how agents name the person that they work for.
 BUSINESS_TERM = _any_of(rf"\b(?:{METRIC}|{COUNTED}|fiscal|cohorts?)\b(?<!the user)(?<!^user)")
-SENTENCE_END = re.compile(r"(?<=[.!?;])\s+(?=[A-Z])|\n")
 
 
 def find_figure(text: str) -> str | None:
     """What the text holds that the figures rule keeps out, in words for a refusal."""
-    for sentence in SENTENCE_END.split(text):
+    for sentence in sentences(text, by_line=True, capitalised=True):
         if re.search(DEFINES, sentence) or (
             re.search(MAY_DEFINE, sentence) and re.search(BUSINESS_TERM, sentence)
         ):

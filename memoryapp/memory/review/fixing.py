@@ -14,11 +14,11 @@ from memoryapp.memory.notes import NewNote, NoteFields, content_of, edit_togethe
 from memoryapp.memory.replacing import inherited_from, last_day_of, replace_notes, replace_with
 from memoryapp.memory.review.finding import get_item
 from memoryapp.models import Memory, Note, ReviewItem, Send
-from memoryapp.text import fold, is_blank, suggest_title, title_for
+from memoryapp.text import fold, is_blank, sentences, suggest_title, title_for
 
 MOST_PARTS = 30
 _BLANK_LINE = re.compile(r"\n\s*\n")
-_SEAMS = (_BLANK_LINE, re.compile(r"\n(?=[-*+] |\d+[.)] )"), re.compile(r"(?<=[.!?])\s+(?=[^a-z])"))
+_SEAMS = (_BLANK_LINE, re.compile(r"\n(?=[-*+] |\d+[.)] )"))
 
 
 @contextmanager
@@ -66,7 +66,7 @@ def merge(*, item: ReviewItem, text: str, actor: Actor) -> Result:
 def suggested_parts(text: str) -> list[str]:
     """Cut at the widest seams that there are."""
     cuts = ([part.strip() for part in seam.split(text) if not is_blank(part)] for seam in _SEAMS)
-    return next((parts for parts in cuts if len(parts) > 1), [text])
+    return next((parts for parts in cuts if len(parts) > 1), sentences(text, capitalised=True))
 
 
 def split(*, note: Note, text: str, send: str, actor: Actor) -> Sequence[Result]:

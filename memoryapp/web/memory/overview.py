@@ -1,9 +1,10 @@
 """The tabs, category rows and budget meter around the list of notes."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from uuid import UUID
 
 from django.db.models import Count
@@ -15,7 +16,8 @@ from memoryapp.memory.locating import is_lost
 from memoryapp.memory.merging import twins_of
 from memoryapp.models import Category, Memory, Project, Role, Why
 from memoryapp.providers.connections import active_model
-from memoryapp.recall.pipeline import recall
+from memoryapp.recall.appending import recall
+from memoryapp.recall.pipeline import Recipient
 from memoryapp.recall.selection import room_in
 from memoryapp.text import counted
 from memoryapp.web.memory.place import Place, Section, place_of
@@ -148,8 +150,10 @@ class Overview:
             found.append(Squeeze(f"{name}’s hook", counted(CONTEXT_CAP, "character"), left_out))
         return [squeeze for squeeze in found if squeeze.left_out]
 
-    def _left_out(self, **room: Any) -> int:
-        first = recall(memory=self.memory, message="", project=self.place.project, dry_run=True, **room)
+    def _left_out(self, *, window: int | None = None, fits: Callable[[str], bool] | None = None) -> int:
+        first = recall(
+            Recipient(memory=self.memory, project=self.place.project, window=window), "", fits=fits
+        )
         return first.left_out_counts.get(Why.NO_ROOM, 0)
 
     def _row(self, section: Section, count: int, category: Category | None = None) -> Row:

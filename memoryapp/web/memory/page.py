@@ -19,7 +19,8 @@ from memoryapp.memory.listing import Order, State, agent_names, filtered_notes
 from memoryapp.memory.review.finding import open_items
 from memoryapp.models import Kind, Memory, Note, Receipt, Send, Source, Why
 from memoryapp.providers.connections import active_model
-from memoryapp.recall.pipeline import recall
+from memoryapp.recall.appending import recall
+from memoryapp.recall.pipeline import Recipient
 from memoryapp.recall.status import needs_multilingual_model, recall_status
 from memoryapp.text import counted, storable
 from memoryapp.web.access import PageRequest
@@ -66,14 +67,13 @@ def page(request: PageRequest) -> HttpResponse:
 def try_message(request: PageRequest) -> HttpResponse:
     """A POST, so that the message stays out of addresses and logs. It records nothing."""
     model = active_model(request.memory)
-    recalled = recall(
+    recipient = Recipient(
         memory=request.memory,
-        message=storable(request.POST.get("message", "")),
         project=Place.read(request.memory, request.GET).project,
+        can_open_notes="without_tools" not in request.POST,
         window=model.window if model else None,
-        index="without_tools" not in request.POST,
-        dry_run=True,
     )
+    recalled = recall(recipient, storable(request.POST.get("message", "")))
     always = [sent.note for sent in recalled.sent if sent.note.send == Send.ALWAYS]
     context = {
         "recalled": recalled,

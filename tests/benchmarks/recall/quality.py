@@ -2,7 +2,6 @@
 
 from django.test import override_settings
 
-from memoryapp.recall.pipeline import recall
 from memoryapp.recall.status import fetch_embedder
 from tests.benchmarks.recall.peers import MODEL_FILES, PRODUCTS
 from tests.benchmarks.recall.stores import public_set
@@ -15,6 +14,7 @@ from tests.support.recall_sets import (
     pairs_memory,
     pushed_by,
 )
+from tests.support.recalling import recall
 
 
 def report(peers):

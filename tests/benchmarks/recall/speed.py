@@ -19,8 +19,8 @@ from django.db import connection
 from memoryapp.accounts.tokens import create_token
 from memoryapp.models import NoteVector
 from memoryapp.recall.backlog import embed_backlog
-from memoryapp.recall.entries import entries_changed
-from memoryapp.recall.index import drop_cached
+from memoryapp.recall.corpora import drop_cached
+from memoryapp.recall.snapshots import snapshots_since
 from memoryapp.recall.status import current_embedder
 from tests.benchmarks.recall.peers import MODEL_FILES
 from tests.benchmarks.recall.stores import many_notes, some_messages
@@ -98,7 +98,7 @@ def _ten_times(source):
                 digest=entry.digest,
                 data=data[entry.text.removesuffix(f" ({copy})")],
             )
-            for entry in entries_changed(memory, since=revision)
+            for entry in snapshots_since(memory, since=revision)
         )
     return memory
 

@@ -9,8 +9,8 @@ from memoryapp.memory.notes import add_notes, delete_note
 from memoryapp.memory.preferences import change_settings
 from memoryapp.memory.projects import remove_project
 from memoryapp.models import NotesFolder, Origin, Role
-from memoryapp.recall.pipeline import recall
 from tests.support.notes import USER, save, text_of
+from tests.support.recalling import recall
 
 
 def ids(*notes):

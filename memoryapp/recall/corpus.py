@@ -14,14 +14,14 @@ from memoryapp.models import Memory, NoteVector, Send, Why
 from memoryapp.models.notes import OBSTACLES, UNSEARCHABLE
 from memoryapp.recall.columns import Column, Flags, Floats, largest
 from memoryapp.recall.embedder import Embedder
-from memoryapp.recall.entries import Entry, entries_changed
 from memoryapp.recall.keywords import KeywordIndex
 from memoryapp.recall.passages import embed_note
+from memoryapp.recall.snapshots import Snapshot, snapshots_since
 from memoryapp.recall.terms import plain
 from memoryapp.recall.vectors import VectorIndex
 
 _NONE = 0
-_BYTES_PER_ENTRY = 700
+_BYTES_PER_NOTE = 700
 # A search embeds a backlog of this many characters itself, in a second or two. A larger one is the
 # background job's, and a search embeds only the notes that it is most likely to need.
 SMALL_BACKLOG = 60_000
@@ -36,34 +36,32 @@ class Scope:
     sendable: Flags
     # Sendable, and sent when relevant.
     rankable: Flags
-    always: list[Entry]
+    always: list[Snapshot]
     counts: Counter[Why]
-    entries: list[Entry | None]
+    notes: list[Snapshot | None]
     # For each replaced note's slot, that of the note which now stands in its place.
     successors: dict[int, int]
     # Kept by later.py, under the number of passages that had been embedded.
     later_than_always: dict[int, list[int]] = field(default_factory=dict)
 
     @cached_property
-    def when_relevant(self) -> list[Entry]:
+    def when_relevant(self) -> list[Snapshot]:
         """Newest first."""
-        return [
-            entry for slot in np.flatnonzero(self.rankable)[::-1].tolist() if (entry := self.entries[slot])
-        ]
+        return [note for slot in np.flatnonzero(self.rankable)[::-1].tolist() if (note := self.notes[slot])]
 
     @cached_property
-    def for_files(self) -> list[Entry]:
-        return [entry for entry in self.when_relevant if entry.paths]
+    def for_files(self) -> list[Snapshot]:
+        return [note for note in self.when_relevant if note.paths]
 
 
-class NoteIndex:
+class Corpus:
     """Each wording has a slot. An edited or erased note leaves its old slot vacant."""
 
     def __init__(self) -> None:
         self._clear()
 
     def _clear(self) -> None:
-        self.entries: list[Entry | None] = []
+        self.notes: list[Snapshot | None] = []
         self.slots: dict[UUID, int] = {}
         self.keywords = KeywordIndex()
         self.vectors: VectorIndex | None = None
@@ -87,17 +85,17 @@ class NoteIndex:
         today = memory.today()  # Notes expire without a change.
         if (revision, today) == (self._revision, self._day) and self._uncommitted is None:
             return
-        changed = entries_changed(memory, since=self._revision)
-        changed_ids = {entry.id for entry in changed}
+        changed = snapshots_since(memory, since=self._revision)
+        changed_ids = {note.id for note in changed}
         rolled_back = not changed_ids.issuperset(self._uncommitted or ())
-        mostly_vacant = len(self.entries) > 2 * len(self.slots) + 100
+        mostly_vacant = len(self.notes) > 2 * len(self.slots) + 100
         if rolled_back or mostly_vacant:
             self._clear()
             self.catch_up(memory, revision)
             return
-        for entry in changed:
-            self._put(entry)
-        self._fill_columns([entry for entry in changed if entry.text])
+        for note in changed:
+            self._put(note)
+        self._fill_columns([note for note in changed if note.text])
         self._obstacles, self._day = memory.notes.obstacles(), today
         self._category_names = None
         self._scopes = {}
@@ -111,11 +109,11 @@ class NoteIndex:
         """Take up what the background job has stored since we last looked."""
         if embedder is not (self.vectors.embedder if self.vectors is not None else None):
             self.vectors = VectorIndex(embedder) if embedder else None
-            self._backlog = {slot: len(self.entry(slot).text) for slot in self.slots.values()}
+            self._backlog = {slot: len(self.note(slot).text) for slot in self.slots.values()}
             self._last_vector_id = 0
         if self.vectors is None or not self._backlog:
             return
-        self.vectors.make_room(slots=len(self.entries), rows=len(self._backlog))
+        self.vectors.make_room(slots=len(self.notes), rows=len(self._backlog))
         stored = NoteVector.objects.filter(
             memory=memory, model=self.vectors.embedder.name, pk__gt=self._last_vector_id
         )
@@ -123,8 +121,8 @@ class NoteIndex:
         for vector_id, note_id, digest, data in rows.iterator():
             self._last_vector_id = vector_id
             slot = self.slots.get(note_id, -1)
-            if slot in self._backlog and digest == self.entry(slot).digest:
-                self.vectors.add(slot, bytes(data), ends_in_use_when=bool(self.entry(slot).use_when))
+            if slot in self._backlog and digest == self.note(slot).digest:
+                self.vectors.add(slot, bytes(data), ends_in_use_when=bool(self.note(slot).use_when))
                 del self._backlog[slot]
 
     def embed_soonest_needed(self, keyword_scores: Floats, among: Flags) -> None:
@@ -141,7 +139,7 @@ class NoteIndex:
             spent = np.cumsum([0, *(self._backlog[slot] for slot in slots)])
             slots = slots[: max(int(np.count_nonzero(spent < URGENT_BACKLOG)), 6)]
         for slot in slots:
-            note = self.entry(slot)
+            note = self.note(slot)
             self.vectors.add(
                 slot, embed_note(self.vectors.embedder, note), ends_in_use_when=bool(note.use_when)
             )
@@ -159,19 +157,19 @@ class NoteIndex:
             and slot in self._backlog
             and sum(self._backlog.values()) <= SMALL_BACKLOG
         ):
-            self.embed_soonest_needed(np.zeros(len(self.entries), np.float32), self.live)
+            self.embed_soonest_needed(np.zeros(len(self.notes), np.float32), self.live)
         return self.vectors is None or slot not in self._backlog
 
-    def entry(self, slot: int) -> Entry:
-        entry = self.entries[slot]
-        assert entry is not None
-        return entry
+    def note(self, slot: int) -> Snapshot:
+        note = self.notes[slot]
+        assert note is not None
+        return note
 
     def plain_wordings(self) -> list[str]:
         """For the search box, by slot. Made on first use, as most processes never need them."""
         fresh = [
-            plain(f"{entry.wording}\n{entry.use_when}") if entry else ""
-            for entry in self.entries[len(self._plain_wordings) :]
+            plain(f"{note.wording}\n{note.use_when}") if note else ""
+            for note in self.notes[len(self._plain_wordings) :]
         ]
         self._plain_wordings += fresh
         self._characters += sum(map(len, fresh))
@@ -194,7 +192,7 @@ class NoteIndex:
     def in_scope_of(self, slot: int) -> Flags:
         """The notes that an agent could find, in exactly the slot's scope."""
         same: Flags = self._project.values == self._project.values[slot]
-        return same & self.scope(self.entry(slot).project_id).searchable
+        return same & self.scope(self.note(slot).project_id).searchable
 
     @property
     def days(self) -> NDArray[np.int32]:
@@ -211,14 +209,14 @@ class NoteIndex:
             self._scopes[project_id] = self._make_scope(project_id)
         return self._scopes[project_id]
 
-    def obstacle(self, entry: Entry, project_id: UUID | None) -> Why | None:
+    def obstacle(self, note: Snapshot, project_id: UUID | None) -> Why | None:
         """What keeps a live note out of this project's chats, if anything."""
-        return self._obstacles.get(entry.id) if entry.project_id in (None, project_id) else Why.OTHER_PROJECT
+        return self._obstacles.get(note.id) if note.project_id in (None, project_id) else Why.OTHER_PROJECT
 
     @property
     def size_in_bytes(self) -> int:
-        entries = self._characters + _BYTES_PER_ENTRY * len(self.entries)
-        return entries + self.keywords.size_in_bytes + (self.vectors.size_in_bytes if self.vectors else 0)
+        notes = self._characters + _BYTES_PER_NOTE * len(self.notes)
+        return notes + self.keywords.size_in_bytes + (self.vectors.size_in_bytes if self.vectors else 0)
 
     def _make_scope(self, project_id: UUID | None) -> Scope:
         in_reach = self.live & np.isin(
@@ -233,58 +231,58 @@ class NoteIndex:
             searchable=in_reach & self.searchable_anywhere,
             sendable=sendable,
             rankable=rankable,
-            entries=self.entries,
+            notes=self.notes,
             successors=self._successors(in_reach & self._held_back_by(Why.REPLACED)),
-            always=[self.entry(slot) for slot in np.flatnonzero(sendable & ~rankable).tolist()],
+            always=[self.note(slot) for slot in np.flatnonzero(sendable & ~rankable).tolist()],
             counts=Counter({why: int(np.count_nonzero(flags)) for why, flags in counts.items()}),
         )
 
     def _successors(self, replaced: Flags) -> dict[int, int]:
         successors = {}
         for slot in np.flatnonzero(replaced).tolist():
-            note, seen = self.entry(slot), set()
+            note, seen = self.note(slot), set()
             while note.replaced_by_id in self.slots and note.id not in seen:
                 seen.add(note.id)
-                note = self.entry(self.slots[note.replaced_by_id])
+                note = self.note(self.slots[note.replaced_by_id])
             successors[slot] = self.slots[note.id]
         return successors
 
     def _held_back_by(self, *reasons: Why) -> Flags:
-        flags = np.zeros(len(self.entries), np.bool_)
+        flags = np.zeros(len(self.notes), np.bool_)
         ids = (note_id for note_id, why in self._obstacles.items() if why in reasons)
         flags[[self.slots[note_id] for note_id in ids if note_id in self.slots]] = True
         return flags
 
-    def _put(self, entry: Entry) -> None:
-        slot = self.slots.get(entry.id)
-        if slot is not None and not self.entry(slot).reads_as(entry):
+    def _put(self, note: Snapshot) -> None:
+        slot = self.slots.get(note.id)
+        if slot is not None and not self.note(slot).reads_as(note):
             self._held.values[slot] = self._live.values[slot] = False
-            self.entries[slot] = None
+            self.notes[slot] = None
             self._backlog.pop(slot, None)
             if slot < len(self._plain_wordings):
                 self._plain_wordings[slot] = ""
             slot = None
-            del self.slots[entry.id]
-        if not entry.text:
+            del self.slots[note.id]
+        if not note.text:
             return
         if slot is None:
-            self.slots[entry.id] = len(self.entries)
-            self._backlog[len(self.entries)] = len(entry.text)
-            self.entries.append(entry)
-            self.keywords.add(f"{entry.wording}\n{entry.use_when}")
-            self._characters += len(entry.title) + len(entry.text)
+            self.slots[note.id] = len(self.notes)
+            self._backlog[len(self.notes)] = len(note.text)
+            self.notes.append(note)
+            self.keywords.add(f"{note.wording}\n{note.use_when}")
+            self._characters += len(note.title) + len(note.text)
         else:
-            self.entries[slot] = entry
+            self.notes[slot] = note
 
-    def _fill_columns(self, entries: list[Entry]) -> None:
-        slots, numbers = np.array([self.slots[entry.id] for entry in entries], np.intp), self._project_numbers
+    def _fill_columns(self, notes: list[Snapshot]) -> None:
+        slots, numbers = np.array([self.slots[note.id] for note in notes], np.intp), self._project_numbers
         for column, values in (
-            (self._held, [True] * len(entries)),
-            (self._live, [entry.deleted_at is None for entry in entries]),
-            (self._replaced, [entry.replaced_by_id is not None for entry in entries]),
-            (self._days, [entry.noted_on.toordinal() if entry.noted_on else 0 for entry in entries]),
-            (self._always, [entry.send == Send.ALWAYS for entry in entries]),
-            (self._project, [numbers.setdefault(entry.project_id, len(numbers)) for entry in entries]),
+            (self._held, [True] * len(notes)),
+            (self._live, [note.deleted_at is None for note in notes]),
+            (self._replaced, [note.replaced_by_id is not None for note in notes]),
+            (self._days, [note.noted_on.toordinal() if note.noted_on else 0 for note in notes]),
+            (self._always, [note.send == Send.ALWAYS for note in notes]),
+            (self._project, [numbers.setdefault(note.project_id, len(numbers)) for note in notes]),
         ):
-            column.extend(np.zeros(len(self.entries) - len(column)))
+            column.extend(np.zeros(len(self.notes) - len(column)))
             column.values[slots] = values

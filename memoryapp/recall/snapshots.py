@@ -10,7 +10,7 @@ from memoryapp.models import Memory, Note
 from memoryapp.text import fold
 
 
-class Entry(NamedTuple):
+class Snapshot(NamedTuple):
     """A note's current version. The fields are named as the note's are."""
 
     id: UUID
@@ -42,7 +42,7 @@ class Entry(NamedTuple):
         embedded = f"{self.wording}\0{self.use_when}" if self.use_when else self.wording
         return hashlib.blake2b(embedded.encode(), digest_size=8).hexdigest()
 
-    def reads_as(self, other: "Entry") -> bool:
+    def reads_as(self, other: "Snapshot") -> bool:
         is_unchanged = (self.title, self.text, self.use_when) == (other.title, other.text, other.use_when)
         return is_unchanged or self.digest == other.digest
 
@@ -65,7 +65,7 @@ def current_state(memory: Memory) -> MemoryState:
     raise Refusal(Code.NOT_FOUND, "This memory no longer exists.")
 
 
-def entries_changed(memory: Memory, *, since: int) -> list[Entry]:
+def snapshots_since(memory: Memory, *, since: int) -> list[Snapshot]:
     """Oldest first. Erased notes are among them, with no text."""
     notes = Note.objects.filter(memory=memory, revision__gt=since).order_by("created_at", "revision")
-    return [Entry(*row) for row in notes.values_list(*Entry._fields).iterator()]
+    return [Snapshot(*row) for row in notes.values_list(*Snapshot._fields).iterator()]
