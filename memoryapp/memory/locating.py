@@ -104,13 +104,6 @@ def is_lost(project: Project) -> bool:
     return not any(map(os.path.isdir, project.other_paths))
 
 
-def includes_nested(project: Project) -> bool:
-    if project.includes_nested is None:
-        is_repository = bool(project.remote and not project.subfolder)
-        return not is_repository and checkout_at(project.path) != Path(project.path)
-    return project.includes_nested
-
-
 def _is_told_of(project: Project, seen: Location) -> bool:
     """A folder that the client is not in could be a separate repository."""
     return None not in (depth_below(seen.root, project.path), depth_below(project.path, seen.path))
@@ -136,7 +129,7 @@ def _rank(project: Project, location: Location) -> tuple[int, int, int] | None:
                 # Here, a changed remote is a renamed repository. Elsewhere, the same path can be anything.
                 is_foreign = differs and not location.is_local and folder == project.path
                 ranks += [] if is_foreign else [(0, depth, 4 if differs else order)]
-            elif order < 3 and includes_nested(project):
+            elif order < 3 and project.includes_nested:
                 ranks.append((1, depth, order))
     return min(ranks, default=None)
 

@@ -68,6 +68,11 @@ def checkout_at(path: str) -> Path | None:
     return None if settings.TEAM_MODE or not Path(path).is_absolute() else checkout_of(Path(path))
 
 
+def is_repository(path: str, *, remote: str, subfolder: str) -> bool:
+    """Whether a project's folder is the top of a repository, by its remote or by what is on this computer."""
+    return bool(remote and not subfolder) or checkout_at(path) == Path(path)
+
+
 def checkout_root(folder: str) -> str:
     """The top of the checkout or worktree that holds a folder, spelled as the folder is; else the folder."""
     checkout = checkout_at(folder) if len(folder) <= limits.PATH_LENGTH else None

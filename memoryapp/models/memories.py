@@ -87,9 +87,8 @@ class Project(PublicModel):
     # Its repository, as host/owner/name, and its folder in there unless that is the top.
     remote = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
     subfolder = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
-    # Whether separate repositories below its folders belong to it. NULL in a project that is older than
-    # this choice: they do, unless the folder is itself a repository.
-    includes_nested = models.BooleanField(null=True, default=False)
+    # Whether separate repositories below its folders belong to it.
+    includes_nested = models.BooleanField(default=False)
     # Whether outside agents' sessions in it are recorded.
     recording = models.BooleanField(default=True)
     removed_at = models.DateTimeField(null=True, blank=True)

@@ -39,8 +39,6 @@ class ImportRow(PublicModel, NoteContent):
     doubt = models.TextField(blank=True)
     # What kind of secret it seems to hold.
     secret = models.TextField(blank=True)
-    # The text keys of notes in which an earlier release would have imported this one.
-    former_keys = models.JSONField(default=list)
 
     class Meta:
         ordering = ["position"]

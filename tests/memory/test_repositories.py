@@ -98,15 +98,6 @@ def test_a_repository_below_a_project_is_apart_unless_the_user_says_so(memory, t
     assert found(memory, blog) == dotfiles
 
 
-def test_an_older_project_around_repositories_keeps_them_unless_it_is_one(memory, tmp_path):
-    work = add_project(memory=memory, path=str(tmp_path / "work"))
-    add_project(memory=memory, path=str(make_repository(tmp_path / "me")))
-    Project.objects.update(includes_nested=None)
-
-    assert found(memory, make_repository(tmp_path / "work" / "api")) == work
-    assert found(memory, make_repository(tmp_path / "me" / "blog")) is None
-
-
 def test_an_older_project_learns_its_remote_when_a_clone_asks(memory, shop, tmp_path):
     Project.objects.update(remote="")
 

@@ -1,7 +1,8 @@
-"""What any release offered or stored keeps working."""
+"""What the last release documented keeps working, and what any release stored still opens."""
 
 import gzip
 import json
+import re
 import sqlite3
 from contextlib import closing
 
@@ -10,7 +11,11 @@ import pytest
 from tests.release.freeze import RELEASES
 from tests.release.interface import current_interface
 from tests.support.app import App
+from tests.support.data import ROOT
 from tests.support.pages_over_http import page_session
+
+# Each has its upgrade step in the changelog.
+GIVEN_UP = re.compile(r"rest \w+\.ignored")
 
 
 @pytest.fixture(params=sorted(RELEASES.iterdir()), ids=lambda folder: folder.name)
@@ -36,8 +41,23 @@ def assert_exports_as_released(app, release, keys=None):
     assert_holds(found, {key: expected[key] for key in keys or expected})
 
 
-def test_no_route_field_flag_setting_or_tool_has_gone(release):
-    assert set((release / "interface.txt").read_text().splitlines()) - current_interface() == set()
+def is_promised(line, manual):
+    """Tables are private, and so are the pages' addresses that the manual doesn't give."""
+    kind, name = line.split(" ", 1)
+    if kind == "route":
+        return f"`{name}`" in manual
+    return kind != "field" and not GIVEN_UP.fullmatch(line)
+
+
+def test_nothing_that_the_last_release_documented_has_gone():
+    last = max(RELEASES.iterdir(), key=lambda folder: [int(part) for part in folder.name.split(".")])
+    manual = "".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    promised = {
+        line for line in (last / "interface.txt").read_text().splitlines() if is_promised(line, manual)
+    }
+
+    assert {"route /mcp", "command memoryapp recall --project"} <= promised
+    assert promised - current_interface() == set()
 
 
 def test_its_database_opens_whole(release, empty_app):

@@ -8,7 +8,6 @@ from memoryapp.api.rest.auth import ApiRequest
 from memoryapp.api.rest.errors import REFUSALS
 from memoryapp.api.rest.shapes import Input, Page, Paging
 from memoryapp.memory import projects
-from memoryapp.memory.locating import includes_nested
 from memoryapp.memory.locking import locked
 from memoryapp.models import Project
 
@@ -50,7 +49,7 @@ def show_project(project: Project) -> ProjectOut:
     plain = {
         name: getattr(project, name) for name in ("id", "name", "path", "other_paths", "remote", "recording")
     }
-    return ProjectOut(**plain, includes_nested=includes_nested(project), removed=bool(project.removed_at))
+    return ProjectOut(**plain, includes_nested=project.includes_nested, removed=bool(project.removed_at))
 
 
 @router.get("/projects", response={200: Page[ProjectOut], **REFUSALS})

@@ -8,6 +8,9 @@ from django.http import HttpRequest
 from ninja import Schema
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from memoryapp.errors import Code, Refusal
+from memoryapp.text import shorten
+
 T = TypeVar("T")
 
 LARGEST_PAGE = 10_000
@@ -31,11 +34,6 @@ class Input(BaseModel):
 class Page(BaseModel, Generic[T]):
     items: list[T]
     count: int = Field(description="How many there are in all, not on this page.")
-    ignored: list[str] = Field(
-        default=[],
-        exclude_if=lambda names: not names,
-        description="Unknown query parameters, if there were any.",
-    )
 
 
 class Paging(Schema):
@@ -47,19 +45,21 @@ class Paging(Schema):
         return Page(items=items, count=rows.count())
 
 
-def naming_ignored(operation: Callable[..., Any]) -> Callable[..., Any]:
+def refusing_unknown_parameters(operation: Callable[..., Any]) -> Callable[..., Any]:
     """A misspelt filter would otherwise pass for one that everything matches."""
 
     @wraps(operation)
     def answer(request: HttpRequest, **arguments: Any) -> Any:
-        reply = operation(request, **arguments)
-        if isinstance(reply, Page):
-            known = {
-                field
-                for name, value in arguments.items()
-                for field in (type(value).model_fields if isinstance(value, BaseModel) else [name])
-            }
-            reply.ignored = sorted(set(request.GET) - known)
-        return reply
+        declared = answer._ninja_operation.models  # type: ignore[attr-defined]
+        known = {
+            name
+            for model in declared
+            if model.__ninja_param_source__ == "query"
+            for name in model.__ninja_flatten_map__
+        }
+        if unknown := sorted(set(request.GET) - known):
+            name = shorten(unknown[0], 80)
+            raise Refusal(Code.INVALID, f"'{name}': There is no such parameter.", field=name)
+        return operation(request, **arguments)
 
     return answer

@@ -24,7 +24,7 @@ from memoryapp.api.rest import (
 from memoryapp.api.rest.auth import owner_token
 from memoryapp.api.rest.errors import StorableJson, refused, translate_errors
 from memoryapp.api.rest.idempotency import once_per_key
-from memoryapp.api.rest.shapes import naming_ignored
+from memoryapp.api.rest.shapes import refusing_unknown_parameters
 from memoryapp.errors import Code, Refusal
 from memoryapp.faults import cause_of
 
@@ -37,7 +37,7 @@ api = NinjaAPI(
     parser=StorableJson(),
 )
 api.add_decorator(once_per_key)
-api.add_decorator(naming_ignored)
+api.add_decorator(refusing_unknown_parameters)
 for resource in (notes, categories, projects, recall, review, proposals, changes, settings, conversations):
     api.add_router("", resource.router)
 translate_errors(api)

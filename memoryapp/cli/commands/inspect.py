@@ -75,27 +75,25 @@ def _inspect(
     memory: "Memory", source: Path | IO[bytes], name: str, prefix: str = "", *, is_named: bool = False
 ) -> dict[str, Any]:
     from django.urls import reverse
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
+    from tqdm import tqdm
 
     from memoryapp.context.logs.report import log_report
     from memoryapp.conversations.session_logs import add_session_log
 
-    with Progress(
-        console=Console(file=unguarded(sys.stderr)),
-        transient=True,
+    with tqdm(
+        desc=printable(prefix + name),
+        total=100,
+        file=unguarded(sys.stderr),
+        leave=False,
         disable=not sys.stderr.isatty(),
-        redirect_stdout=False,
-        redirect_stderr=False,
+        bar_format="{l_bar}{bar}| {remaining}",
     ) as progress:
-        task = progress.add_task(escape(printable(prefix + name)), total=100)
         imported = add_session_log(
             memory=memory,
             source=source,
             name=name,
             is_named=is_named,
-            on_progress=lambda done: progress.update(task, completed=done),
+            on_progress=lambda done: progress.update(done - progress.n),
         )
     url = absolute_url(reverse("inspector-detail", args=[imported.conversation.pk]))
     return {**log_report(imported), "file": storable(name), "url": url}

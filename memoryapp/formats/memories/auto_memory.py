@@ -45,7 +45,7 @@ def read_topic(fields: dict[str, str], body: str, *, whole: bool = False) -> Rea
     if not is_whole:
         reading.absorb(cut_body(body))
     elif text := body.strip() or description:
-        reading.add(ParsedNote(text, formerly=[text]))
+        reading.add(ParsedNote(text))
     else:
         reading.skip(title or ", ".join(fields), "It has frontmatter but no text.")
     # With a type, the name is that of one memory. Without, it says who or what the file is about.
@@ -62,10 +62,7 @@ def read_topic(fields: dict[str, str], body: str, *, whole: bool = False) -> Rea
 
 def cut_body(body: str) -> Reading:
     lines = scan(body)
-    reading = read_list(lines, "markdown") if is_reply(lines) else read_sections(body, find_headings(body))
-    for entry in reading.entries:
-        entry.formerly.append(body)
-    return reading
+    return read_list(lines, "markdown") if is_reply(lines) else read_sections(body, find_headings(body))
 
 
 def name_subject(entries: list[ParsedNote], subject: str) -> None:

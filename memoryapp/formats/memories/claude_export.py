@@ -78,7 +78,7 @@ def _read_memory_file(file: Any, reading: Reading, project_names: dict[str, str]
     is_on_other = folder_name not in ("", project)
     part = cut_body(body)
     if not part.entries and description:
-        part.add(ParsedNote(description, formerly=[description]))
+        part.add(ParsedNote(description))
     elif not part.entries:
         reading.skip(path or name, "This memory file has no content.")
     elif description and is_on_other:

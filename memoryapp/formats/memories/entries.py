@@ -44,9 +44,6 @@ class ParsedNote:
     verbatim: bool = False
     # What the text is about, such as "Never: ". It opens the note, and each part of one that is split.
     lead: str = ""
-    # The texts in which release 1.0.0 imported this one, and then the keys of the notes that those made.
-    formerly: list[str] = field(default_factory=list)
-    former_keys: list[str] = field(default_factory=list)
 
 
 class CategorySettings(TypedDict):

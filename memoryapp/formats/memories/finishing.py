@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections import defaultdict
 from dataclasses import replace
-from functools import cache
 from os.path import commonprefix
 
 from memoryapp import limits
@@ -12,7 +11,7 @@ from memoryapp.formats.memories.entries import ParsedNote, Reading
 from memoryapp.formats.memories.labels import NEGATION
 from memoryapp.formats.memories.splitting import split_text
 from memoryapp.formats.private import PLACEHOLDER
-from memoryapp.text import is_blank, one_line, shorten, suggest_title, text_key, tidy
+from memoryapp.text import is_blank, one_line, shorten, suggest_title, tidy
 
 _LITTER = re.compile(r"\x1b\[[\d;]*m|[\x00\ufeff]")
 _LONGEST_LEAD = 400
@@ -22,7 +21,6 @@ _LEAD_IN_TITLE = 32
 
 def finish(reading: Reading) -> Reading:
     finished = replace(reading, entries=[])
-    keys_by_line = cache(_keys_by_line)
     for entry in reading.entries:
         text = tidy(entry.text) if entry.verbatim else clean(entry.text)
         if is_blank(text):
@@ -31,12 +29,7 @@ def finish(reading: Reading) -> Reading:
         if text == PLACEHOLDER:
             finished.skip(text, "It is marked as private.")
             continue
-        # Without what stood over it, as "Never" may, a text says something else.
-        subject = entry.lead.strip(": \n").rpartition(" > ")[2]
-        formerly = [former for former in entry.formerly if subject in former]
-        last_line = _bare(text.rpartition("\n")[2])
-        keys = [found.get(last_line, found[""]) for found in map(keys_by_line, formerly)]
-        for part in fit(replace(entry, text=text, formerly=[], former_keys=keys)):
+        for part in fit(replace(entry, text=text)):
             part.category = one_line(part.category) if entry.verbatim else _label(part.category)
             part.project = shorten(part.project, limits.PROJECT_NAME_LENGTH * 2)
             part.unclear_date = one_line(part.unclear_date)
@@ -86,18 +79,6 @@ def _tell_titles_apart(entries: list[ParsedNote]) -> None:
                 entry.title = shorten(entry.text, limits.TITLE_LENGTH)
                 if len(shared) > limits.TITLE_LENGTH - 30:
                     entry.title = f"{shorten(title, 70)} {shorten(entry.text[len(shared) :], 45)}"
-
-
-def _keys_by_line(text: str) -> dict[str, str]:
-    """For each line of a text, the key of the note that it ends up in. Any other line counts as empty."""
-    keys: dict[str, str] = {}
-    for part in split_text(clean(text)):
-        keys |= dict.fromkeys(["", *map(_bare, part.split("\n"))], text_key(part))
-    return keys
-
-
-def _bare(line: str) -> str:
-    return line.strip("-*+ \t")
 
 
 def _label(typed: str) -> str:

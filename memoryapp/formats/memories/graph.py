@@ -59,7 +59,6 @@ def _read_entity(entity: dict[str, Any], reading: Reading) -> None:
         if _is_words(text):
             day, unclear = read_date(first_of(fields, DATE_FIELDS) or first_of(entity, DATE_FIELDS))
             entry = ParsedNote(text.strip(), kind=kind, date=day, unclear_date=unclear, lead=f"{name}: ")
-            entry.formerly = [entry.lead + entry.text]
             set_last_day(entry, fields if first_of(fields, EXPIRY_FIELDS) else entity, reading)
             entries.append(entry)
         else:

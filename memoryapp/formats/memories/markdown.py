@@ -82,30 +82,26 @@ def read_sections(text: str, headings: list[Heading], name: str = "") -> Reading
     is_nameless = has_title and (is_generic(headings[0].text) or _AGENT_FILE.search(f"# {headings[0].text}"))
     trail: list[Heading] = []
     starts = [heading.start for heading in headings] + [len(lines)]
-    _add_section(reading, "\n".join(lines[: starts[0]]), [], [], [])
+    _add_section(reading, "\n".join(lines[: starts[0]]), [], [])
     for at, heading in enumerate(headings):
         trail = [outer for outer in trail if outer.level < heading.level] + [heading]
         names = [outer.text for outer in trail]
         body = "\n".join(lines[heading.end : starts[at + 1]])
         has_children = at + 1 < len(headings) and headings[at + 1].level > heading.level
         if body.strip():
-            _add_section(reading, body, names, names[1:] if is_nameless else names, names[has_title:])
+            _add_section(reading, body, names, names[1:] if is_nameless else names)
         elif not has_children and heading.text:
             reading.add(ParsedNote(heading.text, doubt="A heading with nothing under it."))
     return reading
 
 
-def _add_section(
-    reading: Reading, body: str, names: list[str], subject: list[str], former: list[str]
-) -> None:
-    """`subject` is the headings that open each note, and `former` those that did so in release 1.0.0."""
+def _add_section(reading: Reading, body: str, names: list[str], subject: list[str]) -> None:
+    """`subject` is the headings that open each note."""
     body = _RULE.sub("", body.strip()).strip()
     if not body:
         return
     heading = names[-1] if names else ""
     pieces = _cut(body, heading)
-    former_lead = _lead(former, "\n")
-    section = former_lead + body
     for piece in pieces:
         text = (
             dedent(_BULLET.sub(lambda mark: " " * len(mark[0]), piece.text))
@@ -121,7 +117,6 @@ def _add_section(
             category=category_of(heading),
             # A bullet under "Never" means the opposite without its heading.
             lead=_lead(subject + piece.labels, "\n" if is_section or is_block else " "),
-            formerly=[section, former_lead + piece.text],
         )
         if _BOILERPLATE.fullmatch(text.strip()):
             entry.doubt = "It only says what the file is for."

@@ -40,6 +40,7 @@ class ProjectRecord(BaseModel):
     other_paths: list[Place] = Field([], max_length=limits.OTHER_FOLDERS)
     remote: Place = ""
     subfolder: Place = ""
+    # None in an older export.
     includes_nested: bool | None = None
     recording: bool = True
     created_at: Moment

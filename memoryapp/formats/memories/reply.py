@@ -242,9 +242,7 @@ class _ListReader:
         doubt = doubts.doubt_about(text)
         entry = ParsedNote(text, doubt=doubt)
         if not doubt and (subject := " > ".join(self._subject(first))):
-            entry.formerly = [f"{names[0]}: {text}"]
             if self._is_step(first):
-                entry.formerly = [f"{names[0]}: {classify(self.parts[-1]).text}"]
                 entry.text, entry.title, entry.lead = f"{first.bullet} {text}", names[0], f"{subject}:\n"
             elif first.dated is None or not opens_with(text, subject):
                 entry.lead = f"{subject}: "

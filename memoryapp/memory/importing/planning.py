@@ -1,8 +1,7 @@
 """What saving a preview would do to the memory as it now stands."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
@@ -17,7 +16,7 @@ from memoryapp.memory.categories import live_categories
 from memoryapp.memory.importing.scopes import GLOBAL, NEW
 from memoryapp.memory.notes import default_send
 from memoryapp.memory.projects import current_projects
-from memoryapp.models import ImportPreview, ImportRow, Memory, Project, Send, Source
+from memoryapp.models import ImportPreview, ImportRow, Project, Send
 from memoryapp.text import counted, estimate_tokens, fold, shorten, text_key
 
 # An import takes at most this share of the budget.
@@ -112,23 +111,13 @@ def _find_duplicates(plan: Plan, rows: Sequence[ImportRow]) -> None:
         for number, group in enumerate(plan.preview.groups)
     ]
     held: set[tuple[object, str]] = set(plan.preview.memory.notes.live().values_list("project", "text_key"))
-    former = held | set(_section_parts(plan.preview.memory)) if any(row.former_keys for row in rows) else held
     coming = set()
     for row in rows:
         place = (scopes[row.group], text_key(row.text))
-        was_imported = any((place[0], key) in former for key in row.former_keys)
-        is_duplicate = was_imported or place in held or (row.ticked and place in coming)
+        is_duplicate = place in held or (row.ticked and place in coming)
         (plan.duplicates if is_duplicate else plan.offered).append(row)
         if row.ticked:
             coming.add(place)
-
-
-def _section_parts(memory: Memory) -> Iterator[tuple[object, str]]:
-    """Each bullet of the sections that were imported whole, which may have changed in their file since."""
-    sections = memory.notes.live().filter(source=Source.IMPORT, text__contains=":\n")
-    for project, text in sections.values_list("project", "text"):
-        heading, *parts = re.split(r"\n(?=\S)", text)
-        yield from ((project, text_key(f"{heading}\n{part}")) for part in parts)
 
 
 def _share_budget(plan: Plan) -> None:

@@ -161,7 +161,7 @@ def merge_rows(*, row: ImportRow, following: ImportRow) -> None:
     if row.group != following.group:
         raise Refusal(Code.INVALID, "These two come from different projects, so they cannot be merged.")
     row.text = clean_text(f"{row.text}\n{following.text}")
-    row.noted_on, row.former_keys = row.noted_on or following.noted_on, []
+    row.noted_on = row.noted_on or following.noted_on
     _offer(row)
     with write_transaction():
         row.save()
@@ -197,7 +197,6 @@ def _row(preview: ImportPreview, position: int, entry: ParsedNote) -> ImportRow:
         category=entry.category,
         noted_on=entry.date,
         unclear_date=entry.unclear_date,
-        former_keys=entry.former_keys,
     )
     _offer(row, doubt=entry.doubt)
     return row

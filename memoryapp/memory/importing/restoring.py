@@ -19,7 +19,7 @@ from memoryapp.memory.categories import (
 )
 from memoryapp.memory.changes import in_chunks
 from memoryapp.memory.operations import Progress
-from memoryapp.memory.paths import clean_path, clean_remote
+from memoryapp.memory.paths import clean_path, clean_remote, is_repository
 from memoryapp.memory.preferences import change_settings, current_settings, flattened, name_of
 from memoryapp.memory.staging import Stage
 from memoryapp.memory.validation import clean_fields
@@ -126,13 +126,17 @@ class Restoration:
             is_back = record.removed_at or not project.removed_at
             if project.created_at == record.created_at and is_back and not project._state.adding:
                 return project
+        includes_nested = record.includes_nested
+        if includes_nested is None:
+            includes_nested = not is_repository(path, remote=remote, subfolder=record.subfolder)
         return Project(
             memory=self.memory,
             name=name,
             path=path,
             other_paths=[each for each in map(clean_path, record.other_paths) if each and each not in taken],
             remote=remote,
-            **record.model_dump(include={"subfolder", "includes_nested", "recording"}),
+            **record.model_dump(include={"subfolder", "recording"}),
+            includes_nested=includes_nested,
             created_at=record.created_at,
             removed_at=record.removed_at,
         )

@@ -2,7 +2,6 @@ from typing import Any
 
 from django import forms
 
-from memoryapp.memory.locating import includes_nested
 from memoryapp.models import Project
 from memoryapp.web.memory.forms import TextField, switch
 
@@ -32,4 +31,4 @@ class ProjectOptionsForm(forms.Form):
 
     def __init__(self, data: Any, *, project: Project) -> None:
         initial = {name: getattr(project, name) for name in self.base_fields}
-        super().__init__(data, initial=initial | {"includes_nested": includes_nested(project)})
+        super().__init__(data, initial=initial)

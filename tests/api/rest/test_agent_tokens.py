@@ -116,7 +116,13 @@ def test_notes_are_filtered_by_agent_and_unknown_parameters_are_named(agent, api
     ]
     assert api.get("/notes", agent="x").json() == {"items": [], "count": 0}
     for address in ("/notes", "/projects", "/changes"):
-        assert api.get(address, limit=1, agnet="x").json()["ignored"] == ["agnet"]
+        refused = api.get(address, limit=1, agnet="x")
+        assert (refused.status_code, refused.json()["error"]["field"]) == (422, "agnet")
+
+
+def test_a_write_with_an_unknown_query_parameter_is_not_made(api, memory):
+    assert api.post("/notes?text=x", {"text": "Use metres"}).status_code == 422
+    assert not memory.notes.exists()
 
 
 def test_an_edit_of_a_deleted_note_can_be_allowed_as_a_new_one(agent, api, memory):

@@ -5,7 +5,6 @@ from django.utils import timezone
 
 from memoryapp.errors import Code
 from memoryapp.formats.memories.auto_memory import slug_for
-from memoryapp.formats.memories.splitting import split_text
 from memoryapp.memory.budget import meter
 from memoryapp.memory.categories import live_categories
 from memoryapp.memory.erasing import erase_notes
@@ -49,38 +48,6 @@ def test_importing_twice_adds_nothing(memory):
     again = import_into(memory, content)
     assert (report(again.plan)["notes"], report(again.plan)["duplicates"]) == ([], 4)
     assert (again.batch, memory.revision, memory.projects.count()) == (None, revision, 1)
-
-
-LONG_LIST = "\n".join(f"- Shelf {number} holds bowls that have been fired once." for number in range(100))
-
-
-@pytest.mark.parametrize(
-    ("content", "notes"),
-    [
-        (
-            "# Kiln\n## Never\n- Rush\n- Guess\n## Clay\nIs red.",
-            ["Never:\n- Rush\n- Guess", "Clay:\nIs red."],
-        ),
-        ("---\ndescription: Rules\n---\n## Never\n- Rush\n- Guess\n", ["## Never\n- Rush\n- Guess"]),
-        (f"## Shelves\n{LONG_LIST}", split_text(f"Shelves:\n{LONG_LIST}")),
-        (
-            [{"name": "Firing steps", "observations": ["Dry", "Heat"]}],
-            ["Firing steps: Dry", "Firing steps: Heat"],
-        ),
-        ("To fire:\n1. Dry\n2. Heat", ["To fire: Dry", "To fire: Heat"]),
-    ],
-    ids=["sections", "frontmatter", "split section", "entity", "steps"],
-)
-def test_what_the_first_release_imported_in_other_pieces_is_already_there(memory, content, notes):
-    import_into(memory, [{"text": text} for text in notes])
-    again = import_into(memory, content).plan
-    assert (again.offered, len(again.duplicates)) == ([], len(read(content).entries))
-
-
-def test_only_the_new_bullet_of_a_section_that_was_imported_whole_is_added(memory):
-    import_into(memory, [{"text": "Never:\n- Rush\n- Guess"}])
-    plan = import_into(memory, "## Never\n- Rush\n- Shout\n- Guess\n## Always\n- Rush").plan
-    assert [row.text for row in plan.to_add] == ["Never: Shout", "Always: Rush"]
 
 
 def test_a_broken_pattern_or_an_over_long_line_is_named_and_costs_only_itself(memory):

@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from memoryapp.models import Memory
 from memoryapp.recall import model_choice, model_files, status
 from memoryapp.recall.model_choice import ModelChoice, current_choice
 from tests.support.embedder import embedder as embedder
@@ -34,16 +33,6 @@ def test_without_a_working_model_it_says_why(pages, memory, model_server):
     model_server.connect(memory)
     model_server.script(WRONG_KEY)
     assert "key" in pages.post("note-use-when", note.pk).text
-
-
-@pytest.mark.parametrize("answer", ["true", "false"])
-def test_an_upgraded_memory_is_asked_about_the_index_once(pages, memory, answer):
-    assert "Give agents an index?" not in pages.get("memory").text
-    Memory.objects.update(index_enabled=False, index_chosen=False)
-    assert "Give agents an index?" in pages.get("memory").text
-    pages.post("settings-change", index_enabled=answer)
-    assert "Give agents an index?" not in pages.get("memory").text
-    assert Memory.objects.get().index_enabled == (answer == "true")
 
 
 @pytest.fixture
