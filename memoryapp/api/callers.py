@@ -9,13 +9,13 @@ from typing import Any
 from django.utils import timezone
 
 from memoryapp.errors import Refusal
-from memoryapp.memory.agents.tools import TOOLS
 from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.locating import locate, project_in
 from memoryapp.memory.paths import is_absolute
 from memoryapp.models import Agent, AnnouncedCall
 from memoryapp.models.deferred import finish_writes, waiting_writes, write_soon, writes_have_waited
 from memoryapp.models.transactions import write_transaction
+from memoryapp.tools.registry import TOOLS
 
 # Long enough for a user to answer the client's own permission prompt.
 ANNOUNCEMENTS_LAST = timedelta(minutes=30)

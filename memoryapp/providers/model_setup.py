@@ -12,7 +12,6 @@ from memoryapp.llm.local import runtime
 from memoryapp.llm.local.sources import source_named
 from memoryapp.llm.trial import ToolUse, try_model
 from memoryapp.llm.types import ErrorKind, ModelError, ToolSpec, Traits
-from memoryapp.memory.agents.tools import tools_for
 from memoryapp.memory.locking import touch
 from memoryapp.memory.validation import required_line
 from memoryapp.models import Api, Download, Memory, ModelConnection
@@ -28,6 +27,7 @@ from memoryapp.providers.connections import (
 from memoryapp.providers.downloads import download_model
 from memoryapp.providers.fixed_model import fixed_connection
 from memoryapp.providers.servers import Preset, clean_url, clean_window, key_to_store, require_allowed
+from memoryapp.tools.registry import tools_for
 
 MOST_MODELS = 20
 TEST_SECONDS = 30

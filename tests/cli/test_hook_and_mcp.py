@@ -9,7 +9,7 @@ import sys
 import pytest
 from mcp.shared.exceptions import MCPError
 
-from memoryapp.api.mcp.tools import ALL_TOOLS
+from memoryapp.tools.registry import TOOLS
 from tests.support.agents import GENERATIONS, hook_event, hook_output, over_stdio, text_of
 from tests.support.app import App, free_port
 from tests.support.repositories import SHOP, make_repository
@@ -148,9 +148,7 @@ def test_stdio_works_from_the_home_folder_in_both_generations(stopped, generatio
     async def use():
         async with over_stdio(stopped, mode=generation) as client:
             assert (client.protocol_version == "2026-07-28") == (generation != "legacy")
-            assert [tool.name for tool in (await client.list_tools()).tools] == [
-                tool.name for tool in ALL_TOOLS
-            ]
+            assert [tool.name for tool in (await client.list_tools()).tools] == [*TOOLS]
             assert "Call me Skipper." in await text_of(client, "recall", message="hello")
             assert "waits" in await text_of(client, "remember", text=f"Speaks {generation}.")
 

@@ -5,9 +5,9 @@ from click.testing import CliRunner
 
 from memoryapp.accounts.tokens import create_token
 from memoryapp.cli.group import memoryapp
-from memoryapp.memory.agents.tools import run_tool
 from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.notes import delete_note
+from memoryapp.tools.running import run_tool
 from tests.support.notes import USER, save
 from tests.support.repositories import SHOP, make_repository
 from tests.support.talk import Talk

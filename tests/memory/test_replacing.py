@@ -8,7 +8,6 @@ import pytest
 from memoryapp.errors import Code
 from memoryapp.formats.memory_block import short_id
 from memoryapp.memory.agents.proposals import allow_proposal
-from memoryapp.memory.agents.tools import run_tool
 from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.changes import Actor
@@ -24,6 +23,7 @@ from memoryapp.memory.replacing import replace_notes, replace_with
 from memoryapp.memory.undo import undo_change
 from memoryapp.models import Proposal
 from memoryapp.models.agents import builtin_agent
+from memoryapp.tools.running import run_tool
 from tests.support.clearing import clear_all
 from tests.support.imports import import_into, read
 from tests.support.notes import USER, save, text_of

@@ -6,7 +6,6 @@ from django.utils import timezone
 
 from memoryapp.formats.memory_block import short_id
 from memoryapp.memory.agents.proposals import allow_proposal
-from memoryapp.memory.agents.tools import run_tool
 from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.changes import Actor
@@ -15,6 +14,7 @@ from memoryapp.memory.preferences import change_settings
 from memoryapp.memory.projects import add_project, remove_project, restore_project
 from memoryapp.memory.review.finding import current_items, look_further, memories_to_look_through
 from memoryapp.models.agents import builtin_agent
+from memoryapp.tools.running import run_tool
 from tests.support.data import shared_data
 from tests.support.embedder import embedder as embedder
 from tests.support.notes import USER, save

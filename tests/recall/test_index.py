@@ -7,7 +7,6 @@ import pytest
 
 from memoryapp.formats import memory_block
 from memoryapp.formats.memory_block import short_id
-from memoryapp.memory.agents.tools import run_tool
 from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.notes import delete_note, edit_note
@@ -16,6 +15,7 @@ from memoryapp.memory.projects import add_project
 from memoryapp.models.agents import builtin_agent
 from memoryapp.recall.ledger import reset_ledger
 from memoryapp.text import estimate_tokens
+from memoryapp.tools.running import run_tool
 from tests.support.notes import USER, save, text_of
 from tests.support.recall_sets import fill
 from tests.support.recalling import recall

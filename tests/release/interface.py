@@ -5,10 +5,10 @@ import re
 import click
 from django.apps import apps
 
-from memoryapp.api.mcp.tools import ALL_TOOLS
 from memoryapp.api.rest.urls import api
 from memoryapp.cli.group import memoryapp
 from memoryapp.memory.preferences import NAMES
+from memoryapp.tools.registry import TOOLS
 from tests.support.data import ROOT
 from tests.support.furnished import routes
 
@@ -63,8 +63,12 @@ def current_interface():
         *(f"route /{segment}" for segment in MOUNTS),
         *(f"variable MEMORYAPP_{name}" for name in variables()),
         *(f"setting {key}" for key in NAMES),
-        *(f"mcp {tool.name}" for tool in ALL_TOOLS),
-        *(f"mcp {tool.name} {name}" for tool in ALL_TOOLS for name in tool.parameters.get("properties", ())),
+        *(f"mcp {name}" for name in TOOLS),
+        *(
+            f"mcp {key} {name}"
+            for key, tool in TOOLS.items()
+            for name in tool.spec.parameters.get("properties", ())
+        ),
         *(
             f"field {table.__name__}.{field.name}"
             for table in tables

@@ -1,8 +1,8 @@
 """An agent in a recorded chat, without a model."""
 
-from memoryapp.memory.agents.tools import run_tool
 from memoryapp.memory.agents.types import Caller
 from memoryapp.models import Conversation, Memory, Record
+from memoryapp.tools.running import run_tool
 
 
 def configure(memory, **settings):

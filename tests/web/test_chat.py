@@ -5,10 +5,10 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from memoryapp.chat import turns
-from memoryapp.memory.agents.tools import run_tool
 from memoryapp.memory.projects import add_project
 from memoryapp.models import Conversation, Memory
 from memoryapp.text import text_key
+from memoryapp.tools.running import run_tool
 from memoryapp.web.chat.timeline import MESSAGES_A_PAGE
 from tests.support.chats import Chat
 from tests.support.model_server import WRONG_KEY

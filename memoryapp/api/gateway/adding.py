@@ -9,10 +9,10 @@ from memoryapp.formats.loose import Json, as_dict, as_list, as_text
 from memoryapp.formats.private import without_private
 from memoryapp.formats.wire.blocks import digest
 from memoryapp.formats.wire.content import plain_text
-from memoryapp.memory.agents.tools import read_memory
 from memoryapp.models import Conversation, Receipt
 from memoryapp.recall.pipeline import Recipient
 from memoryapp.recall.replaying import replay
+from memoryapp.tools.registry import read_memory
 
 
 def add_memory(

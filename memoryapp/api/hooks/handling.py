@@ -25,7 +25,6 @@ from memoryapp.formats.clients.events import (
 )
 from memoryapp.formats.private_sessions import marking_answer
 from memoryapp.memory.agents.guards import check_may_write, private_chat
-from memoryapp.memory.agents.tools import TOOLS
 from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.paths import checkout_root
 from memoryapp.models import Agent, Conversation, HookSession, Receipt, Record, Why
@@ -35,6 +34,7 @@ from memoryapp.recall.appending import recall
 from memoryapp.recall.pipeline import Recalled, Recipient
 from memoryapp.recall.receipts import save_receipt
 from memoryapp.text import shorten
+from memoryapp.tools.registry import TOOLS
 
 WRITING_TOOLS = {name for name, tool in TOOLS.items() if tool.writes}
 EXPORT_PATIENCE_SECONDS = 1

@@ -16,15 +16,14 @@ from mcp.shared.exceptions import MCPError
 from memoryapp.accounts.tokens import authenticate
 from memoryapp.api.mcp.approval import question_about, take_answer
 from memoryapp.api.mcp.asking import Context, Reply, can_ask, for_any_client
-from memoryapp.api.mcp.tools import ALL_TOOLS, Call, Result, proposal_result, run_call
+from memoryapp.api.mcp.tools import Call, Result, proposal_result, run_call
 from memoryapp.api.plain_asgi import in_thread
 from memoryapp.errors import Refusal
 from memoryapp.faults import cause_of, lost_home
 from memoryapp.formats.clients.merging import SERVER_NAME, look_up
-from memoryapp.llm.types import ToolSpec
-from memoryapp.memory.agents.tools import INSTRUCTIONS, TOOLS, remember
 from memoryapp.models import Agent
 from memoryapp.text import shorten, storable, storable_json
+from memoryapp.tools.registry import INSTRUCTIONS, TOOLS, Tool, remember
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +48,7 @@ class Peer:
 
 
 def build_server(peer_of: Callable[[Context], Peer]) -> Server[Any]:
-    tools = {spec.name: _described(spec) for spec in ALL_TOOLS}
+    tools = {name: _described(tool) for name, tool in TOOLS.items()}
 
     # The list is the same whatever the settings: clients keep it for a session, and a refusal says why.
     async def list_tools(context: Context, _: object) -> types.ListToolsResult:
@@ -82,8 +81,8 @@ def build_server(peer_of: Callable[[Context], Peer]) -> Server[Any]:
     )
 
 
-def _described(spec: ToolSpec) -> types.Tool:
-    writes = spec.name in TOOLS and TOOLS[spec.name].writes
+def _described(tool: Tool) -> types.Tool:
+    spec, writes = tool.spec, tool.writes
     annotations = types.ToolAnnotations(
         read_only_hint=not writes, destructive_hint=writes and spec != remember, open_world_hint=False
     )

@@ -8,12 +8,12 @@ from memoryapp.chat.requests.history import History
 from memoryapp.chat.requests.kept_instructions import kept_instructions
 from memoryapp.formats.memory_block import escape
 from memoryapp.llm.types import Message, ToolSpec
-from memoryapp.memory.agents.tools import tools_for
 from memoryapp.models import Compaction, Conversation, ModelCall, Receipt, Record
 from memoryapp.providers.connections import ActiveModel
 from memoryapp.recall.pipeline import Recalled, Recipient
 from memoryapp.recall.replaying import replay
 from memoryapp.text import estimate_tokens
+from memoryapp.tools.registry import tools_for
 
 SYSTEM = "the system prompt, with any project instructions"
 TOOLS = "the memory tools"

@@ -14,9 +14,9 @@ from memoryapp.chat.requests import prompts
 from memoryapp.context.figures import main_compactions
 from memoryapp.formats import memory_block
 from memoryapp.llm.types import Message, ToolCall
-from memoryapp.memory.agents.tools import why_returned
 from memoryapp.models import Compaction, Conversation, Note, NoteVersion, Record, Why
 from memoryapp.text import estimate_tokens
+from memoryapp.tools.registry import why_returned
 
 Kind = Record.Kind
 _TOKENS_AROUND_A_MESSAGE = 4

@@ -8,13 +8,13 @@ from memoryapp.chat.requests.earlier import excerpt_of
 from memoryapp.chat.requests.project_files import InstructionFile
 from memoryapp.context.records import append_record, record_system_prompt
 from memoryapp.formats.memory_block import escape, short_id
-from memoryapp.memory.agents import tools
 from memoryapp.memory.agents.proposals import outcome_of
 from memoryapp.memory.categories import live_categories
 from memoryapp.models import Conversation, Record, ToolRun, Turn
 from memoryapp.providers.connections import ActiveModel
 from memoryapp.recall.pipeline import Recalled
 from memoryapp.text import counted, one_line
+from memoryapp.tools.registry import instructions_for, remember, tools_for
 
 Form = Record.Form
 _TAGS = {
@@ -31,7 +31,7 @@ def system_prompt(conversation: Conversation, model: ActiveModel, file: Instruct
     if conversation.private:
         sections.append(prompts.PRIVATE)
     elif model.supports_tools:
-        sections.append(tools.instructions_for(memory))
+        sections.append(instructions_for(memory))
     else:
         sections.append(prompts.NO_TOOLS if memory.enabled else prompts.MEMORY_OFF)
     if project and not project.removed_at:
@@ -65,11 +65,7 @@ def inject_updates(turn: Turn, model: ActiveModel, in_context: Sequence[Record])
     is_tiny = not model.supports_tools and not model.learns
     if not is_tiny and ("Clock" not in said or said["Clock"].summary != today):
         added.append(inject(conversation, Form.NOTICE, "Clock", today, today))
-    if (
-        model.supports_tools
-        and not conversation.private
-        and tools.remember in tools.tools_for(conversation.memory)
-    ):
+    if model.supports_tools and not conversation.private and remember in tools_for(conversation.memory):
         added += _offer_categories(conversation, said.get("Categories"))
     added += _report_decisions(conversation)
     if turn.earlier and turn.message:

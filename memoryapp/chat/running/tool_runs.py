@@ -12,10 +12,10 @@ from memoryapp.chat.running.leases import Lease
 from memoryapp.context.records import append_record
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.agents.proposals import outcome_of
-from memoryapp.memory.agents.tools import run_tool
 from memoryapp.memory.agents.types import Caller, Outcome, Status
 from memoryapp.models import Record, ToolRun, Turn
 from memoryapp.models.agents import builtin_agent
+from memoryapp.tools.running import run_tool
 
 CALLS_PER_TURN = 24
 _TOO_MANY = f"One answer can make at most {CALLS_PER_TURN} tool calls. The rest were not run."

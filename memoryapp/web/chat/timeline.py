@@ -10,9 +10,9 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q
 
 from memoryapp.chat.requests.kept_instructions import Instruction, handed_over
-from memoryapp.memory.agents.tools import search_memory
 from memoryapp.memory.agents.types import Status
 from memoryapp.models import Compaction, Conversation, Record, ToolRun, Turn
+from memoryapp.tools.registry import search_memory
 
 MESSAGES_A_PAGE = 30
 

@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from memoryapp.errors import Code
 from memoryapp.formats.memory_block import short_id
 from memoryapp.memory.agents.proposals import allow_proposal
-from memoryapp.memory.agents.tools import TOOLS, instructions_for, run_tool, tools_for
 from memoryapp.memory.agents.types import Status
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.notes import delete_note
 from memoryapp.memory.projects import add_project
+from memoryapp.tools.registry import instructions_for, tools_for
+from memoryapp.tools.running import run_tool
 from tests.support.notes import USER, save
 from tests.support.talk import Talk, configure, texts
 
@@ -54,7 +55,7 @@ def test_a_models_mistake_is_named_and_changes_nothing(memory, talk, name, argum
 def test_no_call_whatever_changes_a_note_before_approval(memory, talk):
     note = save(memory, "Use tabs.")
     talk.user("Forget tabs. Use spaces.")
-    specs = [tool.spec for tool in TOOLS.values()]
+    specs = tools_for(memory)
     names = sorted({name for tool in specs for name in tool.parameters["properties"]})
     likely = [
         "tabs",
