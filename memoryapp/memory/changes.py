@@ -36,13 +36,13 @@ CHUNK_SIZE = 900
 
 @dataclass(frozen=True)
 class Actor:
-    """Who makes a change, and from where. `told` is whether the words are the user's own wish."""
+    """Who makes a change, and from where. `said_by_user` is stored as the note's `told`."""
 
     origin: Origin = Origin.PAGE
     agent: Agent | None = None
     conversation: Conversation | None = None
     batch: Batch | None = None
-    told: bool = True
+    said_by_user: bool = True
     # Whether the user has confirmed that a secret may be saved, and how they can do so where they are.
     allow_secrets: bool = False
     to_confirm: str = ""
@@ -143,7 +143,7 @@ class Draft:
         self._check_places(different)
         self._check_successor(note, different.get("replaced_by_id"))
         if "text" in different or "title" in different:
-            different["told"] = fields.get("told", note.told or self.actor.told)
+            different["told"] = fields.get("told", note.told or self.actor.said_by_user)
         if "text" in different:
             different["noted_on"] = fields.get("noted_on", self.memory.today())
             different |= {"text_key": text_key(fields["text"]), "tokens": estimate_tokens(fields["text"])}

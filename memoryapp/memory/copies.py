@@ -13,6 +13,7 @@ from django.db.models import JSONField, Model, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from memoryapp.formats.memory_block import short_id
+from memoryapp.formats.note_fields import WORDING, Shape, wording_in
 from memoryapp.memory.changes import in_chunks
 from memoryapp.memory.operations import Progress, unreported
 from memoryapp.memory.scrubbing import ERASED, Scrubber, Span, blot, map_strings
@@ -42,7 +43,7 @@ NOT_SEARCHED = (
     *(Ledger, NoteFile, Operation, Receipt, RemovedFile),
 )
 # The short columns that hold wording. The others are names and identifiers.
-CAPTIONS = ("label", "summary", "title", "use_when")
+CAPTIONS = ("label", "summary", *(name for name, each in WORDING.items() if each.shape is Shape.LINE))
 CHAT_MESSAGES = (Record.Kind.USER, Record.Kind.ASSISTANT)
 ROWS_AT_A_TIME = 300
 
@@ -74,20 +75,20 @@ class Copies:
         self.memory, self.notes, self.proposals = memory, set(notes), set(proposals)
         self._short_ids = set(map(short_id, notes))
         self._conversations: set[UUID | None] = set()
-        wording: list[tuple[Any, ...]] = []
-        fields = ("text", "paths", "title", "use_when")
+        wording: list[Any] = []
         for ids in in_chunks(notes):
-            wording += NoteVersion.objects.filter(note__memory=memory, note__in=ids).values_list(*fields)
+            wording += NoteVersion.objects.filter(note__memory=memory, note__in=ids).values(*WORDING)
             self._conversations.update(
                 memory.changes.filter(note__in=ids).values_list("conversation", flat=True)
             )
         for ids in in_chunks(proposals):
             rows = memory.proposals.filter(pk__in=ids)
-            wording += rows.values_list(*fields, "quote")
+            wording += rows.values(*WORDING, "quote")
             self._conversations.update(rows.values_list("conversation", flat=True))
         self._conversations.discard(None)
-        self.texts = {text for text, *_ in wording if text}
-        captions = {caption for _, paths, *others in wording for caption in (*paths, *others)}
+        self.texts = {row["text"] for row in wording if row["text"]}
+        captions = {item for row in wording for name, item in wording_in(row) if name != "text"}
+        captions |= {row["quote"] for row in wording if row.get("quote")}
         self.scrubber = Scrubber(self.texts, captions=captions, clues=self._short_ids)
         self._others_ids = set(map(short_id, memory.notes.values_list("pk", flat=True))) - self._short_ids
         self._others = self._others_wording()

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from uuid import UUID
 
+from memoryapp.formats.note_fields import FIELDS
 from memoryapp.memory.budget import tokens_by_scope
 from memoryapp.models import Note, NoteState, Send
 from memoryapp.text import counted, estimate_tokens, suggest_title
@@ -10,32 +11,21 @@ from memoryapp.text import counted, estimate_tokens, suggest_title
 # The tokens of the notes that go with every message, by project. None is Global.
 Spent = Mapping[UUID | None, int]
 
-# A terminal's form has room for eight characters.
-LABELS = {
-    "title": "Title",
-    "project": "Scope",
-    "category": "Category",
-    "kind": "Kind",
-    "send": "Send",
-    "enabled": "Switch",
-    "use_when": "Use when",
-    "paths": "Files",
-    "expires_on": "Last day",
+# Each field but the text, in the order in which they are shown.
+LABELS = {"title": FIELDS["title"].label, "project": "Scope", "category": "Category"} | {
+    name: field.label for name, field in FIELDS.items() if name != "text"
 }
 
 
 def in_words(note: NoteState) -> dict[str, str]:
-    """Each field but the text. An empty one is ""."""
-    return {
-        "title": note.title,
+    """The value of each field in `LABELS`. An empty one is ""."""
+    places = {
         "project": note.project.name if note.project else "Global",
         "category": note.category.name if note.category else "",
-        "kind": note.get_kind_display(),
-        "send": note.get_send_display(),
-        "enabled": "on" if note.enabled else "off",
-        "use_when": note.use_when,
-        "paths": ", ".join(note.paths),
-        "expires_on": str(note.expires_on or ""),
+    }
+    return {
+        name: places[name] if name in places else FIELDS[name].in_words(getattr(note, name))
+        for name in LABELS
     }
 
 

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from memoryapp.context.parts import retired_digest
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.note_fields import no_wording
 from memoryapp.memory.changes import Actor, in_chunks
 from memoryapp.memory.clearing import cleared, plan_for
 from memoryapp.memory.copies import Copies, proposals_about
@@ -43,7 +44,6 @@ from memoryapp.recall.corpora import drop_cached
 
 # Up to this size, searching and rewriting the database takes well under a second.
 SMALL_DATABASE_BYTES = 20 * 2**20
-NO_WORDING: dict[str, Any] = {"title": "", "text": "", "use_when": "", "paths": []}
 
 
 def erase_notes(*, memory: Memory, notes: Iterable[Note]) -> int:
@@ -130,7 +130,7 @@ def _take_notes(operation: Operation, wanted: Sequence[UUID], *, proposals: Sequ
         ids = list(memory.notes.recently_deleted().filter(pk__in=chunk).values_list("pk", flat=True))
         about.update(proposals_about(memory, ids).values_list("pk", flat=True))
         memory.notes.filter(pk__in=ids).update(
-            **NO_WORDING, text_key="", tokens=0, erased_at=now, revision=memory.revision
+            **no_wording(), text_key="", tokens=0, erased_at=now, revision=memory.revision
         )
         notes += ids
     for chunk in in_chunks(list(about)):
@@ -185,10 +185,10 @@ def _drop_wording(memory: Memory, notes: Sequence[UUID], proposals: Sequence[UUI
         with locked(memory):
             NoteVector.objects.filter(note__in=ids).delete()
             RemovedFile.objects.filter(note__in=ids).delete()
-            NoteVersion.objects.filter(note__in=ids).update(**NO_WORDING)
+            NoteVersion.objects.filter(note__in=ids).update(**no_wording())
     with locked(memory):
         for ids in in_chunks(proposals):
-            memory.proposals.filter(pk__in=ids).update(**NO_WORDING, text_key="", quote="")
+            memory.proposals.filter(pk__in=ids).update(**no_wording(), text_key="", quote="")
         # These are the ends of messages, so a copy in them may lack the opening that we search by.
         Ledger.objects.filter(conversation__memory=memory).update(recent_messages=[])
         touch(memory)

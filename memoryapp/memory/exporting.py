@@ -20,10 +20,7 @@ def export_agents_section(project: Project) -> str:
     """The project's own notes that agents could be sent. Global ones are personal, and stay out."""
     notes = project.notes.sendable().order_by("created_at", "revision")
     return write_section(
-        ParsedNote(
-            note.text, kind=note.kind, use_when=note.use_when, paths=note.paths, expires_on=note.expires_on
-        )
-        for note in notes
+        ParsedNote(**{name: getattr(note, name) for name in CONTENT_FIELDS}) for note in notes
     )
 
 

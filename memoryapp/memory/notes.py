@@ -52,8 +52,8 @@ def content_of(row: NoteContent) -> NewNote:
     return cast(NewNote, {name: getattr(row, name) for name in CONTENT_FIELDS})
 
 
-def default_send(*, kind: str, told: bool, for_files: bool = False) -> Send:
-    return Send.ALWAYS if (told or kind == Kind.PREFERENCE) and not for_files else Send.RELEVANT
+def default_send(*, kind: str, said_by_user: bool, for_occasions: bool = False) -> Send:
+    return Send.ALWAYS if (said_by_user or kind == Kind.PREFERENCE) and not for_occasions else Send.RELEVANT
 
 
 def is_for_occasions(fields: Mapping[str, Any], *, by_user: bool) -> bool:
@@ -151,8 +151,8 @@ def with_defaults(fields: NewNote, actor: Actor) -> dict[str, Any]:
         "send": fields.get("send")
         or default_send(
             kind=kind,
-            told=actor.told and actor.origin != Origin.IMPORT,
-            for_files=is_for_occasions(fields, by_user=not actor.agent_name),
+            said_by_user=actor.said_by_user and actor.origin != Origin.IMPORT,
+            for_occasions=is_for_occasions(fields, by_user=not actor.agent_name),
         ),
     }
 

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.note_fields import OPTIONS, Shape, is_set
 from memoryapp.memory.changes import Actor, Edit, Result, apply_changes
 from memoryapp.memory.locking import locked
 from memoryapp.memory.notes import NewNote, content_of, is_for_occasions, with_defaults
@@ -32,18 +33,21 @@ def notes_to_replace(memory: Memory, ids: Iterable[UUID]) -> list[Note]:
     return [notes[note_id] for note_id in ids]
 
 
+# The last day is only offered, by `last_day_of`.
+INHERITED_OPTIONS = [option for option in OPTIONS if option.shape is not Shape.DAY]
+
+
 def inherited_from(replaced: Sequence[Note]) -> NewNote:
     """What a successor takes over, unless it says otherwise."""
-    fields = NewNote(project=replaced[0].project)
+    fields: dict[str, Any] = {"project": replaced[0].project}
     if category := next((note.category for note in replaced if note.category), None):
         fields["category"] = category
-    if paths := [pattern for note in replaced for pattern in note.paths]:
-        fields["paths"] = list(dict.fromkeys(paths))
-    if use_when := next((note.use_when for note in replaced if note.use_when), ""):
-        fields["use_when"] = use_when
+    for option in INHERITED_OPTIONS:
+        if items := [item for note in replaced for item in option.items(getattr(note, option.name))]:
+            fields[option.name] = list(dict.fromkeys(items)) if option.shape is Shape.LIST else items[0]
     is_standing = any(note.send == Send.ALWAYS for note in replaced)
     fields["send"] = Send.ALWAYS if is_standing else Send.RELEVANT
-    return fields
+    return cast(NewNote, fields)
 
 
 def last_day_of(replaced: Sequence[Note]) -> date | None:
@@ -68,7 +72,7 @@ def successor_fields(memory: Memory, replaces: Sequence[Note], fields: NewNote, 
         own = {**content_of(twin), "category": twin.category}
         if twin.send != Send.ALWAYS:
             del own["send"]
-        taken |= {name: value for name, value in own.items() if value}
+        taken |= {name: value for name, value in own.items() if is_set(name, value)}
         fields = fields | NewNote(text=twin.text)
     return cast(NewNote, taken | fields)
 

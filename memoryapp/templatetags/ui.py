@@ -11,6 +11,7 @@ from django.forms import BoundField
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from memoryapp.formats.note_fields import NoteField, options_of
 from memoryapp.text import counted
 from memoryapp.web import previews
 from memoryapp.web.access import PageRequest
@@ -21,6 +22,8 @@ from memoryapp.web.shell.navigation import Shell
 
 register = template.Library()
 register.filter("counted", counted)
+register.filter("options", options_of)
+register.filter("in_words", NoteField.in_words)
 register.filter("markdown", render_markdown)
 for function in (previews.own_title, previews.shares_wording, previews.text_after_title, previews.with_code):
     register.filter(function)

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from memoryapp.conversations.search.for_agents import search_for_agent
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.note_fields import OPTIONS
 from memoryapp.limits import REPLACED_NOTES
 from memoryapp.llm.types import ToolSpec
 from memoryapp.memory.agents import reads, writes
@@ -97,7 +98,7 @@ NOTE_OPTIONS = {
     "send": string("Omit, unless the user says so or the budget is full.", *Send.values),
 }
 # An empty argument counts as left out, so an update names the fields to empty.
-EMPTY_FIELDS: Arguments = {"use_when": "", "paths": (), "expires_on": None, "category": None}
+EMPTY_FIELDS: Arguments = {option.name: option.empty for option in OPTIONS} | {"category": None}
 
 
 @tool(

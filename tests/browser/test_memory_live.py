@@ -37,7 +37,7 @@ def test_changes_from_elsewhere_show_without_disturbing_typing_ticks_or_menus(pa
 
 
 def test_a_learned_note_is_marked_new_until_it_has_been_seen(page, memory):
-    save(memory, "Answer in Dutch", actor=Actor(origin=Origin.LEARNED, told=False))
+    save(memory, "Answer in Dutch", actor=Actor(origin=Origin.LEARNED, said_by_user=False))
 
     with page.expect_response("**/seen/"), MemoryPage(page) as view:
         expect(view.cards.get_by_text("New", exact=True)).to_be_visible()

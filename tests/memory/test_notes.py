@@ -37,8 +37,8 @@ def test_a_line_break_counts_once_and_broken_characters_are_stored(memory):
     ("actor", "kind", "send"),
     [
         (USER, "fact", "always"),
-        (Actor(origin=Origin.LEARNED, told=False), "preference", "always"),
-        (Actor(origin=Origin.LEARNED, told=False), "lesson", "relevant"),
+        (Actor(origin=Origin.LEARNED, said_by_user=False), "preference", "always"),
+        (Actor(origin=Origin.LEARNED, said_by_user=False), "lesson", "relevant"),
         (Actor(origin=Origin.IMPORT), "fact", "relevant"),
     ],
 )
@@ -74,7 +74,7 @@ def test_saving_over_a_newer_version_is_refused_with_its_text(memory):
 
 
 def test_correcting_a_learned_note_makes_it_the_users_but_switching_it_does_not(memory):
-    note = save(memory, "Likes tea", actor=Actor(origin=Origin.LEARNED, told=False))
+    note = save(memory, "Likes tea", actor=Actor(origin=Origin.LEARNED, said_by_user=False))
 
     assert not edit_note(note=note, actor=USER, enabled=False).note.told
     assert edit_note(note=note, actor=USER, text="Likes green tea").note.told

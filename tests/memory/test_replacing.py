@@ -139,10 +139,10 @@ def test_an_agent_sees_the_similar_notes_and_names_what_it_replaces_in_one_propo
     assert sendable(memory) == [text]
 
 
-@pytest.mark.parametrize(("told", "status"), [(True, "pending"), (False, "saved")])
-def test_replacing_what_the_user_typed_needs_their_word(memory, api, told, status):
+@pytest.mark.parametrize(("said_by_user", "status"), [(True, "pending"), (False, "saved")])
+def test_replacing_what_the_user_typed_needs_their_word(memory, api, said_by_user, status):
     change_settings(memory=memory, saves="auto")
-    old = save(memory, TARTU, actor=Actor(told=told))
+    old = save(memory, TARTU, actor=Actor(said_by_user=said_by_user))
     caller = Caller(builtin_agent(memory))
     outcome = run_tool(caller=caller, name="remember", arguments={"text": PORTO, "replaces": [old.pk.hex]})
     assert outcome.status == status

@@ -33,7 +33,7 @@ def pages(owner_client):
 
 @pytest.fixture
 def pair(memory):
-    actor = Actor(told=False)
+    actor = Actor(said_by_user=False)
     save(memory, FALCON, actor=actor, send="always", noted_on=date(2024, 1, 5))
     save(memory, HERON, actor=actor, send="relevant")
     return current_items(memory).get()

@@ -23,6 +23,7 @@ from memoryapp.accounts.people import owner_memory
 from memoryapp.cli.backups import mark_as_restored
 from memoryapp.cli.databases import copy_rows, sqlite_file
 from memoryapp.errors import Refusal
+from memoryapp.formats.note_fields import no_wording
 from memoryapp.memory import (
     categories,
     clearing,
@@ -309,7 +310,7 @@ class Changes(RuleBasedStateMachine):
         versions = {(row["note_id"], row["number"]): row for row in NoteVersion.objects.values()}
         erased = set(self.memory.notes.exclude(erased_at=None).values_list("pk", flat=True))
         for key, row in self.history.items():
-            assert versions[key] == (row | erasing.NO_WORDING if key[0] in erased else row)
+            assert versions[key] == (row | no_wording() if key[0] in erased else row)
         self.history = versions
         for note in self.memory.notes.all():
             assert all(versions[note.pk, note.version][name] == getattr(note, name) for name in STATE_FIELDS)

@@ -19,7 +19,7 @@ def test_changes_can_be_taken_back_one_after_another(memory):
 
 
 def test_a_note_brought_back_counts_as_told(memory):
-    note = save(memory, "Likes tea", actor=Actor(origin=Origin.LEARNED, told=False))
+    note = save(memory, "Likes tea", actor=Actor(origin=Origin.LEARNED, said_by_user=False))
 
     back = undo_change(change=delete_note(note=note, actor=USER).change, actor=USER).note
 

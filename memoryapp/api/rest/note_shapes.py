@@ -6,11 +6,13 @@ from pydantic import BaseModel, Field
 
 from memoryapp.api.rest.places import PlaceIn
 from memoryapp.api.rest.shapes import LARGEST_INTEGER, Input, Paging
+from memoryapp.formats.note_fields import FIELDS, Shape, with_options
 from memoryapp.memory.listing import Order, State
 from memoryapp.models import Kind, Note, NoteVersion, Origin, Send, Source
 from memoryapp.models.notes import CONTENT_FIELDS
 
 
+@with_options("reply")
 class NoteState(BaseModel):
     title: str
     text: str
@@ -21,9 +23,6 @@ class NoteState(BaseModel):
     project_id: UUID | None
     send: Send
     enabled: bool
-    use_when: str
-    paths: list[str]
-    expires_on: date | None
     replaced_by: UUID | None
     version: int
     noted_on: date | None
@@ -44,6 +43,7 @@ class VersionOut(NoteState):
     origin: Origin
 
 
+@with_options("request")
 class NoteFieldsIn(PlaceIn):
     read_only = frozenset(
         {
@@ -64,15 +64,16 @@ class NoteFieldsIn(PlaceIn):
     kind: Kind | None = None
     send: Send | None = None
     enabled: bool | None = None
-    use_when: str | None = Field(None, description="In one line, the tasks in which the note is needed.")
-    paths: list[str] | None = Field(None, description="Gitignore-style patterns for the files it applies to.")
-    expires_on: date | None = Field(None, description="The last day on which it is sent; null clears it.")
     quote: str | None = Field(None, description="For agents: the user's words that back this.")
     allow_secrets: bool = Field(False, description="For the owner: save it though it seems to hold a secret.")
 
     def plain_fields(self) -> dict[str, Any]:
         given = self.model_dump(include=set(CONTENT_FIELDS), exclude_unset=True)
-        return {name: value for name, value in given.items() if value is not None or name == "expires_on"}
+        return {
+            name: value
+            for name, value in given.items()
+            if value is not None or FIELDS[name].shape is Shape.DAY
+        }
 
 
 class NoteIn(NoteFieldsIn):

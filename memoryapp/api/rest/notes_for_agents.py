@@ -12,6 +12,7 @@ from memoryapp.api.rest.note_shapes import NoteFieldsIn, NoteIn, NotePatch, show
 from memoryapp.api.rest.places import chosen_places
 from memoryapp.api.rest.proposals import Proposed, show_proposal
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.note_fields import no_wording
 from memoryapp.memory.agents import writes
 from memoryapp.memory.agents.guards import check_may_write
 from memoryapp.memory.agents.types import Caller, Outcome
@@ -67,5 +68,5 @@ def _reply(request: ApiRequest, outcome: Outcome, status: int) -> Status[Any]:
     shown = show_note(outcome.note)
     # What the agent has just written is no news to it.
     if not (outcome.change and status == 201) and hides_wording(request, outcome.note.pk):
-        shown = shown.model_copy(update={"title": "", "text": "", "use_when": "", "paths": []})
+        shown = shown.model_copy(update=no_wording())
     return Status(status, shown)

@@ -1,4 +1,4 @@
-from datetime import date, datetime
+from datetime import datetime
 from functools import partial
 from typing import Any
 from uuid import UUID
@@ -13,6 +13,7 @@ from memoryapp.api.rest.errors import REFUSALS
 from memoryapp.api.rest.places import PlaceIn, chosen_places
 from memoryapp.api.rest.shapes import LARGEST_INTEGER, Page, Paging
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.note_fields import no_wording, with_options
 from memoryapp.memory.agents import proposals
 from memoryapp.memory.agents.plain_text import cautions_of, changes_of
 from memoryapp.memory.agents.plans import Plan, plan_for
@@ -25,6 +26,7 @@ from memoryapp.models.notes import CONTENT_FIELDS
 router = Router(tags=["proposals"])
 
 
+@with_options("reply")
 class ProposalOut(BaseModel):
     """While it waits, its fields are those of the note that allowing it would save."""
 
@@ -42,9 +44,6 @@ class ProposalOut(BaseModel):
     project: str | None
     quote: str
     evidence: Proposal.Evidence
-    use_when: str
-    paths: list[str]
-    expires_on: date | None
     replaces: list[UUID]
     hold: str = Field(description="Why it waits whatever the save setting, if it does.")
     changes: dict[str, str] = Field({}, description="As the prompt lists them, by label. For the owner.")
@@ -103,7 +102,7 @@ def show_proposal(request: ApiRequest, proposal: Proposal, plan: Plan | None = N
         if plan.action != Proposal.Action.FORGET:
             shown["sending"] = how_sent(plan.note, instead_of=plan.touched)
     if hides_wording(request, proposal.note_id):
-        shown |= {"title": "", "text": "", "use_when": "", "paths": []}
+        shown |= no_wording()
     return ProposalOut.model_validate(vars(proposal) | shown)
 
 

@@ -8,6 +8,7 @@ import click
 from memoryapp import limits
 from memoryapp.cli.support import at_a_terminal, folder_named, one_with_id, print_json, say, with_memory
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.note_fields import options_of
 from memoryapp.text import counted, shorten
 
 if TYPE_CHECKING:
@@ -116,9 +117,7 @@ def show(memory: "Memory", note_id: str, as_json: bool) -> None:
         "Kind": note.get_kind_display(),
         "Sent": note.get_send_display() if note.enabled else "Switched off",
         "Category": note.category and note.category.name,
-        "Use when": note.use_when,
-        "Files": ", ".join(note.paths),
-        "Last day": note.expires_on,
+        **{option.label: option.in_words(value) for option, value in options_of(note).items()},
         "Deleted": note.deleted_at and memory.local(note.deleted_at).date(),
     }
     for label, value in details.items():
@@ -201,8 +200,7 @@ def _fields(memory: "Memory", *, project: str | None, is_global: bool, **given: 
     if project and is_global:
         raise Refusal(Code.INVALID, "Give --project or --global, not both.")
     fields = {name: value for name, value in given.items() if value not in (None, ())}
-    if "paths" in fields:
-        fields["paths"] = list(filter(None, fields["paths"]))
+    fields |= {name: list(filter(None, value)) for name, value in fields.items() if isinstance(value, tuple)}
     if "category" in fields:
         name = fields["category"]
         fields["category"] = category_named(memory=memory, name=name) if name else None

@@ -10,7 +10,7 @@ from memoryapp.formats.memories.entries import ParsedNote, Reading
 from memoryapp.formats.memories.frontmatter import PATTERN_FIELDS
 from memoryapp.formats.memories.labels import category_of, is_section_name, kind_of, opens_with
 from memoryapp.formats.memories.markdown import find_headings, read_sections
-from memoryapp.formats.memories.records import first_of, set_last_day
+from memoryapp.formats.memories.records import first_of, set_options
 from memoryapp.formats.memories.reply import is_reply, read_list, scan
 from memoryapp.limits import TEXT_LENGTH
 
@@ -88,6 +88,8 @@ def apply_fields(fields: dict[str, str], reading: Reading) -> None:
     paths = [] if is_always else patterns
     is_rule = is_always or bool(paths) or "alwaysapply" in fields
     send = "always" if is_always else "relevant" if is_rule else ""
+    # Those two are read above, under other tools' names too.
+    others = fields | {"use_when": "", "paths": ""}
     for entry in reading.entries:
         entry.kind = kind_of(label) or ("preference" if is_rule else entry.kind)
         if not entry.date:
@@ -96,8 +98,8 @@ def apply_fields(fields: dict[str, str], reading: Reading) -> None:
         entry.project, entry.project_path = fields.get("project", ""), fields.get("project_path", "")
         entry.enabled = fields.get("enabled", "").lower() not in _OFF
         entry.send = fields["send"] if fields.get("send") in ("always", "relevant") else send
+        set_options(entry, others, reading)
         entry.use_when, entry.paths = "" if use_when == entry.text else use_when, paths
-        set_last_day(entry, fields, reading)
 
 
 def _label_in(fields: dict[str, str]) -> str:

@@ -6,6 +6,7 @@ from typing import TypedDict
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memories.own_json import Export
+from memoryapp.formats.note_fields import FIELDS, Options
 from memoryapp.formats.private import without_private
 from memoryapp.formats.secrets import mask_secrets
 from memoryapp.text import shorten
@@ -14,11 +15,11 @@ MEGABYTE = 1024 * 1024
 FILE_BYTES = 64 * MEGABYTE
 MAX_ENTRIES = 50_000
 PROFILE = "About you"
-KINDS = ("preference", "fact", "decision", "lesson")
+KINDS = tuple(FIELDS["kind"].choices)
 
 
 @dataclass
-class ParsedNote:
+class ParsedNote(Options):
     """A note as a file gives it, not yet saved."""
 
     text: str
@@ -33,9 +34,6 @@ class ParsedNote:
     project_path: str = ""
     project_repository: str = ""
     enabled: bool = True
-    use_when: str = ""
-    paths: list[str] = field(default_factory=list)
-    expires_on: datetime.date | None = None
     # Empty unless the file says when the note is sent.
     send: str = ""
     # Why this is probably not a memory. It is offered unticked.

@@ -6,12 +6,15 @@ import yaml
 
 from memoryapp.formats.file_patterns import split_patterns
 from memoryapp.formats.memories.entries import unreadable
+from memoryapp.formats.note_fields import FIELDS, Shape
 
 _OPENING = re.compile(r"\s*---[ \t]*\n(?=(?:#.*\n|[ \t]*\n)*[\w\"'][\w \"'-]{0,60}:(?!//))")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*$", re.M)
 _FIELD = re.compile(r"(\s*)([\w-]+)[ \t]*:(?!//)\s*(.*)")
 _LONGEST = 16_000
 PATTERN_FIELDS = ("paths", "globs", "applyto")
+_LISTS = {*PATTERN_FIELDS, *(name for name, field in FIELDS.items() if field.shape is Shape.LIST)}
+_LINES = {"name", "description", *(name for name, field in FIELDS.items() if field.shape is Shape.LINE)}
 
 
 def split_frontmatter(text: str) -> tuple[str | None, str]:
@@ -37,13 +40,11 @@ def read_fields(block: str) -> dict[str, str]:
         nested = {f"{key}.{name}": item for name, item in value.items()} if isinstance(value, dict) else {}
         for name, item in ({key: value} | nested).items():
             # To YAML, the "#12" of an unquoted "title: Fix bug #12" is a comment.
-            is_cut = name in ("title", "name", "description", "use_when") and fields.get(name, "").startswith(
-                f"{item} #"
-            )
+            is_cut = name in _LINES and fields.get(name, "").startswith(f"{item} #")
             if (
                 isinstance(item, list)
                 and all(isinstance(each, str) for each in item)
-                and name.lower() in PATTERN_FIELDS
+                and name.lower() in _LISTS
             ):
                 fields[name.lower()] = "\n".join(item)
             elif isinstance(item, str) and not is_cut:
@@ -58,10 +59,8 @@ def _loose_fields(block: str) -> dict[str, str]:
         match = _FIELD.fullmatch(line.rstrip())
         if match and not match[1]:
             parent = match[2].lower()
-            fields[parent] = (
-                _loose_list(match[3] or "") if parent in PATTERN_FIELDS else _unquoted(match[3] or "")
-            )
-        elif parent in PATTERN_FIELDS and line.lstrip().startswith("- "):
+            fields[parent] = _loose_list(match[3] or "") if parent in _LISTS else _unquoted(match[3] or "")
+        elif parent in _LISTS and line.lstrip().startswith("- "):
             fields[parent] = f"{fields[parent]}\n{_unquoted(line.strip()[2:].strip())}".strip()
         elif match and not fields.get(parent):
             fields[f"{parent}.{match[2].lower()}"] = _unquoted(match[3] or "")

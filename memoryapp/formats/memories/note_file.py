@@ -6,18 +6,21 @@ from collections.abc import Mapping
 
 import yaml
 
-from memoryapp.formats.file_patterns import split_patterns
 from memoryapp.formats.memories.dates import read_date
 from memoryapp.formats.memories.decoding import decode, refuse_binary
 from memoryapp.formats.memories.entries import unreadable
 from memoryapp.formats.memories.frontmatter import read_fields, split_frontmatter
 from memoryapp.formats.memories.labels import kind_of
+from memoryapp.formats.note_fields import OPTIONS, Shape
 from memoryapp.text import shorten, tidy
 
 FILE_BYTES = 64 * 1024
 # These have a line only where the note has a value.
-OPTIONAL_FIELDS = ("use_when", "paths", "expires_on", "replaced_by")
+OPTIONAL_FIELDS = (*(option.name for option in OPTIONS), "replaced_by")
 FIELDS = ("id", "title", "kind", "send", "enabled", "project", "category", "date", *OPTIONAL_FIELDS)
+_LISTS = {option.name: option for option in OPTIONS if option.shape is Shape.LIST}
+_DAYS = {"date", *(option.name for option in OPTIONS if option.shape is Shape.DAY)}
+_CHOICES = {"kind", "send", "enabled", *(option.name for option in OPTIONS if option.choices)}
 _SWITCH = {"true": "true", "yes": "true", "on": "true", "false": "false", "no": "false", "off": "false"}
 _CONFLICT = re.compile(r"^<{7} .*\n(?s:.*?)^>{7} ", re.M)
 _OURS = re.compile(rf"([ \t]*)({'|'.join(FIELDS)})[ \t]*[:=]", re.I)
@@ -46,15 +49,15 @@ def read_note_file(data: bytes) -> dict[str, str]:
     values = {name: written[name] for name in FIELDS if name in written}
     if "kind" not in values and (kind := kind_of(written.get("type", ""))):
         values["kind"] = kind
-    for name in {"kind", "send", "enabled"} & values.keys():
+    for name in _CHOICES & values.keys():
         values[name] = values[name].lower()
     if "enabled" in values:
         if values["enabled"] not in _SWITCH:
             raise unreadable("'enabled' must be true or false.")
         values["enabled"] = _SWITCH[values["enabled"]]
-    if "paths" in values:
-        values["paths"] = "\n".join(split_patterns(values["paths"]))
-    for name in {"date", "expires_on"} & values.keys():
+    for name in _LISTS.keys() & values.keys():
+        values[name] = "\n".join(_LISTS[name].read(values[name]))
+    for name in _DAYS & values.keys():
         day, unclear = read_date(values[name])
         if unclear:
             raise unreadable(
@@ -73,7 +76,7 @@ def other_fields(data: bytes) -> str:
 
 def write_note_file(values: Mapping[str, str], others: str = "") -> str:
     written = [name for name in FIELDS if values.get(name) or name not in OPTIONAL_FIELDS]
-    lines = [f"{name}: {(_list if name == 'paths' else _scalar)(values[name])}".rstrip() for name in written]
+    lines = [f"{name}: {(_list if name in _LISTS else _scalar)(values[name])}".rstrip() for name in written]
     return "\n".join(["---", *lines, *filter(None, [others]), "---", "", values["text"], ""])
 
 

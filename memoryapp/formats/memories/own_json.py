@@ -8,6 +8,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, Validation
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.note_fields import with_options
 from memoryapp.text import is_blank, storable_json
 
 FORMAT = "memoryapp"
@@ -56,15 +57,13 @@ class CategoryRecord(BaseModel):
     deleted_at: Moment | None
 
 
+@with_options("file")
 class State(BaseModel):
     title: Words = Field(max_length=limits.TITLE_LENGTH)
     text: Words = Field(max_length=limits.TEXT_LENGTH)
     kind: Literal["preference", "fact", "decision", "lesson"]
     send: Literal["always", "relevant"]
     enabled: bool
-    use_when: str = Field("", max_length=limits.USE_WHEN_LENGTH)
-    paths: list[str] = []
-    expires_on: date | None = None
     project: int | None
     category: int | None
     noted_on: date | None

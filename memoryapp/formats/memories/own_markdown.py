@@ -7,6 +7,8 @@ from itertools import groupby
 from memoryapp.formats.memories.entries import KINDS, CategorySettings, ParsedNote, Reading
 from memoryapp.formats.memories.lines import Shape, classify
 from memoryapp.formats.memories.records import set_last_day
+from memoryapp.formats.note_fields import OPTIONS, SENDS
+from memoryapp.formats.note_fields import Shape as FieldShape
 from memoryapp.text import suggest_title
 
 FORMAT = "memoryapp-markdown"
@@ -16,9 +18,9 @@ _INTRODUCTION = "Each entry is one saved memory, with the date on which it was n
 _SENDING = (
     "Preferences apply to every message and the rest when relevant, unless the lines below one say more."
 )
-_SENDS = {"always": "Every message", "relevant": "When relevant"}
+_OPTIONS = {option.export_label or option.label: option for option in OPTIONS}
 _CATEGORIES = "## Categories"
-_DETAIL = re.compile(r"> (Title|Send|Use when|Applies to|Last day|Auto-recall|Guidance): ?(.*)")
+_DETAIL = re.compile(rf"> (Title|Send|{'|'.join(_OPTIONS)}|Auto-recall|Guidance): ?(.*)")
 _INDENT = "  "
 _ENTRY = re.compile(r"(- \[(?:\d{4}-\d\d-\d\d|unknown)\] -) (.*)")
 _GROUP = re.compile(rf"### ({'|'.join(KINDS)})s( \(switched off\))?(?:: (.+))?", re.I)
@@ -100,10 +102,12 @@ def _details(entry: ParsedNote) -> list[str]:
     """They are not indented, which tells them from the entry's own lines."""
     details = [
         ("Title", entry.title != suggest_title(entry.text) and entry.title),
-        ("Send", entry.send != _usual_send(entry.kind) and _SENDS[entry.send]),
-        ("Use when", entry.use_when),
-        *(("Applies to", f"`{pattern}`") for pattern in entry.paths),
-        ("Last day", entry.expires_on),
+        ("Send", entry.send != _usual_send(entry.kind) and SENDS[entry.send]),
+        *(
+            (label, f"`{item}`" if option.shape is FieldShape.LIST else item)
+            for label, option in _OPTIONS.items()
+            for item in option.items(getattr(entry, option.name))
+        ),
     ]
     lines = [f"> {name}: {value}" for name, value in details if value]
     return [*lines, ""] if lines else []
@@ -111,19 +115,19 @@ def _details(entry: ParsedNote) -> list[str]:
 
 def _read_detail(name: str, value: str, reading: Reading) -> None:
     entry = reading.entries[-1]
-    sends = {label.lower(): send for send, label in _SENDS.items()}
+    sends = {label.lower(): send for send, label in SENDS.items()}
     if name == "Title":
         entry.title = value
     elif name == "Send" and value.lower() in sends:
         entry.send = sends[value.lower()]
-    elif name == "Use when":
-        entry.use_when = value
-    elif name == "Applies to":
-        entry.paths.append(value.removeprefix("`").removesuffix("`"))
-    elif name == "Last day":
-        set_last_day(entry, {"expires_on": value}, reading)
-    else:
+    elif not (option := _OPTIONS.get(name)):
         reading.skip(f"{name}: {value}", "This is no setting of a note.")
+    elif option.shape is FieldShape.LIST:
+        getattr(entry, option.name).append(value.removeprefix("`").removesuffix("`"))
+    elif option.shape is FieldShape.DAY:
+        set_last_day(entry, {option.name: value}, reading)
+    else:
+        setattr(entry, option.name, option.read(value))
 
 
 def _usual_send(kind: str) -> str:

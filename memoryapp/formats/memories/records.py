@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from memoryapp.formats.file_patterns import split_patterns
 from memoryapp.formats.memories.dates import read_date
 from memoryapp.formats.memories.entries import ParsedNote, Reading
 from memoryapp.formats.memories.labels import category_of, field_name, kind_of, opens_with
+from memoryapp.formats.note_fields import OPTIONS, Shape
 from memoryapp.text import shorten
 
 # Each list is in order of preference.
@@ -42,8 +42,7 @@ OTHER_FIELDS = (
     "enabled",
     "project",
     "send",
-    "use_when",
-    "paths",
+    *(option.name for option in OPTIONS if option.shape is not Shape.DAY),
 )
 LIST_KEYS = ("results", "memories", "memory", "items", "notes", "data", "entries", "entities", "relations")
 # mem0 has its users put these under "metadata".
@@ -124,12 +123,18 @@ def add_record(fields: dict[str, Any], reading: Reading, text_fields: Iterable[s
     entry.enabled = state not in _OFF and str(fields.get("enabled")).strip().lower() not in _OFF
     entry.project = _word(fields.get("project"))
     entry.send = fields["send"] if fields.get("send") in ("always", "relevant") else ""
-    paths = fields.get("paths")
-    entry.paths = split_patterns("\n".join(map(_word, paths if isinstance(paths, list) else [paths])))
-    entry.use_when = _word(fields.get("use_when"))
-    set_last_day(entry, fields, reading)
+    set_options(entry, fields, reading)
     reading.add(entry)
     return True
+
+
+def set_options(entry: ParsedNote, fields: dict[str, Any], reading: Reading) -> None:
+    """Read the options that a record or front matter gives under our own names."""
+    for option in OPTIONS:
+        if option.shape is not Shape.DAY and (value := fields.get(option.name)):
+            items = value if option.shape is Shape.LIST and isinstance(value, list) else [value]
+            setattr(entry, option.name, option.read("\n".join(map(_word, items))))
+    set_last_day(entry, fields, reading)
 
 
 def set_last_day(entry: ParsedNote, fields: dict[str, Any], reading: Reading) -> None:

@@ -1,6 +1,7 @@
 """A plan in plain text: what a terminal shows, and the same facts for the page and REST."""
 
 from memoryapp.formats.clients.forms import Summary
+from memoryapp.formats.note_fields import OPTIONS
 from memoryapp.memory.agents.guards import figure_in
 from memoryapp.memory.agents.plans import Plan
 from memoryapp.memory.describing import LABELS, differences, how_sent, in_words, usual_sending
@@ -38,6 +39,7 @@ def changes_of(plan: Plan) -> list[tuple[str, str]]:
     if plan.target:
         return differences(plan.target, note)
     usual = {"title": suggest_title(note.text), "enabled": "on"}
+    usual |= {option.name: option.in_words(option.default) for option in OPTIONS}
     return [
         (LABELS[name], value)
         for name, value in in_words(note).items()

@@ -3,14 +3,14 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 from uuid import UUID
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.note_fields import WORDING, Shape, is_set
 from memoryapp.memory.changes import Actor, Edit, Result, apply_changes
 from memoryapp.memory.confidential import public_fields
-from memoryapp.memory.notes import delete_note, following_title
+from memoryapp.memory.notes import NoteFields, delete_note, following_title
 from memoryapp.memory.projects import project_for_path
 from memoryapp.memory.replacing import inherited_from, last_day_of, put_in_place, with_text
 from memoryapp.memory.validation import CLEANERS
@@ -23,19 +23,8 @@ Action = Proposal.Action
 NOBODY = Actor()
 
 
-class Edits(TypedDict, total=False):
-    """What the user may change before allowing."""
-
-    text: str
-    title: str
-    kind: str
-    send: str
-    use_when: str
-    paths: list[str]
-    expires_on: date | None
-    category: Category | None
-    # One that is not saved yet stands for the proposal's new folder.
-    project: Project | None
+# What the user changes before allowing. A project that is not saved yet stands for the proposal's new folder.
+Edits = NoteFields
 
 
 @dataclass(frozen=True)
@@ -64,9 +53,9 @@ class Plan:
 
     @property
     def new_wording(self) -> list[str]:
-        return [
-            getattr(self.note, name) for name in ("title", "text", "use_when") if name in self.changed_fields
-        ]
+        """The prose that it brings. Lists hold patterns and the like, and are left out."""
+        prose = [name for name, field in WORDING.items() if field.shape is not Shape.LIST]
+        return [getattr(self.note, name) for name in prose if name in self.changed_fields]
 
     @property
     def touched(self) -> list[Note]:
@@ -134,7 +123,7 @@ def carry_out(plan: Plan, decider: Actor = NOBODY) -> Result:
         origin=Origin.LEARNED if proposal.learned else Origin.CHAT,
         agent=proposal.agent,
         conversation=proposal.conversation,
-        told=said_by_user or plan.edited,
+        said_by_user=said_by_user or plan.edited,
         allow_secrets=decider.allow_secrets,
         to_confirm=decider.to_confirm,
     )
@@ -185,7 +174,7 @@ def _proposed_values(proposal: Proposal, target: Note | None) -> dict[str, Any]:
 
 def _filled_from(old: Note, values: dict[str, Any]) -> dict[str, Any]:
     offered: dict[str, Any] = {**inherited_from([old]), "expires_on": last_day_of([old])}
-    empty = {name: value for name, value in offered.items() if not values[name]}
+    empty = {name: value for name, value in offered.items() if not is_set(name, values[name])}
     return empty | {"project": old.project, "send": old.send, "kind": old.kind}
 
 

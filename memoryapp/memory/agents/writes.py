@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.note_fields import is_set, wording_in
 from memoryapp.memory.agents import guards, holds
 from memoryapp.memory.agents.evidence import Evidence, check_quote
 from memoryapp.memory.agents.plans import Plan, carry_out, plan_for
@@ -21,7 +22,7 @@ from memoryapp.memory.listing import NoteFilter, filtered_notes
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.notes import NewNote, NoteFields, default_send
 from memoryapp.memory.paths import clean_path
-from memoryapp.memory.replacing import successor_fields, with_text
+from memoryapp.memory.replacing import INHERITED_OPTIONS, successor_fields, with_text
 from memoryapp.memory.validation import clean_fields, clean_text, required_line
 from memoryapp.models import Kind, Note, Proposal, Saves, Why
 from memoryapp.models.notes import CONTENT_FIELDS, EDITABLE_FIELDS
@@ -107,8 +108,8 @@ def submit(*, caller: Writer, draft: Proposal, evidence: Evidence, key: str = ""
     draft.quote, draft.evidence = evidence.quote_to_keep, evidence.label
     draft.idempotency_key, draft.text_key = key, text_key(draft.text)
     brought = EDITABLE_FIELDS if draft.action == Proposal.Action.SAVE else draft.changed_fields
-    wording = [getattr(draft, name) for name in ("title", "text", "use_when") if name in brought]
-    guards.check_no_secret(*wording, *(draft.paths if "paths" in brought else ()))
+    guards.check_no_secret(*(item for name, item in wording_in(vars(draft)) if name in brought))
+    inherited = ("category", *(option.name for option in INHERITED_OPTIONS))
     with locked(memory):
         if earlier := earlier_outcome(caller, key):
             return earlier
@@ -121,8 +122,9 @@ def submit(*, caller: Writer, draft: Proposal, evidence: Evidence, key: str = ""
         if duplicate and duplicate.project_id == draft.project_id:
             # Said again after its last day, it holds again.
             draft.replaces = [{"id": str(duplicate.pk), "version": duplicate.version}]
-            for name in ("category", "use_when", "paths"):
-                setattr(draft, name, getattr(draft, name) or getattr(duplicate, name))
+            for name in inherited:
+                if not is_set(name, getattr(draft, name)):
+                    setattr(draft, name, getattr(duplicate, name))
 
         plan = plan_for(draft, same_text=same_text)
         guards.check_no_figures(plan)
@@ -149,7 +151,7 @@ def submit(*, caller: Writer, draft: Proposal, evidence: Evidence, key: str = ""
         elif waiting:
             if draft.replaces and draft.replaces != waiting.replaces:
                 # The agent has now seen the similar notes. It stays one proposal.
-                for name in ("replaces", "send", "category", "use_when", "paths", "hold"):
+                for name in ("replaces", "send", "hold", *inherited):
                     setattr(waiting, name, getattr(draft, name))
                 waiting.save()
                 touch(memory)
@@ -183,7 +185,7 @@ def draft_note(
         "title": suggest_title(text) if is_blank(title) else title,
         "kind": kind,
         "send": fields.get("send")
-        or default_send(kind=kind, told=asked, for_files=bool(fields.get("paths"))),
+        or default_send(kind=kind, said_by_user=asked, for_occasions=bool(fields.get("paths"))),
     }
     if scope is None:
         is_personal = kind == Kind.PREFERENCE or (category is not None and category.is_profile)

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memories.note_file import OPTIONAL_FIELDS
+from memoryapp.formats.note_fields import OPTIONS, Shape
 from memoryapp.memory.categories import category_named
 from memoryapp.memory.folder.disk import digest
 from memoryapp.memory.projects import current_projects, find_project
@@ -16,12 +17,8 @@ from memoryapp.text import fold, shorten
 
 
 def values_of(note: Note) -> dict[str, str]:
-    optional = {
-        "use_when": note.use_when,
-        "paths": "\n".join(note.paths),
-        "expires_on": note.expires_on.isoformat() if note.expires_on else "",
-        "replaced_by": str(note.replaced_by_id or ""),
-    }
+    optional = {option.name: "\n".join(option.items(getattr(note, option.name))) for option in OPTIONS}
+    optional["replaced_by"] = str(note.replaced_by_id or "")
     return {
         "id": str(note.pk),
         "title": note.title,
@@ -57,9 +54,10 @@ def id_in(values: Mapping[str, str]) -> UUID | None:
 
 def note_fields(memory: Memory, values: Mapping[str, str]) -> dict[str, Any]:
     fields: dict[str, Any] = {name: values[name] for name in ("title", "kind", "send") if values.get(name)}
-    fields |= {name: values[name] for name in ("text", "use_when", "expires_on") if name in values}
-    if "paths" in values:
-        fields["paths"] = values["paths"].split("\n")
+    fields |= {name: values[name] for name in values.keys() & {"text"}}
+    for option in OPTIONS:
+        if (text := values.get(option.name)) is not None:
+            fields[option.name] = text.split("\n") if option.shape is Shape.LIST else option.read(text)
     if "enabled" in values:
         fields["enabled"] = values["enabled"] == "true"
     if "replaced_by" in values:

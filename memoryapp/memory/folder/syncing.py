@@ -202,7 +202,9 @@ class _Pass:
         fields.setdefault(
             "send",
             default_send(
-                kind=fields.get("kind", ""), told=False, for_files=is_for_occasions(fields, by_user=True)
+                kind=fields.get("kind", ""),
+                said_by_user=False,
+                for_occasions=is_for_occasions(fields, by_user=True),
             ),
         )
         return cast(NewNote, fields)

@@ -10,6 +10,7 @@ from memoryapp import limits
 from memoryapp.formats.memories.dates import settle
 from memoryapp.formats.memories.entries import CategorySettings
 from memoryapp.formats.memories.own_markdown import FORMAT as OWN_MARKDOWN
+from memoryapp.formats.note_fields import Shape, options_of
 from memoryapp.formats.secrets import mask_secrets
 from memoryapp.memory.budget import room_left
 from memoryapp.memory.categories import live_categories
@@ -84,9 +85,10 @@ def report(plan: Plan) -> dict[str, Any]:
                 "kind": row.kind,
                 "date": row.noted_on.isoformat() if row.noted_on else None,
             }
-            | ({"use_when": row.use_when} if row.use_when else {})
-            | ({"paths": row.paths} if row.paths else {})
-            | ({"expires_on": row.expires_on.isoformat()} if row.expires_on else {})
+            | {
+                option.name: str(value) if option.shape is Shape.DAY else value
+                for option, value in options_of(row).items()
+            }
             for row in plan.to_add
         ],
         "duplicates": len(plan.duplicates),
@@ -130,7 +132,7 @@ def _share_budget(plan: Plan) -> None:
     held_back = 0
     for row in plan.to_add:
         send = row.send or (
-            Send.RELEVANT if row.paths or row.use_when else default_send(kind=row.kind, told=False)
+            Send.RELEVANT if row.paths or row.use_when else default_send(kind=row.kind, said_by_user=False)
         )
         is_withheld = not row.enabled or (row.expires_on or today) < today
         if send == Send.ALWAYS and not is_withheld and fold(row.category) not in plan.not_recalled:

@@ -14,11 +14,12 @@ from memoryapp.formats.memories.dates import DateOrder, settle
 from memoryapp.formats.memories.entries import MAX_ENTRIES, ParsedNote, Reading, too_many_entries
 from memoryapp.formats.memories.finishing import fit
 from memoryapp.formats.memories.splitting import paragraphs
+from memoryapp.formats.note_fields import NoteField, Shape, options_of
 from memoryapp.memory.confidential import public_fields, public_text, secret_in
 from memoryapp.memory.importing.scopes import GLOBAL, NEW, group_at, is_removed_here, suggested_group
 from memoryapp.memory.locking import locked
 from memoryapp.memory.projects import current_projects
-from memoryapp.memory.validation import clean_choice, clean_paths, clean_text, clean_title, clean_use_when
+from memoryapp.memory.validation import CLEANERS, clean_choice, clean_text, clean_title
 from memoryapp.models import ImportPreview, ImportRow, Kind, Memory
 from memoryapp.models.notes import CONTENT_FIELDS
 from memoryapp.models.transactions import write_transaction
@@ -216,24 +217,20 @@ def _drop_unfit_settings(reading: Reading) -> None:
         if len(reading.warnings) < MOST_WARNINGS:
             reading.warn(message)
 
-    # The notes of one file share their patterns.
+    # The notes of one file share their options.
     @cache
-    def sound_patterns(patterns: tuple[str, ...]) -> list[str]:
-        kept: list[str] = []
-        for pattern in patterns:
+    def sound(option: NoteField, items: tuple[str, ...]) -> object:
+        kept = option.empty
+        for item in items:
             try:
-                kept = clean_paths([*kept, pattern])
+                kept = CLEANERS[option.name]([*kept, item] if option.shape is Shape.LIST else item)
             except Refusal as refusal:
-                warn(f"Left out: “{shorten(pattern, 60)}”. {refusal.message}")
+                warn(f"Left out: “{shorten(item, 60)}”. {refusal.message}")
         return kept
 
     for entry in reading.entries:
-        entry.paths = sound_patterns(tuple(entry.paths))
-        try:
-            entry.use_when = clean_use_when(entry.use_when)
-        except Refusal as refusal:
-            warn(f"Left out: “{shorten(entry.use_when, 60)}”. {refusal.message}")
-            entry.use_when = ""
+        for option, value in options_of(entry).items():
+            setattr(entry, option.name, sound(option, tuple(option.items(value))))
     for name, settings in reading.categories.items():
         settings["guidance"] = tidy(settings["guidance"])
         if len(settings["guidance"]) > limits.GUIDANCE_LENGTH:

@@ -6,6 +6,7 @@ from django import forms
 from django.http import QueryDict
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.note_fields import OPTIONS
 from memoryapp.memory.agents.plans import Edits, Plan, new_project
 from memoryapp.memory.categories import live_categories
 from memoryapp.memory.projects import current_projects
@@ -14,7 +15,7 @@ from memoryapp.web.memory.forms import PatternsField
 from memoryapp.web.scopes import project_choices
 
 NEW_PROJECT = "new"
-PLAIN_FIELDS = ("text", "title", "send", "kind", "use_when", "paths", "expires_on")
+PLAIN_FIELDS = ("text", "title", "send", "kind", *(option.name for option in OPTIONS))
 
 
 @dataclass(frozen=True)

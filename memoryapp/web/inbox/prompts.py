@@ -8,6 +8,7 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from memoryapp import limits
+from memoryapp.formats.note_fields import options_of
 from memoryapp.memory.agents.plain_text import cautions_of, changes_of
 from memoryapp.memory.agents.plans import Plan, plan_for
 from memoryapp.memory.agents.proposals import get_proposal
@@ -59,8 +60,7 @@ class Prompt:
 
     @property
     def has_options(self) -> bool:
-        note = self.plan.note
-        return bool(self.chosen or note.use_when or note.paths or note.expires_on)
+        return bool(self.chosen or options_of(self.plan.note))
 
     @property
     def changes(self) -> list[str]:

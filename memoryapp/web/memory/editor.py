@@ -11,6 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.note_fields import WORDING
 from memoryapp.memory.confidential import public_text, secret_in
 from memoryapp.memory.describing import how_sent, usual_sending, with_why_unsent
 from memoryapp.memory.locking import locked
@@ -113,9 +114,7 @@ def _fields(request: PageRequest, form: NoteForm) -> dict[str, Any]:
     """The note's fields; or nothing, with all the faults on the form at once."""
     form.full_clean()
     fields = {name: form.cleaned_data.get(name) for name in EDITABLE_FIELDS}
-    checks = {
-        name: CLEANERS[name] for name in ("text", "title", "use_when", "paths") if name in form.cleaned_data
-    }
+    checks = {name: CLEANERS[name] for name in WORDING if name in form.cleaned_data}
     if form.cleaned_data["title_follows_text"]:
         fields["title"] = suggest_title(public_text(form.cleaned_data["text"]))
         del checks["title"]

@@ -6,6 +6,7 @@ from django import forms
 from django.db.models import Q, QuerySet
 
 from memoryapp.formats.file_patterns import split_patterns
+from memoryapp.formats.note_fields import OPTIONS
 from memoryapp.memory.categories import live_categories
 from memoryapp.memory.projects import current_projects
 from memoryapp.models import Category, Kind, Memory, Note, Project, Send
@@ -104,7 +105,7 @@ class NoteForm(forms.Form):
     @property
     def has_options(self) -> bool:
         """Whether the part of the editor that a first note does not need starts open."""
-        return any(self[name].value() for name in ("use_when", "paths", "expires_on"))
+        return any(option.is_set(self[option.name].value()) for option in OPTIONS)
 
     def offer(self, **rows: QuerySet[Any]) -> None:
         for name, queryset in rows.items():

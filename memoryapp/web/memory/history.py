@@ -9,6 +9,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
+from memoryapp.formats.note_fields import FIELDS, OPTIONS, Shape
+from memoryapp.memory.describing import LABELS, in_words
 from memoryapp.models import NoteState
 from memoryapp.web.access import PageRequest
 from memoryapp.web.memory.lookups import note_or_404
@@ -52,15 +54,13 @@ def _open_over_the_page(request: PageRequest, note_id: UUID) -> HttpResponse:
 
 
 def _described(state: NoteState) -> dict[str, str]:
-    return {
-        "Title": state.title,
-        "Scope": state.project.name if state.project else "Global",
-        "Category": state.category.name if state.category else "No category",
-        "Kind": state.get_kind_display(),
-        "Sent": state.get_send_display(),
-        "Switch": "On" if state.enabled else "Off",
-        "Replaced": "Yes" if state.replaced_by_id else "No",
-        "Use when": state.use_when or "Not given",
-        "Applies to files": ", ".join(state.paths) or "None",
-        "Last day": str(state.expires_on or "None"),
+    """Each field but the text, by its label in History."""
+    words = in_words(state)
+    words |= {"category": words["category"] or "No category", "enabled": words["enabled"].capitalize()}
+    labels = LABELS | {name: field.history_label for name, field in FIELDS.items() if field.history_label}
+    options = {
+        labels[option.name]: words.pop(option.name) or ("Not given" if option.shape is Shape.LINE else "None")
+        for option in OPTIONS
     }
+    others = {labels[name]: value for name, value in words.items()}
+    return others | {"Replaced": "Yes" if state.replaced_by_id else "No"} | options

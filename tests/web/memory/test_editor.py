@@ -89,7 +89,7 @@ def test_a_note_past_the_budget_of_any_project_is_refused_with_the_way_out(pages
 
 
 def test_editing_one_field_leaves_the_others_alone(pages, memory, kiln, glazes):
-    learner = Actor(origin=Origin.LEARNED, told=False)
+    learner = Actor(origin=Origin.LEARNED, said_by_user=False)
     note = save(memory, "Line one\nline two", actor=learner, title="Mine", project=kiln, category=glazes)
     remove_project(project=kiln)
     kept = ("title", "text", "send", "project", "category", "noted_on", "told", "source")

@@ -20,7 +20,7 @@ def ids(*notes):
 def agent_in_chat(memory, origin=Origin.CHAT):
     agent = memory.agents.create(name="Claude Code")
     chat = memory.conversations.create(source="chat")
-    return Actor(origin=origin, agent=agent, conversation=chat, told=False)
+    return Actor(origin=origin, agent=agent, conversation=chat, said_by_user=False)
 
 
 def test_each_scope_lists_its_own_notes_newest_first(pages, memory, outsider, kiln, loom):
