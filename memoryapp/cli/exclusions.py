@@ -1,6 +1,7 @@
 """What must stay unrecorded outlives the restore of a backup that is older than it."""
 
 from django.db import transaction
+from django.utils import timezone
 
 from memoryapp.context.privacy import KEPT_FIELDS
 from memoryapp.models import Conversation, Memory, Project, RecordingGap
@@ -23,7 +24,7 @@ def _carry_sessions(memory: Memory, target: str) -> None:
         rule = {
             "private": session.private,
             "paused": session.paused,
-            "withheld_until": session.withheld_until,
+            "withheld_until": timezone.now() if session.deleted else session.withheld_until,
         }
         if not restored.filter(external_id=session.external_id).update(**rule):
             fields = {name: getattr(session, name) for name in KEPT_FIELDS if not name.endswith("_id")}

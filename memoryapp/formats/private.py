@@ -43,10 +43,12 @@ def change_strings(change: Callable[[str], str], value: Any) -> Any:
 
 
 def _tags(text: str) -> Iterator[re.Match[str]]:
-    """`<private key>`, as in a command's usage, is a tag only where something closes it."""
+    """What may be a mention, as `<private>` in backticks, <private key> or List<Private>, must be closed."""
     tags = list(_TAG.finditer(text))
     last_closing = max((tag.start() for tag in tags if tag["closes"]), default=-1)
     for tag in tags:
         words = re.sub(r"\\+[nt]?", "", tag["words"] or "").strip()
-        if not words or "=" in words or tag.start() <= last_closing:
+        before, after = text[max(tag.start() - 1, 0) : tag.start()], text[tag.end() : tag.end() + 1]
+        is_code = before == after == "`" or (before.isalnum() and tag[0] == "<Private>")
+        if tag.start() <= last_closing or not (is_code or (words and "=" not in words)):
             yield tag

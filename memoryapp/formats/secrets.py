@@ -43,7 +43,10 @@ KEY_SHAPES = {
     **{_word(start) + r"(?:live|test)_[A-Za-z0-9]{16}": "a Stripe key" for start in ("sk_", "rk_")},
     _word("g") + r"(?:ithub_pat_\w{22}|h[pousr]_[A-Za-z0-9]{20})": "a GitHub token",
     _word("AIza") + r"[\w-]{35}": "a Google API key",
-    **{_word(start) + "[A-Za-z0-9]{30}": "an API key" for start in ("hf_", "npm_", "gsk_", "xai-", "whsec_")},
+    **{
+        _word(start) + "[A-Za-z0-9]{30}": "an API key"
+        for start in ("hf_", "sb_secret_", "npm_", "gsk_", "xai-", "whsec_")
+    },
     _word("mapp_") + r"[\w-]{40}": "a memoryapp token",
     _word("eyJ") + r"[\w-]{8,}+\.eyJ[\w-]{4,}+\.": "a JSON Web Token",
     rf"-----BEGIN {_PEM_LABEL}(?:{_PEM_LINE})*+(?:[^-]{{0,40}}-+END {_PEM_LABEL})?": "a private key",
@@ -51,14 +54,19 @@ KEY_SHAPES = {
 
 # A value that follows its own name, as in "the password is hunter2" or "API_KEY=...".
 _OWNER = r"(?:\ (?:for|to|of|on)\ (?:\S{1,40}\ ){0,5}?\S{1,40}?)?"
-_IS = r"(?:[:=：是]|['’]s\b|\b(?:is|ist|est|es|was)\b:?(?:\ (?:now|(?:set|changed)\ to)\b)?)"
-_LINK = rf"""{_OWNER}\ ?["']?[\ \t]*{_IS}[\ \t]*["'`“‘]?"""
+_IN_WORDS = r"['’]s\b|\b(?:is|ist|est|es|was)\b:?(?:\ (?:now|(?:set|changed)\ to)\b)?"
+_IS = rf"(?:=>|:=|(?::\ str\ )?=|[:：是]|{_IN_WORDS})"
+# The rest of a variable's name, as in SECRET_KEY_BASE, unless it says that the value is something else.
+_SUFFIX = r"(?-i:_(?!FILE|PATH|DIR|UR[IL]|ID|NAME|TYPE|HEADER|ENV|VAR|PREFIX|RE)[A-Z\d]{1,20}){0,3}"
+_LINK = rf"""{_SUFFIX}{_OWNER}\ ?(?:["']|\*\*)?[\ \t]*{_IS}(?!=)(?:\*\*)?[\ \t]*["'`“‘]?"""
 # With only a space between them, the value must mix letters and digits.
-_LINK_OR_SPACE = rf"(?:{_LINK}|\ (?=[^\s=]*\d)(?=[^\s=]*[a-z]))"
+_LINK_OR_SPACE = rf"(?:{_LINK}|\ (?!\()(?=[^\s=]*\d)(?=[^\s=]*[a-z]))"
 _VALUE = r"""(?P<value>[^\s"'`”’]{%d,200})"""
 _REST_OF_VALUE = re.compile(r"""[^\s"'`”’]*""")
 # Such as color-primary-500 or prod/payments/stripe-v2: what a key is called, not the key.
-_KEY_VALUE = r"(?![a-z]+(?:[-/](?:[a-z]+\d?|\d{1,4})){2,}[.,;)]?(?!\S))" + _VALUE % 16
+_NOT_A_NAME = r"""(?![a-z]+(?:[-/_](?:[a-z]+\d?|\d{1,4})){2,}[.,;)]?(?![^\s"']))"""
+_KEY_VALUE = _NOT_A_NAME + _VALUE % 16
+_IN_CAPITALS = r"(?-i:(?<=[A-Z]{3}))"
 _PASSWORDS = (
     "password",
     "passwort",
@@ -78,28 +86,36 @@ NAMED_VALUES = [
         "a password in an address",
     ),
     (_PASSWORDS, _LINK_OR_SPACE + _VALUE % 6, "a password"),
-    (("_pass", "pwd"), rf"(?=\ ?[=:]){_LINK}{_VALUE % 6}", "a password"),
+    (("_pass", "dbpass", "pwd"), rf"(?=\ ?[=:]){_LINK}{_VALUE % 6}", "a password"),
+    (("curl -u ", "--user "), r"""["']?[\w.@-]{1,100}:""" + _VALUE % 6, "a password"),
     (("pin",), rf"(?<!\w...)(?: code| number)?{_LINK}(?P<value>\d{{4,8}})\b", "a PIN"),
     (_KEYS, _LINK_OR_SPACE + _KEY_VALUE, "a key or token"),
     (("secret", "token"), _LINK + _KEY_VALUE, "a key or token"),
-    (("_key",), rf"(?-i:(?<=KEY))(?==){_LINK}{_KEY_VALUE}", "a key or token"),
-    (("bearer ", "authorization: basic "), _VALUE % 20, "a key or token"),
+    (("secret", "token"), rf"{_IN_CAPITALS}{_LINK}{_NOT_A_NAME}(?=\S*?\d)" + _VALUE % 8, "a key or token"),
+    (("_key",), _IN_CAPITALS + _LINK + _KEY_VALUE, "a key or token"),
+    (
+        ("bearer ", "authorization: basic ", "authorization: token ", "--token "),
+        _VALUE % 20,
+        "a key or token",
+    ),
 ]
 _NAMED_VALUES = [(names, re.compile(rest, re.IGNORECASE), kind) for names, rest, kind in NAMED_VALUES]
 
 # What stands in for a secret, or says where one is kept: a variable, a path, an address, a mask.
 STAND_IN = re.compile(
-    r"[<{%\[(/~.*…].*|\$(?:[{(].*|[A-Z_\d]+|[a-z_]+|env:.*)|\w+://.*|(?:\w+\.)*[A-Z]+(?:_[A-Z0-9]+)+"
+    r"[<{\[.*…].*|%(?:\w+%|[(sv]).*|\(.*\)|~/.*|(?:/[\w.-]{1,24})+/?|\$(?:[{(].*|[A-Z_\d]+|[a-z_]+|env:.*)|\w+://.*|(?:\w+\.)*[A-Z]+(?:_[A-Z0-9]+)+"
     r"|(?i:(?:[a-z]+[_-])*(?:your|example|placeholder|change[_-]?me)(?:[_-][a-z]+)*|[a-z_-]+[_-]here)"
-    r"|[\w.]+[(\[].*|(?i:x+|pass(?:word)?|secret)"
-    r"|(?i:\d+[-+]?(?:char\w*|digits?|bits?|bytes?)|1password|argon2\S*|pbkdf2\S*|sha-?\d+\S*|base64\S*)"
+    r"|[A-Za-z_.]+\d{0,3}[(\[].*|(?i:x+|pass(?:word)?|secret)"
+    r"|(?i:\d+[-+]?(?:char\w*|digits?|bits?|bytes?)|1password|argon2\S*|pbkdf2\S*|sha-?\d+\S*|base64[-a-z]*)"
 )
+# A variable or an attribute, where a program passes a password on.
+CODE = re.compile(r"[A-Za-z_]+(?:[._][A-Za-z_]+\d?)+|[a-z]+(?:[A-Z][a-z]+)+")
 # As in sk-xxxxxxxxxxxxxxxx, which has the shape of a key.
 EXAMPLE = re.compile(r"(?<![A-Za-z0-9])(?:x{8,}|X{8,})(?![A-Za-z0-9])")
 # Words that say something about a password, as in "the password is required".
 DESCRIPTION = re.compile(
     r"\w+(?:ed|en|ing|ble|ive|[ao]ry|al|[ae]nt|ic|ly|less|where|self)"
-    r"|string|boolean|number|undefined|unknown|unset|strong|secure|insecure|unique|random|private|complex|simple|correct"
+    r"|wrong|empty|missing|null|string|boolean|number|undefined|unknown|unset|strong|secure|insecure|unique|random|private|complex|simple|correct"
     r"|incorrect|invalid",
     re.IGNORECASE,
 )
@@ -155,15 +171,22 @@ def _values_after(
         position = found + len(name)
         if (match := pattern.match(text, position)) and _could_be_secret(match):
             start, position = match.span("value")
-            if position - start == 200 and (rest := _REST_OF_VALUE.match(text, position)):
+            quote = text[start - 1]
+            if quote in "\"'" and (closing := text.find(quote, position, start + 200)) >= 0:
+                # A passphrase has spaces.
+                position = closing if "\n" not in text[position:closing] else position
+            elif position - start == 200 and (rest := _REST_OF_VALUE.match(text, position)):
                 position = rest.end()
-            yield Secret(start, start + len(text[start:position].rstrip(".,;)")), kind)
+            yield Secret(start, start + len(text[start:position].rstrip(".,;) ")), kind)
 
 
 def _could_be_secret(match: re.Match[str]) -> bool:
-    value = match["value"].rstrip(".,;)!")
+    value = match["value"].rstrip(".,;:)!")
     lead = match.string[match.start() : match.start("value")]
     if not value or STAND_IN.fullmatch(value) or EXAMPLE.search(value):
+        return False
+    is_variable = match.string[match.start() - 3 : match.start()].isupper()
+    if not (is_variable or match[0].endswith("@") or lead.endswith(('"', "'"))) and CODE.fullmatch(value):
         return False
     # In prose, "the password is required" has the shape of a password given, so a bare word needs more signs.
     is_set_apart = match[0].endswith("@") or lead.endswith(("=", '"', "'", "“", "‘"))

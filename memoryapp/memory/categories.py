@@ -7,6 +7,8 @@ from django.db.models import Count, Q, QuerySet
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.private import has_private
+from memoryapp.formats.secrets import find_secret
 from memoryapp.memory.budget import guarding_budget
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.validation import required_line, within
@@ -120,4 +122,10 @@ def _set_name(category: Category, name: str) -> None:
 
 
 def _clean_guidance(guidance: str) -> str:
+    """Every agent is given it."""
+    if has_private(guidance) or find_secret(guidance):
+        message = (
+            "The guidance seems to hold a secret or private text, and it is sent to models. Take that out."
+        )
+        raise Refusal(Code.SECRET, message, field="guidance")
     return within(tidy(guidance), limits.GUIDANCE_LENGTH, field="guidance")

@@ -111,3 +111,19 @@ def test_it_is_refused_only_where_an_admin_enforces_that(memory, talk):
     assert memory.proposals.count() == 1
     with refused(Code.FIGURES):
         allow_proposal(proposal=waiting)
+
+
+@pytest.mark.parametrize(
+    ("said", "tool", "change"),
+    [
+        ("Remember the release is on 2099-01-01", "update_memory", {"expires_on": "2099-01-01"}),
+        ("Remember to lint when relevant", "update_memory", {"send": "relevant"}),
+        ("The office is closed", "update_memory", {"text": "The office is closed"}),
+        ("The office is closed", "remember", {"text": "The office is closed", "scope": "global"}),
+        ("Delete the old make cache", "forget", {}),
+    ],
+)
+def test_a_sentence_about_something_else_changes_no_note_of_the_users(memory, talk, said, tool, change):
+    note = str(save(memory, "Run make check first").pk)
+    named = {"replaces": [note], "send": "always"} if tool == "remember" else {"id": note}
+    assert talk.ask(said, tool, **named, **change).status == Status.PENDING

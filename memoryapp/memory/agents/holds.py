@@ -17,6 +17,7 @@ from memoryapp.memory.agents.wording import (
     is_about_memory,
     is_negated,
     may_contradict,
+    names_a_note,
     negates_otherwise,
     puts_in_a_word,
     share_covered,
@@ -140,11 +141,20 @@ def _asks_for_all(plan: Plan, sentence: str) -> bool:
         is_request or asks_to_drop(sentence)
     ):
         return False
+    # A new text has been checked against the sentence, and may be what ties it to the old one.
+    about = f"{sentence} {note.text}" if "text" in plan.changed_fields else sentence
+    if not all(_names(about, old) for old in _targets(plan) if old.told):
+        return False
     values = in_words(note)
     return all(
         is_request and not is_negated(sentence) and values[name] and fold(values[name]) in fold(sentence)
         for name in _fields_to_justify(plan)
     )
+
+
+def _names(sentence: str, note: Note) -> bool:
+    """By a word of the note's, or as "that note"."""
+    return names_a_note(sentence) or not words_of(sentence).isdisjoint(words_of(f"{note.title} {note.text}"))
 
 
 def _takes_back(old: Note, text: str) -> bool:
@@ -170,11 +180,11 @@ def _fields_to_justify(plan: Plan) -> set[str]:
 
 
 def _asks_to_forget(draft: Proposal, words: str) -> bool:
-    """A bare "Delete that." may mean the note; "Delete the build folder." must share a word with it."""
+    """A bare "Delete that." may mean the note; "Delete the build folder." must share half its words."""
     if not asks_to_drop(words) or asks_not_to_drop(words):
         return False
     subject = subject_to_drop(words)
-    return not subject or not subject.isdisjoint(words_of(f"{draft.title} {draft.text}"))
+    return not subject or 2 * len(subject & words_of(f"{draft.title} {draft.text}")) >= len(subject)
 
 
 def _is_in_doubt(draft: Proposal, evidence: Evidence) -> bool:

@@ -165,6 +165,10 @@ def is_about_memory(sentence: str) -> bool:
     return bool(_NAMES_MEMORY.search(sentence) or _ASKS_TO_FORGET.search(sentence)) or asks_to_keep(sentence)
 
 
+def names_a_note(sentence: str) -> bool:
+    return re.search(r"\b(?:that|this|the|my) (?:note|memory|rule|preference)\b", sentence, re.I) is not None
+
+
 def may_contradict(title: str, *, text: str) -> bool:
     """A title may name the subject in any words. One that makes a statement must make the text's."""
     if swaps_words(title, of=text):

@@ -47,6 +47,7 @@ def log_of(text):
         ("a <private>b <private>c</private> d</private> e", "a [private] e"),
         ("a </private> b", "a </private> b"),
         ('a <private reason="x">b< / private > c < private >d', "a [private] c [private]"),
+        ("Use `<private>` in List<Private> too", "Use `<private>` in List<Private> too"),
         ("a <private note>b</private> c", "a [private] c"),
         ("ssh -i <private key> <private-ip> host", "ssh -i <private key> <private-ip> host"),
         (r'{"a": "\u003cprivate\u003eb\u003c\/private\u003e"}', '{"a": "[private]"}'),
