@@ -20,14 +20,15 @@ DRAFT, DRAFT_LOCK = "draft.sqlite3", "draft.lock"
 # A process id is not enough: containers that share a home may have the same one.
 TOKEN = secrets.token_hex(6)
 
-_door: dict[Path, FileLock] = {}
+_join_locks: dict[Path, FileLock] = {}
 _held: dict[Path, FileLock] = {}
 
 
 @contextmanager
-def door_closed(home: Path) -> Iterator[None]:
-    """No other process can join meanwhile."""
-    with _door.setdefault(home, FileLock(home / "door.lock")):
+def others_kept_out(home: Path) -> Iterator[None]:
+    """Keep other processes from joining this home meanwhile."""
+    # Processes of earlier releases wait on this file too, so it keeps its name.
+    with _join_locks.setdefault(home, FileLock(home / "door.lock")):
         yield
 
 
@@ -35,7 +36,7 @@ def join_home(home: Path, name: str) -> None:
     """Waits for a restore that is under way, and clears away what killed processes left."""
     if home in _held:
         return
-    with door_closed(home):
+    with others_kept_out(home):
         file = home / "running" / f"{name}@{RELEASE}-{os.getpid()}-{TOKEN}.lock"
         file.parent.mkdir(exist_ok=True)
         lock = FileLock(file, thread_local=False)

@@ -10,8 +10,8 @@ from django.conf import settings
 from django.db import connection
 from django.http.request import split_domain_port, validate_host
 
+from memoryapp.clients.program import PRIVATE_HEADER, asks_for_privacy
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.clients.program import PRIVATE_HEADER, asks_for_privacy
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]

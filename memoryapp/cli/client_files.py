@@ -12,10 +12,11 @@ from pathlib import Path
 import click
 
 from memoryapp.cli import connection, terminal
+from memoryapp.clients.files import FileChange
+from memoryapp.clients.merging import Addition, look_up
+from memoryapp.clients.program import SERVER_NAME
+from memoryapp.clients.setup import Route
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.clients.catalogue import Route
-from memoryapp.formats.clients.files import FileChange
-from memoryapp.formats.clients.merging import SERVER_NAME, Addition, look_up
 from memoryapp.home import make_home_folder, write_private
 
 _TOKEN = re.compile(r"mapp_[\w-]{20,}")

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
-from memoryapp.formats.clients.program import PRIVATE_HEADER, PRIVATE_VARIABLE, asks_for_privacy
+from memoryapp.clients.program import PRIVATE_HEADER, PRIVATE_VARIABLE, asks_for_privacy
 from memoryapp.home import home_folder
 
 FOLDER = "connections"
@@ -35,22 +35,16 @@ def connected_clients() -> list[str]:
     return sorted(file.stem for file in (home_folder() / FOLDER).glob(f"*{SUFFIX}"))
 
 
-def adopt(*, home: str | None, client: str | None, likely: tuple[str, ...] = ()) -> str:
-    """Put a connection's settings into this process's environment, and give its client.
-
-    Where no client is named, the first connected one is taken, trying those in `likely` before the rest.
-    """
+def adopt(*, home: str | None, client: str | None) -> None:
+    """Put a connection's settings into this process's environment. Without a client, the first one's."""
     if home:
         os.environ["MEMORYAPP_HOME"] = home
     if client is None and os.environ.get(TOKEN):
-        return ""
-    if not client:
-        connected = connected_clients()
-        client = next((each for each in (*likely, *connected) if each in connected), "")
+        return
+    client = client or next(iter(connected_clients()), "")
     os.environ.update(stored_settings(client))
     if not os.environ.get(TOKEN):
         raise NotConnected(f"No token is stored. Run `memoryapp connect {client or 'CLIENT'}`.")
-    return client
 
 
 def is_private() -> bool:

@@ -17,8 +17,11 @@ from urllib.parse import urlsplit
 from memoryapp.addresses import live_servers
 from memoryapp.cli import connection
 from memoryapp.cli.reaching import PATIENCE_SECONDS, Unreachable, reach
-from memoryapp.formats.clients.program import CONFIRM_HEADER, CONFIRM_PATH, HOOK_SECONDS, PRIVATE_VARIABLE
-from memoryapp.formats.private_sessions import has_mark, log_is_private, marking_answer
+from memoryapp.clients.hooks import Hooks
+from memoryapp.clients.private_sessions import has_mark, log_is_private, marking_answer
+from memoryapp.clients.program import CONFIRM_PATH, HOOK_SECONDS, PRIVATE_VARIABLE
+from memoryapp.clients.table import hooks_of
+from memoryapp.errors import Refusal
 
 # Below the time that `memoryapp connect` has clients allow a hook.
 TIMEOUT_SECONDS = HOOK_SECONDS - PATIENCE_SECONDS - 2
@@ -37,23 +40,21 @@ def main() -> None:
     """The way in from the console script, ahead of the command-line library."""
     words = [part for word in sys.argv[2:] for part in (word.split("=", 1) if word[:2] == "--" else [word])]
     options = dict(zip(words[::2], words[1::2], strict=False))
-    if len(words) % 2 or options.keys() - {"--client", "--home"}:
-        print("memoryapp hook: It takes --client CLIENT and --home FOLDER.", file=sys.stderr)
+    if len(words) % 2 or options.keys() - {"--home"} != {"--client"}:
+        print("memoryapp hook: It takes --client CLIENT, and may take --home FOLDER.", file=sys.stderr)
     else:
-        run(home=options.get("--home"), client=options.get("--client"))
+        run(home=options.get("--home"), client=options["--client"])
 
 
-def run(*, home: str | None, client: str | None) -> None:
+def run(*, home: str | None, client: str) -> None:
     """Never raises, as a status other than 0 would interrupt the user's turn."""
     mark = b""
     try:
         started = time.monotonic()
         event = sys.stdin.buffer.read()
-        mark = _private_mark(event)
-        likely = _likely_senders(event)
-        adopted = connection.adopt(home=home, client=client, likely=likely)
-        sender = client or (adopted if adopted in likely else likely[0])
-        output, confirm = _answer(sender, event)
+        mark = _private_mark(hooks_of(client), event)
+        connection.adopt(home=home, client=client)
+        output, confirm = _answer(client, event)
         sys.stdout.buffer.write(mark or output)
         mark = b""
         sys.stdout.buffer.flush()
@@ -68,29 +69,21 @@ def run(*, home: str | None, client: str | None) -> None:
         print(printable(f"memoryapp hook: {error}"), file=sys.stderr)
 
 
-def _private_mark(event: bytes) -> bytes:
+def _private_mark(hooks: Hooks, body: bytes) -> bytes:
     """Treat a session whose log says so as private, and give the answer that marks one, if it is due."""
     try:
-        fields = json.loads(event)
-        name, log = fields["hook_event_name"], Path(fields.get("transcript_path") or "")
-    except (ValueError, TypeError, KeyError, RecursionError):
+        event = hooks.read_event(json.loads(body))
+    except (ValueError, AttributeError, RecursionError, Refusal):
         return b""
-    if log_is_private(log):
+    log = Path(event.log_path)
+    if log_is_private(log, hooks):
         os.environ[PRIVATE_VARIABLE] = "1"
     # A compaction takes the mark out of what a fork would copy, and SessionStart follows it.
     if connection.is_private() and (
-        name == "SessionStart" or (name == "UserPromptSubmit" and not has_mark(log))
+        event.name == "SessionStart" or (event.name == "UserPromptSubmit" and not has_mark(log, hooks))
     ):
-        return marking_answer(name)
+        return marking_answer(hooks, event)
     return b""
-
-
-def _likely_senders(event: bytes) -> tuple[str, ...]:
-    """For a hook that was set up without --client. Codex calls its logs rollout-DATE-ID.jsonl."""
-    log = event.partition(b'"transcript_path"')[2].partition(b",")[0]
-    return (
-        ("codex", "claude-code", "opencode") if b"rollout-" in log else ("claude-code", "codex", "opencode")
-    )
 
 
 def _answer(client: str, event: bytes) -> Answer:
@@ -112,8 +105,8 @@ def ask_remote_server(url: str, client: str, token: str, event: bytes) -> Answer
 
 
 def _ask(url: str, client: str, headers: dict[str, str], event: bytes) -> Answer:
-    body = _post(url, client, headers | {CONFIRM_HEADER: "1"}, event)
-    answer = json.loads(body or "{}")
+    body = _post(url, client, headers, event)
+    answer = json.loads(body) if body.startswith(b"{") else {}
     if "ticket" not in answer:
         return body, None
     return answer["output"].encode(), partial(

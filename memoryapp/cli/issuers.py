@@ -11,11 +11,11 @@ import click
 from memoryapp.addresses import absolute_url
 from memoryapp.cli import connection
 from memoryapp.cli.hook_client import HookFailed, ask_remote_server
-from memoryapp.cli.probes import PROBE
 from memoryapp.cli.reaching import Unreachable
 from memoryapp.cli.support import set_up
+from memoryapp.clients.base import Client
+from memoryapp.clients.table import all_hooks
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.clients.catalogue import Client
 
 if TYPE_CHECKING:
     from memoryapp.models import Agent, Memory
@@ -88,8 +88,10 @@ class RemoteIssuer:
         self.settings: Mapping[str, str] = {connection.SERVER_URL: self.url}
 
     def check(self, token: str) -> None:
+        # Any client's hook checks any token.
+        client, hooks = next(iter(all_hooks().items()))
         try:
-            ask_remote_server(self.url, "codex", token, PROBE)
+            ask_remote_server(self.url, client, token, hooks.probe)
         except (HookFailed, Unreachable, ValueError) as error:
             raise Refusal(Code.UNAVAILABLE, str(error)) from error
 

@@ -14,8 +14,8 @@ from filelock import FileLock
 
 from memoryapp.addresses import DEFAULT_PORT, Server, live_servers
 from memoryapp.cli.reaching import Unreachable, reach
+from memoryapp.clients.program import this_program
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.clients.program import this_program
 from memoryapp.home import make_home_folder
 
 LOG_FILE = "server.log"

@@ -12,15 +12,16 @@ from pathlib import Path
 
 from memoryapp.cli import connection
 from memoryapp.cli.launching import LOG_FILE
+from memoryapp.clients.program import PRIVATE_VARIABLE
+from memoryapp.clients.table import all_clients
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.clients.program import PRIVATE_VARIABLE
 from memoryapp.home import home_folder, write_private
 from memoryapp.text import one_line
 
 Command = Sequence[str]
 # A login has none of what a shell's start-up files set: where clients and caches are, and the way out.
 _CARRIED = re.compile(
-    r"(MEMORYAPP|HF)_\w+|CLAUDE_CONFIG_DIR|CODEX_HOME|XDG_(CONFIG|DATA|CACHE)_HOME|TZ"
+    r"(MEMORYAPP|HF)_\w+|XDG_(CONFIG|DATA|CACHE)_HOME|TZ"
     r"|(?i:(https?|all|no)_proxy)|SSL_CERT_(FILE|DIR)|REQUESTS_CA_BUNDLE"
 )
 # These describe one client's session, and not the server.
@@ -59,7 +60,10 @@ def login_item(platform: str = sys.platform) -> LoginItem:
 
 
 def switch_on(item: LoginItem, command: Command) -> None:
-    settings = {name: value for name, value in os.environ.items() if _CARRIED.fullmatch(name)}
+    folders = {client.folder_variable for client in all_clients().values()}
+    settings = {
+        name: value for name, value in os.environ.items() if name in folders or _CARRIED.fullmatch(name)
+    }
     settings = {name: value for name, value in settings.items() if name not in _NOT_CARRIED}
     settings["MEMORYAPP_HOME"] = str(home_folder())
     if not all(text.isprintable() for text in (*command, *settings, *settings.values())):

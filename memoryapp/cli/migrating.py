@@ -14,14 +14,14 @@ from filelock import FileLock
 from memoryapp.cli.backups import back_up_automatically
 from memoryapp.cli.restoring import finish_restore
 from memoryapp.errors import Code, Refusal
-from memoryapp.processes import door_closed, join_home
+from memoryapp.processes import join_home, others_kept_out
 
 POSTGRESQL_LOCK_ID = 0x6D656D6F
 
 
 def open_home(process: str) -> None:
     """Join the processes that use the home folder, and leave the database ready for use."""
-    with door_closed(settings.HOME):
+    with others_kept_out(settings.HOME):
         join_home(settings.HOME, process)
         migrate()
         finish_restore()

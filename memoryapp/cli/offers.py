@@ -7,6 +7,7 @@ from typing import IO, TYPE_CHECKING
 import click
 
 from memoryapp.cli.support import say
+from memoryapp.clients.setup import OwnMemory
 from memoryapp.errors import Refusal
 from memoryapp.text import counted, shorten
 
@@ -30,28 +31,27 @@ def _open(file: Path) -> IO[bytes]:
     return file.open("rb")
 
 
-def offer_import(memory: "Memory", projects_folder: Path) -> None:
-    """Claude Code keeps a folder of Markdown for each project, beside its session logs."""
+def offer_import(memory: "Memory", client_name: str, own: OwnMemory) -> None:
+    """Show the notes that the client has saved by itself, and offer to import them."""
     from memoryapp.formats.memories.sources import Source, read_sources
     from memoryapp.memory.importing.planning import plan_import, report
     from memoryapp.memory.importing.previews import draft_preview
     from memoryapp.memory.importing.saving import save_import
 
-    files = sorted(file for file in projects_folder.glob("*/memory/**/*.md") if file.is_file())
+    files = sorted(file for file in own.folder.glob(own.pattern) if file.is_file())
     if not files:
         return
-    sources = [Source(file.relative_to(projects_folder).as_posix(), partial(_open, file)) for file in files]
+    sources = [Source(file.relative_to(own.folder).as_posix(), partial(_open, file)) for file in files]
     try:
         preview, rows = draft_preview(
-            memory=memory, reading=read_sources(sources, zone=memory.zone), label="Claude Code's memory"
+            memory=memory, reading=read_sources(sources, zone=memory.zone), label=f"{client_name}'s memory"
         )
         plan = plan_import(preview=preview, rows=rows)
         found = report(plan)
         if not found["notes"]:
             return
-        say(
-            f"\nClaude Code has saved {counted(len(found['notes']), 'note')} of its own that memoryapp lacks:"
-        )
+        notes = counted(len(found["notes"]), "note")
+        say(f"\n{client_name} has saved {notes} of its own that memoryapp lacks:")
         for note in found["notes"]:
             say(f"  + {shorten(note['text'], 100)}")
         for item in found["skipped"]:
@@ -62,4 +62,4 @@ def offer_import(memory: "Memory", projects_folder: Path) -> None:
             save_import(preview=preview, rows=rows)
             say("Imported. `memoryapp import --undo` takes that back.")
     except Refusal as refusal:
-        say(f"Claude Code's memory in {projects_folder} was not imported. {refusal.message}")
+        say(f"{client_name}'s memory in {own.folder} was not imported. {refusal.message}")

@@ -6,7 +6,9 @@ import subprocess
 import tempfile
 import threading
 
-from memoryapp.formats.clients.catalogue import Client, Setup
+from memoryapp.clients.base import Client
+from memoryapp.clients.setup import Setup
+from memoryapp.clients.table import hooks_of
 from memoryapp.formats.loose import as_dict
 from memoryapp.text import one_line
 
@@ -18,15 +20,13 @@ _HELLO = {
     "capabilities": {},
     "clientInfo": {"name": "memoryapp", "version": "1"},
 }
-# The server checks the token, and ignores an event that it does not know.
-PROBE = b'{"hook_event_name": "Connect"}'
 
 
 def fault_in(client: Client, setup: Setup) -> str:
     """Empty if its tools and its hook answer."""
     environment = {name: os.environ[name] for name in _KEPT if name in os.environ}
     try:
-        hook_fault = _try_hook(setup.command("hook"), environment) if client.has_hooks else ""
+        hook_fault = _try_hook(setup, environment) if client.has_hooks else ""
         return one_line(hook_fault or _try_tools(setup.command("mcp"), environment))
     except OSError as error:
         return f"{setup.program} can't be run: {error.strerror}."
@@ -34,9 +34,10 @@ def fault_in(client: Client, setup: Setup) -> str:
         return f"The hook gave no answer within {PROBE_SECONDS} seconds."
 
 
-def _try_hook(command: list[str], environment: dict[str, str]) -> str:
+def _try_hook(setup: Setup, environment: dict[str, str]) -> str:
+    command, probe = setup.command("hook"), hooks_of(setup.client).probe
     done = subprocess.run(
-        command, input=PROBE, env=environment, capture_output=True, timeout=PROBE_SECONDS, check=False
+        command, input=probe, env=environment, capture_output=True, timeout=PROBE_SECONDS, check=False
     )
     said = done.stderr.decode(errors="replace")
     # It always ends with status 0, unless it could not start.

@@ -15,7 +15,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.models import NotesFolder
 from memoryapp.models.deferred import drop_waiting_writes
 from memoryapp.models.purging import purge_deleted_text
-from memoryapp.processes import door_closed, join_home, other_processes
+from memoryapp.processes import join_home, other_processes, others_kept_out
 
 # Long enough for a hook or a short command to end.
 PATIENCE_SECONDS = 2
@@ -27,7 +27,7 @@ def alone_in_home() -> Iterator[None]:
     for server in live_servers():
         message = f"memoryapp is running at {server.url}. Stop it with `memoryapp stop`, then restore."
         raise Refusal(Code.CONFLICT, message)
-    with door_closed(settings.HOME):
+    with others_kept_out(settings.HOME):
         join_home(settings.HOME, "restore")
         deadline = time.monotonic() + PATIENCE_SECONDS
         while others := other_processes(settings.HOME):

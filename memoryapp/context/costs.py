@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
+from memoryapp.clients.table import coding_agents
 from memoryapp.context.prices import MILLION, PriceList, Rates
 from memoryapp.formats.loose import as_list
 from memoryapp.formats.wire.passes import Pass
@@ -116,8 +117,9 @@ def _counts(billed: Pass) -> dict[str, int]:
 class Pricing:
     def __init__(self, conversation: Conversation) -> None:
         self.prices = PriceList(conversation.memory_id)
-        self._logs_reasoning_apart = conversation.client == "opencode"
-        self._is_claude_code = conversation.client == "claude-code"
+        client = coding_agents().get(conversation.client)
+        self._logs_reasoning_apart = bool(client and client.logs_reasoning_apart)
+        self._had_passes_unread = bool(client and client.had_passes_unread)
 
     def of_calls(self, calls: QuerySet[ModelCall]) -> Cost:
         return self.of_all(map(Billed._make, paid_calls(calls).order_by().values_list(*Billed._fields)))
@@ -139,10 +141,10 @@ class Pricing:
         return cost
 
     def is_outdated(self, call: Billed | ModelCall) -> bool:
-        """Release 1.0 kept no cache writes, and 1.1 none of Claude Code's speeds and further passes."""
+        """Release 1.0 kept no cache writes, and 1.1 none of some logs' speeds and further passes."""
         if call.passes is not None or call.input_tokens is None or "claude" not in call.model:
             return False
-        return self._is_claude_code or (bool(call.cached_tokens) and call.cache_write_tokens is None)
+        return self._had_passes_unread or (bool(call.cached_tokens) and call.cache_write_tokens is None)
 
     def of_call(self, call: Billed | ModelCall) -> float | None:
         known = [usd for billed in self.passes(call) if (usd := self.of_pass(call, billed)) is not None]

@@ -1,6 +1,5 @@
 """Session logs in the clients' usual folders on this computer. Finding them opens none."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +7,8 @@ from typing import NamedTuple
 
 from django.conf import settings
 
+from memoryapp.clients.setup import setup_here
+from memoryapp.clients.table import coding_agents
 from memoryapp.conversations.session_logs import add_session_log, logs_under
 from memoryapp.errors import Code, Refusal
 from memoryapp.models import Memory
@@ -30,12 +31,10 @@ class Reading:
 
 
 def log_folders() -> list[tuple[str, Path]]:
-    claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-    codex = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
     return [
-        ("claude-code", claude / "projects"),
-        ("codex", codex / "sessions"),
-        ("codex", codex / "archived_sessions"),
+        (key, folder)
+        for key, client in coding_agents().items()
+        for folder in client.log_folders(setup_here(key))
     ]
 
 

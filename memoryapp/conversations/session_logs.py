@@ -10,10 +10,11 @@ from typing import IO
 
 from django.http import HttpRequest
 
+from memoryapp.clients.logs import LOG_ENDINGS, unpacked
+from memoryapp.clients.private_sessions import log_is_private
+from memoryapp.clients.table import all_hooks
 from memoryapp.context.logs.importing import Imported, Origin, Progress, import_log
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.private_sessions import log_is_private
-from memoryapp.formats.sessions.detecting import LOG_ENDINGS, unpacked
 from memoryapp.memory.projects import find_project
 from memoryapp.models import Conversation, Memory, Project
 from memoryapp.text import storable
@@ -35,7 +36,9 @@ def add_session_log(
     `is_named` says that the user chose this one file, which brings back its conversation if that was deleted.
     """
     name = storable(name or (source.name if isinstance(source, Path) else "The file"))
-    is_private = isinstance(source, Path) and log_is_private(source)
+    is_private = isinstance(source, Path) and any(
+        log_is_private(source, hooks) for hooks in all_hooks().values()
+    )
     origin = Origin(name, partial(_project_at, memory), is_named, is_private)
     with _open(source) as given, unpacked(given, name) as file:
         return import_log(

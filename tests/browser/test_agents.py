@@ -3,7 +3,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from memoryapp.accounts.tokens import authenticate, create_token
-from memoryapp.formats.clients.catalogue import CLIENTS
+from memoryapp.clients.table import all_clients
 from memoryapp.models import Role
 from tests.support.browser import assert_accessible
 
@@ -68,7 +68,7 @@ def test_each_clients_set_up_fits_a_phone(phone, memory):
     create_token(memory=memory, name="W" * 64)
     phone.goto("/agents/")
 
-    for client in CLIENTS.values():
+    for client in all_clients().values():
         phone.get_by_role("link", name=client.name, exact=True).click()
         expect(phone.locator("#set-up")).to_contain_text(f"{client.name} gets")
         assert phone.evaluate("document.documentElement.scrollWidth <= innerWidth")

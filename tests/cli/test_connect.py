@@ -12,7 +12,7 @@ from memoryapp.cli.client_files import Stored
 from memoryapp.cli.connection import SERVER_URL, TOKEN
 from memoryapp.cli.connection_checks import check_connections
 from memoryapp.cli.group import memoryapp
-from memoryapp.formats.clients.catalogue import CLIENTS
+from memoryapp.clients.table import all_clients
 from memoryapp.formats.memories.auto_memory import slug_for
 from memoryapp.home import write_private
 from memoryapp.memory.projects import add_project
@@ -53,7 +53,7 @@ def connections(memory):
     return memory.agents.filter(is_builtin=False, revoked_at=None)
 
 
-@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize("client", all_clients())
 def test_each_client_connects_once_and_is_removed_without_a_trace(connect, memory, user_home, client):
     assert connect(client, "--yes").exit_code == 0
     written = files_in(user_home)

@@ -15,6 +15,7 @@ from tests.support.app import App, free_port
 from tests.support.repositories import SHOP, make_repository
 
 pytestmark = pytest.mark.own_process
+HOOK = ("hook", "--client", "claude-code")
 PROMPT = hook_event("UserPromptSubmit", prompt="hello 花园")
 
 
@@ -66,33 +67,18 @@ def test_the_hook_gives_memory_with_the_server_up_down_or_elsewhere(request, pla
     assert "Call me Skipper." in answer["additionalContext"]
 
 
-@pytest.mark.parametrize(
-    ("clients", "sender"), [(["claude-code", "codex"], "codex"), (["cursor", "opencode"], "opencode")]
-)
-def test_a_hook_without_flags_acts_as_the_client_that_can_have_sent_the_event(tmp_path, clients, sender):
-    app = App(tmp_path)
-    for client in clients:
-        app.cli("connect", client, "--yes")
-    log = str(tmp_path / "rollout-2025-02-11-a.jsonl")
-
-    done = app.run("hook", stdin=hook_event("UserPromptSubmit", prompt="hi", transcript_path=log))
-
-    assert done.stderr == ""
-    with app.start():
-        assert [item["client"] for item in app.api.get("/conversations").json()["items"]] == [sender]
-
-
 def test_with_the_server_up_the_hook_loads_nothing_heavy(running):
     script = (
         "import sys; before = set(sys.modules); from memoryapp.cli.entry import main; main(); "
         "print(*set(sys.modules) - before, file=sys.stderr)"
     )
-    command = [sys.executable, "-c", script, "hook"]
+    command = [sys.executable, "-c", script, *HOOK]
 
     done = subprocess.run(command, input=PROMPT, env=running.env, capture_output=True, text=True)
 
     assert "Skipper" in done.stdout
     assert {name.partition(".")[0] for name in done.stderr.split()} - sys.stdlib_module_names == {"memoryapp"}
+    assert not {"dataclasses", "memoryapp.clients.base", "memoryapp.clients.codex"} & {*done.stderr.split()}
 
 
 def test_the_hook_sends_nothing_through_a_proxy(running):
@@ -101,7 +87,7 @@ def test_the_hook_sends_nothing_through_a_proxy(running):
         variables = {"http_proxy": url, "HTTP_PROXY": url, "ALL_PROXY": url, "no_proxy": "", "NO_PROXY": ""}
         event = hook_event("UserPromptSubmit", "behind a proxy", prompt="hi")
 
-        assert "Skipper" in running.run("hook", stdin=event, env=running.env | variables).stdout
+        assert "Skipper" in running.run(*HOOK, stdin=event, env=running.env | variables).stdout
 
         proxy.setblocking(False)
         with pytest.raises(BlockingIOError):
@@ -116,7 +102,7 @@ def test_whoever_took_a_killed_servers_port_is_sent_nothing(stopped):
         (stopped.home / "servers").mkdir(exist_ok=True)
         (stopped.home / "servers" / "1.json").write_text(json.dumps(announced))
 
-        assert "Skipper" in stopped.cli("hook", stdin=PROMPT)
+        assert "Skipper" in stopped.cli(*HOOK, stdin=PROMPT)
 
         successor.setblocking(False)
         with pytest.raises(BlockingIOError):
@@ -126,10 +112,12 @@ def test_whoever_took_a_killed_servers_port_is_sent_nothing(stopped):
 @pytest.mark.parametrize(
     ("arguments", "stdin", "variables", "reason"),
     [
-        ([], "not json", {}, "must be a JSON object"),
-        ([], PROMPT, {"MEMORYAPP_TOKEN": "mapp_wrong"}, "wrong or revoked"),
+        (HOOK[1:], "not json", {}, "must be a JSON object"),
+        (["--client", "codex"], PROMPT, {"MEMORYAPP_TOKEN": "mapp_wrong"}, "wrong or revoked"),
         (["--client", "codex"], PROMPT, {}, "memoryapp connect codex"),
         (["--client=codex"], PROMPT, {}, "memoryapp connect codex"),
+        ([], PROMPT, {}, "It takes --client"),
+        (["--client", "cursor"], PROMPT, {}, "no hooks for “cursor”"),
         (["--colour"], PROMPT, {}, "It takes --client"),
     ],
 )
@@ -198,7 +186,7 @@ def test_a_server_elsewhere_that_is_down_is_named_by_both_commands(empty_app):
                 await client.list_tools()
 
     asyncio.run(use())
-    done = app.run("hook", stdin=PROMPT)
+    done = app.run(*HOOK, stdin=PROMPT)
     assert (done.returncode, done.stdout) == (0, "")
     assert f"{url} cannot be reached" in done.stderr
 
@@ -223,4 +211,4 @@ def test_a_second_computer_finds_a_projects_notes_whatever_its_paths(running, la
     # The server has no such path, so only what the hook says of the repository can find the project.
     event = hook_event("UserPromptSubmit", "on the road", cwd="/Users/me/store", prompt="hi")
 
-    assert "Indent with tabs." in laptop.cli("hook", stdin=event, cwd=clone / "src")
+    assert "Indent with tabs." in laptop.cli(*HOOK, stdin=event, cwd=clone / "src")

@@ -4,7 +4,7 @@ import json
 import sqlite3
 from contextlib import closing
 
-from memoryapp.formats.private_sessions import MARK
+from memoryapp.clients.private_sessions import MARK
 from tests.support.agents import hook_event
 from tests.support.database import FILE_NAME
 from tests.support.leaks import every_file

@@ -64,7 +64,9 @@ def test_a_pipe_gets_the_exact_text(app):
 
 
 def test_the_status_line_is_harmless(app):
-    answer = json.loads(app.cli("hook", stdin=hook_event("UserPromptSubmit", prompt="heron flies")))
+    answer = json.loads(
+        app.cli("hook", "--client", "claude-code", stdin=hook_event("UserPromptSubmit", prompt="heron flies"))
+    )
 
     assert "Heron" in answer["systemMessage"]
     assert answer["systemMessage"].isprintable()

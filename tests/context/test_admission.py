@@ -8,9 +8,10 @@ from django.utils import timezone
 from memoryapp.accounts.tokens import create_token
 from memoryapp.api.hooks.handling import answer_event
 from memoryapp.chat.turns import delete_chat
+from memoryapp.clients.private_sessions import MARK, log_is_private
+from memoryapp.clients.table import hooks_of
 from memoryapp.context.privacy import listed_conversations
 from memoryapp.conversations.session_logs import add_session_log
-from memoryapp.formats.private_sessions import MARK, log_is_private
 from memoryapp.memory.projects import add_project, edit_project
 from tests.support.agents import hook_event
 from tests.support.leaks import everything_stored
@@ -56,7 +57,7 @@ def test_the_mark_keeps_out_a_log_that_the_database_knows_nothing_of(memory, log
 def test_a_tool_that_prints_a_private_log_makes_no_session_private(memory, tmp_path):
     log = tmp_path / "session-1.jsonl"
     log.write_bytes(jsonl([*turn("Look"), *Claude.tool_round("r", 10, json.dumps(MARK_LINE))]))
-    assert not log_is_private(log)
+    assert not log_is_private(log, hooks_of("claude-code"))
     assert add_session_log(memory=memory, source=log).new_calls == 2
 
 

@@ -45,7 +45,7 @@ def test_a_download_opens_elsewhere_with_everything_in_it(recorded, outsider):
 
 def test_opening_a_download_where_it_came_from_adds_nothing(recorded, memory):
     imported = add_log(memory, download(recorded))
-    assert (imported.conversation, imported.new_entries, memory.conversations.count()) == (recorded, 0, 1)
+    assert (imported.conversation, imported.new_items, memory.conversations.count()) == (recorded, 0, 1)
 
 
 def test_a_later_download_adds_only_what_is_new(recorded, outsider):

@@ -7,6 +7,7 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memoryapp.clients import logs
 from memoryapp.context.figures import context_report
 from memoryapp.context.logs import importing
 from memoryapp.context.merging import record_compaction
@@ -14,7 +15,7 @@ from memoryapp.context.parts import request_text
 from memoryapp.context.records import append_record
 from memoryapp.conversations.session_logs import add_session_log
 from memoryapp.errors import Code
-from memoryapp.formats.sessions import detecting, entries
+from memoryapp.formats.sessions import items
 from tests.support.logs import Claude, Codex, OpenCode, add_log, at, figures_of, jsonl
 from tests.support.refusals import refused
 from tests.support.requests import exchange, user
@@ -54,7 +55,7 @@ def test_an_empty_missing_or_oversized_file_is_named_as_such(memory, tmp_path):
     with path.open("wb") as file:
         with refused(Code.INVALID, "is empty"):
             add_session_log(memory=memory, source=path)
-        file.truncate(detecting.LOG_BYTES + 1)
+        file.truncate(logs.LOG_BYTES + 1)
     with refused(Code.TOO_LARGE, "at most 1 GB"):
         add_session_log(memory=memory, source=path)
 
@@ -77,7 +78,7 @@ def test_a_damaged_or_unknown_line_is_reported_and_kept_and_the_rest_opens(memor
 
 
 def test_an_overlong_line_costs_that_line_alone(memory, monkeypatch):
-    monkeypatch.setattr(entries, "ENTRY_LENGTH", 1_000)
+    monkeypatch.setattr(items, "ITEM_LENGTH", 1_000)
     report = figures_of(memory, [Claude.reply("a", 100), Claude.user("x" * 5_000), Claude.reply("b", 200)])
     assert report["occupancy"] == [100, 200]
     assert report["problems"] == [{"line": 2, "reason": "Longer than 1,000 characters"}]
@@ -86,7 +87,7 @@ def test_an_overlong_line_costs_that_line_alone(memory, monkeypatch):
 @pytest.mark.parametrize("indent", [None, 2])
 @pytest.mark.parametrize("chunk", [7, 1 << 20])
 def test_a_damaged_opencode_message_costs_that_message_alone(memory, monkeypatch, indent, chunk):
-    monkeypatch.setattr(entries, "_CHUNK_LENGTH", chunk)
+    monkeypatch.setattr("memoryapp.clients.opencode.export.CHUNK_LENGTH", chunk)
     export = OpenCode.export([OpenCode.reply(size) for size in (100, 222, 300, 400)], indent)
     report = figures_of(memory, export.replace(b"222", b"2?2")[:-60])
     assert (report["occupancy"], report["problem_count"]) == ([100, 300], 2)
@@ -174,7 +175,7 @@ def test_a_log_read_as_it_grows_equals_the_log_read_at_once(memory, outsider, mo
 def test_reading_again_adds_nothing_and_an_older_copy_loses_nothing(memory):
     conversation = add_log(memory, LOG).conversation
     before = everything(conversation)
-    assert add_log(memory, LOG).new_entries == 0
+    assert add_log(memory, LOG).new_items == 0
     assert figures_of(memory, LOG[:5])["occupancy"] == [100, 200]
     assert everything(conversation) == before
     assert figures_of(memory, LOG)["occupancy"] == [100, 200, 300, 50]
@@ -247,7 +248,7 @@ def test_a_compressed_log_that_is_damaged_or_too_large_is_named_as_such(memory, 
     for damaged in (packed[:40], packed[:4] + b"\xff" * 40):
         with refused(Code.INVALID, "damaged or cut short"):
             add_log(memory, damaged)
-    monkeypatch.setattr(detecting, "LOG_BYTES", len(packed))
+    monkeypatch.setattr(logs, "LOG_BYTES", len(packed))
     with refused(Code.TOO_LARGE, "unpacks to more than"):
         add_log(memory, packed)
 

@@ -46,9 +46,14 @@ def test_a_home_that_cannot_be_written_is_named_and_still_exports(app, spoil, wa
         return subprocess.run(command, env=app.env, input=stdin, capture_output=True, text=True, timeout=120)
 
     assert "Has a cat." in run("export").stdout
-    for arguments in (["note", "add", "Has a dog."], ["doctor"], ["serve", "--port", "0"], ["hook"]):
+    for arguments in (
+        ["note", "add", "Has a dog."],
+        ["doctor"],
+        ["serve", "--port", "0"],
+        ["hook", "--client", "claude-code"],
+    ):
         done = run(*arguments, stdin=hook_event("UserPromptSubmit", prompt="hi"))
-        assert done.returncode == (arguments != ["hook"])
+        assert done.returncode == (arguments[0] != "hook")
         assert f"Nothing can be saved in {app.home}: {cause}" in done.stdout + done.stderr
         assert "Traceback" not in done.stderr
 

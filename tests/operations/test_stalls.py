@@ -35,7 +35,9 @@ def database_held(app):
 def test_hooks_go_round_a_suspended_server_and_doctor_names_it(connected):
     connected.process.send_signal(signal.SIGSTOP)
 
-    assert "Skipper" in connected.cli("hook", stdin=hook_event("UserPromptSubmit", prompt="hi"))
+    assert "Skipper" in connected.cli(
+        "hook", "--client", "claude-code", stdin=hook_event("UserPromptSubmit", prompt="hi")
+    )
     assert "suspended" in problems(connected)["server"]
     connected.cli("stop")
     # It was resumed and ended in good order, and not killed.
@@ -72,7 +74,9 @@ def test_no_hook_waits_for_a_held_database_and_nothing_is_lost(connected):
         hook_event("Stop", last_assistant_message="The heron has landed."),
     ]
     with database_held(connected):
-        assert [connected.run("hook", stdin=event).stderr for event in events] == [""] * len(events)
+        assert [connected.run("hook", "--client", "claude-code", stdin=event).stderr for event in events] == [
+            ""
+        ] * len(events)
         assert "held it" in problems(connected)["database"]
 
     wait_until(lambda: "heron" in connected.cli("search", "landed"))

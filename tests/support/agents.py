@@ -61,9 +61,17 @@ class OutsideAgent:
         return httpx2.post(self.url + path, content=content, headers=headers, timeout=60, **LOOPBACK)
 
     def hook(self, name, client="claude-code", **fields):
-        response = self.post(f"/hooks/{client}", hook_event(name, **fields))
+        return hook_output(self.printed(client, hook_event(name, **fields)))
+
+    def printed(self, client, event, **headers):
+        """What the hook command would print. Like it, this confirms an answer that has a ticket."""
+        response = self.post(f"/hooks/{client}", event, **headers)
         assert response.status_code == 200, response.text
-        return hook_output(response.text)
+        answer = json.loads(response.text or "{}")
+        if "ticket" not in answer:
+            return response.text
+        self.post(f"/hooks/{client}/taken", answer["ticket"], **headers).raise_for_status()
+        return answer["output"]
 
     def context(self, name="UserPromptSubmit", **fields):
         return self.hook(name, **fields).get("additionalContext", "")

@@ -10,7 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from memoryapp.accounts.tokens import create_token, revoke, token_holder
-from memoryapp.formats.clients.catalogue import CLIENTS
+from memoryapp.clients.table import all_clients
 from memoryapp.models import Role
 
 HTMX = {"HX-Request": "true"}
@@ -30,7 +30,7 @@ def shown(response, element_id):
     return html.unescape(re.search(rf'id="{element_id}"[^>]*>(.*?)</pre>', response.text, re.DOTALL)[1])
 
 
-@pytest.mark.parametrize("key", [*CLIENTS, ""])
+@pytest.mark.parametrize("key", [*all_clients(), ""])
 def test_the_token_is_shown_once_in_the_clients_own_format(owner_client, key):
     response = post(owner_client, "agent-new", name="Laptop", client=key, role=Role.MAIN)
 

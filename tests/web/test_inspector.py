@@ -4,10 +4,10 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
+from memoryapp.clients import logs
 from memoryapp.context.privacy import listed_conversations
 from memoryapp.context.records import conversation_for
 from memoryapp.formats.memory_block import Index, Title, render
-from memoryapp.formats.sessions import detecting
 from memoryapp.memory.projects import add_project
 from memoryapp.web.inspector.heading import Heading
 from tests.support.logs import Claude, add_log, jsonl
@@ -192,7 +192,7 @@ def test_an_upload_joins_its_project_and_reports_damaged_lines(memory, owner_cli
 def test_an_upload_that_is_no_log_or_too_large_is_refused(owner_client, monkeypatch):
     refusal = upload(owner_client, b"Dear diary", "diary.txt")
     assert (refusal.status_code, refusal.json()["message"][:30]) == (422, "diary.txt is not a session log")
-    monkeypatch.setattr(detecting, "LOG_BYTES", 5)
+    monkeypatch.setattr(logs, "LOG_BYTES", 5)
     assert upload(owner_client, b"Dear diary").status_code == 413
 
 

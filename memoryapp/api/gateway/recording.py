@@ -16,9 +16,11 @@ from django.utils import timezone
 from memoryapp.api.gateway import trails
 from memoryapp.api.gateway.access import Access
 from memoryapp.api.gateway.adding import add_memory
-from memoryapp.api.gateway.sessions import Session, session_of
+from memoryapp.api.gateway.sessions import session_of
 from memoryapp.api.gateway.upstream import KEY_HEADERS
 from memoryapp.api.plain_asgi import Headers
+from memoryapp.clients.calls import Session
+from memoryapp.clients.private_sessions import carries_mark
 from memoryapp.context.admission import note_recording
 from memoryapp.context.calls import THREADED
 from memoryapp.context.exchanges import begin_exchange, end_exchange
@@ -27,7 +29,6 @@ from memoryapp.context.records import conversation_for
 from memoryapp.errors import Refusal
 from memoryapp.formats.loose import as_dict, as_text
 from memoryapp.formats.private import without_private, without_private_json
-from memoryapp.formats.private_sessions import carries_mark
 from memoryapp.formats.wire.blocks import Block
 from memoryapp.formats.wire.compression import decompressed
 from memoryapp.formats.wire.reading import KEPT_BYTES, parse_body, read_reply, read_request
@@ -171,9 +172,9 @@ class Recording:
 
     def _continued(self) -> Conversation | None:
         calls = ModelCall.objects.filter(conversation__memory=self.access.agent.memory_id)
-        if self._session.client == "opencode" and self._session.thread:
-            # It names only a sub-agent's parent, which may itself be a sub-agent.
-            earlier = calls.filter(conversation__client="opencode", thread=storable(self._session.id)).first()
+        if self._session.names_only_parent:
+            calls = calls.filter(conversation__client=self._session.client)
+            earlier = calls.filter(thread=storable(self._session.id)).first()
         elif self._session.id or self._session.purpose == ModelCall.Purpose.BACKGROUND:
             return None
         elif previous := as_text(as_dict(self._request).get("previous_response_id")):

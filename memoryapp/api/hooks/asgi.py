@@ -1,21 +1,20 @@
-"""POST /hooks/CLIENT. The answer is exactly what the hook should print.
+"""POST /hooks/CLIENT. The answer is what the hook should print.
 
-Our own hook asks to confirm. It then gets a ticket with the output, and posts that to /hooks/CLIENT/taken.
-For any other caller, an answer counts as taken if the caller was still there to receive it.
+An answer that carries notes comes wrapped with a ticket, which the hook posts to /hooks/CLIENT/taken once
+it has printed the answer. Only then do the notes count as sent.
 """
 
-import asyncio
 import json
 import logging
 
 from memoryapp.accounts.tokens import authenticate
-from memoryapp.api.hooks.delivery import Delivery, confirm, from_ticket, to_ticket
+from memoryapp.api.hooks.delivery import confirm, from_ticket, to_ticket
 from memoryapp.api.hooks.handling import answer_event
 from memoryapp.api.plain_asgi import Headers, Message, Receive, Send, in_thread, read_body, respond
+from memoryapp.clients.events import EVENT_BYTES
+from memoryapp.clients.program import CONFIRM_PATH
 from memoryapp.errors import Code, Refusal
 from memoryapp.faults import cause_of
-from memoryapp.formats.clients.events import EVENT_BYTES
-from memoryapp.formats.clients.program import CONFIRM_HEADER, CONFIRM_PATH
 
 logger = logging.getLogger(__name__)
 
@@ -41,35 +40,25 @@ async def _answer(scope: Message, receive: Receive) -> bytes:
     body = await read_body(receive, limit=EVENT_BYTES)
     path = scope["path"].removeprefix("/hooks").rstrip("/")
     if path.endswith(CONFIRM_PATH):
-        await _confirm(from_ticket(body.decode(errors="replace"), agent))
+        delivery = from_ticket(body.decode(errors="replace"), agent)
+        await in_thread(lambda: confirm(delivery))
         return b""
 
-    # After the body, the only message left is that the caller has gone.
-    gone = asyncio.ensure_future(receive())
-    try:
-        client = path.lstrip("/")
-        answer = await in_thread(
-            lambda: answer_event(
-                agent=agent,
-                client=client,
-                body=body,
-                root=headers.project,
-                remote=headers.remote,
-                is_private=headers.is_private,
-            )
+    answer = await in_thread(
+        lambda: answer_event(
+            agent=agent,
+            client=path.lstrip("/"),
+            body=body,
+            root=headers.project,
+            remote=headers.remote,
+            is_private=headers.is_private,
         )
-        if answer.delivery and CONFIRM_HEADER.lower() in headers:
-            ticket = to_ticket(answer.delivery, agent)
-            return json.dumps({"output": answer.output.decode(), "ticket": ticket}).encode()
-        if answer.delivery and not gone.done():
-            await _confirm(answer.delivery)
+    )
+    if answer.delivery is None:
         return answer.output
-    finally:
-        gone.cancel()
-
-
-async def _confirm(delivery: Delivery) -> None:
-    await in_thread(lambda: confirm(delivery))
+    return json.dumps(
+        {"output": answer.output.decode(), "ticket": to_ticket(answer.delivery, agent)}
+    ).encode()
 
 
 def _error(refusal: Refusal) -> bytes:

@@ -12,8 +12,8 @@ from django.core import signing
 
 from memoryapp.api.hooks.instructions import mark_instructions_sent
 from memoryapp.api.hooks.sessions import record_text
+from memoryapp.clients.hooks import Hooks
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.clients.events import was_taken
 from memoryapp.models import Agent, HookSession, Receipt
 from memoryapp.models.deferred import write_soon
 from memoryapp.recall.ledger import LedgerChange, change_ledger, reverse_of
@@ -62,7 +62,7 @@ def log_length(session: HookSession) -> int | None:
         return 0
 
 
-def take_back_discarded(session: HookSession) -> None:
+def take_back_discarded(session: HookSession, hooks: Hooks) -> None:
     """A client can still give up between the confirmation and the hook's exit. Its log says so."""
     if settings.TEAM_MODE or not session.log_path:
         return
@@ -70,7 +70,7 @@ def take_back_discarded(session: HookSession) -> None:
     for receipt_id, check in receipts.values_list("pk", "to_verify")[:_VERIFIED_AT_ONCE]:
         assert check
         written = _log_after(session.log_path, check["log_offset"])
-        taken = was_taken(written, sign=check["sign"])
+        taken = hooks.was_taken(written, sign=check["sign"])
         if taken is False:
             write_soon(change_ledger, change=reverse_of(check["change"]))
         if taken is not None or len(written) == _LOG_BYTES:

@@ -11,19 +11,14 @@ from memoryapp.api.hooks.delivery import Delivery, log_length, take_back_discard
 from memoryapp.api.hooks.instructions import due_instructions, render_instructions
 from memoryapp.api.hooks.sessions import record_text, save_soon, session_of, start_afresh
 from memoryapp.api.hooks.status_line import recalled_sentence, status_line, waiting_sentence
+from memoryapp.clients.events import files_touched, parse_event
+from memoryapp.clients.hooks import HookEvent, Hooks
+from memoryapp.clients.private_sessions import marking_answer
+from memoryapp.clients.table import hooks_of
 from memoryapp.context.admission import note_recording
 from memoryapp.context.merging import record_compaction
 from memoryapp.context.records import append_record
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.clients.events import (
-    CONTEXT_FITS,
-    HookEvent,
-    adding_context,
-    denying,
-    parse_event,
-    telling_user,
-)
-from memoryapp.formats.private_sessions import marking_answer
 from memoryapp.memory.agents.guards import check_may_write, private_chat
 from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.paths import checkout_root
@@ -33,7 +28,6 @@ from memoryapp.models.transactions import can_write
 from memoryapp.recall.appending import recall
 from memoryapp.recall.pipeline import Recalled, Recipient
 from memoryapp.recall.receipts import save_receipt
-from memoryapp.text import shorten
 from memoryapp.tools.registry import TOOLS
 
 WRITING_TOOLS = {name for name, tool in TOOLS.items() if tool.writes}
@@ -46,6 +40,7 @@ class Report:
 
     event: HookEvent
     client: str
+    hooks: Hooks
     caller: Caller
     session: HookSession
 
@@ -73,10 +68,8 @@ class Answer:
 def answer_event(
     *, agent: Agent, client: str, body: bytes, root: str = "", remote: str = "", is_private: bool = False
 ) -> Answer:
-    if client not in CONTEXT_FITS:
-        known = ", ".join(CONTEXT_FITS)
-        raise Refusal(Code.NOT_FOUND, f"There are no hooks for “{shorten(client, 40)}”, only for {known}.")
-    event = parse_event(body)
+    hooks = hooks_of(client)
+    event = parse_event(hooks, body)
     if event.name not in HANDLERS:
         return Answer()
     if not event.session_id:
@@ -85,7 +78,7 @@ def answer_event(
     caller = caller_at(agent, folder=event.folder, root=root, remote=remote)
     session = session_of(event, client, caller, is_private=is_private)
     caller = replace(caller, conversation=session.conversation, read_only=bool(event.subagent_id))
-    report = Report(event, client, caller, session)
+    report = Report(event, client, hooks, caller, session)
     if report.conversation.private:
         return _in_private(report)
     if event.name != "SessionStart":
@@ -95,13 +88,13 @@ def answer_event(
         return answer
     is_between_turns = event.name in ("SessionStart", "UserPromptSubmit", "Stop")
     line = status_line(answer.news, waiting_sentence(agent.memory, session) if is_between_turns else "")
-    return replace(answer, output=telling_user(answer.output, line))
+    return replace(answer, output=hooks.telling_user(answer.output, line)) if line else answer
 
 
 def _in_private(report: Report) -> Answer:
     if report.event.name == "PreToolUse" and report.event.tool:
-        return Answer(denying(report.event, private_chat().message))
-    return Answer(marking_answer("SessionStart") if report.event.name == "SessionStart" else b"")
+        return Answer(report.hooks.denying(report.event, private_chat().message))
+    return Answer(marking_answer(report.hooks, report.event) if report.event.name == "SessionStart" else b"")
 
 
 def _start(report: Report) -> Answer:
@@ -114,7 +107,7 @@ def _start(report: Report) -> Answer:
 
 
 def _may_have_private_parent(report: Report) -> bool:
-    """Claude Code names no parent, and writes a fork's log only after the first prompt's hook."""
+    """A client may name no parent, and write a fork's log only after the first prompt's hook."""
     return report.caller.memory.conversations.filter(private=True, client=report.client).exists()
 
 
@@ -133,8 +126,8 @@ def _prompt(report: Report) -> Answer:
 def _send_memory(report: Report, *, prompt: str) -> Answer:
     if report.caller.read_only:
         return _answer_with(report, _recall(report, message=prompt))
-    take_back_discarded(report.session)
-    instructions = due_instructions(report.session, CONTEXT_FITS[report.client])
+    take_back_discarded(report.session, report.hooks)
+    instructions = due_instructions(report.session, report.hooks.fits)
     recalled = _recall(report, render_instructions(instructions), message=prompt)
     return _answer_with(report, recalled, instructions)
 
@@ -142,16 +135,17 @@ def _send_memory(report: Report, *, prompt: str) -> Answer:
 def _after_tool(report: Report) -> Answer:
     """The rules for the files that a tool has touched. Most calls touch none that has any."""
     event = report.event
-    if not event.files:
+    files = files_touched(report.hooks, event)
+    if not files:
         return Answer()
-    recalled = _recall(report, files=event.files)
+    recalled = _recall(report, files=files)
     has_rule = any(sent.why == Why.FILE for sent in recalled.sent)
     return _answer_with(report, recalled) if has_rule or recalled.retracted else Answer()
 
 
 def _recall(report: Report, ahead: str = "", *, message: str = "", files: Sequence[str] = ()) -> Recalled:
     """For a message, or else for files. `ahead` is what the answer holds before the block."""
-    caller, fits = report.caller, CONTEXT_FITS[report.client]
+    caller, fits = report.caller, report.hooks.fits
     recipient = Recipient(
         memory=caller.memory,
         project=caller.project,
@@ -187,7 +181,7 @@ def _answer_with(report: Report, recalled: Recalled, instructions: Sequence[str]
         instructions=list(instructions),
         log_offset=log_length(report.session) if on_main_thread else None,
     )
-    return Answer(adding_context(report.event, text), delivery, recalled_sentence(recalled.sent))
+    return Answer(report.hooks.adding_context(report.event, text), delivery, recalled_sentence(recalled.sent))
 
 
 def _joined(*texts: str) -> str:
@@ -200,7 +194,7 @@ def _before_tool(report: Report) -> Answer:
         try:
             check_may_write(report.caller)
         except Refusal as refusal:
-            return Answer(denying(event, refusal.message))
+            return Answer(report.hooks.denying(event, refusal.message))
     if event.tool:
         announce_call(
             caller=report.caller,
@@ -212,7 +206,7 @@ def _before_tool(report: Report) -> Answer:
 
 
 def _before_compaction(report: Report) -> Answer:
-    """Sent for OpenCode, which waits for a plugin before it compacts, and not after."""
+    """Sent by a client that waits for its hook before it compacts, and not after."""
     if not report.event.subagent_id:
         start_afresh(report.session)
     return Answer()
@@ -227,8 +221,8 @@ def _after_compaction(report: Report) -> Answer:
         automatic={"auto": True, "manual": False}.get(event.cause),
         thread=event.subagent_id,
     )
-    # The others have started afresh already: Claude Code at SessionStart, and OpenCode at PreCompact.
-    if report.client == "codex" and not event.subagent_id:
+    # The others have started afresh already, at SessionStart or PreCompact.
+    if report.hooks.starts_afresh_after_compaction and not event.subagent_id:
         start_afresh(report.session)
     return Answer()
 
@@ -240,7 +234,7 @@ def _stop(report: Report) -> Answer:
     # An export holds the whole session, so the next one makes up for one that is passed over.
     if event.session_export and can_write(patience=EXPORT_PATIENCE_SECONDS):
         finish_writes()
-        logs.read_export(conversation, event.session_export)
+        logs.read_export(conversation, report.client, event.session_export)
     if event.text.strip() and not event.subagent_id:
         write_soon(_save_answer, conversation_id=str(conversation.pk), text=event.text)
     return Answer()

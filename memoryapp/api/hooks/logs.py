@@ -11,9 +11,10 @@ from django.conf import settings
 from django.utils import timezone
 
 from memoryapp import limits
+from memoryapp.clients.hooks import HookEvent
+from memoryapp.clients.table import coding_agents
 from memoryapp.conversations.session_logs import add_session_log
 from memoryapp.errors import Refusal
-from memoryapp.formats.clients.events import HookEvent
 from memoryapp.models import Conversation, HookSession
 from memoryapp.models.transactions import write_transaction
 
@@ -22,9 +23,9 @@ logger = logging.getLogger(__name__)
 FOLLOW_FOR = timedelta(hours=1)
 
 
-def follow(session: HookSession, event: HookEvent) -> dict[str, object]:
+def follow(session: HookSession, client: str, event: HookEvent) -> dict[str, object]:
     """Note the event's log on the session, and return the fields that need saving."""
-    if settings.TEAM_MODE or event.subagent_id or not _is_log_of(event.session_id, event.log_path):
+    if settings.TEAM_MODE or event.subagent_id or not _names_its_log(client, event):
         return {}
     now = timezone.now()
     is_followed = session.follow_until and session.follow_until > now + FOLLOW_FOR / 2
@@ -34,9 +35,10 @@ def follow(session: HookSession, event: HookEvent) -> dict[str, object]:
     return {"log_path": event.log_path, "follow_until": (now + FOLLOW_FOR).isoformat()}
 
 
-def _is_log_of(session_id: str, path: str) -> bool:
-    """Both clients name the log after its session. A token must not get any other file read."""
-    is_named = path.endswith(f"{session_id}.jsonl")
+def _names_its_log(client: str, event: HookEvent) -> bool:
+    """A token must not get any other file read."""
+    path = event.log_path
+    is_named = coding_agents()[client].is_log_of(event.session_id, path)
     return is_named and len(path) <= limits.PATH_LENGTH and Path(path).is_absolute()
 
 
@@ -63,9 +65,9 @@ def read_followed_logs() -> None:
 
 
 def _log_files(log: Path) -> dict[Path, int]:
-    """Sizes of the log, and of those that Claude Code keeps beside it for sub-agents and workflows."""
+    """Sizes of the log, and of those that the client keeps beside it for sub-agents."""
     try:
-        files = [log, *sorted(log.with_suffix("").glob("subagents/**/*.jsonl"))]
+        files = [log, *(file for client in coding_agents().values() for file in client.subagent_logs(log))]
         return {file: file.stat().st_size for file in files if file.is_file()}
     except OSError:
         return {}
@@ -85,9 +87,8 @@ def _read(session: HookSession, file: Path) -> None:
         logger.exception("The log of conversation %s could not be read.", conversation.pk)
 
 
-def read_export(conversation: Conversation, export: dict[str, Any]) -> None:
-    """OpenCode keeps no log file, so its plugin sends the session itself."""
+def read_export(conversation: Conversation, client: str, export: dict[str, Any]) -> None:
+    """Read the session that a client without a log file has sent whole."""
     source = io.BytesIO(json.dumps(export).encode())
-    add_session_log(
-        memory=conversation.memory, source=source, name="OpenCode session", conversation=conversation
-    )
+    name = f"{coding_agents()[client].name} session"
+    add_session_log(memory=conversation.memory, source=source, name=name, conversation=conversation)

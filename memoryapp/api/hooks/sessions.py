@@ -1,11 +1,11 @@
 """A hook's session, and what it reports of the conversation. None of this waits for a writer."""
 
 from memoryapp.api.hooks import logs
+from memoryapp.clients.hooks import HookEvent
 from memoryapp.context.merging import merge_records
 from memoryapp.context.privacy import make_private, turn_out_private
 from memoryapp.context.records import claim, conversation_at_once, record_from
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.clients.events import HookEvent
 from memoryapp.formats.wire.blocks import Kind
 from memoryapp.formats.wire.client_text import split_text
 from memoryapp.memory.agents.types import Caller
@@ -35,7 +35,7 @@ def session_of(event: HookEvent, client: str, caller: Caller, *, is_private: boo
         make_private(conversation)
     session = HookSession.objects.filter(conversation=conversation).first() or HookSession()
     session.conversation = conversation
-    news = logs.follow(session, event) if conversation.is_recorded else {}
+    news = logs.follow(session, client, event) if conversation.is_recorded else {}
     if news or session.pk is None:
         save_soon(session, **news)
     return session

@@ -8,8 +8,8 @@ import mcp_types as types
 from django.core import signing
 
 from memoryapp.api.mcp.tools import Call, Result, proposal_result
+from memoryapp.clients.forms import approval_form
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.clients.forms import approval_form
 from memoryapp.memory.agents.plain_text import summary_of
 from memoryapp.memory.agents.plans import plan_for
 from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal, waiting_proposals

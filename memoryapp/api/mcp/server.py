@@ -18,9 +18,11 @@ from memoryapp.api.mcp.approval import question_about, take_answer
 from memoryapp.api.mcp.asking import Context, Reply, can_ask, for_any_client
 from memoryapp.api.mcp.tools import Call, Result, proposal_result, run_call
 from memoryapp.api.plain_asgi import in_thread
+from memoryapp.clients.merging import look_up
+from memoryapp.clients.program import SERVER_NAME
+from memoryapp.clients.table import all_clients
 from memoryapp.errors import Refusal
 from memoryapp.faults import cause_of, lost_home
-from memoryapp.formats.clients.merging import SERVER_NAME, look_up
 from memoryapp.models import Agent
 from memoryapp.text import shorten, storable, storable_json
 from memoryapp.tools.registry import INSTRUCTIONS, TOOLS, Tool, remember
@@ -96,6 +98,7 @@ def _call_from(params: types.CallToolRequestParams, meta: Mapping[str, Any], pee
         value = look_up(meta, *keys)
         return storable(value) if isinstance(value, str) else ""
 
+    clients = all_clients().values()
     return Call(
         tool=params.name,
         arguments=storable_json(params.arguments or {}),
@@ -103,9 +106,9 @@ def _call_from(params: types.CallToolRequestParams, meta: Mapping[str, Any], pee
         root=peer.root,
         remote=peer.remote,
         is_private=peer.is_private,
-        tool_use_id=text("claudecode/toolUseId"),
+        tool_use_id=next(filter(None, (text(*client.tool_use_keys) for client in clients)), ""),
         session_id=text("sessionId"),
-        from_subagent=bool(text("x-codex-turn-metadata", "parent_thread_id")),
+        from_subagent=any(text(*client.parent_thread_keys) for client in clients),
     )
 
 

@@ -13,7 +13,7 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.exceptions import MCPError
 
 from memoryapp.api.mcp.asking import Context, Reply, can_ask, for_any_client
-from memoryapp.formats.clients.merging import SERVER_NAME
+from memoryapp.clients.program import SERVER_NAME
 
 RELAY_SECONDS = 55
 _PROTOCOL_META = "io.modelcontextprotocol/"

@@ -3,6 +3,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from textwrap import indent
 from typing import Any
 
 import click
@@ -13,20 +14,11 @@ from memoryapp.cli.client_files import Stored
 from memoryapp.cli.connection import SERVER_URL, TOKEN, connected_clients
 from memoryapp.cli.issuers import Issuer, LocalIssuer, RemoteIssuer, ask_for_token
 from memoryapp.cli.support import at_a_terminal, say
+from memoryapp.clients.base import Client
+from memoryapp.clients.files import FileChange, connecting, disconnecting
+from memoryapp.clients.setup import McpAccess, Route, Setup, setup_here
+from memoryapp.clients.table import TABLE, all_clients, listed
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.clients.catalogue import (
-    AUTO_MEMORY,
-    CLIENTS,
-    Client,
-    Route,
-    Setup,
-    auto_memory_is_on,
-    claude_folder,
-)
-from memoryapp.formats.clients.files import FileChange, connecting, disconnecting
-from memoryapp.formats.clients.program import this_program
-from memoryapp.formats.clients.switches import hooks_switched_off
-from memoryapp.home import home_folder
 
 ASK = "-"
 TOKEN_TO_COME = "mapp_…"
@@ -50,13 +42,13 @@ class Options:
         return not self.yes and at_a_terminal()
 
 
-@click.command()
-@click.argument("name", metavar="[CLIENT]", type=click.Choice(list(CLIENTS)), required=False)
+@click.command(epilog=f"CLIENT is {listed(TABLE)}.")
+@click.argument("name", metavar="[CLIENT]", type=click.Choice(list(TABLE)), required=False)
 @click.option("--remove", is_flag=True, help="Take the set-up out again, and revoke its token.")
 @click.option("--yes", "-y", is_flag=True, help="Make the change without asking, and offer nothing more.")
 @click.option("--ask-in-client/--no-ask-in-client", default=None, help="Approve saves in the client itself.")
 @click.option("--gateway", metavar="NAME", help="Also send its model calls through this gateway.")
-@click.option("--provider", metavar="ID", default="", help="With --gateway: which OpenCode provider.")
+@click.option("--provider", metavar="ID", default="", help="With --gateway: which provider, if it has many.")
 @click.option("--token", is_flag=False, flag_value=ASK, help="Ask for a token from the Agents page.")
 @click.option("--url", metavar="URL", help="Connect to a memoryapp server on another computer.")
 @click.option("--user", metavar="EMAIL", help="In team mode: whose memory.")
@@ -64,21 +56,17 @@ class Options:
 def command(name: str | None, **given: Any) -> None:
     """Give an outside agent this memory.
 
-    CLIENT is claude-code, codex, opencode, cursor, claude-desktop or open-webui. Without one, it goes
-    through those that are installed. The change to its files is shown first, and each file is backed up.
+    Without a CLIENT, it goes through those that are installed. The change to a client's files is shown
+    first, and each file is backed up.
     """
     options = Options(**given)
-    for client in [CLIENTS[name]] if name else _found_clients(options):
+    for client in [all_clients()[name]] if name else _found_clients(options):
         if not name:
             say(f"\n{client.name}", bold=True)
         if options.remove:
-            _disconnect(client, _setup_for(client), Stored(client.key), yes=options.yes)
+            _disconnect(client, setup_here(client.key), Stored(client.key), yes=options.yes)
         else:
             _set_up(client, options)
-
-
-def _setup_for(client: Client) -> Setup:
-    return Setup(client.key, this_program(), home_folder(), Path.home(), os.environ)
 
 
 def _found_clients(options: Options) -> list[Client]:
@@ -87,18 +75,18 @@ def _found_clients(options: Options) -> list[Client]:
             Code.INVALID, "A gateway or a token is for one client. Name it: memoryapp connect CLIENT."
         )
     if options.remove:
-        found = [client for key, client in CLIENTS.items() if key in connected_clients()]
+        found = [client for key, client in all_clients().items() if key in connected_clients()]
     else:
-        found = [client for client in CLIENTS.values() if client.is_installed(_setup_for(client))]
+        found = [client for client in all_clients().values() if client.is_installed(setup_here(client.key))]
     if not found:
         cause = "No client is connected." if options.remove else "No installed client was found."
-        raise Refusal(Code.NOT_FOUND, f"{cause} You can name one of: {', '.join(CLIENTS)}.")
+        raise Refusal(Code.NOT_FOUND, f"{cause} You can name one of: {', '.join(TABLE)}.")
     click.echo(f"Found {', '.join(client.name for client in found)}.")
     return found
 
 
 def _set_up(client: Client, options: Options) -> None:
-    stored, setup, url = Stored(client.key), _setup_for(client), options.url
+    stored, setup, url = Stored(client.key), setup_here(client.key), options.url
     if options.gateway and not client.has_hooks:
         message = f"{client.name}'s model address is set in its own settings. The Gateways page shows how."
         raise Refusal(Code.INVALID, message)
@@ -110,9 +98,9 @@ def _set_up(client: Client, options: Options) -> None:
     if options.gateway:
         route = Route(issuer.gateway_url(options.gateway, token), token or TOKEN_TO_COME, options.provider)
         setup = replace(setup, route=route)
-    if client.key == "claude-code" and not auto_memory_is_on(setup):
-        earlier = stored.additions(claude_folder(setup) / "settings.json")
-        setup = replace(setup, ends_auto_memory=any(AUTO_MEMORY in each.setting.keys for each in earlier))
+    if (own := client.own_memory(setup)) and not own.is_on:
+        earlier = stored.additions(own.settings_file)
+        setup = replace(setup, ends_own_memory=any(own.setting in each.setting.keys for each in earlier))
     changes = _plan(client, setup, stored)
     paths = [change.path for change in changes]
     if (stored.route(paths) and not setup.route) or (SERVER_URL in stored.settings and not url):
@@ -124,31 +112,31 @@ def _set_up(client: Client, options: Options) -> None:
     setup, token = _connect(client, setup, stored, issuer, token)
 
     agent = issuer.holder(token) if isinstance(issuer, LocalIssuer) else None
-    if agent and client.files:
+    if agent and client.has_files:
         offers.offer_asking(agent, wanted=options.ask_in_client, may_ask=options.may_ask)
-    if client.key == "claude-code" and options.may_ask:
+    if options.may_ask and (own := client.own_memory(setup)):
         if agent:
-            offers.offer_import(agent.memory, claude_folder(setup) / "projects")
-        if auto_memory_is_on(setup) and _agrees_to_end_auto_memory():
-            _connect(client, replace(setup, ends_auto_memory=True), stored, issuer, token)
+            offers.offer_import(agent.memory, client.name, own)
+        if own.is_on and _agrees_to_end_own_memory(client):
+            _connect(client, replace(setup, ends_own_memory=True), stored, issuer, token)
     _finish(client, setup, issuer, token)
 
 
-def _agrees_to_end_auto_memory() -> bool:
-    click.echo("\nClaude Code also writes memory files of its own, without your approval.")
+def _agrees_to_end_own_memory(client: Client) -> bool:
+    click.echo(f"\n{client.name} also writes memory files of its own, without your approval.")
     return click.confirm("Switch that off? Its files stay, and --remove switches it on again.")
 
 
 def _finish(client: Client, setup: Setup, issuer: Issuer, token: str) -> None:
-    if client.files is None:
+    if not client.has_files:
         url = issuer.settings.get(SERVER_URL) or absolute_url("")
-        click.echo(f"In {client.name}'s admin settings, under External Tools, add a server:")
-        click.echo(f"  Type    MCP (Streamable HTTP)\n  URL     {url}/mcp\n  Bearer  {token}")
+        snippet = client.by_hand(McpAccess(f"{url}/mcp", token, str(setup.program), issuer.settings))
+        click.echo(f"{snippet.instruction}:\n{indent(snippet.text, '  ')}")
     elif fault := probes.fault_in(client, setup):
         raise Refusal(Code.UNAVAILABLE, f"{client.name} is set up, but the connection does not work. {fault}")
     else:
         click.echo(f"\nTried it: the tools {'and the hook ' * client.has_hooks}answer.")
-    if switch := hooks_switched_off(client, setup, Path.cwd()):
+    if switch := client.hooks_switched_off(setup, Path.cwd()):
         say(switch, bold=True)
     else:
         click.echo(f"{client.name} is connected. {client.next_step}")
@@ -156,7 +144,7 @@ def _finish(client: Client, setup: Setup, issuer: Issuer, token: str) -> None:
         click.echo(
             "Its model calls now go through memoryapp, so keep the server running: `memoryapp autostart on`."
         )
-    if (setup.route or client.files is None) and isinstance(issuer, LocalIssuer) and (hint := start_hint()):
+    if (setup.route or not client.has_files) and isinstance(issuer, LocalIssuer) and (hint := start_hint()):
         click.echo(hint)
 
 
@@ -173,8 +161,7 @@ def _given_token(issuer: Issuer, token: str | None, stored: Stored) -> str | Non
 
 def _plan(client: Client, setup: Setup, stored: Stored, *, remove: bool = False) -> list[FileChange]:
     change_for = disconnecting if remove else connecting
-    files = client.files(setup) if client.files else []
-    return [change_for(file, stored.additions(file.path)) for file in files]
+    return [change_for(file, stored.additions(file.path)) for file in client.files(setup)]
 
 
 def _real(changes: Sequence[FileChange]) -> list[FileChange]:

@@ -8,6 +8,7 @@ import click
 from memoryapp.addresses import absolute_url, start_hint
 from memoryapp.cli.support import print_json, with_memory
 from memoryapp.cli.terminal import unguarded
+from memoryapp.clients.table import coding_agent_names, listed
 from memoryapp.errors import Code, Refusal
 from memoryapp.text import counted, dollars, printable, storable
 
@@ -17,12 +18,12 @@ if TYPE_CHECKING:
 PROBLEMS_SHOWN = 5
 
 
-@click.command()
+@click.command(epilog=f"It reads the logs of {listed(coding_agent_names().values(), 'and')}.")
 @click.argument("path", metavar="FILE|DIR", type=click.Path(path_type=Path, allow_dash=True, readable=False))
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 @with_memory
 def command(memory: "Memory", path: Path, as_json: bool) -> None:
-    """Add session logs of Claude Code, Codex or OpenCode to the inspector.
+    """Add coding agents' session logs to the inspector.
 
     A folder is searched for .jsonl, .jsonl.zst and .json files, and - reads standard input.
     """

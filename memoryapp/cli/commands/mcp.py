@@ -6,6 +6,7 @@ import click
 
 from memoryapp.cli import connection
 from memoryapp.cli.support import set_up
+from memoryapp.clients.table import all_clients
 from memoryapp.errors import Code, Refusal
 
 
@@ -25,8 +26,10 @@ def command(client: str | None, home: str | None, project: str) -> None:
     from memoryapp.api.mcp import stdio
 
     token = os.environ[connection.TOKEN]
+    variables = [each.project_variable for each in all_clients().values() if each.project_variable]
+    in_environment = next(filter(None, map(os.environ.get, variables)), "")
     # A client with no folder open leaves its ${variable} as it is.
-    named = project if project and not project.startswith("$") else os.environ.get("CLAUDE_PROJECT_DIR")
+    named = project if project and not project.startswith("$") else in_environment
     folder = str(Path(named or ".").expanduser().absolute())
 
     if url := os.environ.get(connection.SERVER_URL):

@@ -7,22 +7,22 @@ from pathlib import Path
 import click
 
 from memoryapp.cli.connection import connected_clients
+from memoryapp.clients.base import Client
+from memoryapp.clients.program import PRIVATE_VARIABLE
+from memoryapp.clients.setup import setup_here
+from memoryapp.clients.table import coding_agents, listed
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.clients.catalogue import CLIENTS, Client, Setup, codex_trusts_hooks
-from memoryapp.formats.clients.program import PRIVATE_VARIABLE, this_program
-from memoryapp.formats.clients.switches import hooks_switched_off
-from memoryapp.home import home_folder
 
 
-@click.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
+@click.command(
+    context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False},
+    epilog=f"CLIENT is {listed(coding_agents())}, and ARGS are passed on to it.",
+)
 @click.argument("name", metavar="CLIENT")
 @click.argument("arguments", metavar="[ARGS]...", nargs=-1, type=click.UNPROCESSED)
 def command(name: str, arguments: tuple[str, ...]) -> None:
-    """Start a coding agent in a private session, where nothing is recalled, saved or recorded.
-
-    CLIENT is claude-code, codex or opencode, and ARGS are passed on to it.
-    """
-    startable = [client for client in CLIENTS.values() if client.has_hooks]
+    """Start a coding agent in a private session, where nothing is recalled, saved or recorded."""
+    startable = coding_agents().values()
     client = next((each for each in startable if name in (each.key, each.program)), None)
     if client is None:
         raise Refusal(Code.INVALID, f"Choose one of {', '.join(each.key for each in startable)}.")
@@ -45,12 +45,10 @@ def command(name: str, arguments: tuple[str, ...]) -> None:
 
 def _check_hooks_run(client: Client) -> None:
     """Only a hook can mark the session, and an unmarked log could be added later."""
-    setup = Setup(client.key, this_program(), home_folder(), Path.home(), os.environ)
+    setup = setup_here(client.key)
     if client.key not in connected_clients():
         cause = f"{client.name} is not connected. Run `memoryapp connect {client.key}`."
-    elif client.key == "codex" and not codex_trusts_hooks(setup):
-        cause = "Codex skips our hooks until you trust them under /hooks."
     else:
-        cause = hooks_switched_off(client, setup, Path.cwd())
+        cause = client.hooks_untrusted(setup) or client.hooks_switched_off(setup, Path.cwd())
     if cause:
         raise Refusal(Code.UNAVAILABLE, f"The session could not be marked as private. {cause}")

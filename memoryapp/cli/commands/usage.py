@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from memoryapp.cli.support import print_json, with_memory
+from memoryapp.clients.table import coding_agents
 from memoryapp.text import counted, dollars, printable
 
 if TYPE_CHECKING:
@@ -34,9 +35,10 @@ def command(memory: "Memory", by: str, since: datetime | None, until: datetime |
     elif report["items"]:
         _describe(report)
         if outdated := usage.extras["outdated_calls"]:
+            logs = next(each.log_place for each in coding_agents().values() if each.had_passes_unread)
             click.echo(
                 f"The cost may be too low: an earlier release recorded {counted(outdated, 'call')}. "
-                "`memoryapp inspect ~/.claude/projects` corrects it."
+                f"`memoryapp inspect {logs}` corrects it."
             )
     else:
         click.echo("No call was recorded in that period. `memoryapp inspect DIR` adds session logs.")

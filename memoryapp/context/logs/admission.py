@@ -5,12 +5,12 @@ from datetime import datetime
 from functools import cache
 from itertools import islice
 
+from memoryapp.clients.logs import LogFile
+from memoryapp.clients.private_sessions import MARK, carries_mark
 from memoryapp.context.admission import is_summary
 from memoryapp.context.privacy import opening_of, removed_until, turn_out_private
 from memoryapp.context.records import conversation_for, session_key
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.private_sessions import MARK, carries_mark
-from memoryapp.formats.sessions.detecting import LogFile
 from memoryapp.formats.sessions.events import Event, Header, Said, Summarised, Titled
 from memoryapp.formats.wire.blocks import Block
 from memoryapp.models import Conversation, Memory, Project, RecordingGap
@@ -19,7 +19,7 @@ from memoryapp.models.transactions import write_transaction
 # The project that a folder is in.
 ProjectAt = Callable[[str], Project | None]
 
-_OPENING_ENTRIES = 200
+_OPENING_ITEMS = 200
 _PRIVATE = "was private, so its log is not read."
 
 
@@ -60,7 +60,7 @@ def check_project(project: Project | None, *, name: str) -> None:
 
 
 def _has_mark(log_file: LogFile) -> bool:
-    marked = [value for entry in log_file.entries() if MARK in entry.text and (value := entry.parse())]
+    marked = [value for item in log_file.items() if MARK in item.text and (value := item.parse())]
     reader = log_file.reader() if marked else None
     events = (event for value in marked if reader for event in reader.read(value))
     return carries_mark(event.block for event in events if isinstance(event, Said))
@@ -78,7 +78,7 @@ def inherited_gap(memory: Memory, log_file: LogFile, header: Header) -> datetime
 
 def _first_blocks(log_file: LogFile) -> list[Block]:
     reader = log_file.reader()
-    values = [entry.parse() for entry in islice(log_file.entries(), _OPENING_ENTRIES)]
+    values = [item.parse() for item in islice(log_file.items(), _OPENING_ITEMS)]
     events = (event for value in values if value for event in reader.read(value))
     return [event.block for event in events if isinstance(event, Said) and not event.thread]
 
@@ -92,11 +92,11 @@ class Stretches:
         is_any_off = self._gaps or conversation.memory.projects.filter(recording=False).exists()
         self._project_at: ProjectAt = cache(project_at) if is_any_off else lambda folder: None
         self._time, self._folder = header.started_at, header.folder
-        # The time of the first entry that was taken out, after which no summary is kept.
+        # The time of the first item that was taken out, after which no summary is kept.
         self.gap_at: datetime | None = None
 
     def admitted(self, events: list[Event], time: datetime | None, folder: str) -> Iterator[Event]:
-        """An entry that gives no time or folder has those of the one before it."""
+        """An item that gives no time or folder has those of the one before it."""
         self._time, self._folder = time or self._time, folder or self._folder
         conversation = self._conversation
         is_unrecorded = self._is_unrecorded()

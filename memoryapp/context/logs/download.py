@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import Max, Model, QuerySet
 
-from memoryapp.formats.sessions.detecting import DOWNLOAD_TYPE
+from memoryapp.clients.logs import DOWNLOAD_TYPE
 from memoryapp.models import (
     Compaction,
     Conversation,

@@ -10,6 +10,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from memoryapp import limits
+from memoryapp.clients.logs import DOWNLOAD, LogFile, open_log
 from memoryapp.context.admission import withhold_until
 from memoryapp.context.logs.admission import (
     ProjectAt,
@@ -28,9 +29,8 @@ from memoryapp.context.records import NAME_LENGTH, claim, conversation_for
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.loose import Json
 from memoryapp.formats.private import without_private
-from memoryapp.formats.sessions.detecting import DOWNLOAD, LogFile, open_log
-from memoryapp.formats.sessions.entries import LogEntry
 from memoryapp.formats.sessions.events import Event, Header, Reader, Titled, Unreadable, unknown
+from memoryapp.formats.sessions.items import LogItem
 from memoryapp.formats.wire.blocks import digest
 from memoryapp.models import Conversation, Memory, SessionLog, Way
 from memoryapp.models.transactions import write_transaction
@@ -50,7 +50,7 @@ class Imported:
     conversation: Conversation
     format: str
     new_calls: int
-    new_entries: int
+    new_items: int
     problems: Problems = field(default_factory=Problems)
 
 
@@ -94,7 +94,7 @@ def _admitted_conversation(
     memory: Memory, log_file: LogFile, header: Header, origin: Origin, given: Conversation | None
 ) -> Conversation:
     session_id = given.external_id if given else header.session_id
-    session_id = session_id or digest(*(each.text for each in islice(log_file.entries(), 2)))
+    session_id = session_id or digest(*(each.text for each in islice(log_file.items(), 2)))
     project = origin.project_at(header.folder)
     check_project(project, name=origin.name)
     check_session(memory, session_id, name=origin.name, is_named=origin.is_named)
@@ -143,7 +143,7 @@ class _Reading:
         self.log.folder = storable(reader.header.folder)[: limits.PATH_LENGTH]
         self.stored_digest = self.log.digest
         self.hash = hashlib.sha256(READING)
-        self.entries = self._unread_entries()
+        self.items = self._unread_items()
         self.reader.state = self.log.state.get("reader", reader.state)
         self.problems = Problems(self.log.problems, self.log.problem_count)
         started_at = reader.header.started_at or timezone.now()
@@ -154,13 +154,13 @@ class _Reading:
         read_before, length = self.log.entry_count, 0
         steps: list[Step] = []
         unfinished = None
-        for entry in self.entries:
-            value = None if entry.fault else entry.parse()
-            if value is None and not entry.is_closed:
-                unfinished = entry
+        for item in self.items:
+            value = None if item.fault else item.parse()
+            if value is None and not item.is_closed:
+                unfinished = item
                 break
-            steps += self._steps(entry, value)
-            length += len(entry.text)
+            steps += self._steps(item, value)
+            length += len(item.text)
             if length >= BATCH_LENGTH or len(steps) >= BATCH_STEPS:
                 self._save(steps, min(99, self.log_file.percent_read))
                 steps, length = [], 0
@@ -175,22 +175,22 @@ class _Reading:
             self._problems_with(unfinished),
         )
 
-    def _unread_entries(self) -> Iterator[LogEntry]:
-        entries = self.log_file.entries()
-        for entry in islice(entries, self.log.entry_count):
-            self._count_in(entry)
+    def _unread_items(self) -> Iterator[LogItem]:
+        items = self.log_file.items()
+        for item in islice(items, self.log.entry_count):
+            self._count_in(item)
         if self.log.entry_count and self.hash.hexdigest() == self.log.digest:
-            return entries
-        del entries
+            return items
+        del items
         self.hash = hashlib.sha256(READING)
         self.log.entry_count, self.log.state, self.log.problems, self.log.problem_count = 0, {}, [], 0
-        return self.log_file.entries()
+        return self.log_file.items()
 
-    def _count_in(self, entry: LogEntry) -> None:
-        self.hash.update(entry.text.encode(errors="replace"))
+    def _count_in(self, item: LogItem) -> None:
+        self.hash.update(item.text.encode(errors="replace"))
 
-    def _steps(self, entry: LogEntry, value: Json | None) -> list[Step]:
-        self._count_in(entry)
+    def _steps(self, item: LogItem, value: Json | None) -> list[Step]:
+        self._count_in(item)
         self.log.entry_count += 1
         events: list[Event]
         try:
@@ -198,21 +198,21 @@ class _Reading:
         except RecursionError:
             value = None
         if value is None:
-            events = unknown(without_private(entry.text), entry.fault or "Not a complete JSON object")
+            events = unknown(without_private(item.text), item.fault or "Not a complete JSON object")
         time = self.reader.time_of(value or {})
         for event in events:
             if isinstance(event, Unreadable):
-                self.problems.add(entry.line, event.reason)
+                self.problems.add(item.line, event.reason)
         kept = enumerate(self.stretches.admitted(events, time, self.reader.folder_of(value or {})))
-        return [prepare(event, time, f"{self.log.entry_count}.{index}") for index, event in kept]
+        return [prepare(event, time, f"{self.log.entry_count}.{position}") for position, event in kept]
 
-    def _problems_with(self, unfinished: LogEntry | None) -> Problems:
+    def _problems_with(self, unfinished: LogItem | None) -> Problems:
         problems = Problems(list(self.problems.first), self.problems.count)
         if unfinished:
             problems.add(unfinished.line, "Cut short; it may still be being written")
         return problems
 
-    def _save(self, steps: list[Step], percent: int, unfinished: LogEntry | None = None) -> None:
+    def _save(self, steps: list[Step], percent: int, unfinished: LogItem | None = None) -> None:
         conversation, log = self.conversation, self.log
         with write_transaction():
             claim(conversation, is_activity=False)

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from memoryapp.clients.logs import DOWNLOAD
 from memoryapp.context.figures import call_report, main_compactions
 from memoryapp.context.logs.importing import Imported
 from memoryapp.context.merging import seen
-from memoryapp.formats.sessions.claude_code import MICROCOMPACTION
-from memoryapp.formats.sessions.detecting import DOWNLOAD
+from memoryapp.formats.sessions.events import MICROCOMPACTION
 from memoryapp.models import ModelCall, Way
 
 

@@ -7,6 +7,7 @@ from uuid import UUID, uuid5
 from django.core.exceptions import ValidationError
 from django.db.models import Model
 
+from memoryapp.clients.logs import DOWNLOAD_TYPE, LogFile
 from memoryapp.context.admission import admitted_records, admitted_text
 from memoryapp.context.logs.admission import check_session
 from memoryapp.context.logs.download import TABLES, VERSION, column_name
@@ -14,7 +15,6 @@ from memoryapp.context.logs.problems import Problems
 from memoryapp.context.records import NAME_LENGTH, claim, conversation_for, fingerprint, session_key
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.loose import LARGEST_COUNT, Json, as_count, as_dict, as_text
-from memoryapp.formats.sessions.detecting import DOWNLOAD_TYPE, LogFile
 from memoryapp.formats.sessions.events import read_time
 from memoryapp.formats.wire.anthropic import MOST_PASSES
 from memoryapp.models import (
@@ -52,8 +52,8 @@ def restore_download(
     memory: Memory, log_file: LogFile, name: str, *, is_named: bool
 ) -> tuple[Conversation, int, int, Problems]:
     """The conversation, how many calls and rows were new to it, and the lines that could not be read."""
-    entries = log_file.entries()
-    values = (entry.parse() or {} for entry in entries)
+    items = log_file.items()
+    values = (item.parse() or {} for item in items)
     header = storable_json(next(value for value in values if value.get("type") == DOWNLOAD_TYPE))
     if header.get("version") != VERSION:
         raise Refusal(Code.INVALID, f"{name} comes from another version of memoryapp. Update, and try again.")
@@ -62,11 +62,11 @@ def restore_download(
     if not is_copy:
         return conversation, 0, 0, problems
     copy = _Copy(conversation)
-    for entry in entries:
+    for item in items:
         try:
-            copy.add(storable_json(entry.parse() or {}), len(entry.text))
+            copy.add(storable_json(item.parse() or {}), len(item.text))
         except (ValidationError, ValueError, TypeError, KeyError, RecursionError):
-            problems.add(entry.line, entry.fault or "Not a row of a session log")
+            problems.add(item.line, item.fault or "Not a row of a session log")
     copy.save()
     with write_transaction():
         SessionLog.objects.filter(conversation=conversation).update(

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Exists, OuterRef, QuerySet, Sum
 
-from memoryapp.context.clients import CLIENT_NAMES
+from memoryapp.clients.table import coding_agent_names
 from memoryapp.context.costs import known_cost
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.wire.blocks import Kind
@@ -83,7 +83,7 @@ class Usage:
             return str(value or stand_in), self._projects.get(value) or stand_in or "No project"
         if grouping == "agent":
             # An added log names its client, and no connection.
-            name = self._agents.get(value) or CLIENT_NAMES.get(stand_in, stand_in) or "Unknown agent"
+            name = self._agents.get(value) or coding_agent_names().get(stand_in, stand_in) or "Unknown agent"
             return name, name
         return str(value), str(value) or "Unknown model"
 

@@ -12,7 +12,7 @@ from django.urls import reverse
 
 from memoryapp import limits
 from memoryapp.addresses import absolute_url
-from memoryapp.context.clients import CLIENT_NAMES
+from memoryapp.clients.table import coding_agent_names
 from memoryapp.conversations.search.indexing import (
     Entry,
     Text,
@@ -152,7 +152,9 @@ def conversations_of(memory: Memory, *, project: Project | None, agent: str) -> 
     """None for all of them. `agent` is a connection's name or a client's."""
     found = memory.conversations.filter(project=project) if project else memory.conversations.all()
     if agent := one_line(agent):
-        client = next((key for key, name in CLIENT_NAMES.items() if name.lower() == agent.lower()), agent)
+        client = next(
+            (key for key, name in coding_agent_names().items() if name.lower() == agent.lower()), agent
+        )
         found = found.filter(Q(agent__name__iexact=agent) | Q(client=client))
     return found if project or agent else None
 

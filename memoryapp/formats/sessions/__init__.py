@@ -1,1 +1,1 @@
-"""Session logs of Claude Code, Codex and OpenCode, read an entry at a time into the same events."""
+"""What the readers of all session logs share: items to read, and the events that they become."""

@@ -9,6 +9,8 @@ from typing import Any, Protocol
 from memoryapp.formats.loose import Json, as_count, as_dict
 from memoryapp.formats.wire.blocks import Block, Usage, unknown_block
 
+# The producer of the notice that a client cleared old tool results out of its context.
+MICROCOMPACTION = "Microcompaction"
 _CONTENT_FIELDS = ("content", "message", "text", "output", "arguments", "input", "usage")
 
 
@@ -85,7 +87,7 @@ Event = Said | Equipped | Called | TurnEnded | Compacted | Summarised | Titled |
 
 @dataclass(slots=True)
 class Header:
-    """What has to be known before the first entry is read."""
+    """What has to be known before the first item is read."""
 
     session_id: str = ""
     title: str = ""
@@ -97,14 +99,14 @@ class Header:
 
 class Reader(Protocol):
     header: Header
-    # All that is carried from one entry to the next, as JSON and without the log's text.
+    # All that is carried from one item to the next, as JSON and without the log's text.
     state: Json
 
-    def read(self, entry: Json) -> list[Event]: ...
+    def read(self, item: Json) -> list[Event]: ...
 
-    def time_of(self, entry: Json) -> datetime | None: ...
+    def time_of(self, item: Json) -> datetime | None: ...
 
-    def folder_of(self, entry: Json) -> str: ...
+    def folder_of(self, item: Json) -> str: ...
 
 
 def unknown(value: Any, reason: str, thread: str = "") -> list[Event]:

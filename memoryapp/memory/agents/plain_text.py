@@ -1,6 +1,6 @@
 """A plan in plain text: what a terminal shows, and the same facts for the page and REST."""
 
-from memoryapp.formats.clients.forms import Summary
+from memoryapp.clients.forms import Summary
 from memoryapp.formats.note_fields import OPTIONS
 from memoryapp.memory.agents.guards import figure_in
 from memoryapp.memory.agents.plans import Plan

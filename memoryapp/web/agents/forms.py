@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 
 from memoryapp import limits
-from memoryapp.formats.clients.catalogue import CLIENTS
+from memoryapp.clients.table import all_clients
 from memoryapp.models import Agent, Role
 
 ROLES = {
@@ -28,7 +28,8 @@ class AgentForm(forms.Form):
 class NewAgentForm(AgentForm):
     client = forms.ChoiceField(
         required=False,
-        choices={"": "A script, or another client"} | {key: client.name for key, client in CLIENTS.items()},
+        choices={"": "A script, or another client"}
+        | {key: client.name for key, client in all_clients().items()},
     )
     field_order = ["name", "client", "role"]
 

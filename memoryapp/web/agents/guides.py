@@ -7,9 +7,10 @@ from django.conf import settings
 from platformdirs import user_data_path
 
 from memoryapp.addresses import absolute_url
-from memoryapp.formats.clients.by_hand import Snippet, snippet_for
-from memoryapp.formats.clients.catalogue import CLIENTS, Client
-from memoryapp.formats.clients.program import this_program
+from memoryapp.clients.base import Client
+from memoryapp.clients.program import this_program
+from memoryapp.clients.setup import McpAccess, Snippet, snippet_for_any_client
+from memoryapp.clients.table import all_clients
 
 TOKEN_PLACEHOLDER = "YOUR_TOKEN"
 
@@ -25,17 +26,18 @@ class Guide:
 
 
 def guide_for(key: str, *, token: str | None = None) -> Guide:
-    client, url = CLIENTS.get(key), absolute_url("")
+    client, url = all_clients().get(key), absolute_url("")
     if settings.TEAM_MODE:
         program, environment = "memoryapp", {"MEMORYAPP_SERVER_URL": url}
         command = shlex.join([program, "connect", key, "--url", url])
     else:
         program, environment = str(this_program()), {"MEMORYAPP_HOME": str(settings.HOME)}
         command = command_here("connect", key, *(["--token"] if token else []))
-    snippet = snippet_for(
-        key, url=url, token=token or TOKEN_PLACEHOLDER, program=program, environment=environment
+    access = McpAccess(f"{url}/mcp", token or TOKEN_PLACEHOLDER, program, environment)
+    snippet = client.by_hand(access) if client else snippet_for_any_client(access)
+    return Guide(
+        client, command if client and client.has_files else "", snippet, needs_token=settings.TEAM_MODE
     )
-    return Guide(client, command if client and client.files else "", snippet, needs_token=settings.TEAM_MODE)
 
 
 def command_here(*arguments: str) -> str:

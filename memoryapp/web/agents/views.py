@@ -7,8 +7,8 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 
 from memoryapp.accounts.agents import edit_agent
 from memoryapp.accounts.tokens import create_token, revoke
+from memoryapp.clients.table import all_clients
 from memoryapp.errors import Refusal
-from memoryapp.formats.clients.catalogue import CLIENTS
 from memoryapp.models import Agent, Proposal
 from memoryapp.web.access import PageRequest
 from memoryapp.web.agents.forms import EditAgentForm, NewAgentForm
@@ -23,8 +23,8 @@ def agents(request: PageRequest) -> HttpResponse:
     context = {
         "connected": [agent for agent in everyone if not agent.revoked_at],
         "revoked": [agent for agent in everyone if agent.revoked_at],
-        "clients": CLIENTS.values(),
-        "without_hooks": [key for key, client in CLIENTS.items() if not client.has_hooks],
+        "clients": all_clients().values(),
+        "without_hooks": [key for key, client in all_clients().items() if not client.has_hooks],
         "guide": guide_for(_chosen_client(request)),
     }
     parts = {"connections": "agents/_connections.html", "set-up": "agents/_set_up.html"}
@@ -33,7 +33,7 @@ def agents(request: PageRequest) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def new_agent(request: PageRequest) -> HttpResponse:
-    client = CLIENTS.get(request.GET.get("client", ""))
+    client = all_clients().get(request.GET.get("client", ""))
     initial = {"client": client.key, "name": client.name} if client else {}
     form = NewAgentForm(request.POST if request.method == "POST" else None, initial=initial)
     if form.is_valid():
@@ -111,7 +111,7 @@ def _agent(request: PageRequest, agent_id: UUID) -> Agent:
 
 def _chosen_client(request: PageRequest) -> str:
     key = request.GET.get("client", "")
-    return key if key in CLIENTS else next(iter(CLIENTS))
+    return key if key in all_clients() else next(iter(all_clients()))
 
 
 def _switched_on(request: PageRequest) -> bool:

@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from memoryapp.addresses import absolute_url
+from memoryapp.clients.table import coding_agents
 from memoryapp.errors import Refusal
 from memoryapp.models import Gateway
 from memoryapp.providers.gateways import remove_gateway, save_gateway
@@ -15,15 +16,13 @@ from memoryapp.web.agents.guides import guide_for
 from memoryapp.web.gateways.forms import GatewayForm
 from memoryapp.web.responses import add_refusal, done
 
-ROUTED_CLIENTS = ("claude-code", "codex", "opencode")
-
 
 @require_GET
 def page(request: PageRequest) -> HttpResponse:
     context = {
         "gateways": request.memory.gateways.select_related("project"),
         "base_url": absolute_url("/gateway/"),
-        "connect": {key.replace("-", "_"): guide_for(key).command for key in ROUTED_CLIENTS},
+        "guides": [guide_for(key) for key in coding_agents()],
         "presets": callable_presets(),
         "is_team": settings.TEAM_MODE,
         "allowed_hosts": settings.MODEL_HOSTS,

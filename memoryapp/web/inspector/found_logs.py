@@ -5,7 +5,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import trigger_client_event
 
-from memoryapp.context.clients import CLIENT_NAMES
+from memoryapp.clients.table import coding_agent_names
 from memoryapp.conversations.found_logs import find_logs, read_found_logs
 from memoryapp.formats.loose import as_count
 from memoryapp.tasks import time_limit
@@ -18,7 +18,7 @@ STRETCH_SECONDS = 1.5
 @require_GET
 @shows_refusals
 def offer(request: PageRequest) -> HttpResponse:
-    found = [(CLIENT_NAMES[each.client], str(each.folder), len(each.files)) for each in find_logs()]
+    found = [(coding_agent_names()[each.client], str(each.folder), len(each.files)) for each in find_logs()]
     return render(request, "inspector/_found.html", {"found": found, "total": sum(row[2] for row in found)})
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from memoryapp.context.clients import CLIENT_NAMES
+from memoryapp.clients.table import coding_agent_names
 from memoryapp.models import Conversation, SessionLog
 
 LIVE_FOR = timedelta(minutes=2)
@@ -33,8 +33,8 @@ class Heading:
     def origin(self) -> str:
         conversation = self.conversation
         agent = conversation.agent.name if conversation.agent and not self.is_chat else ""
-        client = CLIENT_NAMES.get(conversation.client) or agent or conversation.client
-        is_subagent = conversation.client in CLIENT_NAMES and "/" in conversation.external_id
+        client = coding_agent_names().get(conversation.client) or agent or conversation.client
+        is_subagent = conversation.client in coding_agent_names() and "/" in conversation.external_id
         names = [
             f"{client} sub-agent" if is_subagent else "" if self.is_chat else client,
             conversation.get_source_display(),

@@ -16,10 +16,11 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from memoryapp import limits
 from memoryapp.chat.turns import delete_chat
+from memoryapp.clients.logs import LOG_BYTES, check_size
+from memoryapp.clients.table import coding_agents
 from memoryapp.context.privacy import listed_conversations
 from memoryapp.conversations.session_logs import add_session_log
 from memoryapp.errors import Refusal
-from memoryapp.formats.sessions.detecting import LOG_BYTES, check_size
 from memoryapp.models import Compaction, Conversation, ModelCall, SessionLog
 from memoryapp.text import counted, one_line
 from memoryapp.web.access import PageRequest
@@ -41,7 +42,12 @@ def conversations(request: PageRequest) -> HttpResponse:
     )
     shown = {"page": page, "rows": _rows(list(page)), "query": query, "source": source, "sources": SOURCES}
     template = "inspector/_list.html" if request.htmx else "inspector/list.html"
-    return render(request, template, {**shown, "log_bytes": LOG_BYTES, "finds_logs": not settings.TEAM_MODE})
+    logs = {
+        "log_bytes": LOG_BYTES,
+        "finds_logs": not settings.TEAM_MODE,
+        "clients": [*coding_agents().values()],
+    }
+    return render(request, template, {**shown, **logs})
 
 
 def _rows(listed: Sequence[Conversation]) -> list[dict[str, Any]]:
@@ -80,7 +86,7 @@ def upload(request: PageRequest) -> JsonResponse:
         imported = add_session_log(memory=request.memory, source=request, name=name, is_named=is_named)
     except Refusal as refusal:
         return JsonResponse({"message": refusal.message}, status=refusal.status)
-    message = f"{counted(imported.new_calls, 'new call')}." if imported.new_entries else "Nothing new."
+    message = f"{counted(imported.new_calls, 'new call')}." if imported.new_items else "Nothing new."
     if imported.problems.count:
         message += f" {counted(imported.problems.count, 'line')} could not be read."
     return JsonResponse(

@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET
 
-from memoryapp.context.clients import CLIENT_NAMES
+from memoryapp.clients.table import coding_agent_names
 from memoryapp.conversations.search.finding import MOST_HITS, conversations_of, search_conversations
 from memoryapp.errors import Refusal
 from memoryapp.models import Memory, Role
@@ -32,7 +32,7 @@ class SearchForm(forms.Form):
         project = forms.ModelChoiceField(memory.projects.all(), required=False, empty_label="All projects")
         project.label_from_instance = lambda each: each.name  # type: ignore[method-assign, assignment]
         agents = memory.agents.exclude(role=Role.OWNER).values_list("name", flat=True)
-        names = dict.fromkeys([*agents, *CLIENT_NAMES.values()])
+        names = dict.fromkeys([*agents, *coding_agent_names().values()])
         choices = [("", "All agents"), *zip(names, names, strict=True)]
         self.fields.update(project=project, agent=forms.ChoiceField(choices=choices, required=False))
 

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.db.models import Count
 
-from memoryapp.formats.clients.events import CONTEXT_CAP, CONTEXT_FITS
+from memoryapp.clients.table import all_hooks, coding_agent_names, listed
 from memoryapp.memory.budget import Meter, meter
 from memoryapp.memory.categories import live_categories
 from memoryapp.memory.locating import is_lost
@@ -51,6 +51,10 @@ class Squeeze:
 class Overview:
     memory: Memory
     place: Place
+
+    @property
+    def coding_agents(self) -> str:
+        return listed(coding_agent_names().values(), "and")
 
     @cached_property
     def _counts(self) -> Counts:
@@ -144,10 +148,13 @@ class Overview:
         if (model := active_model(memory)) and model.window:
             left_out = self._left_out(window=model.window)
             found.append(Squeeze(model.name, counted(room_in(model.window), "token"), left_out))
-        hooked = memory.agents.filter(revoked_at=None, client__in=CONTEXT_FITS)
+        capped = {key: hooks for key, hooks in all_hooks().items() if hooks.context_cap}
+        hooked = memory.agents.filter(revoked_at=None, client__in=capped)
         for client, name in dict(hooked.values_list("client", "name")).items():
-            left_out = self._left_out(fits=CONTEXT_FITS[client])
-            found.append(Squeeze(f"{name}’s hook", counted(CONTEXT_CAP, "character"), left_out))
+            left_out = self._left_out(fits=capped[client].fits)
+            found.append(
+                Squeeze(f"{name}’s hook", counted(capped[client].context_cap, "character"), left_out)
+            )
         return [squeeze for squeeze in found if squeeze.left_out]
 
     def _left_out(self, *, window: int | None = None, fits: Callable[[str], bool] | None = None) -> int:

@@ -15,7 +15,7 @@ from mcp.shared.exceptions import MCPError
 from memoryapp.accounts.agents import edit_agent
 from memoryapp.api.mcp.server import Peer, build_server
 from memoryapp.api.mcp.stdio import relay_to
-from memoryapp.formats.clients.forms import Summary, approval_form
+from memoryapp.clients.forms import Summary, approval_form
 from memoryapp.memory.agents.proposals import deny_proposal
 from memoryapp.memory.preferences import change_settings
 from tests.support.agents import GENERATIONS, hook_event, hook_output, over_http, over_stdio, text_of
@@ -203,8 +203,8 @@ def test_a_client_on_another_computer_is_asked_through_its_relay(asker, memory, 
     assert "Saved to memory" in call(asker, Person("Allow once"), mode, server=relay)
 
     event = hook_event("UserPromptSubmit", cwd="C:\\code\\src", prompt="Does this repository use tabs?")
-    answer = asker.post("/hooks/codex", event, **place | {"X-Memoryapp-Project": "C:\\code"})
-    assert TABS["text"] in hook_output(answer.text)["additionalContext"]
+    answer = asker.printed("codex", event, **place | {"X-Memoryapp-Project": "C:\\code"})
+    assert TABS["text"] in hook_output(answer)["additionalContext"]
 
 
 @pytest.mark.parametrize("mode", GENERATIONS)
@@ -221,7 +221,12 @@ def test_with_no_server_a_save_is_allowed_or_waits_and_the_next_session_knows(ap
 
     saved, escaped = asyncio.run(run())
     answer = json.loads(
-        app.cli("hook", stdin=hook_event("UserPromptSubmit", cwd=str(second), prompt="Tabs here?"))
+        app.cli(
+            "hook",
+            "--client",
+            "codex",
+            stdin=hook_event("UserPromptSubmit", cwd=str(second), prompt="Tabs here?"),
+        )
     )
 
     assert "Saved to memory" in saved
@@ -232,7 +237,7 @@ def test_with_no_server_a_save_is_allowed_or_waits_and_the_next_session_knows(ap
 
 def test_the_user_is_told_what_was_recalled_and_what_waits_once(asker, memory, owner_client):
     def line(name="UserPromptSubmit", **fields):
-        return json.loads(asker.post("/hooks/claude-code", hook_event(name, **fields)).text or "{}").get(
+        return json.loads(asker.printed("claude-code", hook_event(name, **fields)) or "{}").get(
             "systemMessage"
         )
 

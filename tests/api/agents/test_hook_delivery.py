@@ -7,7 +7,6 @@ from contextlib import closing, contextmanager
 import pytest
 from django.db import connection
 
-from memoryapp.formats.clients.program import CONFIRM_HEADER
 from memoryapp.formats.memory_block import short_id
 from memoryapp.memory.notes import delete_note
 from memoryapp.memory.projects import add_project
@@ -17,7 +16,7 @@ from tests.support.notes import USER, save
 
 
 def ask(coder, name="UserPromptSubmit", **fields):
-    return coder.post("/hooks/claude-code", hook_event(name, **fields), **{CONFIRM_HEADER: "1"}).json()
+    return coder.post("/hooks/claude-code", hook_event(name, **fields)).json()
 
 
 def confirm(coder, answer):
@@ -59,23 +58,23 @@ def test_only_the_agent_that_was_answered_can_confirm(coder, connect, memory):
 
 
 @pytest.mark.parametrize(
-    ("line", "is_lost"),
+    ("client", "line", "is_lost"),
     [
-        ({"type": "attachment", "attachment": {"type": "hook_cancelled"}}, True),
-        ({"type": "token_usage_record"}, True),
-        ({"type": "assistant"}, False),
+        ("claude-code", {"type": "attachment", "attachment": {"type": "hook_cancelled"}}, True),
+        ("codex", {"type": "token_usage_record"}, True),
+        ("claude-code", {"type": "assistant"}, False),
     ],
 )
-def test_the_clients_log_can_show_that_it_discarded_an_answer(coder, memory, tmp_path, line, is_lost):
+def test_the_clients_log_can_show_that_it_discarded_an_answer(coder, memory, tmp_path, client, line, is_lost):
     save(memory, "Call me Skipper.")
     log = tmp_path / "session-1.jsonl"
-    coder.context("SessionStart", transcript_path=str(log))
+    coder.context("SessionStart", client=client, transcript_path=str(log))
     log.write_text(json.dumps(line) + "\n")
-    second = coder.context(prompt="hello", transcript_path=str(log))
+    second = coder.context(prompt="hello", client=client, transcript_path=str(log))
     assert ("Skipper" in second, memory.receipts.last().arrived) == (is_lost, not is_lost)
     with log.open("a") as lines:
         lines.write(json.dumps({"text": second}) + "\n" + json.dumps(line) + "\n")
-    assert coder.context(prompt="go on", transcript_path=str(log)) == ""
+    assert coder.context(prompt="go on", client=client, transcript_path=str(log)) == ""
 
 
 def test_hooks_and_recall_answer_while_another_writer_holds_the_database(coder, memory):

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from memoryapp.api.hooks.logs import read_followed_logs
 from memoryapp.chat.requests.kept_instructions import choose
-from memoryapp.formats.clients.events import CONTEXT_CAP, EVENT_BYTES
+from memoryapp.clients.events import EVENT_BYTES
 from memoryapp.formats.memory_block import short_id
 from memoryapp.memory.agents.proposals import allow_proposal
 from memoryapp.memory.notes import delete_note
@@ -78,7 +78,7 @@ def test_output_fits_the_clients_cap_by_whole_notes(coder, memory, client, lette
     first = coder.context(client=client, prompt="hello")
 
     assert sum(text in first for text in texts) == notes_that_fit
-    assert len(first) <= CONTEXT_CAP or client == "opencode"
+    assert len(first) <= 10_000 or client == "opencode"
     assert memory.receipts.get().left_out_counts.get("no_room", 0) == 7 - notes_that_fit
     later = "".join(coder.context(client=client, prompt="go on") for _ in range(3))
     assert all((first + later).count(text) == 1 for text in texts)

@@ -12,11 +12,11 @@ from django.utils import timezone
 from memoryapp.background.jobs import expire
 from memoryapp.chat import turns
 from memoryapp.cli.backups import back_up
+from memoryapp.clients.private_sessions import MARK
 from memoryapp.context.logs.download import download_lines
 from memoryapp.conversations.search.indexing import index_waiting
 from memoryapp.conversations.session_logs import add_session_log
 from memoryapp.errors import Refusal
-from memoryapp.formats.private_sessions import MARK
 from memoryapp.memory.projects import add_project, edit_project
 from memoryapp.models import Compaction, Conversation, ModelCall, Record, SessionLog
 from memoryapp.models.purging import purge_if_asked
@@ -52,7 +52,7 @@ class Ways:
             ("Stop", "last_assistant_message"),
         ]:
             body = hook_event(event, f"{name}-hooks", cwd=folder, **{field: text})
-            self.coder.post("/hooks/claude-code", body, **headers).raise_for_status()
+            self.coder.printed("claude-code", body, **headers)
 
     def by_gateway(self, name, text, folder, headers):
         history = self.histories.setdefault(name, [])

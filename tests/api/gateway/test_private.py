@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memoryapp.chat.turns import delete_chat
+from memoryapp.clients.private_sessions import MARK
 from memoryapp.conversations.session_logs import add_session_log
 from memoryapp.formats.private import without_private
-from memoryapp.formats.private_sessions import MARK
 from memoryapp.memory.projects import add_project
 from memoryapp.models import ModelCall, Record
 from tests.support.agents import OutsideAgent, hook_event, hook_output

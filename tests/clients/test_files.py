@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memoryapp.clients.files import connecting, disconnecting
+from memoryapp.clients.merging import Addition, Setting, WrongShape, add, holds, take_out
+from memoryapp.clients.setup import Route, Setup
+from memoryapp.clients.table import all_clients
 from memoryapp.errors import Refusal
-from memoryapp.formats.clients.catalogue import CLIENTS, Route, Setup
-from memoryapp.formats.clients.files import connecting, disconnecting
-from memoryapp.formats.clients.merging import Addition, Setting, WrongShape, add, holds, take_out
 
 ROUTE = Route("http://127.0.0.1:1/gateway/work", "mapp_example")
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "say done"}]}
@@ -35,7 +36,7 @@ def setup(tmp_path):
 
 
 def file_named(name, setup, client="claude-code", text=None):
-    file = next(file for file in CLIENTS[client].files(setup) if file.path.name == name)
+    file = next(file for file in all_clients()[client].files(setup) if file.path.name == name)
     if text is not None:
         file.path.parent.mkdir(parents=True, exist_ok=True)
         file.path.write_bytes(text.encode())
@@ -149,7 +150,10 @@ def test_a_file_that_cannot_be_merged_is_named_with_its_fault(setup, text, reaso
 def test_an_opencode_file_with_comments_is_left_for_its_sibling(setup):
     file_named("opencode.json", setup, "opencode", '// mine\n{"model": "a/b"}')
 
-    assert [file.path.name for file in CLIENTS["opencode"].files(setup)] == ["config.json", "memoryapp.js"]
+    assert [file.path.name for file in all_clients()["opencode"].files(setup)] == [
+        "config.json",
+        "memoryapp.js",
+    ]
 
 
 def test_opencode_routes_the_provider_of_its_default_model_or_asks_which(setup):
@@ -165,7 +169,9 @@ def test_opencode_routes_the_provider_of_its_default_model_or_asks_which(setup):
 def test_the_clients_own_folder_variables_are_followed(setup):
     moved = replace(setup, environment={"CLAUDE_CONFIG_DIR": "/c", "CODEX_HOME": "/x"})
 
-    paths = [str(file.path) for client in ("claude-code", "codex") for file in CLIENTS[client].files(moved)]
+    paths = [
+        str(file.path) for client in ("claude-code", "codex") for file in all_clients()[client].files(moved)
+    ]
 
     assert paths == ["/c/.claude.json", "/c/settings.json", "/x/config.toml", "/x/hooks.json"]
 

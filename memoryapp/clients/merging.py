@@ -6,7 +6,8 @@ from collections.abc import Mapping, MutableMapping, MutableSequence, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-SERVER_NAME = "memoryapp"
+from memoryapp.clients.program import SERVER_NAME
+
 Document = MutableMapping[str, Any]
 
 _HOOK_COMMAND = re.compile(r"""memoryapp(\.exe)?['"]? hook\b""", re.IGNORECASE)

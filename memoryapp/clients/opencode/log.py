@@ -28,14 +28,14 @@ _COUNTS = ("input", "output", "reasoning", "read", "write")
 _PLACEHOLDER_TITLES = ("New session - ", "Child session - ")
 
 
-def recognises(entry: Json) -> bool:
-    return "role" in as_dict(entry.get("info")) and isinstance(entry.get("parts"), list)
+def recognises(item: Json) -> bool:
+    return "role" in as_dict(item.get("info")) and isinstance(item.get("parts"), list)
 
 
 class OpenCodeReader:
-    def __init__(self, entries: Iterable[Json]) -> None:
+    def __init__(self, items: Iterable[Json]) -> None:
         self.state: Json = {}
-        session = next((as_dict(entry["session"]) for entry in entries if "session" in entry), {})
+        session = next((as_dict(item["session"]) for item in items if "session" in item), {})
         title = as_text(session.get("title"))
         self.header = Header(
             session_id=as_text(session.get("id")),
@@ -45,17 +45,17 @@ class OpenCodeReader:
             started_at=self.time_of({"info": session}),
         )
 
-    def time_of(self, entry: Json) -> datetime | None:
-        return read_time(as_dict(as_dict(entry.get("info")).get("time")).get("created"))
+    def time_of(self, item: Json) -> datetime | None:
+        return read_time(as_dict(as_dict(item.get("info")).get("time")).get("created"))
 
-    def folder_of(self, entry: Json) -> str:
-        return as_text(as_dict(as_dict(entry.get("info")).get("path")).get("cwd"))
+    def folder_of(self, item: Json) -> str:
+        return as_text(as_dict(as_dict(item.get("info")).get("path")).get("cwd"))
 
-    def read(self, entry: Json) -> list[Event]:
-        if not recognises(entry):
-            return unknown(entry, "Not a message")
-        info = entry["info"]
-        events = [event for part in entry["parts"] for event in _part(info, as_dict(part) or {"type": part})]
+    def read(self, item: Json) -> list[Event]:
+        if not recognises(item):
+            return unknown(item, "Not a message")
+        info = item["info"]
+        events = [event for part in item["parts"] for event in _part(info, as_dict(part) or {"type": part})]
         if error := as_dict(info.get("error")):
             text = as_text(as_dict(error.get("data")).get("message")) or to_text(error)
             events.append(Said(injected(text, "OpenCode"), in_context=False))

@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from memoryapp.errors import Code, Refusal
-from memoryapp.formats.clients.merging import (
+from memoryapp.clients.merging import (
     Addition,
     Document,
     Setting,
@@ -17,6 +16,7 @@ from memoryapp.formats.clients.merging import (
     look_up,
     take_out,
 )
+from memoryapp.errors import Code, Refusal
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from memoryapp.clients.claude_code.attachments import attachment_events
 from memoryapp.formats.loose import Json, as_count, as_dict, as_text, to_text
-from memoryapp.formats.sessions.claude_attachments import attachment_events
 from memoryapp.formats.sessions.events import (
+    MICROCOMPACTION,
     Blocked,
     Called,
     Compacted,
@@ -31,8 +32,6 @@ from memoryapp.formats.wire.blocks import Block, Kind, Usage, digest, end_state
 from memoryapp.formats.wire.client_text import compaction_summary, injected
 from memoryapp.formats.wire.content import message_blocks, plain_text, system_prompt, tool_definitions
 from memoryapp.formats.wire.passes import fuller
-
-MICROCOMPACTION = "Microcompaction"
 
 # The client's own records, which reach no model.
 _BOOKKEEPING = {
@@ -65,73 +64,73 @@ _LONGEST_QUEUE = 100
 _INLINE_THREAD = "sub-agent"
 
 
-def recognises(entry: Json) -> bool:
-    if entry.get("type") in ("user", "assistant"):
-        return isinstance(entry.get("message"), dict)
-    return entry.get("type") == "system" and entry.get("subtype") == "compact_boundary"
+def recognises(line: Json) -> bool:
+    if line.get("type") in ("user", "assistant"):
+        return isinstance(line.get("message"), dict)
+    return line.get("type") == "system" and line.get("subtype") == "compact_boundary"
 
 
 class ClaudeCodeReader:
-    def __init__(self, entries: Iterable[Json]) -> None:
+    def __init__(self, lines: Iterable[Json]) -> None:
         self.header = Header()
         self.state: Json = {"usage": {}, "tools": {}}
         self._whole_sidechain = True
         # The texts of the messages that wait their turn. The state only counts them.
         self._queue: list[Any] = []
         agent_id = ""
-        for entry in entries:
-            self.header.started_at = self.header.started_at or self.time_of(entry)
-            self.header.folder = self.header.folder or as_text(entry.get("cwd"))
-            if recognises(entry):
-                self.header.session_id = as_text(entry.get("sessionId"))
-                agent_id = agent_id or as_text(entry.get("agentId")) or as_text(entry.get("uuid"))
-                if entry.get("isSidechain") is not True:
+        for line in lines:
+            self.header.started_at = self.header.started_at or self.time_of(line)
+            self.header.folder = self.header.folder or as_text(line.get("cwd"))
+            if recognises(line):
+                self.header.session_id = as_text(line.get("sessionId"))
+                agent_id = agent_id or as_text(line.get("agentId")) or as_text(line.get("uuid"))
+                if line.get("isSidechain") is not True:
                     self._whole_sidechain = False
                     return
         # A sub-agent's own file names its parent's session.
         if self.header.session_id:
             self.header.session_id += f"/{agent_id}"
 
-    def time_of(self, entry: Json) -> datetime | None:
-        return read_time(entry.get("timestamp"))
+    def time_of(self, line: Json) -> datetime | None:
+        return read_time(line.get("timestamp"))
 
-    def folder_of(self, entry: Json) -> str:
-        return as_text(entry.get("cwd"))
+    def folder_of(self, line: Json) -> str:
+        return as_text(line.get("cwd"))
 
-    def read(self, entry: Json) -> list[Event]:
-        kind = as_text(entry.get("type"))
-        apart = entry.get("isSidechain") is True and not self._whole_sidechain
-        thread = (as_text(entry.get("agentId")) or _INLINE_THREAD) if apart else ""
-        if kind in ("user", "assistant") and not recognises(entry):
-            return unknown(entry, "A message line without its message", thread)
+    def read(self, line: Json) -> list[Event]:
+        kind = as_text(line.get("type"))
+        apart = line.get("isSidechain") is True and not self._whole_sidechain
+        thread = (as_text(line.get("agentId")) or _INLINE_THREAD) if apart else ""
+        if kind in ("user", "assistant") and not recognises(line):
+            return unknown(line, "A message line without its message", thread)
         if kind == "user":
-            return self._user(entry, thread)
+            return self._user(line, thread)
         if kind == "assistant":
-            return self._assistant(entry["message"], as_text(entry.get("uuid")), thread)
+            return self._assistant(line["message"], as_text(line.get("uuid")), thread)
         if kind == "system":
-            return _system(entry, thread)
+            return _system(line, thread)
         if kind == "attachment":
-            attachment = as_dict(entry.get("attachment"))
+            attachment = as_dict(line.get("attachment"))
             is_queued = attachment.get("type") == "queued_command"
             if is_queued and self._is_repeat(attachment.get("prompt"), kind):
                 return []
-            return attachment_events(entry, thread)
+            return attachment_events(line, thread)
         if kind == "queue-operation":
-            return self._queued(entry)
+            return self._queued(line)
         if kind == "api-request-shape":
-            return _request_shape(entry, thread)
+            return _request_shape(line, thread)
         if kind in _TITLES:
             # The name that the user gave outlasts those that the client goes on writing.
             if kind == "custom-title":
                 self.state["named"] = True
             elif self.state.get("named"):
                 return []
-            return [Titled(as_text(entry.get(_TITLES[kind])))]
-        return [] if kind in _BOOKKEEPING else unknown_type(entry, thread)
+            return [Titled(as_text(line.get(_TITLES[kind])))]
+        return [] if kind in _BOOKKEEPING else unknown_type(line, thread)
 
-    def _queued(self, entry: Json) -> list[Event]:
+    def _queued(self, line: Json) -> list[Event]:
         """What is typed while the agent works is "removed" into its turn. Older logs hold it nowhere else."""
-        queue, operation, content = self._queue, entry.get("operation"), entry.get("content")
+        queue, operation, content = self._queue, line.get("operation"), line.get("content")
         queue[:0] = [None] * (self.state.get("queued", 0) - len(queue))
         if operation == "enqueue":
             queue.append(content)
@@ -158,17 +157,17 @@ class ClaudeCodeReader:
         keep_recent(given, key, source)
         return False
 
-    def _user(self, entry: Json, thread: str) -> list[Event]:
-        content = entry["message"].get("content")
+    def _user(self, line: Json, thread: str) -> list[Event]:
+        content = line["message"].get("content")
         self.state["asked"] = self.state.get("asked", 0) + 1
-        if entry.get("isCompactSummary"):
+        if line.get("isCompactSummary"):
             text = plain_text(content)
             return [Summarised(text, thread), Said(compaction_summary(text), thread)]
         events: list[Event] = []
         for block in message_blocks("user", content):
             if block.kind == Kind.TOOL_RESULT:
                 block.name = self.state["tools"].get(block.call_id, "")
-            elif block.kind == Kind.USER and entry.get("isMeta"):
+            elif block.kind == Kind.USER and line.get("isMeta"):
                 block = injected(block.text, "Claude Code")
             elif block.kind == Kind.USER and block.text.startswith("<command-"):
                 block.text = " ".join(part[2] for part in _COMMAND.finditer(block.text)).strip() or block.text
@@ -232,28 +231,28 @@ class ClaudeCodeReader:
         return replace(counted, passes=passes) if passes else counted
 
 
-def _system(entry: Json, thread: str) -> list[Event]:
-    subtype = as_text(entry.get("subtype"))
+def _system(line: Json, thread: str) -> list[Event]:
+    subtype = as_text(line.get("subtype"))
     if subtype == "compact_boundary":
-        details = as_dict(entry.get("compactMetadata"))
+        details = as_dict(line.get("compactMetadata"))
         automatic = {"auto": True, "manual": False}.get(as_text(details.get("trigger")))
         return [Compacted(thread, automatic, as_count(details.get("preTokens")))]
     if subtype == "microcompact_boundary":
-        text = f"Old tool results were cleared.\n{to_text(entry.get('microcompactMetadata', ''))}"
+        text = f"Old tool results were cleared.\n{to_text(line.get('microcompactMetadata', ''))}"
         return [Said(Block(Kind.INJECTION, text, MICROCOMPACTION, form="notice"), thread, in_context=False)]
-    if as_text(entry.get("content")).startswith("UserPromptSubmit operation blocked by hook"):
+    if as_text(line.get("content")).startswith("UserPromptSubmit operation blocked by hook"):
         notice = injected("A hook blocked a prompt.", "Claude Code")
-        prompt = entry["content"].partition("\nOriginal prompt: ")[2]
+        prompt = line["content"].partition("\nOriginal prompt: ")[2]
         return [Blocked(prompt), Said(notice, thread, in_context=False)]
-    if text := as_text(entry.get("content")) or (to_text(entry["error"]) if entry.get("error") else ""):
+    if text := as_text(line.get("content")) or (to_text(line["error"]) if line.get("error") else ""):
         return [Said(injected(text, "Claude Code"), thread, in_context=False)]
     return []
 
 
-def _request_shape(entry: Json, thread: str) -> list[Event]:
-    shape = as_dict(entry.get("shape")) or entry
+def _request_shape(line: Json, thread: str) -> list[Event]:
+    shape = as_dict(line.get("shape")) or line
     if "system" not in shape and "tools" not in shape:
-        return unknown_type(entry, thread)
+        return unknown_type(line, thread)
     return [
         Equipped("tools", tool_definitions(shape.get("tools")), thread),
         Equipped("system", system_prompt(shape.get("system")), thread),

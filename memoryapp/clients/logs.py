@@ -1,20 +1,17 @@
 """Which program wrote a file, decided by its content."""
 
 import io
-import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from typing import IO
 
+from memoryapp.clients.table import coding_agent_names, coding_agents, listed
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.encoding import open_text
-from memoryapp.formats.loose import Json
-from memoryapp.formats.sessions import claude_code, codex, opencode
-from memoryapp.formats.sessions.entries import SESSION_ENTRY, LogEntry, document_entries, line_entries
 from memoryapp.formats.sessions.events import Reader
+from memoryapp.formats.sessions.items import LogItem, line_items, parsed
 from memoryapp.formats.wire.compression import ZSTD_START, Damaged, zstd_chunks
 
 LOG_BYTES = 1024**3
@@ -22,14 +19,8 @@ LOG_ENDINGS = (".jsonl", ".json", ".jsonl.zst")
 DOWNLOAD = "memoryapp"
 DOWNLOAD_TYPE = "memoryapp-session"
 
-# A log shows what it is within this many entries.
-_ENTRIES_TRIED = 2_000
-_DOCUMENT_START = re.compile(r'[^{]{0,200}\{\s*"(?:info"\s*:\s*\{|messages"\s*:\s*\[)')
-_READERS: dict[str, Callable[[Iterable[Json]], Reader]] = {
-    "claude-code": claude_code.ClaudeCodeReader,
-    "codex": codex.CodexReader,
-    "opencode": opencode.OpenCodeReader,
-}
+# A log shows what it is within this many items.
+_ITEMS_TRIED = 2_000
 
 
 @dataclass(frozen=True)
@@ -38,16 +29,14 @@ class LogFile:
     format: str
     size: int
 
-    def entries(self) -> Iterator[LogEntry]:
+    def items(self) -> Iterator[LogItem]:
         """From the start. Finish with one pass before beginning the next: they share the file."""
-        if self.format != "opencode":
-            return line_entries(self.file)
-        # The session's own details change with every message, and are the header's business.
-        return (entry for entry in document_entries(self.file) if not entry.text.startswith(SESSION_ENTRY))
+        if self.format == DOWNLOAD:
+            return line_items(self.file)
+        return coding_agents()[self.format].log_items(self.file)
 
     def reader(self) -> Reader:
-        entries = document_entries(self.file) if self.format == "opencode" else self.entries()
-        return _READERS[self.format](_parsed(entries))
+        return coding_agents()[self.format].log_reader(self.file)
 
     @property
     def percent_read(self) -> int:
@@ -62,7 +51,7 @@ def check_size(size: int, name: str) -> None:
 
 @contextmanager
 def unpacked(file: IO[bytes], name: str) -> Iterator[IO[bytes]]:
-    """Codex compresses its older logs."""
+    """The file, decompressed if it is zstd, as a client's older logs may be."""
     file.seek(0)
     if file.read(len(ZSTD_START)) != ZSTD_START:
         yield file
@@ -94,25 +83,18 @@ def open_log(file: IO[bytes], name: str) -> LogFile:
         return LogFile(file, found, size)
     raise Refusal(
         Code.INVALID,
-        f"{name} is not a session log, or holds no messages. Choose a Claude Code or Codex .jsonl file, "
-        "the output of `opencode export`, or a log downloaded from the inspector.",
+        f"{name} is not a session log, or holds no messages. "
+        f"Choose a log of {listed(coding_agent_names().values())}, or one downloaded from the inspector.",
     )
 
 
 def _format_of(file: IO[bytes]) -> str | None:
-    with open_text(file) as text:
-        is_document = _DOCUMENT_START.match(text.read(1_000))
-    if is_document and any(map(opencode.recognises, _parsed(islice(document_entries(file), 10)))):
-        return "opencode"
-    for entry in _parsed(islice(line_entries(file), _ENTRIES_TRIED)):
-        if entry.get("type") == DOWNLOAD_TYPE:
+    clients = coding_agents().values()
+    if found := next((client.key for client in clients if client.recognises_file(file)), None):
+        return found
+    for line in parsed(islice(line_items(file), _ITEMS_TRIED)):
+        if line.get("type") == DOWNLOAD_TYPE:
             return DOWNLOAD
-        if codex.recognises(entry):
-            return "codex"
-        if claude_code.recognises(entry):
-            return "claude-code"
+        if found := next((client.key for client in clients if client.recognises_line(line)), None):
+            return found
     return None
-
-
-def _parsed(entries: Iterable[LogEntry]) -> Iterator[Json]:
-    return (value for entry in entries if (value := entry.parse()) is not None)

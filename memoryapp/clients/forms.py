@@ -5,10 +5,12 @@ from collections.abc import Collection, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from memoryapp.clients.table import all_clients
+
 _COLUMNS = 72
 # Any more would push the choices off the screen.
 _MOST_LINES = 12
-# Claude Code shows so many lines of a message, and so many more fields. It cuts every line, and wraps none.
+# A narrow form shows so many lines of a message, and so many more fields. Every line is cut, and none wraps.
 _MESSAGE_LINES, _ROWS = 4, 3
 _VALUE_COLUMNS, _DESCRIPTION_COLUMNS = 46, 56
 
@@ -30,7 +32,7 @@ def approval_form(
 ) -> Form | None:
     """None if some of it would be cut off. `clients` are the names by which the client is known."""
     lines = _wrapped(f"{summary.heading}\n“{summary.text}”", _COLUMNS)
-    is_narrow = "claude-code" in clients
+    is_narrow = any(client.has_narrow_forms for key, client in all_clients().items() if key in clients)
     room = _MESSAGE_LINES if is_narrow else _MOST_LINES
     rows: list[dict[str, Any]] = []
     for label, value in summary.details:

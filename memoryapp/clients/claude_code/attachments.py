@@ -23,10 +23,10 @@ _BOOKKEEPING = ("prompt_snapshot", "deferred_tools_record")
 _FOR_THE_USER = "hook_system_message"
 
 
-def attachment_events(entry: Json, thread: str) -> list[Event]:
-    attachment = as_dict(entry.get("attachment"))
+def attachment_events(line: Json, thread: str) -> list[Event]:
+    attachment = as_dict(line.get("attachment"))
     # Newer versions log the text as it was sent; for older ones it is pieced together.
-    sent = "\n".join(plain_text(as_dict(each).get("content")) for each in as_list(entry.get("rendered")))
+    sent = "\n".join(plain_text(as_dict(each).get("content")) for each in as_list(line.get("rendered")))
     return [Said(block, thread) for block in _blocks(attachment, sent)]
 
 

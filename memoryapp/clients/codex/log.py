@@ -46,14 +46,14 @@ _COUNTS = (
 )
 
 
-def recognises(entry: Json) -> bool:
-    return entry.get("type") in _TYPES and isinstance(entry.get("payload"), dict)
+def recognises(line: Json) -> bool:
+    return line.get("type") in _TYPES and isinstance(line.get("payload"), dict)
 
 
 class CodexReader:
-    def __init__(self, entries: Iterable[Json]) -> None:
-        entries = filter(recognises, entries)
-        first = next(entries, {})
+    def __init__(self, lines: Iterable[Json]) -> None:
+        lines = filter(recognises, lines)
+        first = next(lines, {})
         meta = first["payload"] if first.get("type") == "session_meta" else {}
         self.header = Header(
             # A sub-agent's own file also names the session that it works for.
@@ -67,36 +67,36 @@ class CodexReader:
         self._local = service_at(meta.get("model_provider"))
         # A fork that points at its parent's history does not replay it. Without tasks we cannot tell.
         replays = bool(meta.get("forked_from_id")) and not meta.get("history_base")
-        replays = replays and any(entry["payload"].get("type") == "task_started" for entry in entries)
+        replays = replays and any(line["payload"].get("type") == "task_started" for line in lines)
         self.state: Json = {"replaying": replays, "tools": {}}
 
-    def time_of(self, entry: Json) -> datetime | None:
-        return read_time(entry.get("timestamp"))
+    def time_of(self, line: Json) -> datetime | None:
+        return read_time(line.get("timestamp"))
 
-    def folder_of(self, entry: Json) -> str:
-        return as_text(as_dict(entry.get("payload")).get("cwd"))
+    def folder_of(self, line: Json) -> str:
+        return as_text(as_dict(line.get("payload")).get("cwd"))
 
-    def read(self, entry: Json) -> list[Event]:
-        events = self._events(entry)
+    def read(self, line: Json) -> list[Event]:
+        events = self._events(line)
         for event in events:
             if self.state["replaying"] and isinstance(event, Said):
                 event.block.data["replayed"] = True
-        return self._blocked(entry, events) + events
+        return self._blocked(line, events) + events
 
-    def _blocked(self, entry: Json, events: list[Event]) -> list[Event]:
+    def _blocked(self, line: Json, events: list[Event]) -> list[Event]:
         """A prompt that a hook blocked leaves a task in which nothing is said."""
-        step = as_dict(entry.get("payload")).get("type")
+        step = as_dict(line.get("payload")).get("type")
         if step == "task_started":
-            self.state["silent_since"] = as_text(entry.get("timestamp"))
+            self.state["silent_since"] = as_text(line.get("timestamp"))
         elif any(isinstance(event, Said) and event.block.kind != Kind.INJECTION for event in events):
             self.state.pop("silent_since", None)
         elif step == "task_complete" and (since := read_time(self.state.pop("silent_since", None))):
             return [Blocked(since=since)]
         return []
 
-    def _events(self, entry: Json) -> list[Event]:
-        payload = as_dict(entry.get("payload"))
-        match entry.get("type"):
+    def _events(self, line: Json) -> list[Event]:
+        payload = as_dict(line.get("payload"))
+        match line.get("type"):
             case "session_meta":
                 return self._session(payload)
             case "turn_context":
@@ -113,7 +113,7 @@ class CodexReader:
                 return []
             case "compacted":
                 return self._compactions_call(payload) + _compacted(payload)
-        return [] if entry.get("type") in _BOOKKEEPING else unknown_type(entry)
+        return [] if line.get("type") in _BOOKKEEPING else unknown_type(line)
 
     def _session(self, meta: Json) -> list[Event]:
         instructions = meta.get("base_instructions")

@@ -1,13 +1,16 @@
+"""The names and the command by which clients reach this program."""
+
 import os
 import shutil
 import sys
 import sysconfig
 from pathlib import Path
 
+SERVER_NAME = "memoryapp"
 # What `memoryapp connect` has clients allow a hook.
 HOOK_SECONDS = 20
-# How the hook asks to confirm an answer, and where it does.
-CONFIRM_HEADER, CONFIRM_PATH = "X-Memoryapp-Confirm", "/taken"
+# Where the hook confirms that it has printed an answer.
+CONFIRM_PATH = "/taken"
 # The user sets the variable in a client's environment, and it reaches a server as the header.
 PRIVATE_VARIABLE, PRIVATE_HEADER = "MEMORYAPP_PRIVATE", "X-Memoryapp-Private"
 

@@ -1,0 +1,36 @@
+"""Codex's hooks."""
+
+import re
+from pathlib import Path
+
+from memoryapp.clients.common_hooks import CommonHooks
+from memoryapp.clients.private_sessions import mapped
+
+_FORKED_FROM = rb'(?<!\\)"(?:forked_from_id|parent_thread_id)": ?"([\w-]{1,64})"'
+
+
+class CodexHooks(CommonHooks):
+    context_cap = 10_000
+    # These name their files only inside a command or a patch.
+    file_tools = ("Bash", "apply_patch")
+    starts_afresh_after_compaction = True
+    hook_text_sign = b'"hooks.additional_context"'
+    # A hook's text is logged ahead of the next call's usage.
+    discard_sign = b'"token_usage_record"'
+
+    def length_of(self, text: str) -> int:
+        return len(text.encode())
+
+    def parent_log(self, log: Path) -> Path | None:
+        """A log names its parent in its first line."""
+        home = next((each.parent for each in log.parents if each.name.endswith("sessions")), None)
+        if home is None or not log.name.startswith("rollout-"):
+            return None
+        with mapped(log) as content:
+            parent = re.search(_FORKED_FROM, content[: content.find(b"\n")])
+        name = f"rollout-*{parent[1].decode()}.jsonl" if parent else ""
+        places = (f"sessions/*/*/*/{name}", f"archived_sessions/{name}") if parent else ()
+        return next((found for place in places for found in home.glob(place)), None)
+
+
+HOOKS = CodexHooks()

@@ -1,0 +1,77 @@
+"""The shape of events and answers that Claude Code and Codex share, and that our OpenCode plugin copies."""
+
+import json
+import re
+from typing import Any
+
+from memoryapp.clients.hooks import HookEvent, Hooks
+from memoryapp.clients.program import SERVER_NAME
+from memoryapp.errors import Code, Refusal
+from memoryapp.formats.loose import as_dict, as_text
+
+TOOL_PREFIX = f"mcp__{SERVER_NAME}__"
+_FILE_ARGUMENTS = ("file_path", "notebook_path", "filePath")
+_PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
+
+
+class CommonHooks(Hooks):
+    probe = b'{"hook_event_name": "Connect"}'
+
+    def matchers(self) -> dict[str, str]:
+        """The events that the client is set up to send, each with a pattern for its tools, if any."""
+        return {
+            "SessionStart": "",
+            "UserPromptSubmit": "",
+            "PreToolUse": f"{TOOL_PREFIX}.*",
+            "PostToolUse": "|".join(self.file_tools),
+            "PostCompact": "",
+            "Stop": "",
+        }
+
+    def read_event(self, fields: dict[str, Any]) -> HookEvent:
+        def text(*names: str) -> str:
+            return next((fields[name] for name in names if isinstance(fields.get(name), str)), "")
+
+        if not text("hook_event_name"):
+            raise Refusal(Code.INVALID, "The hook event has no hook_event_name.")
+        tool, export = text("tool_name"), fields.get("transcript")
+        return HookEvent(
+            name=text("hook_event_name"),
+            session_id=text("session_id"),
+            subagent_id=text("agent_id"),
+            folder=text("cwd"),
+            log_path=text("transcript_path"),
+            session_export=export if isinstance(export, dict) else None,
+            cause=text("source", "trigger"),
+            text=text("prompt", "last_assistant_message", "compact_summary"),
+            tool=tool.removeprefix(TOOL_PREFIX) if tool.startswith(TOOL_PREFIX) else "",
+            tool_arguments=fields.get("tool_input"),
+            tool_use_id=text("tool_use_id"),
+        )
+
+    def paths_in(self, event: HookEvent) -> list[str]:
+        arguments = as_dict(event.tool_arguments)
+        named = [as_text(arguments.get(name)) for name in _FILE_ARGUMENTS]
+        return named + re.findall(_PATCHED_FILE, _command_or_patch(event))
+
+    def command_in(self, event: HookEvent) -> str:
+        text = _command_or_patch(event)
+        return "" if re.search(_PATCHED_FILE, text) else text
+
+    def adding_context(self, event: HookEvent, text: str) -> bytes:
+        return _answer(event, additionalContext=text)
+
+    def denying(self, event: HookEvent, reason: str) -> bytes:
+        return _answer(event, permissionDecision="deny", permissionDecisionReason=reason)
+
+    def telling_user(self, answer: bytes, line: str) -> bytes:
+        return json.dumps(json.loads(answer or "{}") | {"systemMessage": line}).encode()
+
+
+def _command_or_patch(event: HookEvent) -> str:
+    arguments = as_dict(event.tool_arguments)
+    return as_text(arguments.get("command") or arguments.get("patchText"))
+
+
+def _answer(event: HookEvent, **fields: str) -> bytes:
+    return json.dumps({"hookSpecificOutput": {"hookEventName": event.name, **fields}}).encode()

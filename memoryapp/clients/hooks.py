@@ -1,0 +1,84 @@
+"""What a client's hooks send and take. The hook command loads this on every event, so it imports little."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class HookEvent(NamedTuple):
+    # SessionStart, UserPromptSubmit, PreToolUse, PostToolUse, PreCompact, PostCompact or Stop, whatever the
+    # client calls them. Any other is ignored.
+    name: str
+    session_id: str = ""
+    # Empty on the main thread.
+    subagent_id: str = ""
+    folder: str = ""
+    log_path: str = ""
+    # The whole session, from a client that keeps no log file.
+    session_export: dict[str, Any] | None = None
+    # Why a session starts (such as clear, compact or fork), or what set off a compaction (auto or manual).
+    cause: str = ""
+    # The user's prompt, the final answer or the compaction's summary.
+    text: str = ""
+    # Empty unless the tool is one of ours.
+    tool: str = ""
+    tool_arguments: Any = None
+    tool_use_id: str = ""
+
+
+class Hooks(ABC):
+    """One client's events, answers and limits."""
+
+    # An event that the server ignores once it has checked the token.
+    probe: bytes
+    # Past this length, the client cuts a hook's text or swaps it for a preview. 0 if it never does.
+    context_cap = 0
+    # The tools that open or edit files.
+    file_tools: tuple[str, ...] = ()
+    # Whether PostCompact is the only sign that a compaction has emptied the context.
+    starts_afresh_after_compaction = False
+    # The JSON string that is on a line of its log when that line holds a hook's text.
+    hook_text_sign = b""
+    # What its log shows, in place of a hook's text, once it has gone on without that text.
+    discard_sign = b""
+
+    @abstractmethod
+    def read_event(self, fields: dict[str, Any]) -> HookEvent:
+        """Translate what the client sent. `events.parse_event` then bounds and redacts it."""
+
+    @abstractmethod
+    def adding_context(self, event: HookEvent, text: str) -> bytes:
+        """The answer that gives the model this text."""
+
+    @abstractmethod
+    def denying(self, event: HookEvent, reason: str) -> bytes:
+        """The answer that stops a tool call."""
+
+    def telling_user(self, answer: bytes, line: str) -> bytes:
+        """Add a line that the client shows, and keeps from the model. `answer` may be empty."""
+        return answer
+
+    def length_of(self, text: str) -> int:
+        """As the client counts it against its cap."""
+        return len(text)
+
+    def fits(self, text: str) -> bool:
+        return not self.context_cap or self.length_of(text) <= self.context_cap
+
+    def paths_in(self, event: HookEvent) -> list[str]:
+        """The files that a tool call names outright."""
+        return []
+
+    def command_in(self, event: HookEvent) -> str:
+        """The shell line that a tool call runs."""
+        return ""
+
+    def was_taken(self, log: bytes, *, sign: str) -> bool | None:
+        """Whether what was logged after a hook ran shows its answer, which held `sign`. None: no telling."""
+        if sign.encode() in log:
+            return True
+        return False if self.discard_sign and self.discard_sign in log else None
+
+    def parent_log(self, log: Path) -> Path | None:
+        """The log of the session that this one was forked from, or works for."""
+        return None
