@@ -59,6 +59,18 @@ def no_permission_rows():
     post_migrate.disconnect(create_contenttypes)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def quick_flush():
+    """After a test that commits, rows are deleted. PostgreSQL's TRUNCATE makes new files for every table."""
+
+    def deletions(style, connection, **_):
+        tables = connection.introspection.django_table_names(only_existing=True, include_views=False)
+        return [f"DELETE FROM {table}" for table in tables]
+
+    with patch("django.core.management.commands.flush.sql_flush", deletions):
+        yield
+
+
 @pytest.fixture
 def memory(db):
     return owner_memory()

@@ -6,10 +6,11 @@ from itertools import islice
 from pathlib import Path
 
 from django.apps import apps
-from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.models import Model
+
+from memoryapp.cli.schema import update_schema
 
 ROWS_AT_A_TIME = 500
 
@@ -21,7 +22,7 @@ def sqlite_file(path: Path) -> Iterator[str]:
     settings = {DEFAULT_DB_ALIAS: {"ENGINE": "django.db.backends.sqlite3", "NAME": str(path)}}
     connections.settings[alias] = connections.configure_settings(settings)[DEFAULT_DB_ALIAS]
     try:
-        call_command("migrate", database=alias, interactive=False, verbosity=0, skip_checks=True)
+        update_schema(alias)
         yield alias
     finally:
         connections[alias].close()

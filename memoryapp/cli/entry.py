@@ -1,10 +1,15 @@
 """The console script."""
 
+import atexit
+import gc
 import io
 import sys
 
 
 def main() -> None:
+    # Loading makes next to no garbage, and at the end the system takes all memory back anyway.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     # Hooks run on every prompt, so they skip even the command-line library.
     if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
         from memoryapp.cli.hook_client import main as run_hook

@@ -1,8 +1,9 @@
-"""A warm start to the first page, against a bare Django project on uvicorn; and memory when idle."""
+"""A warm start to the first page, against a bare Django project on uvicorn; a first command; idle memory."""
 
 import argparse
 import http.client
 import re
+import resource
 import statistics
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from tests.support.pages_over_http import page_session
 from tests.support.site import wait_until
 
 TARGET = 3
+FIRST_COMMAND_TARGET = 4
 
 
 def seconds_to_first_page(start, port, path, cookie=""):
@@ -44,11 +46,33 @@ def resident_megabytes(process):
     return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
 
 
+def command_seconds(app):
+    """In processor time."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    app.cli("config", "memory.budget")
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def report_first_command(rounds):
+    times = []
+    for _ in range(rounds):
+        with tempfile.TemporaryDirectory() as folder, App(folder, empty=True) as app:
+            times.append((command_seconds(app), command_seconds(app)))
+    first, later = (statistics.median(side) * 1000 for side in zip(*times, strict=True))
+    print(f"A first command: {first:.0f} ms on an empty home, {later:.0f} ms later. {first / later:.2f}x.")
+    print(f"The target is at most {FIRST_COMMAND_TARGET}x.")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--keyword", action="store_true", help="time the starts without the embedding model")
+    parser.add_argument("--first-command", action="store_true", help="time nothing else")
     options = parser.parse_args()
+    report_first_command(options.rounds)
+    if options.first_command:
+        return
     with tempfile.TemporaryDirectory() as folder, App(folder, EMBEDDING_MODEL=None) as app:
         app.start()
         for number in range(100):

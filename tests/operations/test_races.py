@@ -65,8 +65,8 @@ def test_a_change_through_one_is_recalled_by_the_other_at_once(servers):
     assert recalled() == []
 
 
-def test_commands_that_start_together_on_an_empty_home_agree(tmp_path, database_url):
-    with App(tmp_path, empty=True, DATABASE_URL=database_url) as app, ThreadPoolExecutor(3) as pool:
+def test_commands_that_start_together_on_an_empty_home_agree(tmp_path, empty_database_url):
+    with App(tmp_path, empty=True, DATABASE_URL=empty_database_url) as app, ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda name: app.cli("token", "create", name), "abc"))
 
         assert len(app.cli("token", "list").splitlines()) == 3

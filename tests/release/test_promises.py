@@ -76,9 +76,9 @@ def test_its_database_opens_whole(release, empty_app):
             assert "Größe 游泳" in session.get(page).text, page
 
 
-def test_its_backup_restores(release, tmp_path, database_url):
+def test_its_backup_restores(release, tmp_path, empty_database_url):
     (tmp_path / "backup").write_bytes(gzip.decompress((release / "database.sqlite3.gz").read_bytes()))
-    app = App(tmp_path, empty=True, DATABASE_URL=database_url)
+    app = App(tmp_path, empty=True, DATABASE_URL=empty_database_url)
 
     app.cli("restore", "backup")
 

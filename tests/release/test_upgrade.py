@@ -25,10 +25,12 @@ def their_files(app):
     return {name: text for name, text in files_in(app.folder).items() if not name.startswith("home/")}
 
 
-def test_all_is_there_and_tokens_keys_and_files_still_work(release, tmp_path, database_url, model_server):
-    with App(tmp_path, empty=True, DATABASE_URL=database_url) as app:
+def test_all_is_there_and_tokens_keys_and_files_still_work(
+    release, tmp_path, empty_database_url, model_server
+):
+    with App(tmp_path, empty=True, DATABASE_URL=empty_database_url) as app:
         known = unpack_home(release, app, model_server)
-        if database_url:
+        if empty_database_url:
             script = [sys.executable, "-m", "tests.release.as_released", app.folder / "backup"]
             subprocess.run(script, cwd=ROOT, env=app.env, check=True)
         tokens, before = known["tokens"], their_files(app)

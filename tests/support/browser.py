@@ -1,8 +1,9 @@
 """Pages for browser tests: watched for errors, and checked with axe-core."""
 
+import json
 from contextlib import contextmanager
 
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
 
 DESKTOP = {"viewport": {"width": 1440, "height": 900}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
@@ -50,7 +51,11 @@ def watched_page(browser, **options):
 
 
 def assert_accessible(page):
-    violations = Axe().run(page).response["violations"]
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE_SCRIPT)
+    # As one text, since Playwright is slow to hand over large objects.
+    found = "axe.run({resultTypes: ['violations']}).then(results => JSON.stringify(results.violations))"
+    violations = json.loads(page.evaluate(found))
     serious = [
         (violation["id"], [node["html"][:200] for node in violation["nodes"]])
         for violation in violations

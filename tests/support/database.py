@@ -17,7 +17,7 @@ MADE_FROM = [
     "config/settings.py",
     "constraints.txt",
     "memoryapp/migrations/*.py",
-    "memoryapp/memory/search/schema.py",
+    "memoryapp/conversations/search/schema.py",
 ]
 
 
@@ -34,8 +34,14 @@ def migrated_database():
     return kept.read_bytes()
 
 
-def _migrate(target):
+def run_migrations(home, **variables):
+    """Each in turn, as an upgrade would."""
     command = [sys.executable, "-m", "django", "migrate", "--settings=config.settings", "--skip-checks"]
+    env = {"MEMORYAPP_HOME": str(home), **variables}
+    subprocess.run(command, cwd=ROOT, env=env, stdout=subprocess.DEVNULL, check=True)
+
+
+def _migrate(target):
     with tempfile.TemporaryDirectory(dir=target.parent) as home:
-        subprocess.run(command, cwd=ROOT, env={"MEMORYAPP_HOME": home}, stdout=subprocess.DEVNULL, check=True)
+        run_migrations(home)
         Path(home, FILE_NAME).replace(target)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import psycopg
@@ -14,6 +15,7 @@ import pytest
 
 from tests.support.app import free_port
 from tests.support.data import missing
+from tests.support.database import run_migrations
 
 
 def programs_folder():
@@ -38,11 +40,22 @@ class Postgres:
     def url(self, database="postgres"):
         return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
+    def new_database(self, *, empty=False):
+        """The address of a database that has the tables and no rows, or with `empty` not even tables."""
         name = f"memoryapp{next(self._numbers)}"
-        with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+        self._create(name, "template0" if empty else self.template)
         return self.url(name)
+
+    @cached_property
+    def template(self):
+        """The name of a database that the migrations have run on, once."""
+        self._create("migrated", "template0")
+        run_migrations(self.data.parent / "home", MEMORYAPP_DATABASE_URL=self.url("migrated"))
+        return "migrated"
+
+    def _create(self, name, template):
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
 
     def start(self):
         # A crash of the server alone loses nothing without fsync.
@@ -79,11 +92,19 @@ def postgres():
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database_url(request):
-    """Each kind of database in turn, empty, for `App(DATABASE_URL=...)`."""
+    """Each kind of database in turn, for `App(DATABASE_URL=...)`. It has no rows."""
     return request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def empty_database_url(request):
+    """As `database_url`, before the first use: it has no tables either."""
+    is_sqlite = request.param == "sqlite"
+    return None if is_sqlite else request.getfixturevalue("postgres").new_database(empty=True)
 
 
 if __name__ == "__main__":
     with running_postgres() as server:
-        status = subprocess.call(sys.argv[1:], env=os.environ | {"MEMORYAPP_TEST_DATABASE_URL": server.url()})
+        names = {"MEMORYAPP_TEST_DATABASE_URL": server.url(), "MEMORYAPP_TEST_TEMPLATE": server.template}
+        status = subprocess.call(sys.argv[1:], env=os.environ | names)
     sys.exit(status)

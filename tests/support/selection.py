@@ -10,10 +10,27 @@ MARKED_BY_FIXTURE = {
     "database_url": "own_process",
     "embedder": "real_model",
     "empty_app": "own_process",
+    "empty_database_url": "own_process",
     "postgres": "own_process",
     "tiny_model": "real_model",
 }
 SLOW = {"browser", "own_process", "real_model", "slow"}
+# These test wire formats, prompts and markup. The queries behind them are repeated by other tests.
+SAME_ON_ANY_DATABASE = (
+    "tests/api/gateway/test_add_memory.py",
+    "tests/api/gateway/test_passing_through.py",
+    "tests/api/gateway/test_refusals.py",
+    "tests/chat/test_commands.py",
+    "tests/chat/test_requests.py",
+    "tests/chat/test_standing.py",
+    "tests/chat/test_tool_steps.py",
+    "tests/formats/",
+    "tests/llm/",
+    "tests/web/test_body_limit.py",
+    "tests/web/test_models_page.py",
+    "tests/web/test_shell.py",
+    "tests/web/test_text_rendering.py",
+)
 
 
 def pytest_addoption(parser):
@@ -38,6 +55,8 @@ def is_everyday(item):
 
 
 def is_repeated_on_postgresql(item):
+    if item.nodeid.startswith(SAME_ON_ANY_DATABASE):
+        return False
     uses_database = "django_db" in markers(item) or {"db", "transactional_db"} & set(item.fixturenames)
     return uses_database and not markers(item) & {"browser", "own_process", "real_model"}
 

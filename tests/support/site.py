@@ -1,8 +1,10 @@
 """The app on uvicorn, inside the test process. Django's own live server would buffer streams."""
 
+import asyncio
 import socket
 import threading
 import time
+from concurrent.futures import Future
 from contextlib import contextmanager
 
 import uvicorn
@@ -20,6 +22,17 @@ def wait_until(condition, seconds=60):
     return value
 
 
+class _Server(uvicorn.Server):
+    def __init__(self, config):
+        super().__init__(config)
+        self.stopping = Future()
+
+    async def main_loop(self):
+        """Uvicorn's own looks ten times a second whether to stop, which hundreds of tests would wait for."""
+        await self.on_tick(0)
+        await asyncio.wrap_future(self.stopping)
+
+
 @contextmanager
 def serving(application, lifespan="on"):
     config = uvicorn.Config(
@@ -30,7 +43,7 @@ def serving(application, lifespan="on"):
         ws="none",
         timeout_graceful_shutdown=5,
     )
-    server = uvicorn.Server(config)
+    server = _Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         thread = threading.Thread(target=server.run, kwargs={"sockets": [listener]}, daemon=True)
@@ -40,5 +53,5 @@ def serving(application, lifespan="on"):
         try:
             yield f"http://127.0.0.1:{listener.getsockname()[1]}"
         finally:
-            server.should_exit = True
+            server.stopping.set_result(None)
             thread.join(30)

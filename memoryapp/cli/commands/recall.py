@@ -37,8 +37,7 @@ def command(
     from memoryapp.recall.status import recall_status
 
     _catch_up(memory)
-    spellings = [path, folder_named(path)] if path else []
-    project = next(filter(None, (find_project(memory=memory, path=each) for each in spellings)), None)
+    project = find_project(memory=memory, path=folder_named(path)) if path else None
     recalled = recall(Recipient(memory=memory, project=project, can_open_notes=index), message, files=files)
     if not dry_run:
         recalled.save()
