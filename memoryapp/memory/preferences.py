@@ -47,8 +47,6 @@ def change_settings(*, memory: Memory, **values: Any) -> None:
     for name, value in values.items():
         _check(memory, name, value)
     profile = values.pop("profile", None)
-    if "index_enabled" in values:
-        values["index_chosen"] = True
     try:
         with locked(memory), guarding_budget(memory, way_out=MAKE_ROOM):
             for name, value in values.items():

@@ -30,8 +30,6 @@ class Memory(PublicModel):
     learning_enabled = models.BooleanField(default=True)
     recall_limit = models.PositiveSmallIntegerField(default=8)
     index_enabled = models.BooleanField(default=True)
-    # False for a memory that is older than the index, until its owner has said whether to use it.
-    index_chosen = models.BooleanField(default=True)
     budget = models.PositiveIntegerField(default=8_000)
     keep_figures_out = models.BooleanField(default=False)
     # How long the text of recorded requests is kept; 0 is for ever.
