@@ -6,13 +6,13 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from django.conf import settings
-from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from memoryapp.cli.backups import back_up_automatically
 from memoryapp.cli.restoring import finish_restore
+from memoryapp.cli.schema import update_schema
 from memoryapp.errors import Code, Refusal
 from memoryapp.processes import join_home, others_kept_out
 
@@ -49,7 +49,7 @@ def _read_migrated_copy() -> None:
     connection.ensure_connection()
     with closing(sqlite3.connect(original, uri=True)) as source:
         source.backup(connection.connection)
-    call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+    update_schema()
     connection.connection.execute("PRAGMA query_only=ON")
 
 
@@ -64,7 +64,7 @@ def migrate(*, may_be_missing: bool = False) -> None:
             return
         if connection.vendor == "sqlite" and executor.loader.applied_migrations:
             back_up_automatically("migration")
-        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+        update_schema()
 
 
 def _refuse_if_missing() -> None:
