@@ -1,5 +1,7 @@
 """Giving a database this release's tables."""
 
+from typing import Any
+
 from django.apps import apps
 from django.core.management import call_command
 from django.core.management.sql import emit_post_migrate_signal
@@ -14,7 +16,7 @@ def update_schema(alias: str = DEFAULT_DB_ALIAS) -> None:
     if connection.introspection.table_names():
         call_command("migrate", database=alias, interactive=False, verbosity=0, skip_checks=True)
         return
-    applied = MigrationRecorder.Migration
+    applied: Any = MigrationRecorder.Migration
     # One transaction, so that a process that is killed leaves the database empty.
     with connection.schema_editor() as editor:
         for table in (applied, *apps.get_models()):

@@ -15,7 +15,7 @@ def hide_deleted_private_sessions(apps: Apps, editor: BaseDatabaseSchemaEditor) 
 def settle_nested_repositories(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
     """A project from release 1.0 included the repositories below it, unless it was itself one."""
     projects = apps.get_model("memoryapp", "Project").objects.using(editor.connection.alias)
-    for project in projects.filter(includes_nested=None):
+    for project in projects.filter(includes_nested__isnull=True):
         is_one = is_repository(project.path, remote=project.remote, subfolder=project.subfolder)
         projects.filter(pk=project.pk).update(includes_nested=not is_one)
 
