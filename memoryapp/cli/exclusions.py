@@ -33,13 +33,13 @@ def _carry_sessions(memory: Memory, target: str) -> None:
 
 
 def _carry_project(project: Project, target: str) -> None:
-    gaps = list(project.gaps.values("start", "end"))
+    gaps = list(project.gaps.values("start", "end", "folders"))
     restored = Project.objects.using(target).filter(memory_id=project.memory_id)
     at_its_path = restored.filter(path=project.path, removed_at=None).exclude(path="")
     if twin := restored.filter(pk=project.pk).first() or at_its_path.first():
         restored.filter(pk=twin.pk).update(recording=project.recording)
     else:
         twin = restored.bulk_create([project])[0]
-    RecordingGap.objects.using(target).filter(project_id=twin.pk, end=None).delete()
+    RecordingGap.objects.using(target).filter(project_id=twin.pk).delete()
     for gap in gaps:
-        RecordingGap.objects.using(target).get_or_create(project_id=twin.pk, **gap)
+        RecordingGap.objects.using(target).create(project_id=twin.pk, **gap)

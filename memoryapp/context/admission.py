@@ -48,6 +48,14 @@ def is_summary(block: Block) -> bool:
     return block.kind == Kind.INJECTION and block.name == SUMMARY_PRODUCER
 
 
+def may_record(conversation: Conversation, project: Project | None, folder: str) -> bool:
+    """A session can move into another project's folder, or into that of a removed one."""
+    if not conversation.is_recorded or project or not folder:
+        return conversation.is_recorded and (project is None or project.recording)
+    gaps = RecordingGap.objects.filter(project__memory=conversation.memory_id, end=None)
+    return not any(gap.holds(folder) for gap in gaps)
+
+
 def note_recording(conversation: Conversation, *, is_on: bool) -> None:
     """Remember that a session went on unrecorded, as its log and its later requests will hold that part."""
     if conversation.paused == is_on and not (conversation.private or conversation.deleted):
@@ -68,9 +76,13 @@ def withhold_until(conversation: Conversation, moment: datetime) -> None:
     Conversation.objects.filter(earlier, pk=conversation.pk).update(withheld_until=moment)
 
 
-def note_recording_switch(project: Project, *, was_on: bool) -> None:
-    """Keep the project's gaps in step with its switch. Call it once the project is saved."""
-    if was_on and not project.recording:
-        project.gaps.create(start=timezone.now())
-    elif project.recording and not was_on and not project.gaps.filter(end=None).update(end=timezone.now()):
-        RecordingGap.objects.create(project=project, start=None, end=timezone.now())
+def note_recording_switch(project: Project, *, before: Project | None) -> None:
+    """Keep the project's gaps in step with its switch and its folders. Call it once the project is saved."""
+    was_on = before is not None and before.recording
+    if project.recording and (was_on or before is None):
+        return
+    gap = project.gaps.filter(end=None).first()
+    gap = gap or RecordingGap(project=project, start=timezone.now() if was_on else None)
+    gap.folders = sorted({*gap.folders, *project.folders, *(before.folders if before else ())})
+    gap.end = timezone.now() if project.recording else None
+    gap.save()

@@ -18,6 +18,11 @@ def has_private(text: str) -> bool:
     return any(not tag["closes"] for tag in _tags(text))
 
 
+def is_left_open(text: str) -> bool:
+    """Whether a tag hides the rest of the text."""
+    return without_private(f"{text}\n.").endswith(PLACEHOLDER)
+
+
 def without_private(text: str) -> str:
     kept, start, depth = [], 0, 0
     for tag in _tags(text):

@@ -5,7 +5,13 @@ from typing import Any, TypeVar, cast
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.note_fields import WORDING, Shape, wording_in
-from memoryapp.formats.private import PLACEHOLDER, has_private, without_private, without_private_json
+from memoryapp.formats.private import (
+    PLACEHOLDER,
+    has_private,
+    is_left_open,
+    without_private,
+    without_private_json,
+)
 from memoryapp.formats.secrets import find_secret
 from memoryapp.text import tidy
 
@@ -17,6 +23,11 @@ def public_text(text: str) -> str:
 
 
 def public_fields(fields: Fields) -> Fields:
+    if name := next((name for name, line in wording_in(fields) if is_left_open(line)), None):
+        message = (
+            "A <private> tag is not closed, so all after it would be lost. Close it, or put it in backticks."
+        )
+        raise Refusal(Code.INVALID, message, field=name)
     marked = {name for name, line in wording_in(fields) if has_private(tidy(line))}
     public = {
         name: without_private_json(fields[name])

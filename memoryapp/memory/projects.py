@@ -141,11 +141,10 @@ def _save(project: Project) -> Project:
         if not (project.path or other.path) and fold(other.name) == fold(project.name):
             message = f"You already have a project called “{other.name}”. Choose another name."
             raise Refusal(Code.DUPLICATE, message, field="name")
-    was_on = memory.projects.filter(pk=project.pk).values_list("recording", flat=True).first()
+    before = memory.projects.filter(pk=project.pk).first()
     with guarding_budget(memory, way_out=MAKE_ROOM):
         project.save()
-    if was_on is not None:
-        note_recording_switch(project, was_on=was_on)
+    note_recording_switch(project, before=before)
     touch(memory)
     return project
 

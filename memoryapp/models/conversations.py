@@ -90,6 +90,12 @@ class RecordingGap(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="gaps")
     start = models.DateTimeField(null=True, blank=True)
     end = models.DateTimeField(null=True, blank=True)
+    # The project's folders meanwhile, which may since have left it.
+    folders = models.JSONField(default=list)
+
+    def holds(self, folder: str) -> bool:
+        path = folder.replace("\\", "/") + "/"
+        return any(path.startswith(f"{each.rstrip('/')}/") for each in self.folders)
 
     def covers(self, moment: datetime | None) -> bool:
         """An unknown time may be in any gap."""

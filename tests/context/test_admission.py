@@ -12,7 +12,7 @@ from memoryapp.clients.private_sessions import MARK, log_is_private
 from memoryapp.clients.table import hooks_of
 from memoryapp.context.privacy import listed_conversations
 from memoryapp.conversations.session_logs import add_session_log
-from memoryapp.memory.projects import add_project, edit_project
+from memoryapp.memory.projects import add_project, edit_project, remove_project
 from tests.support.agents import hook_event
 from tests.support.leaks import everything_stored
 from tests.support.logs import Claude, Codex, OpenCode, add_log, at, jsonl
@@ -188,4 +188,19 @@ def test_and_once_codex_ends_a_task_without_it(memory, hook):
     hook("UserPromptSubmit", "codex", prompt="Stay at home")
     log += [now(Codex.message("user", "Stay at home")), now(Codex.event("task_complete"))]
     assert [record.text for record in add_log(memory, log).conversation.records.all()] == ["Stay at home"]
+    assert WORD not in everything_stored()
+
+
+@pytest.mark.parametrize("change", ["removed", "moved", "nested"])
+def test_what_was_said_with_recording_off_stays_out_whatever_becomes_of_the_project(memory, hook, change):
+    project = edit_project(project=add_project(memory=memory, path="/work/client"), recording=False)
+    log = turn(WORD, cwd="/work/client/api", timestamp=timezone.now().isoformat())
+    if change == "removed":
+        remove_project(project=project)
+        hook("UserPromptSubmit", session_id="live", prompt=WORD, cwd="/work/client")
+    elif change == "moved":
+        edit_project(project=project, path="/work/renamed", recording=True)
+    else:
+        add_project(memory=memory, path="/work/client/api")
+    add_log(memory, log)
     assert WORD not in everything_stored()

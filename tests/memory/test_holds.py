@@ -3,10 +3,13 @@
 import pytest
 
 from memoryapp.errors import Code
+from memoryapp.memory.agents.plans import plan_for
 from memoryapp.memory.agents.proposals import allow_proposal
 from memoryapp.memory.agents.types import Status
 from memoryapp.memory.agents.writes import update
 from memoryapp.memory.categories import add_category
+from memoryapp.memory.changes import Actor
+from memoryapp.memory.notes import edit_note
 from memoryapp.memory.projects import add_project
 from memoryapp.models import Tenant
 from tests.support.notes import save
@@ -127,3 +130,24 @@ def test_a_sentence_about_something_else_changes_no_note_of_the_users(memory, ta
     note = str(save(memory, "Run make check first").pk)
     named = {"replaces": [note], "send": "always"} if tool == "remember" else {"id": note}
     assert talk.ask(said, tool, **named, **change).status == Status.PENDING
+
+
+def test_a_replaced_note_that_changed_since_it_was_shown_is_not_replaced(memory, talk):
+    old = save(memory, "Use npm here")
+    proposal = (
+        talk.call("remember", text="Use yarn here", quote="Never said").proposal or memory.proposals.get()
+    )
+    shown = plan_for(proposal, replace=old)
+    edit_note(note=old, actor=Actor(), paths=["web/**"])
+    old.refresh_from_db()
+    assert (shown.is_as_shown(shown.key), plan_for(proposal, replace=old).is_as_shown(shown.key)) == (
+        True,
+        False,
+    )
+
+
+def test_a_tag_left_open_or_a_secret_in_guidance_is_refused_and_nothing_is_cut(memory):
+    with refused("invalid", "not closed"):
+        save(memory, "Wrap admin routes in <Private> so that guests are sent away")
+    with refused("secret", "guidance"):
+        add_category(memory=memory, name="Keys", guidance="Use ghp_" + "a1B2" * 9)

@@ -21,7 +21,7 @@ from memoryapp.api.gateway.upstream import KEY_HEADERS
 from memoryapp.api.plain_asgi import Headers
 from memoryapp.clients.calls import Session
 from memoryapp.clients.private_sessions import carries_mark
-from memoryapp.context.admission import note_recording
+from memoryapp.context.admission import may_record, note_recording
 from memoryapp.context.calls import THREADED
 from memoryapp.context.exchanges import begin_exchange, end_exchange
 from memoryapp.context.privacy import make_private
@@ -116,7 +116,8 @@ class Recording:
         conversation = self._place()
         if not (conversation.paused and HookSession.objects.filter(conversation=conversation).exists()):
             # Where there are hooks, only they know that the session has left an unrecorded folder.
-            note_recording(conversation, is_on=conversation.is_recorded)
+            project = self._project() if self.headers.project else None
+            note_recording(conversation, is_on=may_record(conversation, project, self.headers.project))
         if not self._session.id:
             trails.leave(self.access.agent, conversation, self._blocks)
         if conversation.paused or not conversation.is_recorded:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from memoryapp import limits
@@ -15,7 +16,7 @@ from memoryapp.clients.events import files_touched, parse_event
 from memoryapp.clients.hooks import HookEvent, Hooks
 from memoryapp.clients.private_sessions import marking_answer
 from memoryapp.clients.table import hooks_of
-from memoryapp.context.admission import note_recording
+from memoryapp.context.admission import may_record, note_recording
 from memoryapp.context.merging import record_compaction
 from memoryapp.context.records import append_record
 from memoryapp.errors import Code, Refusal
@@ -48,11 +49,9 @@ class Report:
     def conversation(self) -> Conversation:
         return self.session.conversation
 
-    @property
+    @cached_property
     def is_recorded(self) -> bool:
-        """A session can move into another project's folder."""
-        project = self.caller.project
-        return self.conversation.is_recorded and (project is None or project.recording)
+        return may_record(self.conversation, self.caller.project, self.event.folder)
 
 
 @dataclass(frozen=True)

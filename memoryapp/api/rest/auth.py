@@ -6,7 +6,9 @@ from django.http import HttpRequest
 from ninja.security import HttpBearer
 
 from memoryapp.accounts.tokens import authenticate
+from memoryapp.clients.program import PRIVATE_HEADER, asks_for_privacy
 from memoryapp.errors import Code, Refusal
+from memoryapp.memory.agents.guards import private_chat
 from memoryapp.memory.changes import Actor
 from memoryapp.models import Agent, Memory
 
@@ -20,6 +22,8 @@ class AnyToken(HttpBearer):
     def authenticate(self, request: ApiRequest, token: str) -> Agent:  # type: ignore[override]
         request.agent = authenticate(token)
         request.memory = request.agent.memory
+        if asks_for_privacy(request.headers.get(PRIVATE_HEADER, "")):
+            raise private_chat()
         return request.agent
 
 

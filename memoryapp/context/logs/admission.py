@@ -112,12 +112,17 @@ class Stretches:
                 yield event
 
     def _is_unrecorded(self) -> bool:
-        projects = filter(None, [self._conversation.project, self._project_at(self._folder)])
-        return self._conversation.paused or any(
-            not project.recording
-            or any(gap.project_id == project.pk and gap.covers(self._time) for gap in self._gaps)
-            for project in projects
+        project, time = self._project_at(self._folder), self._time
+        projects = {each.pk: each for each in (self._conversation.project, project) if each}
+        # Until the folder had its present project, the switch of whichever had it then counts.
+        is_its_own = project is not None and time is not None and project.created_at <= time
+        gaps = (
+            gap
+            for gap in self._gaps
+            if gap.project_id in projects or (not is_its_own and gap.holds(self._folder))
         )
+        is_off = self._conversation.paused or not all(each.recording for each in projects.values())
+        return is_off or any(gap.covers(time) for gap in gaps)
 
 
 def _repeats_history(event: Said | Summarised | Titled) -> bool:

@@ -42,6 +42,11 @@ class Plan:
     # Stands for all that went into it besides the user's choices, to tell whether it is still as shown.
     key: str
 
+    def is_as_shown(self, seen: str) -> bool:
+        """The user may have chosen a note to replace, or another, since `seen` was the key."""
+        (basis, *replaced), (seen_basis, *seen_replaced) = self.key.split("-"), seen.split("-")
+        return basis == seen_basis and (replaced == seen_replaced or replaced[:1] != seen_replaced[:1])
+
     @property
     def changed_fields(self) -> list[str]:
         target = self.target
@@ -112,6 +117,8 @@ def plan_for(
                 basis.append(_facts(twin))
     note = Note(memory=proposal.memory, replaced_by_id=target.replaced_by_id if target else None, **values)
     digest = hashlib.sha256(repr(basis).encode()).hexdigest()[:16]
+    if replace:
+        digest += f"-{replace.pk.hex[:8]}-{replace.version}"
     return Plan(proposal, action, note, target, replaces, lost, edited, digest)
 
 

@@ -78,7 +78,7 @@ def allow_proposal(
             raise Refusal(Code.STALE_VERSION, message, version=replace.version)
         current.based_on_version = expected_version or current.based_on_version
         plan = plan_for(current, replace=replace, as_new=as_new, **edits)
-        if seen and seen != plan.key:
+        if seen and not plan.is_as_shown(seen):
             message = "This has changed since it was shown, so nothing was done. Look at it again."
             raise Refusal(Code.STALE_VERSION, message)
         if plan.action != Proposal.Action.FORGET:

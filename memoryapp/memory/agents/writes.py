@@ -105,7 +105,10 @@ def submit(*, caller: Writer, draft: Proposal, evidence: Evidence, key: str = ""
     """
     memory = caller.memory
     draft.memory, draft.agent, draft.conversation = memory, caller.agent, caller.conversation
-    draft.quote, draft.evidence = evidence.quote_to_keep, evidence.label
+    # A quote is a piece of the conversation.
+    is_recorded = caller.conversation is None or caller.conversation.is_recorded
+    is_recorded = is_recorded and (caller.project is None or caller.project.recording or evidence.found)
+    draft.quote, draft.evidence = evidence.quote_to_keep if is_recorded else "", evidence.label
     draft.idempotency_key, draft.text_key = key, text_key(draft.text)
     brought = EDITABLE_FIELDS if draft.action == Proposal.Action.SAVE else draft.changed_fields
     guards.check_no_secret(*(item for name, item in wording_in(vars(draft)) if name in brought))

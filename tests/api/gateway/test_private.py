@@ -131,3 +131,17 @@ def test_a_project_without_recording_still_gets_its_notes(through, coder, memory
     assert SECRET not in everything_stored()
     assert not Record.objects.exists()
     assert memory.conversations.get().hook_session.follow_until is None
+
+
+def test_rest_takes_the_private_header_and_an_unrecorded_project_keeps_no_quote(through, coder, memory):
+    recall = json.dumps({"message": f"Book the ferry to {SECRET}", "conversation": "rest"})
+    assert coder.post("/api/v1/recall", recall, **PRIVATE).status_code == 403
+
+    add_project(memory=memory, path="/work/client", recording=False)
+    there = {"X-Memoryapp-Project": "/work/client"}
+    assert "waits" in coder.call(
+        "remember", headers=there, text="Likes ferries.", quote=f"Ferries to {SECRET}"
+    )
+    through.chat("Hello", headers=SESSION)
+    through.chat("Hello", "Hi", SECRET, headers=SESSION | there)
+    assert SECRET not in everything_stored()
