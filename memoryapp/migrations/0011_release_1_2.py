@@ -92,6 +92,7 @@ class Migration(migrations.Migration):
                 ),
                 ("start", models.DateTimeField(blank=True, null=True)),
                 ("end", models.DateTimeField(blank=True, null=True)),
+                ("folders", models.JSONField(default=list)),
                 (
                     "project",
                     models.ForeignKey(

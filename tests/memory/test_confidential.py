@@ -118,11 +118,14 @@ def test_the_notes_folder(memory, tmp_path):
 
 def test_private_text_in_the_owners_note(api, pages, memory):
     marked = f"<private>\nSails to {HIDDEN}.\n</private> on Monday"
-    note = api.post("/notes", {"text": marked, "use_when": marked, "paths": [f"<private>{HIDDEN}"]}).json()
+    note = api.post(
+        "/notes", {"text": marked, "use_when": marked, "paths": [f"<private>{HIDDEN}</private>"]}
+    ).json()
     assert note["text"] == "[private] on Monday"
     api.patch(f"/notes/{note['id']}", {"text": f"{marked} too", "title": marked})
     pages.post("note-new", **FORM, text=f"{marked} again")
-    assert "nothing is left" in api.post("/notes", {"text": f"<private>{HIDDEN}"}).json()["error"]["message"]
+    for end, reason in [("</private>", "nothing is left"), ("", "not closed")]:
+        assert reason in api.post("/notes", {"text": f"<private>{HIDDEN}{end}"}).json()["error"]["message"]
     assert (memory.notes.count(), is_stored(HIDDEN)) == (2, False)
 
 

@@ -69,7 +69,9 @@ def test_its_database_opens_whole(release, empty_app):
     assert_exports_as_released(app, release)
     with closing(sqlite3.connect(database)) as rows:
         for table, count in json.loads((release / "rows.json").read_text()).items():
-            assert rows.execute(f"SELECT count(*) FROM {table}").fetchone() == (count,), table
+            # Any command starts retention's clock.
+            expected = 1 if table == "memoryapp_retentionclock" else count
+            assert rows.execute(f"SELECT count(*) FROM {table}").fetchone() == (expected,), table
     [chat] = app.start("--no-worker").api.get("/conversations").json()["items"]
     with page_session(app) as session:
         for page in ("/memory/", "/inbox/", f"/chat/{chat['id']}/", f"/inspector/{chat['id']}/trajectory/"):
