@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from tests.real_clients.clients import CLIENTS, PACKAGES
-from tests.real_clients.scenario import run_scenario
+from tests.real_clients.scenario import ALL_STEPS, run_scenario
 from tests.real_clients.terminal_steps import run_in_terminal
 
 ROUTES = {
@@ -25,6 +25,13 @@ def options():
     parser = argparse.ArgumentParser(prog="python -m tests.real_clients", description=__doc__)
     parser.add_argument("--client", choices=CLIENTS, action="append", help="all three unless given")
     parser.add_argument("--route", choices=ROUTES, action="append", help="all three unless given")
+    parser.add_argument(
+        "--step",
+        choices=[step.__name__ for step in ALL_STEPS],
+        action="append",
+        metavar="NAME",
+        help="run only these steps of the scenario, by their functions' names",
+    )
     default = Path.home() / ".cache" / "memoryapp-real-clients"
     parser.add_argument("--packages", type=Path, default=default, help="where npm installs them")
     parser.add_argument(
@@ -50,12 +57,14 @@ def run_all(chosen, folder):
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "the network is not loopback-only"
     failures = 0
     for name in chosen.client or CLIENTS:
-        for route in chosen.route or ROUTES:
+        for route in chosen.route or (["hooks"] if chosen.step else ROUTES):
             if route == "terminal" and not hasattr(CLIENTS[name], "allow_once"):
                 continue
             print(f"{name}, with {route}", flush=True)
             scratch = Path(tempfile.mkdtemp(prefix=f"{name}-{route}-", dir=folder)).resolve()
             places = {"packages": chosen.packages.resolve(), "scratch": scratch}
+            if route != "terminal":
+                places["only"] = chosen.step
             try:
                 for step in ROUTES[route](CLIENTS[name], **places):
                     print(f"  ok: {step}", flush=True)

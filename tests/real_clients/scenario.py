@@ -142,10 +142,13 @@ STEPS = [
     memory_returns_after_a_compaction,
     a_fork_of_a_private_session_stores_nothing,
 ]
+# Calls through the gateway need the server.
+ALL_STEPS = [*STEPS, memory_arrives_with_the_server_down]
 
 
-def run_scenario(kind, *, packages, scratch, routed):
-    """Yields each step once it has passed."""
+def run_scenario(kind, *, packages, scratch, routed, only=None):
+    """Yields each step once it has passed. `only` names the steps to run."""
+    steps = [step for step in (STEPS if routed else ALL_STEPS) if not only or step.__name__ in only]
     with ModelServer() as model, App(scratch, empty=True, MCP_WAIT=1) as app:
         folder = scratch / "repository"
         subprocess.run(["git", "init", "-q", folder], check=True, env=app.env)
@@ -166,7 +169,7 @@ def run_scenario(kind, *, packages, scratch, routed):
 
         session = Session(client, app, model, routed)
         try:
-            for step in STEPS if routed else [*STEPS, memory_arrives_with_the_server_down]:
+            for step in steps:
                 step(session)
                 yield step.__name__.replace("_", " ")
         finally:
