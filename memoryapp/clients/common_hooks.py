@@ -1,10 +1,11 @@
 """The shape of events and answers that Claude Code and Codex share, and that our OpenCode plugin copies."""
 
 import json
+import posixpath
 import re
 from typing import Any
 
-from memoryapp.clients.hooks import HookEvent, Hooks
+from memoryapp.clients.hooks import Action, HookEvent, Hooks
 from memoryapp.clients.program import SERVER_NAME
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.loose import as_dict, as_text
@@ -22,8 +23,8 @@ class CommonHooks(Hooks):
         return {
             "SessionStart": "",
             "UserPromptSubmit": "",
-            "PreToolUse": f"{TOOL_PREFIX}.*",
-            "PostToolUse": "|".join(self.file_tools),
+            "PreToolUse": "|".join([f"{TOOL_PREFIX}.*", *(f"^{name}$" for name in self.shell_tools)]),
+            "PostToolUse": "|".join(dict.fromkeys([*self.file_tools, *self.shell_tools])),
             "PostCompact": "",
             "Stop": "",
         }
@@ -47,6 +48,7 @@ class CommonHooks(Hooks):
             tool=tool.removeprefix(TOOL_PREFIX) if tool.startswith(TOOL_PREFIX) else "",
             tool_arguments=fields.get("tool_input"),
             tool_use_id=text("tool_use_id"),
+            tool_name=tool,
         )
 
     def paths_in(self, event: HookEvent) -> list[str]:
@@ -58,11 +60,21 @@ class CommonHooks(Hooks):
         text = _command_or_patch(event)
         return "" if re.search(_PATCHED_FILE, text) else text
 
+    def action_of(self, tool_name: str, arguments: Any, folder: str) -> Action:
+        call = HookEvent("", tool_arguments=arguments)
+        if tool_name in self.edit_tools:
+            paths = (path.strip() for path in self.paths_in(call) if path)
+            return Action(
+                edited=tuple(each if each[1:2] == ":" else posixpath.join(folder, each) for each in paths)
+            )
+        is_shell = tool_name in self.shell_tools or tool_name in self.logged_shell_tools
+        return Action(_command_or_patch(call) if is_shell else "")
+
     def adding_context(self, event: HookEvent, text: str) -> bytes:
-        return _answer(event, additionalContext=text)
+        return answer_with(event, additionalContext=text)
 
     def denying(self, event: HookEvent, reason: str) -> bytes:
-        return _answer(event, permissionDecision="deny", permissionDecisionReason=reason)
+        return answer_with(event, permissionDecision="deny", permissionDecisionReason=reason)
 
     def telling_user(self, answer: bytes, line: str) -> bytes:
         return json.dumps(json.loads(answer or "{}") | {"systemMessage": line}).encode()
@@ -70,8 +82,13 @@ class CommonHooks(Hooks):
 
 def _command_or_patch(event: HookEvent) -> str:
     arguments = as_dict(event.tool_arguments)
-    return as_text(arguments.get("command") or arguments.get("patchText"))
+    command = arguments.get("command") or arguments.get("cmd") or arguments.get("patchText")
+    if isinstance(command, list):
+        import shlex
+
+        return shlex.join(map(as_text, command))
+    return as_text(command)
 
 
-def _answer(event: HookEvent, **fields: str) -> bytes:
+def answer_with(event: HookEvent, **fields: str) -> bytes:
     return json.dumps({"hookSpecificOutput": {"hookEventName": event.name, **fields}}).encode()

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 
 class HookEvent(NamedTuple):
-    # SessionStart, UserPromptSubmit, PreToolUse, PostToolUse, PreCompact, PostCompact or Stop, whatever the
-    # client calls them. Any other is ignored.
+    # SessionStart, UserPromptSubmit, PreToolUse, PostToolUse, PostToolUseFailure, PreCompact, PostCompact
+    # or Stop, whatever the client calls them. Any other is ignored.
     name: str
     session_id: str = ""
     # Empty on the main thread.
@@ -24,6 +24,16 @@ class HookEvent(NamedTuple):
     tool: str = ""
     tool_arguments: Any = None
     tool_use_id: str = ""
+    # Any tool's name, as the client has it.
+    tool_name: str = ""
+
+
+class Action(NamedTuple):
+    """What a tool call does, as far as checks care."""
+
+    shell_line: str = ""
+    # Full paths.
+    edited: tuple[str, ...] = ()
 
 
 class Hooks(ABC):
@@ -35,6 +45,14 @@ class Hooks(ABC):
     context_cap = 0
     # The tools that open or edit files.
     file_tools: tuple[str, ...] = ()
+    # Those that edit files, and those that run a shell line: as hooks name them, and as its logs do.
+    edit_tools: tuple[str, ...] = ()
+    shell_tools: tuple[str, ...] = ()
+    logged_shell_tools: tuple[str, ...] = ()
+    # How an error opens, in its logs, where the command was not run at all.
+    never_ran: tuple[str, ...] = ()
+    # What its model must also be told when a command is stopped.
+    stop_remark = ""
     # Whether PostCompact is the only sign that a compaction has emptied the context.
     starts_afresh_after_compaction = False
     # The JSON string that is on a line of its log when that line holds a hook's text.
@@ -53,6 +71,18 @@ class Hooks(ABC):
     @abstractmethod
     def denying(self, event: HookEvent, reason: str) -> bytes:
         """The answer that stops a tool call."""
+
+    def asking(self, event: HookEvent, reason: str) -> bytes:
+        """The answer that leaves a tool call to the user. Where the client can't ask, it is stopped."""
+        return self.denying(event, reason)
+
+    def action_of(self, tool_name: str, arguments: Any, folder: str) -> Action:
+        """Of a call that a hook reports, or that a log holds."""
+        return Action()
+
+    def in_one_reply(self, log: Path, *tool_use_ids: str) -> bool:
+        """Whether the log shows that the model made these calls together."""
+        return False
 
     def telling_user(self, answer: bytes, line: str) -> bytes:
         """Add a line that the client shows, and keeps from the model. `answer` may be empty."""

@@ -105,6 +105,30 @@ class Options:
     expires_on: date | None = _option(
         "Last day", Shape.DAY, default=None, description="The last day on which it is sent; null clears it."
     )
+    commands: list[str] = _option(
+        "Commands",
+        Shape.LIST,
+        default=[],
+        wording="command",
+        history_label="Applies to commands",
+        description="Plain commands that it stops, such as `git commit`. A leading ! makes an exception.",
+    )
+    run_first: list[str] = _option(
+        "First",
+        Shape.LIST,
+        default=[],
+        wording="Run first command",
+        history_label="Run first",
+        export_label="Run first",
+        description="Commands that must all have run since the last edit. If they have, nothing is stopped.",
+    )
+    on_match: str = _option(
+        "On match",
+        Shape.CHOICE,
+        default="remind",
+        choices={"remind": "Remind", "block": "Block"},
+        description="`remind` lets the next try through, and `block` stops every try.",
+    )
 
 
 OPTIONS: tuple[NoteField, ...] = tuple(

@@ -9,6 +9,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.checks import refuse_unworkable
 from memoryapp.memory.budget import WAY_OUT, guarding_budget
 from memoryapp.memory.categories import live_categories
 from memoryapp.memory.confidential import public_fields, refuse_secret
@@ -153,6 +154,8 @@ class Draft:
             del self.holders[note.project_id, note.text_key]
         for name, value in different.items():
             setattr(note, name, value)
+        if "commands" in different or "run_first" in different:
+            refuse_unworkable(note.commands, note.run_first)
         if not note.deleted_at and not note.replaced_by_id:
             holder = self.holders.setdefault((note.project_id, note.text_key), note)
             if holder is not note and note.version:

@@ -58,7 +58,10 @@ def default_send(*, kind: str, said_by_user: bool, for_occasions: bool = False) 
 
 def is_for_occasions(fields: Mapping[str, Any], *, by_user: bool) -> bool:
     """Whether a new note says when it is needed. An agent's Use when line doesn't: most have one."""
-    lines = [*(fields.get("paths") or ()), *([fields.get("use_when") or ""] if by_user else ())]
+    lines = [
+        *(fields.get("paths") or fields.get("commands") or ()),
+        *([fields.get("use_when") or ""] if by_user else ()),
+    ]
     return not all(map(is_blank, lines))
 
 

@@ -9,8 +9,9 @@ from django.db.models import TextChoices
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.checks import clean_commands
 from memoryapp.formats.file_patterns import pattern_fault
-from memoryapp.models import Kind, Memory, Send
+from memoryapp.models import Kind, Memory, OnMatch, Send
 from memoryapp.text import is_blank, one_line, shorten, tidy
 
 
@@ -79,6 +80,9 @@ CLEANERS: dict[str, Callable[[Any], Any]] = {
     "use_when": clean_use_when,
     "paths": clean_paths,
     "expires_on": clean_last_day,
+    "commands": clean_commands,
+    "run_first": partial(clean_commands, field="run_first"),
+    "on_match": partial(clean_choice, choices=OnMatch, field="on_match"),
 }
 
 

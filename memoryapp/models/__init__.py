@@ -18,12 +18,24 @@ from memoryapp.models.hooks import AnnouncedCall, HookSession
 from memoryapp.models.learning import LearningRun
 from memoryapp.models.ledgers import Ledger
 from memoryapp.models.memories import Category, Memory, Project, Saves
-from memoryapp.models.notes import Kind, Note, NoteQuerySet, NoteState, NoteVersion, Origin, Send, Source, Why
+from memoryapp.models.notes import (
+    Kind,
+    Note,
+    NoteQuerySet,
+    NoteState,
+    NoteVersion,
+    OnMatch,
+    Origin,
+    Send,
+    Source,
+    Why,
+)
 from memoryapp.models.operations import Operation, RetentionClock
 from memoryapp.models.proposals import Proposal
 from memoryapp.models.providers import Api, Download, ModelConnection
 from memoryapp.models.receipts import Receipt
 from memoryapp.models.review import ReviewItem, ReviewProgress, ReviewReading
+from memoryapp.models.stops import Stop
 from memoryapp.models.transfers import (
     FinishedImport,
     ImportPreview,
@@ -72,6 +84,7 @@ __all__ = [
     "NoteVector",
     "NoteVersion",
     "NotesFolder",
+    "OnMatch",
     "Operation",
     "Origin",
     "Part",
@@ -93,6 +106,7 @@ __all__ = [
     "SignInLink",
     "Slice",
     "Source",
+    "Stop",
     "StoredReply",
     "Tally",
     "Tenant",

@@ -17,6 +17,8 @@ class HookSession(models.Model):
     told_of_waiting = models.DateTimeField(null=True, blank=True)
     # A fork that has had no prompt. Its log may not yet show whether its parent was private.
     is_new_fork = models.BooleanField(default=False)
+    # What checks need to know of it: a `formats.checks.Progress`.
+    progress = models.JSONField(default=dict)
     log_path = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
     log_bytes_read = models.PositiveBigIntegerField(default=0)
     # The log is read to its end once more after this time. NULL once that has happened.

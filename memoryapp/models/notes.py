@@ -24,6 +24,11 @@ class Send(models.TextChoices):
     RELEVANT = "relevant", "When relevant"
 
 
+class OnMatch(models.TextChoices):
+    REMIND = "remind"
+    BLOCK = "block"
+
+
 class Source(models.TextChoices):
     USER = "user", "You"
     AGENT = "agent", "Added by AI"
@@ -48,6 +53,7 @@ class Why(models.TextChoices):
     RELEVANT = "relevant", "Relevant to the message"
     LATER = "later", "Later than a note that is much like it"
     FILE = "file", "Applies to a file in use"
+    COMMAND = "command", "Stopped a command"
     SEARCHED = "searched", "Found by the agent’s search"
     OPENED = "opened", "Opened by the agent"
 
@@ -81,6 +87,10 @@ class NoteContent(models.Model):
     paths = models.JSONField(default=list, blank=True)
     # The last day on which it is sent.
     expires_on = models.DateField(null=True, blank=True)
+    # The commands that it stops, unless those in `run_first` have run since the last edit.
+    commands = models.JSONField(default=list, blank=True)
+    run_first = models.JSONField(default=list, blank=True)
+    on_match = models.CharField(max_length=8, choices=OnMatch, default=OnMatch.REMIND)
 
     class Meta:
         abstract = True

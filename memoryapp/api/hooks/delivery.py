@@ -5,13 +5,14 @@ unconfirmed, and the ledger changes when the hook reports that it has printed th
 """
 
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from django.conf import settings
 from django.core import signing
 
 from memoryapp.api.hooks.instructions import mark_instructions_sent
 from memoryapp.api.hooks.sessions import record_text
+from memoryapp.checks.stopping import Stopped, confirm_stop
 from memoryapp.clients.hooks import Hooks
 from memoryapp.errors import Code, Refusal
 from memoryapp.models import Agent, HookSession, Receipt
@@ -34,6 +35,7 @@ class Delivery(TypedDict):
     instructions: list[str]
     # The length of the client's log when the hook ran, if we can read that log.
     log_offset: int | None
+    stopped: NotRequired[Stopped]
 
 
 def confirm(delivery: Delivery) -> None:
@@ -103,6 +105,8 @@ def _save_confirmation(*, delivery: Delivery) -> None:
     receipt.delivery = Receipt.Delivery.TAKEN
     receipt.save(update_fields=["delivery", "to_verify"])
     mark_as_sent(receipt)
+    if "stopped" in delivery:
+        confirm_stop(stopped=delivery["stopped"])
     if conversation_id := delivery["conversation"]:
         kept = mark_instructions_sent(conversation_id, delivery["instructions"])
         record_text(conversation_id=conversation_id, block=delivery["block"], instructions=kept)

@@ -1,29 +1,29 @@
 """What each hook event does. The server and a hook without a server both come through here."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 from memoryapp import limits
 from memoryapp.api.callers import announce_call, caller_at
-from memoryapp.api.hooks import logs
+from memoryapp.api.hooks import commands, logs
 from memoryapp.api.hooks.delivery import Delivery, log_length, take_back_discarded
 from memoryapp.api.hooks.instructions import due_instructions, render_instructions
+from memoryapp.api.hooks.reports import Answer, Report
 from memoryapp.api.hooks.sessions import record_text, save_soon, session_of, start_afresh
 from memoryapp.api.hooks.status_line import recalled_sentence, status_line, waiting_sentence
+from memoryapp.checks.progress import note_step
 from memoryapp.clients.events import files_touched, parse_event
-from memoryapp.clients.hooks import HookEvent, Hooks
 from memoryapp.clients.private_sessions import marking_answer
 from memoryapp.clients.table import hooks_of
-from memoryapp.context.admission import may_record, note_recording
+from memoryapp.context.admission import note_recording
 from memoryapp.context.merging import record_compaction
 from memoryapp.context.records import append_record
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.checks import Progress
 from memoryapp.memory.agents.guards import check_may_write, private_chat
-from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.paths import checkout_root
-from memoryapp.models import Agent, Conversation, HookSession, Receipt, Record, Why
+from memoryapp.models import Agent, Conversation, Receipt, Record, Why
 from memoryapp.models.deferred import finish_writes, write_soon
 from memoryapp.models.transactions import can_write
 from memoryapp.recall.appending import recall
@@ -33,35 +33,6 @@ from memoryapp.tools.registry import TOOLS
 
 WRITING_TOOLS = {name for name, tool in TOOLS.items() if tool.writes}
 EXPORT_PATIENCE_SECONDS = 1
-
-
-@dataclass(frozen=True)
-class Report:
-    """An event, with who sent it and from where."""
-
-    event: HookEvent
-    client: str
-    hooks: Hooks
-    caller: Caller
-    session: HookSession
-
-    @property
-    def conversation(self) -> Conversation:
-        return self.session.conversation
-
-    @cached_property
-    def is_recorded(self) -> bool:
-        return may_record(self.conversation, self.caller.project, self.event.folder)
-
-
-@dataclass(frozen=True)
-class Answer:
-    # What the hook prints, which is often nothing.
-    output: bytes = b""
-    # What to confirm once the client has taken the output.
-    delivery: Delivery | None = None
-    # For the user's line.
-    news: str = ""
 
 
 def answer_event(
@@ -83,7 +54,7 @@ def answer_event(
     if event.name != "SessionStart":
         note_recording(report.conversation, is_on=report.is_recorded)
     answer = HANDLERS[event.name](report)
-    if not agent.status_line or event.subagent_id:
+    if not agent.status_line or (event.subagent_id and event.name != "PreToolUse"):
         return answer
     is_between_turns = event.name in ("SessionStart", "UserPromptSubmit", "Stop")
     line = status_line(answer.news, waiting_sentence(agent.memory, session) if is_between_turns else "")
@@ -93,6 +64,8 @@ def answer_event(
 def _in_private(report: Report) -> Answer:
     if report.event.name == "PreToolUse" and report.event.tool:
         return Answer(report.hooks.denying(report.event, private_chat().message))
+    if report.event.name == "PreToolUse":
+        return commands.guard_own_commands(report)
     return Answer(marking_answer(report.hooks, report.event) if report.event.name == "SessionStart" else b"")
 
 
@@ -112,6 +85,7 @@ def _may_have_private_parent(report: Report) -> bool:
 
 def _prompt(report: Report) -> Answer:
     prompt = report.event.text
+    commands.begin_turn(report)
     if report.session.is_new_fork:
         # By the next event the hook can read the log. If it may be recorded, the log gives this prompt.
         save_soon(report.session, is_new_fork=False)
@@ -134,6 +108,7 @@ def _send_memory(report: Report, *, prompt: str) -> Answer:
 def _after_tool(report: Report) -> Answer:
     """The rules for the files that a tool has touched. Most calls touch none that has any."""
     event = report.event
+    commands.after_tool(report)
     files = files_touched(report.hooks, event)
     if not files:
         return Answer()
@@ -194,13 +169,11 @@ def _before_tool(report: Report) -> Answer:
             check_may_write(report.caller)
         except Refusal as refusal:
             return Answer(report.hooks.denying(event, refusal.message))
-    if event.tool:
-        announce_call(
-            caller=report.caller,
-            tool=event.tool,
-            arguments=event.tool_arguments,
-            tool_use_id=event.tool_use_id,
-        )
+    if not event.tool:
+        return commands.before_command(report)
+    announce_call(
+        caller=report.caller, tool=event.tool, arguments=event.tool_arguments, tool_use_id=event.tool_use_id
+    )
     return Answer()
 
 
@@ -213,6 +186,8 @@ def _before_compaction(report: Report) -> Answer:
 
 def _after_compaction(report: Report) -> Answer:
     event = report.event
+    if event.subagent_id:
+        note_step(report.session, Progress.note_compaction, thread=event.subagent_id)
     write_soon(
         _save_compaction,
         conversation_id=str(report.conversation.pk),
@@ -228,6 +203,7 @@ def _after_compaction(report: Report) -> Answer:
 
 def _stop(report: Report) -> Answer:
     event, conversation = report.event, report.conversation
+    commands.end_turn(report)
     if not report.is_recorded:
         return Answer()
     # An export holds the whole session, so the next one makes up for one that is passed over.
@@ -255,6 +231,7 @@ HANDLERS: dict[str, Callable[[Report], Answer]] = {
     "UserPromptSubmit": _prompt,
     "PreToolUse": _before_tool,
     "PostToolUse": _after_tool,
+    "PostToolUseFailure": commands.after_tool,
     "PreCompact": _before_compaction,
     "PostCompact": _after_compaction,
     "Stop": _stop,

@@ -1,11 +1,13 @@
 """A hook's session, and what it reports of the conversation. None of this waits for a writer."""
 
 from memoryapp.api.hooks import logs
+from memoryapp.checks.progress import note_step
 from memoryapp.clients.hooks import HookEvent
 from memoryapp.context.merging import merge_records
 from memoryapp.context.privacy import make_private, turn_out_private
 from memoryapp.context.records import claim, conversation_at_once, record_from
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.checks import Progress
 from memoryapp.formats.wire.blocks import Kind
 from memoryapp.formats.wire.client_text import split_text
 from memoryapp.memory.agents.types import Caller
@@ -48,6 +50,7 @@ def save_soon(session: HookSession, **fields: object) -> None:
 def start_afresh(session: HookSession) -> None:
     """The client compacted or cleared its history, so memory and kept instructions are due again."""
     reset_ledger(session.conversation, replayed=False)
+    note_step(session, Progress.note_compaction, thread="")
     session.instructions_sent = []
     save_soon(session, instructions_sent=[])
 

@@ -1,15 +1,41 @@
 """Claude Code's hooks."""
 
+import re
 from pathlib import Path
 
-from memoryapp.clients.common_hooks import CommonHooks
+from memoryapp.clients.common_hooks import CommonHooks, answer_with
+from memoryapp.clients.hooks import HookEvent
+from memoryapp.clients.private_sessions import mapped
+
+_RECENT_BYTES = 1 << 20
+_REPLY_ID = rb'"message":\{[^{}]*?"id":"([^"]+)"'
 
 
 class ClaudeCodeHooks(CommonHooks):
     context_cap = 10_000
-    file_tools = ("Read", "Edit", "MultiEdit", "Write", "NotebookEdit")
+    edit_tools = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+    file_tools = ("Read", *edit_tools)
+    shell_tools = logged_shell_tools = ("Bash", "PowerShell")
+    never_ran = ("The user doesn't want", "Permission", "PreToolUse:", "<tool_use_error>")
     hook_text_sign = b'"hook_additional_context"'
     discard_sign = b'"hook_cancelled"'
+
+    def matchers(self) -> dict[str, str]:
+        """A command that fails has run all the same, and only this event says so."""
+        return super().matchers() | {"PostToolUseFailure": "|".join(self.shell_tools)}
+
+    def asking(self, event: HookEvent, reason: str) -> bytes:
+        return answer_with(event, permissionDecision="ask", permissionDecisionReason=reason)
+
+    def in_one_reply(self, log: Path, *tool_use_ids: str) -> bool:
+        """Each call is on a line of its own, which has its reply's id."""
+        with mapped(log) as content:
+            lines = content[-_RECENT_BYTES:].split(b"\n")
+        replies = []
+        for call in tool_use_ids:
+            own = (line for line in lines if b'"tool_use"' in line and f'"id":"{call}"'.encode() in line)
+            replies.append(next((found[1] for line in own if (found := re.search(_REPLY_ID, line))), None))
+        return None not in replies and len(set(replies)) == 1
 
     def length_of(self, text: str) -> int:
         return len(text.encode("utf-16-le")) // 2

@@ -13,6 +13,12 @@ class CodexHooks(CommonHooks):
     context_cap = 10_000
     # These name their files only inside a command or a patch.
     file_tools = ("Bash", "apply_patch")
+    edit_tools = ("apply_patch",)
+    shell_tools = ("Bash",)
+    logged_shell_tools = ("exec_command", "shell", "shell_command", "local_shell_call")
+    stop_remark = (
+        "If a script made this call, it ended here. Its earlier commands have run, so do not repeat them."
+    )
     starts_afresh_after_compaction = True
     hook_text_sign = b'"hooks.additional_context"'
     # A hook's text is logged ahead of the next call's usage.

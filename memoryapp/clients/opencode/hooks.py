@@ -2,4 +2,12 @@
 
 from memoryapp.clients.common_hooks import CommonHooks
 
-HOOKS = CommonHooks()
+
+class OpenCodeHooks(CommonHooks):
+    edit_tools = ("edit", "write", "apply_patch")
+    shell_tools = logged_shell_tools = ("bash",)
+    # It marks a call as an error only where the command did not run.
+    never_ran = ("",)
+
+
+HOOKS = OpenCodeHooks()

@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 
 const [PROGRAM, ...ARGUMENTS] = ["memoryapp", "hook"];
 const TOOL_PREFIX = "memoryapp_";
-const FILE_TOOLS = ["read", "edit", "write", "apply_patch"];
+const FILE_TOOLS = ["read", "edit", "write", "apply_patch", "bash"];
 const TIMEOUT_MS = 20_000;
 const PRIVATE_MARK = /^memoryapp: the user made this session private\b/;
 
@@ -103,9 +103,10 @@ export const Memoryapp = async ({ client, directory }) => {
     },
 
     "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
-      if (!tool.startsWith(TOOL_PREFIX)) return;
+      const isOurs = tool.startsWith(TOOL_PREFIX);
+      if (!isOurs && tool !== "bash") return;
       const answer = await report(sessionID, "PreToolUse", {
-        tool_name: `mcp__memoryapp__${tool.slice(TOOL_PREFIX.length)}`,
+        tool_name: isOurs ? `mcp__memoryapp__${tool.slice(TOOL_PREFIX.length)}` : tool,
         tool_input: args,
         tool_use_id: callID,
       });

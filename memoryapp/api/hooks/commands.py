@@ -1,0 +1,80 @@
+"""What hook events mean for checks: a command is judged before it runs, and noted afterwards."""
+
+from functools import partial
+from pathlib import Path
+
+from memoryapp.api.hooks.delivery import Delivery
+from memoryapp.api.hooks.reports import Answer, Report
+from memoryapp.api.hooks.status_line import NAMED, TITLE_LENGTH
+from memoryapp.checks import own_commands
+from memoryapp.checks.progress import edits_project, note_step
+from memoryapp.checks.stopping import ShellCall, judge, note_command_ran, note_turn_ended
+from memoryapp.clients.hooks import Action
+from memoryapp.formats.checks import Progress
+from memoryapp.memory.paths import checkout_root
+from memoryapp.text import shorten
+
+
+def before_command(report: Report) -> Answer:
+    """It never allows anything, so the client's own permissions stand."""
+    line, hooks, event = _action(report).shell_line, report.hooks, report.event
+    if not line:
+        return Answer()
+    # Only a log that we follow is ours to read.
+    is_sibling = partial(hooks.in_one_reply, Path(report.session.log_path), event.tool_use_id)
+    verdict = judge(_call(report, line), is_sibling=is_sibling, remark=hooks.stop_remark)
+    if verdict is None:
+        return guard_own_commands(report)
+    delivery = Delivery(
+        receipt=verdict.stopped["receipt"],
+        conversation=None,
+        change=None,
+        block="",
+        instructions=[],
+        log_offset=None,
+        stopped=verdict.stopped,
+    )
+    titles = ", ".join(f"“{shorten(note.title, TITLE_LENGTH)}”" for note in verdict.notes[:NAMED])
+    return Answer(hooks.denying(event, verdict.reason), delivery, f"Stopped a command for {titles}.")
+
+
+def guard_own_commands(report: Report) -> Answer:
+    if own_commands.changes_memory(_action(report).shell_line):
+        return Answer(report.hooks.asking(report.event, own_commands.REASON))
+    return Answer()
+
+
+def after_tool(report: Report) -> Answer:
+    line, edited = _action(report)
+    if line:
+        note_command_ran(_call(report, line))
+    elif edited:
+        caller, folder = report.caller, report.event.folder
+        folders = [
+            checkout_root(folder) or folder,
+            caller.project_path,
+            *(caller.project.folders if caller.project else ()),
+        ]
+        if edits_project(edited, folders):
+            note_step(report.session, Progress.note_edit)
+    return Answer()
+
+
+def begin_turn(report: Report) -> None:
+    """An interrupted turn ends without a Stop event."""
+    if not report.event.subagent_id:
+        note_turn_ended(report.session)
+        note_step(report.session, Progress.note_message)
+
+
+def end_turn(report: Report) -> None:
+    if not report.event.subagent_id:
+        note_turn_ended(report.session)
+
+
+def _action(report: Report) -> Action:
+    return report.hooks.action_of(report.event.tool_name, report.event.tool_arguments, report.event.folder)
+
+
+def _call(report: Report, line: str) -> ShellCall:
+    return ShellCall(report.caller, report.session, line, report.event.subagent_id, report.event.tool_use_id)

@@ -1,0 +1,44 @@
+"""memoryapp's own commands that would let an agent with a shell go round the approval prompt."""
+
+from memoryapp.formats.shell import commands_in
+
+PROGRAM = "memoryapp"
+REASON = (
+    "This memoryapp command changes the user's notes, settings or tokens, which is theirs to do. "
+    "To save, change or forget a note, use the memoryapp tools (remember, update_memory, forget), "
+    "so that they can approve it. For anything else, give them the command to run."
+)
+_LAUNCHERS = ("uv", "uvx", "pipx", "poetry")
+# Each command, with the sub-commands that only read. `link` gives a way to sign in.
+_CHANGING = {
+    "autostart": ("", "status"),
+    "folder": ("",),
+    **dict.fromkeys(("connect", "import", "link", "restore"), ()),
+    **dict.fromkeys(("tenant", "token", "user"), ("list",)),
+    "inbox": ("",),
+    "note": ("", "list", "show", "try"),
+}
+_WITH_A_VALUE = ("--user", "--tenant")
+
+
+def changes_memory(line: str) -> bool:
+    for command in commands_in(line) if PROGRAM in line else ():
+        words = [word.text for word in command.arguments]
+        if command.program in _LAUNCHERS and PROGRAM in words:
+            words = words[words.index(PROGRAM) + 1 :]
+        elif command.program != PROGRAM:
+            continue
+        if _changes(words):
+            return True
+    return False
+
+
+def _changes(words: list[str]) -> bool:
+    if not words or {"-h", "--help", "--dry-run"} & set(words):
+        return False
+    name, *rest = words
+    given = [word for before, word in zip(words, rest, strict=False) if before not in _WITH_A_VALUE]
+    operands = [word for word in given if not word.startswith("--")]
+    if name == "config":
+        return len(operands) > 1 or any(word.startswith("--file") for word in rest)
+    return name in _CHANGING and ("--off" in rest or next(iter(operands), "") not in _CHANGING[name])

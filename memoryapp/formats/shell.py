@@ -1,0 +1,209 @@
+"""The simple commands that a shell line runs, in the order that it runs them."""
+
+import re
+import time
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node
+
+LINE_LENGTH = 64_000
+MOST_COMMANDS = 1_000
+# Of shells within shells.
+DEEPEST = 5
+_PARSE_SECONDS = 0.5
+
+_SHELLS = {"bash", "dash", "ksh", "sh", "zsh"}
+# Programs that run their arguments, each with its options that take a value.
+_WRAPPERS = {
+    "command": set[str](),
+    "env": {"-u", "--unset", "-C", "--chdir"},
+    "exec": {"-a"},
+    "nice": {"-n", "--adjustment"},
+    "nohup": set[str](),
+    "sudo": {
+        "-u",
+        "--user",
+        "-g",
+        "--group",
+        "-C",
+        "-D",
+        "--chdir",
+        "-h",
+        "-p",
+        "-R",
+        "-r",
+        "-t",
+        "-T",
+        "-U",
+    },
+    "time": {"-f", "--format", "-o", "--output"},
+    "timeout": {"-k", "--kill-after", "-s", "--signal"},
+    "xargs": {"-a", "-d", "-E", "-I", "-L", "-n", "-P", "-s"},
+}
+# With these, a wrapper only says what it would run.
+_ONLY_ASKS = {"command": {"-v", "-V"}, "sudo": {"-l", "-v", "-e"}}
+_ASSIGNMENT = re.compile(r"\w+=")
+_EXPANSIONS = {"simple_expansion", "expansion", "command_substitution", "arithmetic_expansion"}
+
+
+class Word(NamedTuple):
+    # Without its quotes. An expansion stands as it was written.
+    text: str
+    is_quoted: bool = False
+    # It may expand to any words.
+    is_open: bool = False
+
+
+class Command(NamedTuple):
+    # Without its folder.
+    program: str
+    arguments: tuple[Word, ...]
+
+
+class Unreadable(Exception):
+    """The line is no valid shell, or is past a limit."""
+
+
+def commands_in(line: str) -> list[Command]:
+    """Empty where the line can't be read. A wrapper such as `sudo` is followed by what it runs."""
+    try:
+        return list(_commands(line, depth=0))
+    except Unreadable:
+        return []
+
+
+def single_command(line: str) -> Command | None:
+    """The line as one command with no pipe, redirection, assignment or expansion; or else None."""
+    try:
+        statements = _parse(line).named_children
+    except Unreadable:
+        return None
+    if len(statements) != 1 or statements[0].type != "command" or line.rstrip().endswith("&"):
+        return None
+    plain = {"command", "command_name", "word", "number", "string", "string_content", "raw_string"}
+    if any(node.type not in plain | {"concatenation"} for node in _nodes(statements[0])):
+        return None
+    return _command(_words(statements[0]))
+
+
+def _commands(line: str, *, depth: int) -> Iterator[Command]:
+    if depth > DEEPEST:
+        raise Unreadable
+    found = [node for node in _nodes(_parse(line)) if node.type == "command"]
+    if len(found) > MOST_COMMANDS:
+        raise Unreadable
+    # A substitution ends, and runs, before the command that holds it.
+    for node in sorted(found, key=lambda node: node.end_byte):
+        yield from _unwrapped(_words(node), depth)
+
+
+def _unwrapped(words: list[Word], depth: int) -> Iterator[Command]:
+    for _ in range(DEEPEST):
+        if not words:
+            return
+        command = _command(words)
+        yield command
+        if script := _script_of(command):
+            yield from _commands(script, depth=depth + 1)
+        words = _wrapped_by(command)
+
+
+def _command(words: list[Word]) -> Command:
+    program = re.split(r"[/\\]", words[0].text)[-1]
+    return Command(program.removesuffix(".exe").removesuffix(".cmd"), tuple(words[1:]))
+
+
+def _script_of(command: Command) -> str:
+    texts = [word.text for word in command.arguments]
+    if command.program == "eval":
+        return " ".join(texts)
+    for place, text in enumerate(texts if command.program in _SHELLS else ()):
+        if re.fullmatch(r"-[a-zA-Z]*c[a-zA-Z]*", text):
+            return next((each for each in texts[place + 1 :] if not each.startswith("-")), "")
+        if text[:1] not in "-+" and (place == 0 or not texts[place - 1].endswith("o")):
+            break  # A script's file, after which the arguments are its own.
+    return ""
+
+
+def _wrapped_by(command: Command) -> list[Word]:
+    if command.program not in _WRAPPERS:
+        return []
+    words, place = command.arguments, 0
+    while place < len(words) and (words[place].text.startswith("-") or _ASSIGNMENT.match(words[place].text)):
+        if words[place].text in _ONLY_ASKS.get(command.program, ()):
+            return []
+        place += 2 if words[place].text in _WRAPPERS[command.program] else 1
+    # The first word after timeout's options is the time.
+    return list(words[place + (command.program == "timeout") :])
+
+
+def _words(command: "Node") -> list[Word]:
+    name = command.child_by_field_name("name")
+    nodes = [*(name.children if name else ()), *command.children_by_field_name("argument")]
+    # The grammar gives the words after a redirection to the redirection.
+    outer = command.parent
+    while outer and outer.type in ("list", "pipeline") and outer.end_byte == command.end_byte:
+        outer = outer.parent
+    is_redirected = outer is not None and outer.type == "redirected_statement"
+    for redirect in outer.children_by_field_name("redirect") if outer and is_redirected else ():
+        nodes += redirect.children_by_field_name("destination")[1:]
+        nodes += redirect.children_by_field_name("argument")
+    return [_word(node) for node in nodes]
+
+
+def _word(node: "Node") -> Word:
+    text = (node.text or b"").decode(errors="replace")
+    if node.type == "concatenation":
+        parts = [_word(child) for child in node.children]
+        is_open = any(part.is_open for part in parts) and not re.match(r"-[\w-]+=", text)
+        return Word("".join(part.text for part in parts), parts[0].is_quoted, is_open)
+    if node.type == "string":
+        return Word(re.sub(r'\\([\\"$`])', r"\1", text[1:-1]), True, text.endswith(('@"', '@]}"', '@}"')))
+    if node.type in ("raw_string", "ansi_c_string"):
+        return Word(text.removeprefix("$")[1:-1], True)
+    if node.type in _EXPANSIONS:
+        return Word(text, is_open=True)
+    # A Windows path keeps its backslashes.
+    return Word(text if ":\\" in text or text.startswith(".\\") else re.sub(r"\\(.)", r"\1", text))
+
+
+def _nodes(top: "Node") -> Iterator["Node"]:
+    """Without recursion, and without the bodies of functions, which may never be called."""
+    waiting = [top]
+    while waiting:
+        yield (node := waiting.pop())
+        if node.type != "function_definition":
+            waiting += node.named_children
+
+
+def _parse(line: str) -> "Node":
+    from tree_sitter import Parser
+
+    # Recovering from an error in a long pipeline is slow, and can't be cut short.
+    if len(line) > LINE_LENGTH or line.count("|") > 2 * MOST_COMMANDS:
+        raise Unreadable
+    source, deadline = line.encode(errors="replace"), time.monotonic() + _PARSE_SECONDS
+
+    def read(start: int, _: object) -> bytes:
+        # Some lines take the grammar quadratic time. Ending the text early ends that.
+        return source[start : start + 4_096] if time.monotonic() < deadline else b""
+
+    parser = Parser(_bash())
+    # Nodes of a tree that was read in pieces have no text, so only a line that is quick is parsed whole.
+    if len(source) > 4_096 and (parser.parse(read).root_node.has_error or time.monotonic() >= deadline):
+        raise Unreadable
+    root = parser.parse(source).root_node
+    if root.has_error:
+        raise Unreadable
+    return root
+
+
+@cache
+def _bash() -> "Language":
+    import tree_sitter_bash
+    from tree_sitter import Language
+
+    return Language(tree_sitter_bash.language())
