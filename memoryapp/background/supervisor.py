@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 from django.db import connections
 
+from memoryapp.models.resting import Rest
+
 logger = logging.getLogger(__name__)
 
 FIRST_RETRY_SECONDS = 1.0
@@ -46,13 +48,15 @@ class Supervisor:
             thread.join(max(deadline - time.monotonic(), 0))
 
     def _keep_running(self, job: Job) -> None:
-        pause, retry = job.delay, FIRST_RETRY_SECONDS
+        pause, retry, rest = job.delay, FIRST_RETRY_SECONDS, Rest()
         while not self.stopping.wait(pause):
+            if rest.goes_on():
+                continue
             try:
                 job.run(self.stopping)
             except Exception:
                 logger.exception("The job '%s' failed; it runs again in %.0f s.", job.name, retry)
-                pause, retry = retry, min(retry * 2, LONGEST_RETRY_SECONDS)
+                pause, retry, rest = retry, min(retry * 2, LONGEST_RETRY_SECONDS), Rest()
             else:
                 if job.every is None:
                     return

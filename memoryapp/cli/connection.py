@@ -12,6 +12,9 @@ SUFFIX = ".env"
 TOKEN = "MEMORYAPP_TOKEN"
 # Set where the server is on another computer.
 SERVER_URL = "MEMORYAPP_SERVER_URL"
+START_SERVER = "MEMORYAPP_START_SERVER"
+# These describe one client's session, so a server must not inherit them.
+SESSION_VARIABLES = (TOKEN, SERVER_URL, PRIVATE_VARIABLE)
 
 
 class NotConnected(Exception):

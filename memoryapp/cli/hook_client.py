@@ -15,7 +15,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from memoryapp.addresses import live_servers
-from memoryapp.cli import connection
+from memoryapp.cli import connection, self_start
 from memoryapp.cli.reaching import PATIENCE_SECONDS, Unreachable, reach
 from memoryapp.clients.hooks import Hooks
 from memoryapp.clients.private_sessions import has_mark, log_is_private, marking_answer
@@ -97,7 +97,12 @@ def _answer(client: str, event: bytes) -> Answer:
     from memoryapp.cli.support import explaining_faults
 
     with explaining_faults():
-        return _answer_from_home_folder(client, token, event)
+        answer = _answer_from_home_folder(client, token, event)
+    # Only now, so that the server takes no time from this answer, and a broken home starts none.
+    if event != hooks_of(client).probe:
+        with suppress(OSError):
+            self_start.start_if_due(client)
+    return answer
 
 
 def ask_remote_server(url: str, client: str, token: str, event: bytes) -> Answer:

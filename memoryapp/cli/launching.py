@@ -13,12 +13,15 @@ from pathlib import Path
 from filelock import FileLock
 
 from memoryapp.addresses import DEFAULT_PORT, Server, live_servers
+from memoryapp.cli.connection import SESSION_VARIABLES
 from memoryapp.cli.reaching import Unreachable, reach
 from memoryapp.clients.program import this_program
 from memoryapp.errors import Code, Refusal
-from memoryapp.home import make_home_folder
+from memoryapp.home import home_folder, is_held, make_home_folder
 
 LOG_FILE = "server.log"
+# An unattended server holds it from its first moment, long before it answers.
+UNATTENDED_LOCK = "unattended.lock"
 START_SECONDS = 120
 # Enough for one that has only just started.
 ANSWER_SECONDS = 8
@@ -47,12 +50,12 @@ def ensure_server(*, port: int | None) -> tuple[Server, bool]:
         if servers := live_servers():
             check_answers(servers[0])
             return servers[0], False
-        if port is None:
-            port = DEFAULT_PORT if is_free(DEFAULT_PORT) else 0
         log = home / LOG_FILE
-        process = _spawn(serve_command(port), log)
+        process = spawn_server(port=port)
         try:
             _wait(lambda: process.poll() is not None or bool(live_servers()), START_SECONDS)
+            # It gives way to one that a hook has just started.
+            _wait_for_start()
         finally:
             # Also after Ctrl+C, so that no half-started server is left behind.
             if not (servers := live_servers()):
@@ -64,7 +67,18 @@ def ensure_server(*, port: int | None) -> tuple[Server, bool]:
     raise Refusal(Code.UNAVAILABLE, f"The server did not start. {said[-1] if said else ''} Its log is {log}.")
 
 
+def spawn_server(*, port: int | None) -> subprocess.Popen[bytes]:
+    if port is None:
+        port = DEFAULT_PORT if is_free(DEFAULT_PORT) else 0
+    return _spawn(serve_command(port), home_folder() / LOG_FILE)
+
+
+def _wait_for_start() -> None:
+    _wait(lambda: bool(live_servers()) or not is_held(home_folder() / UNATTENDED_LOCK), START_SECONDS)
+
+
 def stop_servers() -> list[Server]:
+    _wait_for_start()
     servers = live_servers()
     for sign in (signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)):
         for server in live_servers():
@@ -94,6 +108,7 @@ def has_desktop() -> bool:
 def _spawn(command: list[str], log: Path) -> subprocess.Popen[bytes]:
     """It outlives this terminal, and keeps no project's folder busy."""
     flags = getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+    inherited = {name: value for name, value in os.environ.items() if name not in SESSION_VARIABLES}
     with log.open("wb") as output:
         return subprocess.Popen(
             command,
@@ -101,7 +116,7 @@ def _spawn(command: list[str], log: Path) -> subprocess.Popen[bytes]:
             stdout=output,
             stderr=output,
             cwd=log.parent,
-            env=os.environ | {"MEMORYAPP_HOME": str(log.parent)},
+            env=inherited | {"MEMORYAPP_HOME": str(log.parent)},
             start_new_session=True,
             creationflags=flags,
         )

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from memoryapp.cli import connection
 from memoryapp.cli.launching import LOG_FILE
-from memoryapp.clients.program import PRIVATE_VARIABLE
 from memoryapp.clients.table import all_clients
 from memoryapp.errors import Code, Refusal
 from memoryapp.home import home_folder, write_private
@@ -24,8 +23,6 @@ _CARRIED = re.compile(
     r"(MEMORYAPP|HF)_\w+|XDG_(CONFIG|DATA|CACHE)_HOME|TZ"
     r"|(?i:(https?|all|no)_proxy)|SSL_CERT_(FILE|DIR)|REQUESTS_CA_BUNDLE"
 )
-# These describe one client's session, and not the server.
-_NOT_CARRIED = (connection.TOKEN, connection.SERVER_URL, PRIVATE_VARIABLE)
 
 
 @dataclass(frozen=True)
@@ -64,7 +61,7 @@ def switch_on(item: LoginItem, command: Command) -> None:
     settings = {
         name: value for name, value in os.environ.items() if name in folders or _CARRIED.fullmatch(name)
     }
-    settings = {name: value for name, value in settings.items() if name not in _NOT_CARRIED}
+    settings = {name: value for name, value in settings.items() if name not in connection.SESSION_VARIABLES}
     settings["MEMORYAPP_HOME"] = str(home_folder())
     if not all(text.isprintable() for text in (*command, *settings, *settings.values())):
         raise Refusal(Code.INVALID, "A setting or a path holds a line break or control character.")

@@ -13,6 +13,7 @@ from django.http import HttpRequest
 from memoryapp.clients.logs import LOG_ENDINGS, unpacked
 from memoryapp.clients.private_sessions import log_is_private
 from memoryapp.clients.table import all_hooks
+from memoryapp.context.logs.bookmarks import Bookmark
 from memoryapp.context.logs.importing import Imported, Origin, Progress, import_log
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.projects import find_project
@@ -30,20 +31,22 @@ def add_session_log(
     conversation: Conversation | None = None,
     is_named: bool = False,
     on_progress: Progress | None = None,
+    bookmark: Bookmark | None = None,
 ) -> Imported:
     """Into `conversation`, or else the one that the log names, filed under the agent's project.
 
     `is_named` says that the user chose this one file, which brings back its conversation if that was deleted.
     """
     name = storable(name or (source.name if isinstance(source, Path) else "The file"))
-    is_private = isinstance(source, Path) and any(
-        log_is_private(source, hooks) for hooks in all_hooks().values()
-    )
-    origin = Origin(name, partial(_project_at, memory), is_named, is_private)
+    origin = Origin(name, partial(_project_at, memory), is_named, partial(_is_private, source), bookmark)
     with _open(source) as given, unpacked(given, name) as file:
         return import_log(
             memory=memory, file=file, origin=origin, conversation=conversation, on_progress=on_progress
         )
+
+
+def _is_private(source: Source) -> bool:
+    return isinstance(source, Path) and any(log_is_private(source, hooks) for hooks in all_hooks().values())
 
 
 def _project_at(memory: Memory, folder: str) -> Project | None:

@@ -43,7 +43,8 @@ class App:
         self.url = f"http://127.0.0.1:{self.port}"
         self.log_file = self.folder / f"server-{self.port}.log"
         self.process = None
-        settings = {"HOME": self.home, "EMBEDDING_MODEL": "off", **settings}
+        # `connect` stores START_SERVER, so no hook starts a server that would outlive the test.
+        settings = {"HOME": self.home, "EMBEDDING_MODEL": "off", "START_SERVER": "false", **settings}
         self.env = {
             **{name: value for name, value in os.environ.items() if PASSED_ON.fullmatch(name)},
             "HOME": str(self.folder),

@@ -10,6 +10,7 @@ from memoryapp.chat.running import leases
 from memoryapp.chat.running.answering import run_turn
 from memoryapp.chat.running.leases import Lease, LeaseLost
 from memoryapp.models import Turn
+from memoryapp.models.resting import Rest
 from memoryapp.models.transactions import write_transaction
 
 logger = logging.getLogger(__name__)
@@ -49,11 +50,13 @@ class Runner:
         self._renew_at = 0.0
 
     def run(self, stop: threading.Event) -> None:
+        rest = Rest()
         while not stop.is_set():
             _woken.clear()
-            self._keep_leases()
-            self._write_checkpoints()
-            self._start_ready_turns()
+            if self._running or not rest.goes_on():
+                self._keep_leases()
+                self._write_checkpoints()
+                self._start_ready_turns()
             _woken.wait(CHECKPOINT_SECONDS if self._running else IDLE_SECONDS)
         for lease in self._running.values():
             lease.finish(Turn.State.INTERRUPTED, leases.INTERRUPTED)

@@ -9,9 +9,9 @@ from typing import Any
 import click
 
 from memoryapp.addresses import absolute_url, start_hint
-from memoryapp.cli import client_files, offers, probes
+from memoryapp.cli import client_files, offers, probes, self_start
 from memoryapp.cli.client_files import Stored
-from memoryapp.cli.connection import SERVER_URL, TOKEN, connected_clients
+from memoryapp.cli.connection import SERVER_URL, START_SERVER, TOKEN, connected_clients
 from memoryapp.cli.issuers import Issuer, LocalIssuer, RemoteIssuer, ask_for_token
 from memoryapp.cli.support import at_a_terminal, say
 from memoryapp.clients.base import Client
@@ -29,6 +29,7 @@ class Options:
     remove: bool
     yes: bool
     ask_in_client: bool | None
+    start_server: bool | None
     gateway: str | None
     provider: str
     token: str | None
@@ -47,6 +48,12 @@ class Options:
 @click.option("--remove", is_flag=True, help="Take the set-up out again, and revoke its token.")
 @click.option("--yes", "-y", is_flag=True, help="Make the change without asking, and offer nothing more.")
 @click.option("--ask-in-client/--no-ask-in-client", default=None, help="Approve saves in the client itself.")
+@click.option(
+    "--start-server/--no-start-server",
+    default=None,
+    envvar=START_SERVER,
+    help="Whether its hooks start the server. At first they do.",
+)
 @click.option("--gateway", metavar="NAME", help="Also send its model calls through this gateway.")
 @click.option("--provider", metavar="ID", default="", help="With --gateway: which provider, if it has many.")
 @click.option("--token", is_flag=False, flag_value=ASK, help="Ask for a token from the Agents page.")
@@ -94,6 +101,11 @@ def _set_up(client: Client, options: Options) -> None:
         raise Refusal(Code.INVALID, f"Ask in the client is switched on the Agents page of {url}.")
 
     issuer = RemoteIssuer(url) if url else LocalIssuer(client, user=options.user, tenant=options.tenant)
+    starts = (
+        stored.settings.get(START_SERVER) != "false" if options.start_server is None else options.start_server
+    )
+    if client.has_hooks and not url and not starts:
+        issuer.settings = {**issuer.settings, START_SERVER: "false"}
     token = _given_token(issuer, options.token, stored)
     if options.gateway:
         route = Route(issuer.gateway_url(options.gateway, token), token or TOKEN_TO_COME, options.provider)
@@ -140,6 +152,8 @@ def _finish(client: Client, setup: Setup, issuer: Issuer, token: str) -> None:
         say(switch, bold=True)
     else:
         click.echo(f"{client.name} is connected. {client.next_step}")
+    if client.has_hooks and isinstance(issuer, LocalIssuer) and self_start.is_wanted(issuer.settings):
+        click.echo("Its hooks start the server in the background. To prevent that, add --no-start-server.")
     if setup.route:
         click.echo(
             "Its model calls now go through memoryapp, so keep the server running: `memoryapp autostart on`."

@@ -1,9 +1,12 @@
 import gc
 
 import click
+from filelock import FileLock, Timeout
 
 from memoryapp.addresses import DEFAULT_PORT, live_servers
+from memoryapp.cli.launching import UNATTENDED_LOCK
 from memoryapp.cli.support import set_up
+from memoryapp.home import make_home_folder
 
 
 @click.command()
@@ -23,6 +26,13 @@ def command(host: str, port: int, no_browser: bool, no_worker: bool, unattended:
     for server in live_servers()[:1]:
         click.echo(f"memoryapp is already running at {server.url}. `memoryapp open` opens it.", err=True)
         if unattended:
+            return
+    if unattended:
+        # Several hooks may each start one at the same moment. The short wait outlasts a look at the lock.
+        alone = FileLock(make_home_folder() / UNATTENDED_LOCK, timeout=0.5)
+        try:
+            click.get_current_context().with_resource(alone)
+        except Timeout:
             return
     # Loading makes next to no garbage, and looking for it slows the start. `serve` turns this on again.
     gc.disable()

@@ -20,6 +20,7 @@ from memoryapp.context.logs.admission import (
     check_session,
     inherited_gap,
 )
+from memoryapp.context.logs.bookmarks import Bookmark, Place
 from memoryapp.context.logs.calls import renumber_by_time
 from memoryapp.context.logs.problems import Problems
 from memoryapp.context.logs.restoring import restore_download
@@ -62,8 +63,9 @@ class Origin:
     project_at: ProjectAt
     # The user chose this very file, and not a folder that holds it.
     is_named: bool = False
-    # A log that it descends from has the private mark.
-    is_private: bool = False
+    # Whether it has the private mark, or a log that it descends from has.
+    is_private: Callable[[], bool] = lambda: False
+    bookmark: Bookmark | None = None
 
 
 def import_log(
@@ -75,30 +77,45 @@ def import_log(
     on_progress: Progress | None,
 ) -> Imported:
     name = origin.name
-    log_file = open_log(file, name)
+    log_file, place = origin.bookmark.open(file, name) if origin.bookmark else (open_log(file, name), None)
     if log_file.format == DOWNLOAD:
         if conversation:
             raise Refusal(Code.INVALID, f"{name} is a download from the inspector, not an agent's log.")
         restored, calls, rows, problems = restore_download(memory, log_file, name, is_named=origin.is_named)
         return Imported(restored, DOWNLOAD, calls, rows, problems)
-    reader = log_file.reader()
-    conversation = _admitted_conversation(memory, log_file, reader.header, origin, conversation)
+    reader = place.reader if place else log_file.reader()
+    # What lies before the place has been searched for the mark, and the new lines will be.
+    is_private = not place and origin.is_private()
+    admitted = _admitted_conversation(memory, log_file, reader.header, origin, conversation, is_private)
     while True:
         try:
-            return _Reading(conversation, log_file, reader, origin, on_progress).run()
+            return _Reading(admitted, log_file, reader, origin, on_progress, place).run()
         except _Overtaken:
+            if place:
+                return import_log(
+                    memory=memory,
+                    file=file,
+                    origin=origin,
+                    conversation=conversation,
+                    on_progress=on_progress,
+                )
             reader = log_file.reader()
 
 
 def _admitted_conversation(
-    memory: Memory, log_file: LogFile, header: Header, origin: Origin, given: Conversation | None
+    memory: Memory,
+    log_file: LogFile,
+    header: Header,
+    origin: Origin,
+    given: Conversation | None,
+    is_private: bool,
 ) -> Conversation:
     session_id = given.external_id if given else header.session_id
     session_id = session_id or digest(*(each.text for each in islice(log_file.items(), 2)))
     project = origin.project_at(header.folder)
     check_project(project, name=origin.name)
     check_session(memory, session_id, name=origin.name, is_named=origin.is_named)
-    check_history(memory, log_file, header, session_id, name=origin.name, is_private=origin.is_private)
+    check_history(memory, log_file, header, session_id, name=origin.name, is_private=is_private)
     if given:
         conversation = given
         conversation.refresh_from_db()
@@ -130,6 +147,7 @@ class _Reading:
         reader: Reader,
         origin: Origin,
         progress: Progress | None,
+        place: Place | None,
     ) -> None:
         self.conversation, self.log_file, self.reader, self.progress = (
             conversation,
@@ -142,8 +160,9 @@ class _Reading:
         self.log.file_name = origin.name[:NAME_LENGTH]
         self.log.folder = storable(reader.header.folder)[: limits.PATH_LENGTH]
         self.stored_digest = self.log.digest
-        self.hash = hashlib.sha256(READING)
-        self.items = self._unread_items()
+        self.hash = place.hash if place else hashlib.sha256(READING)
+        self.bookmark, self.line = origin.bookmark, place.line if place else 0
+        self.items = self._items_after(place) if place else self._unread_items()
         self.reader.state = self.log.state.get("reader", reader.state)
         self.problems = Problems(self.log.problems, self.log.problem_count)
         started_at = reader.header.started_at or timezone.now()
@@ -167,6 +186,8 @@ class _Reading:
         if self.stretches.gap_at is None:
             steps.append(Step(Titled(self.reader.header.title), None, []))
         self._save(steps, 100, unfinished)
+        if self.bookmark and self.reader.header.session_id:
+            self.bookmark.place = Place(self.log_file.format, self.reader, self.hash, self.line)
         return Imported(
             self.conversation,
             self.log_file.format,
@@ -174,6 +195,11 @@ class _Reading:
             self.log.entry_count - read_before,
             self._problems_with(unfinished),
         )
+
+    def _items_after(self, place: Place) -> Iterator[LogItem]:
+        if self.hash.hexdigest() != self.log.digest:
+            raise _Overtaken
+        return (item._replace(line=place.line + item.line) for item in self.log_file.items())
 
     def _unread_items(self) -> Iterator[LogItem]:
         items = self.log_file.items()
@@ -187,6 +213,7 @@ class _Reading:
         return self.log_file.items()
 
     def _count_in(self, item: LogItem) -> None:
+        self.line = item.line
         self.hash.update(item.text.encode(errors="replace"))
 
     def _steps(self, item: LogItem, value: Json | None) -> list[Step]:
