@@ -25,7 +25,7 @@ def test_the_preview_shows_when_a_rule_applies(page, memory):
     rule = "---\ndescription: changing the API\nglobs: api/**/*.py, src/[a\n---\n## Never\n- Rush\n- Guess"
     page.get_by_label("Paste the reply").fill(rule)
     button(page, "Preview").click()
-    row = page.locator(".preview-row", has_text="Never: Guess")
+    row = page.locator(".preview-row", has_text="Guess")
     expect(row.get_by_role("definition")).to_have_text(["changing the API", "api/**/*.py"])
     expect(page.get_by_role("main").get_by_text("Left out: “src/[a”")).to_be_visible()
     assert_accessible(page)

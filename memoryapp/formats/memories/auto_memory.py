@@ -9,7 +9,7 @@ from memoryapp.formats.memories.dates import read_date
 from memoryapp.formats.memories.entries import ParsedNote, Reading
 from memoryapp.formats.memories.frontmatter import PATTERN_FIELDS
 from memoryapp.formats.memories.labels import category_of, is_section_name, kind_of, opens_with
-from memoryapp.formats.memories.markdown import find_headings, read_sections
+from memoryapp.formats.memories.markdown import read_sections
 from memoryapp.formats.memories.records import first_of, set_options
 from memoryapp.formats.memories.reply import is_reply, read_list, scan
 from memoryapp.limits import TEXT_LENGTH
@@ -43,7 +43,8 @@ def read_topic(fields: dict[str, str], body: str, *, whole: bool = False) -> Rea
     is_whole = (is_memory and len(body.strip()) <= TEXT_LENGTH) or not body.strip()
     reading = Reading(FORMAT if "name" in fields and label else "markdown")
     if not is_whole:
-        reading.absorb(cut_body(body))
+        lines = scan(body)
+        reading.absorb(read_list(lines, "markdown") if is_reply(lines) else read_sections(body, title))
     elif text := body.strip() or description:
         reading.add(ParsedNote(text))
     else:
@@ -52,17 +53,12 @@ def read_topic(fields: dict[str, str], body: str, *, whole: bool = False) -> Rea
     if (len(reading.entries) > 1 or (title == fields.get("name") and not label)) and not is_section_name(
         title
     ):
-        name_subject(reading.entries, title)
-    if len(reading.entries) == 1:
+        name_subject([entry for entry in reading.entries if not entry.is_section], title)
+    if len(reading.entries) == 1 and not reading.entries[0].is_section:
         is_file_name = "title" not in fields and re.fullmatch(r"|[a-z0-9]+([_-][a-z0-9]+)+", title)
         reading.entries[0].title = (is_file_name and description) or title or reading.entries[0].title
     apply_fields(fields, reading)
     return reading
-
-
-def cut_body(body: str) -> Reading:
-    lines = scan(body)
-    return read_list(lines, "markdown") if is_reply(lines) else read_sections(body, find_headings(body))
 
 
 def name_subject(entries: list[ParsedNote], subject: str) -> None:
@@ -113,15 +109,15 @@ def is_index(text: str) -> bool:
 
 
 def read_index(text: str) -> Reading:
-    """The links are not notes. Any other line might be one, so it is offered."""
-    reading = Reading(FORMAT)
+    """The links are not notes. What else it says is a document."""
+    reading, rest = Reading(FORMAT), []
     for line in text.split("\n"):
         if _LINK_LINE.match(line):
             reading.skip(line, INDEX_LINE)
-        elif line.strip() and not line.startswith("#"):
-            reading.add(
-                ParsedNote(line.strip().removeprefix("- "), doubt="A line of the index, not a topic file.")
-            )
+        else:
+            rest.append(line)
+    # A heading with nothing under it stood over links.
+    reading.entries = [entry for entry in read_sections("\n".join(rest)).entries if not entry.doubt]
     return reading
 
 

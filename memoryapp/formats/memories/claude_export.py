@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.memories.auto_memory import apply_fields, cut_body, name_subject
+from memoryapp.formats.memories.auto_memory import apply_fields, name_subject
 from memoryapp.formats.memories.dates import read_date
 from memoryapp.formats.memories.entries import ParsedNote, Reading, unreadable
 from memoryapp.formats.memories.finishing import clean
@@ -76,7 +76,7 @@ def _read_memory_file(file: Any, reading: Reading, project_names: dict[str, str]
     # Any other folder holds files on people and things, which a name such as "family" does not describe.
     folder_name = PurePosixPath(path).parent.name
     is_on_other = folder_name not in ("", project)
-    part = cut_body(body)
+    part = read_list(scan(body), "markdown")
     if not part.entries and description:
         part.add(ParsedNote(description))
     elif not part.entries:

@@ -24,7 +24,7 @@ _RATING_KEYS = {"conversation_id", "rating"}
 
 
 def read_file(data: bytes, name: str = "") -> Reading:
-    """The name only serves warnings. It never decides the format."""
+    """The name only tells that prose is an agent's instructions. It never decides the format."""
     text = decode(data)
     if not has_private(text):
         return _read_text(text, name)

@@ -42,6 +42,11 @@ class ParsedNote(Options):
     verbatim: bool = False
     # What the text is about, such as "Never: ". It opens the note, and each part of one that is split.
     lead: str = ""
+    # A part of a document, which is sent as the rest of its file is.
+    is_section: bool = False
+    # The file that it is in, and the top of the checkout that holds the file.
+    file: str = ""
+    checkout: str = ""
 
 
 class CategorySettings(TypedDict):
@@ -62,6 +67,8 @@ class Reading:
     skipped: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     categories: dict[str, CategorySettings] = field(default_factory=dict)
+    # What follows each @ in a document, which may be a file that it imports.
+    references: list[str] = field(default_factory=list)
     # Set in place of entries for our own JSON export, which has histories too.
     export: Export | None = None
 
@@ -87,6 +94,7 @@ class Reading:
         for message in other.warnings:
             self.warn(message)
         self.categories |= other.categories
+        self.references += other.references
 
 
 def unreadable(message: str) -> Refusal:

@@ -73,6 +73,12 @@ def is_generic(label: str) -> bool:
     return is_section_name(label) or bool(_OVER_MEMORIES.search(label[:200]))
 
 
+def heads_memories(label: str) -> bool:
+    """True for a lone heading under which each line is a memory, unlike a document's "Tools" or "Notes"."""
+    names_them = _OVER_MEMORIES.search(label[:200]) or "memor" in label.lower()
+    return is_generic(label) and bool(names_them or kind_of(label) or category_of(label))
+
+
 def only_sorts(label: str) -> bool:
     """True for a heading over a list whose lines mean the same without it."""
     is_kind = len(words_of(label)) == 1 and kind_of(label) and not NEGATION.search(label)

@@ -1,36 +1,35 @@
-"""Markdown documents, such as CLAUDE.md and AGENTS.md: a note for each part that can stand alone."""
+"""Markdown documents, such as CLAUDE.md and AGENTS.md: a note for each section, word for word."""
 
 import re
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import pairwise
-from textwrap import dedent
-from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
-from memoryapp.formats.memories.doubts import REMARK, sounds_like_remark
 from memoryapp.formats.memories.entries import ParsedNote, Reading
-from memoryapp.formats.memories.labels import category_of, is_generic, is_procedure, kind_of
+from memoryapp.formats.memories.labels import NEGATION
+from memoryapp.limits import TEXT_LENGTH
+from memoryapp.text import shorten
 
-ALREADY_READ = (
-    "Coding agents already read CLAUDE.md and AGENTS.md. If you keep the file, they get these notes twice."
+COMMENT = "A comment, which is no note."
+POINTER = "It only points to another file. Import that file too."
+_PARENT_LENGTH = 50
+# A heading of so few words, such as "Usage" or "Key files", says too little alone.
+_FEW_WORDS = 2
+_CODE = r"^[ \t]*(?P<fence>`{3,}+|~{3,}+)[^`\n]*$.*?(?:^[ \t]*(?P=fence)[`~]*$|\Z)|`[^`\n]*`"
+_COMMENT = re.compile(
+    rf"{_CODE}|(?P<comment>^[ ]{{0,3}}<!--.*?(?:-->\n?|\Z)|<!--(?:(?!<!--|\n\n).)*?-->)", re.M | re.S
 )
-_AGENT_FILE = re.compile(r"(?<![a-z])(?:claude|agents)(?:\.local)?\.md|^# agent (?:instructions|guide)", re.I)
-_REFERENCE = re.compile(r"(?<!\S)@(?:[~.]{0,2}/[\w./-]+|[\w./-]+\.(?:md|txt|json))")
+_REFERENCE = re.compile(rf"{_CODE}|(?<!\S)@(?P<path>[\w~./-]*\w)", re.M | re.S)
+_POINTER = re.compile(rf"{_CODE}|^@(?P<path>[\w~./-]*\w)$\n?", re.M | re.S)
+_FILE_NAME = re.compile(r"[\w.-]+\.md\b.*", re.I)
 _BOILERPLATE = re.compile(r"This file provides guidance to [^\n]{0,150}this repository\.")
 _BOLD_LINE = re.compile(r"\*\*([^*\n]{1,100}?)(?<![.!?])\*\*:?")
 _RULE = re.compile(r"\A(?:[-*_]{3,}(?:\n|\Z))+|(?:\n\n[-*_]{3,})\Z")
-_BOLD_LEVEL = 7
-_BULLET = re.compile(r"\A *[-*+](?=\s|\Z)")
-_BLOCK_MARK = re.compile(r"\s*(?:```|~~~|[|>]|(?:[-*+]|\d+[.)])\s)")
-_LEAD_IN = re.compile(r"[^.!?。*_\s][*_]*\Z|\b(?:following|these|below)\b", re.I)
-# A lead-in right under a bullet, which Markdown takes for more of that bullet.
-_RUN_ON_LEAD_IN = re.compile(r"\n(?=(?![-*+]\s)\S.*(?::|\*\*)\n+[-*+] )")
-_HEADING_BULLET = re.compile(r"\s*[-*+] +(?:.*:[*_]*|\*\*[^*\n]+\*\*)\s*")
-_RULE_LINE = re.compile(r"^ *(?:[-*_] *){3,}$", re.M)
-# A longer one is not repeated in a note for each bullet: its list stays whole.
-_LONGEST_LEAD_IN = 160
+_NUMBERED = re.compile(r"(?:\w+ )?(\d{1,3})\b")
 
 
 @dataclass
@@ -41,143 +40,123 @@ class Heading:
     end: int
 
 
-class _Block(NamedTuple):
-    type: str
-    text: str
-    items: list[str]
-
-
 @dataclass
-class _Piece:
-    # Bold lines and lead-ins between the section's heading and the text.
-    labels: list[str]
-    text: str
-    is_bullet: bool = False
+class _Section:
+    heading: Heading
+    # The line after its own text, and the one after its last subsection.
+    text_end: int
+    end: int
+    children: list["_Section"] = field(default_factory=list)
 
 
 def find_headings(text: str) -> list[Heading]:
-    """Headings outside fences, lists and quotes. Bold lines serve where there are no real sections."""
+    """Headings outside fences, lists and quotes. Bold lines serve where there are none."""
     marked, bold = [], []
     for token, content in pairwise(_parser().parse(text)):
         if token.level or not token.map:
             continue
         if token.type == "heading_open" and "\n" not in content.content:
-            marked.append(Heading(content.content.strip("*_ "), int(token.tag[1]), *token.map))
+            marked.append(Heading(content.content.strip("* "), int(token.tag[1]), *token.map))
         elif token.type == "paragraph_open" and (
             match := _BOLD_LINE.fullmatch(content.content.split("\n")[0])
         ):
-            bold.append(Heading(match[1].strip(": "), _BOLD_LEVEL, token.map[0], token.map[0] + 1))
-    return marked if len(marked) > 1 else sorted(marked + bold, key=lambda heading: heading.start)
+            bold.append(Heading(match[1].strip(": "), 1, token.map[0], token.map[0] + 1))
+    return marked or bold
 
 
-def read_sections(text: str, headings: list[Heading], name: str = "") -> Reading:
-    reading = Reading("markdown")
+def without_asides(text: str, reading: Reading) -> str:
+    """Comments and lines that only name another file are no notes. `reading` gets what they were."""
+
+    def comment(match: re.Match[str]) -> str:
+        if match["comment"]:
+            reading.skip(match[0], COMMENT)
+        return "" if match["comment"] else match[0]
+
+    def pointer(match: re.Match[str]) -> str:
+        if is_pointer := bool(match["path"] and names_a_file(match["path"])):
+            reading.skip(f"@{match['path']}", POINTER)
+        return "" if is_pointer else match[0]
+
+    if "<!--" in text:
+        text = _COMMENT.sub(comment, text)
+    if "@" in text:
+        reading.references += [match["path"] for match in _REFERENCE.finditer(text) if match["path"]]
+        text = _POINTER.sub(pointer, text)
+    return text
+
+
+def names_a_file(reference: str) -> bool:
+    """Unlike @ada or @scope/package."""
+    return reference.startswith((".", "/", "~")) or reference.endswith((".md", ".mdc", ".txt"))
+
+
+def read_sections(text: str, title: str = "") -> Reading:
+    """`title` is what the file's frontmatter calls it."""
     lines = text.split("\n")
-    if _AGENT_FILE.search(name) or _AGENT_FILE.search(text.lstrip().partition("\n")[0]):
-        reading.warn(ALREADY_READ)
-    if references := _REFERENCE.findall(text):
-        reading.warn(f"References such as {references[0]} are not followed. Import those files themselves.")
-    has_title = len(headings) > 1 and all(other.level > headings[0].level for other in headings[1:])
-    # "Noor" at the top says who all of it is about. "CLAUDE.md" and "Notes" say nothing.
-    is_nameless = has_title and (is_generic(headings[0].text) or _AGENT_FILE.search(f"# {headings[0].text}"))
-    trail: list[Heading] = []
-    starts = [heading.start for heading in headings] + [len(lines)]
-    _add_section(reading, "\n".join(lines[: starts[0]]), [], [])
-    for at, heading in enumerate(headings):
-        trail = [outer for outer in trail if outer.level < heading.level] + [heading]
-        names = [outer.text for outer in trail]
-        body = "\n".join(lines[heading.end : starts[at + 1]])
-        has_children = at + 1 < len(headings) and headings[at + 1].level > heading.level
-        if body.strip():
-            _add_section(reading, body, names, names[1:] if is_nameless else names)
-        elif not has_children and heading.text:
-            reading.add(ParsedNote(heading.text, doubt="A heading with nothing under it."))
+    top = _outline(title, find_headings(text), len(lines))
+    found = list(_sections(top, lines, [], is_top=True))
+    uses = Counter(names[-1] for names, _ in found if names)
+    reading = Reading("markdown")
+    for names, body in found:
+        entry = ParsedNote(body, title=_title(names, uses), is_section=True)
+        if not body:
+            entry.text, entry.doubt = names[-1], "A heading with nothing under it."
+        elif _BOILERPLATE.fullmatch(body):
+            entry.doubt = "It only says what the file is for."
+        reading.add(entry)
     return reading
 
 
-def _add_section(reading: Reading, body: str, names: list[str], subject: list[str]) -> None:
-    """`subject` is the headings that open each note."""
-    body = _RULE.sub("", body.strip()).strip()
-    if not body:
-        return
-    heading = names[-1] if names else ""
-    pieces = _cut(body, heading)
-    for piece in pieces:
-        text = (
-            dedent(_BULLET.sub(lambda mark: " " * len(mark[0]), piece.text))
-            if piece.is_bullet
-            else piece.text
-        )
-        is_section = len(pieces) == 1 and not piece.is_bullet
-        is_block = _BLOCK_MARK.match(text)
-        entry = ParsedNote(
-            text,
-            title=(piece.labels or [heading])[-1] if is_section or is_block else "",
-            kind=next(filter(None, map(kind_of, reversed(names))), "fact"),
-            category=category_of(heading),
-            # A bullet under "Never" means the opposite without its heading.
-            lead=_lead(subject + piece.labels, "\n" if is_section or is_block else " "),
-        )
-        if _BOILERPLATE.fullmatch(text.strip()):
-            entry.doubt = "It only says what the file is for."
-        elif not names and "\n" not in body and sounds_like_remark(body):
-            entry.doubt = REMARK
-        elif text.strip() and not _REFERENCE.sub("", text).strip():
-            entry.doubt = "It only points to another file, which is not followed."
-        reading.add(entry)
+def _outline(title: str, headings: list[Heading], length: int) -> _Section:
+    starts = [*(heading.start for heading in headings), length]
+    trail = [_Section(Heading(title, 0, 0, 0), starts[0], length)]
+    for heading, text_end in zip(headings, starts[1:], strict=True):
+        while trail[-1].heading.level >= heading.level:
+            trail.pop().end = heading.start
+        trail[-1].children.append(_Section(heading, text_end, length))
+        trail.append(trail[-1].children[-1])
+    return trail[0]
 
 
-def _lead(names: list[str], space: str) -> str:
-    path = " > ".join(name.rstrip(":") for name in names if name)
-    return path and f"{path}:{space}"
+def _sections(
+    section: _Section, lines: list[str], above: list[str], *, is_top: bool
+) -> Iterator[tuple[list[str], str]]:
+    """Each with its headings, outermost first. A file's name at its top is none.
+
+    A section keeps its own heading line, as a list under "Never" means the opposite without it.
+    """
+    heading = section.heading
+    is_nameless = not heading.text or (not heading.start and _FILE_NAME.fullmatch(heading.text))
+    names = above if is_nameless else [*above, heading.text]
+    body = _text(lines[heading.end : section.text_end])
+    start = heading.end if is_nameless else heading.start
+    if not is_top and section.children and _leads_on(heading.text, body, section.children):
+        whole = _text(lines[start : section.end])
+        if len(whole) <= TEXT_LENGTH:
+            yield names, whole
+            return
+    if body or (heading.level and not is_nameless and not section.children):
+        yield names, body and _text(lines[start : section.text_end])
+    for child in section.children:
+        is_title = not heading.level and child.heading.level == len(section.children) == 1
+        yield from _sections(child, lines, names, is_top=is_title)
 
 
-def _cut(body: str, heading: str) -> list[_Piece]:
-    """Each independent bullet is a piece. Prose, steps, code and tables stay with what leads to them."""
-    blocks = _blocks(body)
-    if _RUN_ON_LEAD_IN.search(body):
-        texts = (_RUN_ON_LEAD_IN.sub("\n\n", block.text) if block.items else block.text for block in blocks)
-        blocks = _blocks("".join(texts))
-    if not blocks or is_procedure(heading, [block.text for block in blocks if block.type == "paragraph"]):
-        return [_Piece([], body)]
-    pieces = [_Piece([], "")]
-    for previous, block in pairwise([_Block("", "", []), *blocks]):
-        last, is_paragraph = pieces[-1], block.type == "paragraph"
-        lead_in = previous.text.strip() if previous.type == "paragraph" and last.text else ""
-        lead_in = lead_in if _LEAD_IN.search(lead_in) else ""
-        if is_paragraph and block is not blocks[-1] and (bold := _BOLD_LINE.fullmatch(block.text.strip())):
-            pieces.append(_Piece([*([] if last.text else last.labels), bold[1].strip(": ")], ""))
-        elif (
-            block.type == "bullet_list"
-            and len(lead_in) <= _LONGEST_LEAD_IN
-            and not is_procedure(" ".join([*last.labels, lead_in]), block.items)
-            and not any(map(_HEADING_BULLET.fullmatch, block.items[:-1]))
-        ):
-            last.text = last.text.rstrip().removesuffix(lead_in)
-            labels = [*last.labels, " ".join(lead_in.replace("**", "").split()).rstrip(":.")]
-            pieces += [_Piece(list(filter(None, labels)), item, is_bullet=True) for item in block.items]
-        elif block.type == "hr":
-            pieces.append(_Piece([] if last.text else last.labels, _RULE_LINE.sub("", block.text).lstrip()))
-        elif last.is_bullet and is_paragraph:
-            pieces.append(_Piece([], block.text))
-        else:
-            last.text += block.text
-    return [piece for piece in pieces if piece.text.strip()]
+def _leads_on(heading: str, body: str, children: list[_Section]) -> bool:
+    """Whether its subsections mean little apart: after a colon or a bare "Don't", or numbered as steps."""
+    numbers = [match and int(match[1]) for match in (_NUMBERED.match(each.heading.text) for each in children)]
+    are_steps = len(numbers) > 1 and numbers == list(range(1, len(numbers) + 1))
+    return are_steps or (body.rstrip("*_").endswith((":", "：")) if body else bool(NEGATION.search(heading)))
 
 
-def _blocks(text: str) -> list[_Block]:
-    """The outermost blocks, each running on to the next, so that no line is lost."""
-    lines = [line + "\n" for line in text.split("\n")]
-    starts: list[tuple[str, int, list[int]]] = []
-    for token in _parser().parse(text):
-        if token.map and not token.level:
-            starts.append((token.type.removesuffix("_open"), token.map[0] if starts else 0, []))
-        elif token.map and token.level == 1 and token.type == "list_item_open":
-            starts[-1][2].append(token.map[0] if starts[-1][2] else starts[-1][1])
-    return [
-        _Block(type, "".join(lines[start:end]), ["".join(lines[a:b]) for a, b in pairwise([*items, end])])
-        for (type, start, items), (_, end, _) in pairwise([*starts, ("", len(lines), [])])
-    ]
+def _text(lines: list[str]) -> str:
+    return _RULE.sub("", "\n".join(lines).strip()).strip()
+
+
+def _title(names: list[str], uses: Counter[str]) -> str:
+    if len(names) < 2 or (len(names[-1].split()) > _FEW_WORDS and uses[names[-1]] == 1):
+        return names[-1] if names else ""
+    return f"{shorten(names[-2].partition(' (')[0], _PARENT_LENGTH)} > {names[-1]}"
 
 
 @cache

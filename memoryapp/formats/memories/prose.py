@@ -6,9 +6,10 @@ from memoryapp.errors import Refusal
 from memoryapp.formats.memories import auto_memory
 from memoryapp.formats.memories.entries import Reading, unreadable
 from memoryapp.formats.memories.frontmatter import read_fields, split_frontmatter
-from memoryapp.formats.memories.labels import is_generic
+from memoryapp.formats.memories.instruction_files import is_instruction_file
+from memoryapp.formats.memories.labels import heads_memories
 from memoryapp.formats.memories.lines import Shape
-from memoryapp.formats.memories.markdown import find_headings, read_sections
+from memoryapp.formats.memories.markdown import find_headings, read_sections, without_asides
 from memoryapp.formats.memories.pasting import restore_line_breaks
 from memoryapp.formats.memories.reply import is_reply, read_list, scan
 
@@ -29,6 +30,16 @@ def read_prose(text: str, name: str = "") -> Reading:
         )
     text = text.replace("\xa0", " ")  # Copied from a web page, where even indents are no-break spaces.
     text = restore_line_breaks("\n".join(line.rstrip() for line in text.split("\n")))
+    asides = Reading("markdown")
+    text = without_asides(text, asides)
+    reading = (
+        _read_text(text, is_instructions=is_instruction_file(name)) if text.strip() else Reading("markdown")
+    )
+    reading.absorb(asides)
+    return reading
+
+
+def _read_text(text: str, *, is_instructions: bool) -> Reading:
     lines = scan(text)
     has_dates = any(line.dated for line in lines)
     # A reply may open with a rule and a line such as "Exported: today", which is no frontmatter.
@@ -36,21 +47,23 @@ def read_prose(text: str, name: str = "") -> Reading:
         block = split_frontmatter(text)[0]
         if block is not None:
             return _read_topics(text, first_field=block.partition(":")[0])
-    if is_reply(lines):
+    if is_instructions:
+        # Only a bare list has no sections to keep.
+        if not all(line.bullet and not line.is_numbered for line in lines if line.text and not line.indent):
+            return read_sections(text)
+    elif is_reply(lines):
         return read_list(lines, "assistant-reply")
-    if auto_memory.is_index(text):
+    elif auto_memory.is_index(text):
         return auto_memory.read_index(text)
     _refuse_code(text, [line.raw for line in lines if line.shape is Shape.TEXT and "\n" not in line.raw])
     headings = find_headings(text)
-    # "# Saved memories" over a list says nothing about its items, so each is a note of its own.
-    is_titled_list = len(headings) == 1 and is_generic(headings[0].text)
-    if headings and not is_titled_list:
-        return read_sections(text, headings, name)
+    if len(headings) > 1 or (headings and not heads_memories(headings[0].text)):
+        return read_sections(text)
     reading = read_list(lines, "text")
     for entry in reading.entries:
+        entry.is_section = is_instructions
         if auto_memory.is_index(f"- {entry.text}"):
             entry.doubt = auto_memory.INDEX_LINE
-    reading.warnings += read_sections(text, [], name).warnings
     return reading
 
 

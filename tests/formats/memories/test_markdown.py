@@ -3,7 +3,6 @@ from datetime import UTC
 import pytest
 
 from memoryapp.errors import Code
-from memoryapp.formats.memories.markdown import ALREADY_READ
 from memoryapp.formats.memories.sources import read_bytes, read_path
 from memoryapp.limits import TEXT_LENGTH
 from tests.support.imports import notes_in, read, texts_in, topic, zipped
@@ -31,12 +30,77 @@ make
 """
 
 
-def test_a_document_is_split_by_heading_and_each_note_says_what_it_is_about():
-    assert [(note.title, note.text) for note in notes_in(GUIDE)] == [
-        ("Kiln > Never: push to main", "Kiln > Never: push to main"),
-        ("Build", "Kiln > Build:\n```sh\n# not a heading\nmake\n```"),
-        ("Targets", "Kiln > Build > Targets:\n| name | does |\n|---|---|\n| all | everything |"),
-        ("Kiln > History: [2025-01-05] - first firing", "Kiln > History: [2025-01-05] - first firing"),
+def sections(text, name=""):
+    entries = read_bytes(text.encode(), name, zone=UTC).entries
+    return [(entry.title, entry.text) for entry in entries if not entry.doubt]
+
+
+def test_a_document_is_its_sections_word_for_word():
+    assert sections(GUIDE) == [
+        ("Kiln > Never", "## Never\n- push to main"),
+        ("Kiln > Build", "## Build\n```sh\n# not a heading\nmake\n```"),
+        ("Build > Targets", "### Targets\n| name | does |\n|---|---|\n| all | everything |"),
+        ("Kiln > History", "## History\n- [2025-01-05] - first firing"),
+    ]
+    assert {(note.kind, note.send, note.category) for note in notes_in(GUIDE)} == {("fact", "", "")}
+    assert sections(f"---\ndescription: firing\n---\n{GUIDE}") == sections(GUIDE)
+
+
+def test_a_title_has_its_parents_only_where_it_says_too_little_or_is_used_twice():
+    text = (
+        "## Kiln\n### How to load it\nLow.\n### When it is cold\nWait.\n## Wheel\n### When it is cold\nOil."
+    )
+    assert [title for title, _ in sections(text)] == [
+        "How to load it",
+        "Kiln > When it is cold",
+        "Wheel > When it is cold",
+    ]
+
+
+def test_a_files_name_is_no_title_and_bold_lines_stay_in_their_section():
+    review = "**Needed:**\n- Glazes\n\n**Optional:**\n- Typos"
+    assert sections(f"# CLAUDE.md\n\nA kiln's log.\n\n## Review\n\n{review}\n") == [
+        ("A kiln's log", "A kiln's log."),
+        ("Review", f"## Review\n\n{review}"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    ["**In order:**\n\n### Dry\n\nA day.\n\n### Heat\n\nSlowly.", "### Step 1\nDry.\n### Step 2\nHeat."],
+)
+def test_a_procedure_keeps_its_steps(steps):
+    assert sections(f"## Firing\n\n{steps}\n\n## Clay\nWedge it.") == [
+        ("Firing", f"## Firing\n\n{steps}"),
+        ("Clay", "## Clay\nWedge it."),
+    ]
+
+
+def test_subsections_stay_under_a_heading_that_forbids_them():
+    forbidden = "## Never\n### Open a hot kiln\nAt night.\n### Wet a hot kiln\nEver."
+    assert texts_in(f"{forbidden}\n## Clay\nWedge it.")[0] == forbidden
+
+
+def test_comments_are_listed_and_are_no_notes_but_in_code():
+    code = "Write `<!-- a -->`:\n```\n<!-- b -->\n```"
+    text = f"# Tools\n- Use oak.<!--?-->\n<!--\n## Before\n\n- Use pine.\n-->\n{code}\n<!-- open\n## Old"
+    assert sections(text) == [("Tools", f"# Tools\n- Use oak.\n{code}")]
+    assert len(read(text).skipped) == 3
+
+
+def test_an_instruction_file_is_a_document_whatever_its_headings():
+    text = "## Instructions\n- Dry it\n- Heat it\n## Projects\n- Jugs"
+    assert sections(text, "AGENTS.md") == [
+        ("Instructions", "## Instructions\n- Dry it\n- Heat it"),
+        ("Projects", "## Projects\n- Jugs"),
+    ]
+
+
+def test_an_index_keeps_its_own_facts():
+    index = "# Memory\n- [A](a.md) - a\n- [B](b.md) - b\n\n## Quick facts\n- The kiln is gas.\n"
+    assert texts_in(zipped({"MEMORY.md": index, "a.md": topic("A", "Is oak.")})) == [
+        "## Quick facts\n- The kiln is gas.",
+        "Is oak.",
     ]
 
 
@@ -47,18 +111,6 @@ def test_no_break_spaces_from_a_web_page_make_no_difference():
 def test_an_example_of_a_dated_list_in_a_fence_does_not_make_a_document_a_reply():
     text = "## Log format\nWrite it so:\n```\n[2025-01-05] - fired\n```\n## Glazes\nNo lead.\n"
     assert [note.title for note in notes_in(text)] == ["Log format", "Glazes"]
-
-
-def test_instruction_files_get_a_warning_and_references_are_not_followed(tmp_path):
-    (tmp_path / "private.md").write_text("Do not read me")
-    (tmp_path / "CLAUDE.md").write_text("@private.md\n\n## Style\nTabs.\n\n## Tests\nRun them.")
-    reading = read_path(tmp_path / "CLAUDE.md", zone=UTC)
-    assert ALREADY_READ in reading.warnings
-    assert "@private.md are not followed" in reading.warnings[1]
-    assert [entry.text for entry in reading.entries if not entry.doubt] == [
-        "Style:\nTabs.",
-        "Tests:\nRun them.",
-    ]
 
 
 def test_the_name_of_a_file_never_decides_its_format():
@@ -106,8 +158,8 @@ def test_an_index_is_not_notes_but_a_flat_memory_file_is():
         "Fires at dawn."
     ]
     assert texts_in(zipped({"MEMORY.md": "# Memory\n## Kiln\nFires at dawn.\n## Loom\nIs oak."})) == [
-        "Kiln:\nFires at dawn.",
-        "Loom:\nIs oak.",
+        "## Kiln\nFires at dawn.",
+        "## Loom\nIs oak.",
     ]
     with refused(Code.INVALID, "Import the folder"):
         read(index)

@@ -11,15 +11,15 @@ FILES = shared_data("memory")
 @pytest.mark.parametrize(
     ("name", "format", "count"),
     [
-        ("claude-code-auto-memory.zip", "claude-code", 13),
-        ("claude-code-flat-MEMORY.md", "markdown", 124),
+        ("claude-code-auto-memory.zip", "claude-code", 14),
+        ("claude-code-flat-MEMORY.md", "markdown", 19),
         ("mcp-fork-object-observations.jsonl", "mcp-memory", 291),
         ("mcp-memory-extra-fields.jsonl", "mcp-memory", 408 + 106),
-        ("sample-AGENTS.md.txt", "markdown", 40),
-        ("sample-CLAUDE.md.txt", "markdown", 75),
+        ("sample-AGENTS.md.txt", "markdown", 11),
+        ("sample-CLAUDE.md.txt", "markdown", 22),
     ],
 )
-def test_real_files_give_a_note_for_each_topic_bullet_or_observation(name, format, count):
+def test_real_files_give_a_note_for_each_topic_section_or_observation(name, format, count):
     reading = read_path(FILES / name, zone=UTC)
     assert (reading.format, sum(not entry.doubt for entry in reading.entries)) == (format, count)
 
@@ -28,11 +28,10 @@ def test_real_files_give_a_note_for_each_topic_bullet_or_observation(name, forma
     "name", ["claude-code-flat-MEMORY.md", "sample-AGENTS.md.txt", "sample-CLAUDE.md.txt"]
 )
 def test_no_line_of_a_real_document_is_lost(name):
-    imported = "\n".join(entry.text for entry in read_path(FILES / name, zone=UTC).entries)
-    lines = (FILES / name).read_text(encoding="utf-8").splitlines()[1:]
-    # A bullet loses its mark, and a bold line or a lead-in becomes a heading.
-    words = [line.replace("**", "").lstrip("#- ").rstrip(": ") for line in lines]
-    assert [line for line in words if line not in imported.replace("**", "")] == []
+    entries = read_path(FILES / name, zone=UTC).entries
+    imported = "\n".join(entry.text for entry in entries)
+    lines = map(str.strip, (FILES / name).read_text(encoding="utf-8").splitlines())
+    assert [line for line in lines if line not in imported and not line.startswith(("#", "---"))] == []
 
 
 def test_a_real_graphs_procedure_is_one_note_with_its_steps_in_order():

@@ -5,67 +5,16 @@ from datetime import date
 import pytest
 
 from memoryapp.errors import Code
-from memoryapp.limits import TEXT_LENGTH
 from tests.support.imports import dated_texts_in, notes_in, read, texts_in, topic, zipped
 from tests.support.refusals import refused
 
 
-@pytest.mark.parametrize(
-    ("body", "texts"),
-    [
-        ("- Rush\n- Guess\n  - or hope", ["Rush", "Guess\n- or hope"]),
-        ("We fire daily.\n\n* Rush\n\n* Guess\n\nAsk Ada.", ["We fire daily.", "Rush", "Guess", "Ask Ada."]),
-        ("- Dry it\n- Heat it with:\n\n```\n- fire\n```", ["Dry it", "Heat it with:\n\n```\n- fire\n```"]),
-    ],
-)
-def test_independent_bullets_are_a_note_each_under_their_heading(body, texts):
-    assert texts_in(f"## Kiln\n{body}") == [f"Kiln: {text}" for text in texts]
-
-
-@pytest.mark.parametrize("lead_in", ["**Never**\n", "**Never:**\n\n", "Never:\n", "Never\n\n"])
-def test_a_lead_in_goes_with_each_of_its_bullets_and_no_further(lead_in):
-    assert texts_in(f"# CLAUDE.md\n## Kiln\n{lead_in}- Rush\n- Guess\n\nWear gloves.") == [
-        "Kiln > Never: Rush",
-        "Kiln > Never: Guess",
-        "Kiln: Wear gloves.",
-    ]
-
-
-@pytest.mark.parametrize(
-    "heading", ["Never do any of these to a hot kiln:\n", "## Never do any of these to a hot kiln"]
-)
 @pytest.mark.parametrize("before", ["", "## Identity\n- Pots\n\n## Career\n- Kilns\n\n"])
-def test_a_list_keeps_what_it_is_a_list_of(before, heading):
-    assert texts_in(f"{before}{heading}\n- Open it\n- Wet it")[-2:] == [
+def test_a_list_keeps_what_it_is_a_list_of(before):
+    assert texts_in(f"{before}Never do any of these to a hot kiln:\n\n- Open it\n- Wet it")[-2:] == [
         "Never do any of these to a hot kiln: Open it",
         "Never do any of these to a hot kiln: Wet it",
     ]
-
-
-@pytest.mark.parametrize(
-    "section",
-    [
-        "Firing\n1. Dry\n2. Heat",
-        "Firing\nDo it in this order:\n- Dry\n- Heat",
-        "Firing\n- First, dry\n- Then heat",
-        "Firing steps\n- Dry\n- Heat",
-        "Firing\nStart it with:\n\n```sh\nfire --slow\n```",
-    ],
-)
-def test_steps_and_code_stay_whole_with_their_lead_in(section):
-    assert texts_in(f"## {section}") == [section.replace("\n", ":\n", 1)]
-
-
-@pytest.mark.parametrize("lead_in", ["Do:", "**Do**"])
-def test_a_lead_in_right_under_another_list_starts_its_own(lead_in):
-    assert texts_in(f"## Kiln\nDo not:\n- Rush\n{lead_in}\n- Wait\n## Clay") == [
-        "Kiln > Do not: Rush",
-        "Kiln > Do: Wait",
-    ]
-
-
-def test_a_list_stays_whole_where_a_bullet_heads_those_after_it():
-    assert texts_in("## Kiln\n- Never:\n- Rush\n- Guess") == ["Kiln:\n- Never:\n- Rush\n- Guess"]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +26,7 @@ def test_a_numbered_list_of_memories_is_no_procedure(heading):
 
 def test_the_line_that_says_what_the_file_is_for_is_no_note():
     opening = "# CLAUDE.md\n\nThis file provides guidance to agents working in this repository.\n\n"
-    assert texts_in(f"{opening}## Kiln\n- Is hot") == ["Kiln: Is hot"]
+    assert texts_in(f"{opening}## Kiln\n- Is hot") == ["## Kiln\n- Is hot"]
 
 
 def test_numbers_are_steps_only_under_what_they_are_for():
@@ -98,34 +47,9 @@ def test_an_entitys_steps_stay_in_order(name, steps):
     assert texts_in([entity]) == [f"{name}:\n- {steps[0]}\n- {steps[1]}"]
 
 
-def test_a_documents_title_and_a_replys_subheading_say_who_it_is_about():
-    assert texts_in("# Ada\n## Health\n- Avoids nuts") == ["Ada > Health: Avoids nuts"]
-    assert texts_in("---\ntitle: Ada\n---\n- Avoids nuts\n- Sings") == ["Ada: Avoids nuts", "Ada: Sings"]
+def test_a_files_name_and_a_replys_subheading_say_who_it_is_about():
     assert texts_in("---\nname: Ada\ndescription: Aunt\n---\nAvoids nuts") == ["Ada: Avoids nuts"]
     assert texts_in("## Projects\n### Tidebook\n[unknown] - Uses Redis") == ["Tidebook: Uses Redis"]
-
-
-@pytest.mark.parametrize(
-    "heading", ["Shelves", "1. Shelves. All of them", "What to know of the shelves " * 3]
-)
-def test_titles_tell_the_bullets_of_one_heading_apart(heading):
-    opening = "The shelf that stands at the far end of the workshop holds"
-    titles = [note.title for note in notes_in(f"## {heading}\n- {opening} jugs\n- {opening} cups\n- Is oak")]
-    assert len(set(titles)) == 3
-    assert titles[2].endswith(": Is oak")
-
-
-def test_a_short_title_does_not_lose_a_never():
-    [note] = notes_in("## Never\n### While the big kiln is hot\n- Open the door\n## Clay")
-    assert note.title == "Never > While the big kiln is hot: Open the door"
-
-
-def test_frontmatter_changes_nothing_in_how_a_document_is_cut():
-    document = "# Rules\n## Shelves\n" + "Dust them. " * 500 + "\n## Never\n- Rush\n- Guess\n"
-    notes = notes_in(f"---\ndescription: firing the kiln\n---\n{document}")
-    assert [note.text for note in notes] == texts_in(document)
-    assert [note.text.partition(":")[0] for note in notes] == ["Shelves", "Shelves", "Never", "Never"]
-    assert all(note.use_when == "firing the kiln" and len(note.text) <= TEXT_LENGTH for note in notes)
 
 
 def test_a_topic_file_stays_whole_and_its_description_says_when_to_use_it():

@@ -54,10 +54,9 @@ def test_a_broken_pattern_or_an_over_long_line_is_named_and_costs_only_itself(me
     rule = f"---\ndescription: {'glazing ' * 30}\nglobs: *.py, src/[a, docs/\n---\n- Use tabs.\n- Be brief."
     line, pattern = sorted(import_into(memory, rule).plan.warnings)
     assert ("“glazing glazing" in line, "limit is 200" in line, "“src/[a”" in pattern) == (True, True, True)
-    assert (
-        list(memory.notes.values_list("use_when", "paths", "send"))
-        == [("", ["*.py", "docs/"], "relevant")] * 2
-    )
+    assert list(memory.notes.values_list("use_when", "paths", "send")) == [
+        ("", ["*.py", "docs/"], "relevant")
+    ]
 
 
 def test_an_expired_memory_is_kept_and_not_sent(memory):

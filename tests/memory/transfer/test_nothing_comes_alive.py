@@ -14,14 +14,14 @@ from tests.support.notes import save
     [
         "Never:\n- Use tabs",
         "Niemals:\n- Use tabs",
-        "# Never\n- Use tabs\n## Style\n- Be brief",
+        "# Never\nUse tabs\n## Style\n- Be brief",
         [{"key": "never", "value": "Use tabs"}],
     ],
 )
 def test_a_rule_under_a_heading_is_not_the_rule_without_it(memory, content):
     import_into(memory, "Use tabs")
     import_into(memory, content)
-    assert memory.notes.filter(text__endswith=": Use tabs").count() == 1
+    assert memory.notes.filter(text__endswith="Use tabs").count() == 2
 
 
 def test_a_removed_projects_notes_stay_unsent(memory, outsider):
