@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from memoryapp.formats.check_wording import check_sentence
 from memoryapp.formats.memories.entries import KINDS, ParsedNote
 
 _HEADINGS = {"preference": "Conventions", "fact": "Facts", "decision": "Decisions", "lesson": "Lessons"}
@@ -19,6 +20,7 @@ def _item(note: ParsedNote) -> str:
     conditions = [
         *[f"Files: {', '.join(f'`{path}`' for path in note.paths)}."] * bool(note.paths),
         *[f"Use when: {note.use_when.rstrip('.')}."] * bool(note.use_when),
+        *[f"Check: {check_sentence(note)}"] * bool(note.commands),
         *[f"Until {note.expires_on}."] * bool(note.expires_on),
     ]
     first, *rest = [*note.text.split("\n"), *filter(None, [" ".join(conditions)])]

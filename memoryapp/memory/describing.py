@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from uuid import UUID
 
+from memoryapp.formats.check_wording import CHECK_FIELDS, CHECK_LABEL, check_sentence, is_same_rule
 from memoryapp.formats.note_fields import FIELDS
 from memoryapp.memory.budget import tokens_by_scope
 from memoryapp.models import Note, NoteState, Send
@@ -29,18 +30,35 @@ def in_words(note: NoteState) -> dict[str, str]:
     }
 
 
+def labelled(note: NoteState) -> dict[str, str]:
+    """The same by label, with the check's fields as their one sentence."""
+    values = {LABELS[name]: value for name, value in in_words(note).items() if name not in CHECK_FIELDS}
+    return values | {CHECK_LABEL: check_sentence(note)}
+
+
 def differences(old: NoteState, new: NoteState) -> list[tuple[str, str]]:
     """What changes besides the text, each with its label. A title that follows the text is no news."""
     follows = new.text != old.text and new.title == suggest_title(new.text)
-    was, becomes = in_words(old), in_words(new)
-    return [
-        (label, f"{was[name]} → {becomes[name] or 'none'}" if was[name] else becomes[name])
+    was, becomes = labelled(old), labelled(new)
+    changed = [
+        label
         for name, label in LABELS.items()
-        if getattr(old, name) != getattr(new, name) and not (name == "title" and follows)
+        if label in was and getattr(old, name) != getattr(new, name) and not (name == "title" and follows)
+    ]
+    changed += [CHECK_LABEL] * (was[CHECK_LABEL] != becomes[CHECK_LABEL])
+    return [
+        (label, f"{was[label]} → {becomes[label] or 'none'}" if was[label] else becomes[label])
+        for label in changed
     ]
 
 
 def how_sent(note: Note, *, instead_of: Iterable[Note] = (), spent: Spent | None = None) -> str:
+    """`when_sent`, and then its check, if that would hold."""
+    check = check_sentence(note) if note.memory.enabled and not _obstacle(note) else ""
+    return f"{when_sent(note, instead_of=instead_of, spent=spent)} {check}".rstrip()
+
+
+def when_sent(note: Note, *, instead_of: Iterable[Note] = (), spent: Spent | None = None) -> str:
     """When and where a note goes, once it is saved in the place of those. It need not be saved yet."""
     spent = _without(instead_of, tokens_by_scope(note.memory) if spent is None else spent)
     if reason := why_unsent(note, spent=spent):
@@ -98,7 +116,17 @@ def sent_less(kept: Note, *, than: Note) -> str:
             losses.append(f"without the other’s Use when line ({than.use_when})")
     if kept.expires_on and not (than.expires_on and than.expires_on <= kept.expires_on):
         losses.append(f"only until {kept.expires_on}")
-    return f"It is sent {', and '.join(losses)}." if losses else ""
+    sentences = [f"It is sent {', and '.join(losses)}."] * bool(losses)
+    return " ".join([*sentences, *ended_checks(kept, instead_of=[than])])
+
+
+def ended_checks(kept: Note, *, instead_of: Iterable[Note]) -> list[str]:
+    """A sentence for each of their checks that the kept note does not carry on."""
+    return [
+        f"The check of “{old.title}” would end: {check_sentence(old)}"
+        for old in instead_of
+        if old.commands and not (is_same_rule(old, kept) and set(old.commands) <= set(kept.commands))
+    ]
 
 
 def _obstacle(note: Note) -> str:

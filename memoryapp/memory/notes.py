@@ -28,6 +28,9 @@ class NoteFields(TypedDict, total=False):
     use_when: str
     paths: list[str]
     expires_on: date | None
+    commands: list[str]
+    run_first: list[str]
+    on_match: str
     project: Project | None
     category: Category | None
     noted_on: date | None

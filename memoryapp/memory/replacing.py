@@ -9,6 +9,8 @@ from django.utils import timezone
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.check_wording import CHECK_FIELDS, check_of, is_same_rule, no_check
+from memoryapp.formats.checks import MOST_COMMANDS
 from memoryapp.formats.note_fields import OPTIONS, Shape, is_set
 from memoryapp.memory.changes import Actor, Edit, Result, apply_changes
 from memoryapp.memory.locking import locked
@@ -43,8 +45,14 @@ def inherited_from(replaced: Sequence[Note]) -> NewNote:
     if category := next((note.category for note in replaced if note.category), None):
         fields["category"] = category
     for option in INHERITED_OPTIONS:
-        if items := [item for note in replaced for item in option.items(getattr(note, option.name))]:
+        items = [item for note in replaced for item in option.items(getattr(note, option.name))]
+        if items and option.name not in CHECK_FIELDS:
             fields[option.name] = list(dict.fromkeys(items)) if option.shape is Shape.LIST else items[0]
+    if checking := [note for note in replaced if note.commands]:
+        # Two different checks run together would make a third that no one asked for.
+        alike = [each for note in checking if is_same_rule(note, checking[0]) for each in note.commands]
+        commands = list(dict.fromkeys(alike))
+        fields |= check_of(checking[0]) | ({"commands": commands} if len(commands) <= MOST_COMMANDS else {})
     is_standing = any(note.send == Send.ALWAYS for note in replaced)
     fields["send"] = Send.ALWAYS if is_standing else Send.RELEVANT
     return cast(NewNote, fields)
@@ -74,6 +82,8 @@ def successor_fields(memory: Memory, replaces: Sequence[Note], fields: NewNote, 
             del own["send"]
         taken |= {name: value for name, value in own.items() if is_set(name, value)}
         fields = fields | NewNote(text=twin.text)
+    if "commands" in fields:
+        taken |= no_check()
     return cast(NewNote, taken | fields)
 
 

@@ -9,6 +9,7 @@ from django.db.models import TextChoices
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.check_wording import no_check
 from memoryapp.formats.checks import clean_commands
 from memoryapp.formats.file_patterns import pattern_fault
 from memoryapp.models import Kind, Memory, OnMatch, Send
@@ -88,6 +89,8 @@ CLEANERS: dict[str, Callable[[Any], Any]] = {
 
 def clean_fields(memory: Memory, fields: Mapping[str, Any]) -> dict[str, Any]:
     cleaned = {**fields, **{name: clean(fields[name]) for name, clean in CLEANERS.items() if name in fields}}
+    if cleaned.get("commands") == []:
+        cleaned = no_check() | cleaned
     for name in ("project", "category"):
         if name in fields:
             row = cleaned.pop(name)

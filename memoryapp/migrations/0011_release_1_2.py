@@ -122,6 +122,7 @@ class Migration(migrations.Migration):
                     ("loose_match", "This note matches the description only in part."),
                     ("title", "Its title may say something else than its text."),
                     ("figure", "It may hold a figure from your data, or a business definition."),
+                    ("check", "It adds, changes or ends a check on commands."),
                 ],
                 max_length=16,
             ),

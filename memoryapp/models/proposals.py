@@ -42,6 +42,7 @@ class Proposal(PublicModel, NoteContent):
         LOOSE_MATCH = "loose_match", "This note matches the description only in part."
         TITLE = "title", "Its title may say something else than its text."
         FIGURE = "figure", "It may hold a figure from your data, or a business definition."
+        CHECK = "check", "It adds, changes or ends a check on commands."
 
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="proposals")
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="proposals")

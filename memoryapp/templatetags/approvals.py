@@ -4,7 +4,7 @@ from django import template
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
-from memoryapp.memory.describing import how_sent, sent_less
+from memoryapp.memory.describing import ended_checks, sent_less, when_sent
 from memoryapp.memory.review.fixing import merged_fields, merged_text, pair_of
 from memoryapp.models import Change, Note, ReviewItem
 from memoryapp.web.activity.cards import Card, for_cards
@@ -38,4 +38,9 @@ def keeping_warnings(item: ReviewItem) -> list[str]:
 @register.simple_tag
 def merged_note(item: ReviewItem) -> dict[str, object]:
     note = Note(memory=item.memory, **merged_fields(item) | {"text": merged_text(item)})
-    return {"note": note, "sending": how_sent(note, instead_of=pair_of(item))}
+    pair = pair_of(item)
+    return {
+        "note": note,
+        "sending": when_sent(note, instead_of=pair),
+        "ended": ended_checks(note, instead_of=pair),
+    }

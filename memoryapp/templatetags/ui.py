@@ -11,7 +11,8 @@ from django.forms import BoundField
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from memoryapp.formats.note_fields import NoteField, options_of
+from memoryapp.formats.check_wording import check_sentence, conditions_of
+from memoryapp.formats.note_fields import NoteField
 from memoryapp.text import counted
 from memoryapp.web import previews
 from memoryapp.web.access import PageRequest
@@ -22,7 +23,8 @@ from memoryapp.web.shell.navigation import Shell
 
 register = template.Library()
 register.filter("counted", counted)
-register.filter("options", options_of)
+register.filter("conditions", conditions_of)
+register.filter(check_sentence)
 register.filter("in_words", NoteField.in_words)
 register.filter("markdown", render_markdown)
 for function in (previews.own_title, previews.shares_wording, previews.text_after_title, previews.with_code):

@@ -7,6 +7,7 @@ from django.db import models
 from django.template.loader import render_to_string
 
 from memoryapp.errors import Code
+from memoryapp.formats.check_wording import CHECK_FIELDS, check_sentence
 from memoryapp.formats.note_fields import FIELDS, OPTIONS, WORDING, Shape, no_wording
 from memoryapp.memory.agents.plain_text import summary_of
 from memoryapp.memory.agents.plans import plan_for
@@ -55,7 +56,11 @@ each_wording = pytest.mark.parametrize("field", WORDING.values(), ids=list(WORDI
 
 
 def holding(field, text):
-    return {"text": "Plain.", field.name: [text] if field.shape is Shape.LIST else text}
+    return {
+        "text": "Plain.",
+        "commands": ["git push"],
+        field.name: [text] if field.shape is Shape.LIST else text,
+    }
 
 
 def only_note(memory):
@@ -109,7 +114,9 @@ def test_a_card_and_a_terminal_form_show_each_option(memory, note):
     given = {name: AS_JSON[name] for name in SET_OPTIONS}
     form = summary_of(plan_for(Talk(memory).remember("Use tabs.", **given).proposal))
 
-    for option in OPTIONS:
+    assert ("Check", check_sentence(note)) in form.details
+    assert all(item in card for name in CHECK_FIELDS for item in FIELDS[name].items(FULL[name]))
+    for option in (each for each in OPTIONS if each.name not in CHECK_FIELDS):
         words = option.in_words(FULL[option.name])
         assert f"<dt>{option.label}</dt>" in card
         assert option.shape is Shape.DAY or all(item in card for item in words.split(", "))

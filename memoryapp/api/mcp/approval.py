@@ -8,9 +8,9 @@ import mcp_types as types
 from django.core import signing
 
 from memoryapp.api.mcp.tools import Call, Result, proposal_result
+from memoryapp.checks.previews import summary_with_trial
 from memoryapp.clients.forms import approval_form
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.agents.plain_text import summary_of
 from memoryapp.memory.agents.plans import plan_for
 from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal, waiting_proposals
 from memoryapp.models import Agent
@@ -32,7 +32,9 @@ def question_about(
     if proposal is None:
         return None
     plan = plan_for(proposal)
-    form = approval_form(summary_of(plan), field=FIELD, choices=CHOICES, clients=(client, agent.client))
+    form = approval_form(
+        summary_with_trial(plan), field=FIELD, choices=CHOICES, clients=(client, agent.client)
+    )
     if not form or plan.lost:
         return None
     shown = [str(proposal.pk), plan.key, plan.target.version if plan.target else None, result.related]

@@ -13,6 +13,7 @@ from ninja import NinjaAPI
 from memoryapp.api.rest import (
     categories,
     changes,
+    checks,
     conversations,
     notes,
     projects,
@@ -38,7 +39,18 @@ api = NinjaAPI(
 )
 api.add_decorator(once_per_key)
 api.add_decorator(refusing_unknown_parameters)
-for resource in (notes, categories, projects, recall, review, proposals, changes, settings, conversations):
+for resource in (
+    notes,
+    checks,
+    categories,
+    projects,
+    recall,
+    review,
+    proposals,
+    changes,
+    settings,
+    conversations,
+):
     api.add_router("", resource.router)
 translate_errors(api)
 

@@ -113,12 +113,12 @@ def _ask_about(proposal: "Proposal") -> bool:
 
 def _show(proposal: "Proposal", edits: "Edits | None" = None) -> "Plan":
     """As it stands now, which may be long after the review began."""
-    from memoryapp.memory.agents.plain_text import summary_of
+    from memoryapp.checks.previews import summary_with_trial
     from memoryapp.memory.agents.plans import plan_for
     from memoryapp.memory.agents.proposals import get_proposal
 
     plan = plan_for(get_proposal(memory=proposal.memory, proposal_id=proposal.pk), **(edits or {}))
-    heading, text, details = summary_of(plan)
+    heading, text, details = summary_with_trial(plan)
     say(f"{heading} · {proposal.agent.name}", bold=True)
     say(_indented(text))
     if proposal.quote:

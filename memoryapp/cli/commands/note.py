@@ -8,7 +8,6 @@ import click
 from memoryapp import limits
 from memoryapp.cli.support import at_a_terminal, folder_named, one_with_id, print_json, say, with_memory
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.note_fields import options_of
 from memoryapp.text import counted, shorten
 
 if TYPE_CHECKING:
@@ -32,6 +31,20 @@ def field_options(command: Callable[..., Any]) -> Callable[..., Any]:
         click.option("--use-when", metavar="LINE", help="The tasks in which it is needed."),
         click.option("--path", "paths", metavar="PATTERN", multiple=True, help="Files that it applies to."),
         click.option("--expires-on", metavar="YYYY-MM-DD", help="The last day on which it is sent."),
+        click.option(
+            "--command",
+            "commands",
+            metavar="COMMAND",
+            multiple=True,
+            help="One that it stops. A leading ! makes an exception.",
+        ),
+        click.option(
+            "--run-first",
+            metavar="COMMAND",
+            multiple=True,
+            help="One that must have run since the last edit.",
+        ),
+        click.option("--on-match", type=click.Choice(["remind", "block"]), help="Block stops every try."),
         click.option("--on/--off", "enabled", default=None, help="Its switch."),
         click.option("--allow-secrets", is_flag=True, help="Save it though it seems to hold a secret."),
         project_option,
@@ -45,7 +58,7 @@ def field_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 @click.group()
 def command() -> None:
-    """Add, list, show, edit and delete notes. The start of a note's id will do for ID."""
+    """Add, list, show, edit, try and delete notes. The start of a note's id will do for ID."""
 
 
 @command.command()
@@ -105,6 +118,8 @@ def list_notes(
 @with_memory
 def show(memory: "Memory", note_id: str, as_json: bool) -> None:
     """Print a note whole."""
+    from memoryapp.formats.check_wording import CHECK_LABEL, check_sentence, conditions_of
+
     note = _note(memory, note_id)
     if as_json:
         print_json(_as_json(note))
@@ -117,7 +132,8 @@ def show(memory: "Memory", note_id: str, as_json: bool) -> None:
         "Kind": note.get_kind_display(),
         "Sent": note.get_send_display() if note.enabled else "Switched off",
         "Category": note.category and note.category.name,
-        **{option.label: option.in_words(value) for option, value in options_of(note).items()},
+        **{option.label: option.in_words(value) for option, value in conditions_of(note).items()},
+        CHECK_LABEL: check_sentence(note),
         "Deleted": note.deleted_at and memory.local(note.deleted_at).date(),
     }
     for label, value in details.items():
@@ -165,6 +181,32 @@ def delete(memory: "Memory", note_id: str, as_json: bool) -> None:
 
     note = delete_note(note=_note(memory, note_id), actor=Actor()).note
     _report(note, "In Recently deleted", as_json=as_json)
+
+
+@command.command("try")
+@click.argument("note_id", metavar="ID")
+@json_option
+@with_memory
+def try_on_history(memory: "Memory", note_id: str, as_json: bool) -> None:
+    """Say what a note's check would have stopped in your recorded sessions."""
+    from memoryapp.checks.previews import try_note
+    from memoryapp.formats.check_wording import check_sentence
+
+    note = _note(memory, note_id)
+    if not note.commands:
+        message = (
+            f"This note stops no command. Name one with `memoryapp note edit {note_id} --command COMMAND`."
+        )
+        raise Refusal(Code.INVALID, message)
+    trial = try_note(note)
+    if as_json:
+        print_json(trial.as_json())
+        return
+    say(check_sentence(note), bold=True)
+    say(trial.sentence)
+    for each in trial.examples:
+        verdict = "stops " if each.is_stopped else "passes"
+        say(f"  {memory.local(each.at):%Y-%m-%d %H:%M}  {verdict}  {shorten(each.command, 80)}")
 
 
 def _actor(allow_secrets: bool) -> "Actor":

@@ -71,6 +71,9 @@ def reason_to_ask(plan: Plan, evidence: Evidence, *, was_denied: bool) -> str:
         return Hold.TURNED_DOWN
     if draft.hold:
         return draft.hold
+    # Also to reword or forget such a note: an agent must not be able to lift what stops it.
+    if any(each.commands for each in (note, *_targets(plan))):
+        return Hold.CHECK
     if checks_text and _is_in_doubt(draft, evidence):
         return Hold.IN_DOUBT
     if evidence.found and plan.action != Action.FORGET and not _asks_for_all(plan, evidence.quote):

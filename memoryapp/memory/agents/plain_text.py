@@ -4,7 +4,7 @@ from memoryapp.clients.forms import Summary
 from memoryapp.formats.note_fields import OPTIONS
 from memoryapp.memory.agents.guards import figure_in
 from memoryapp.memory.agents.plans import Plan
-from memoryapp.memory.describing import LABELS, differences, how_sent, in_words, usual_sending
+from memoryapp.memory.describing import LABELS, differences, ended_checks, labelled, usual_sending, when_sent
 from memoryapp.memory.replacing import other_scope, says_much_more
 from memoryapp.models import Proposal, Send
 from memoryapp.text import one_line, printable, suggest_title
@@ -22,11 +22,12 @@ def summary_of(plan: Plan) -> Summary:
     details += changes_of(plan)
     warnings = cautions_of(plan)
     if plan.action != Proposal.Action.FORGET:
-        sending = how_sent(note, instead_of=plan.touched)
+        sending = when_sent(note, instead_of=plan.touched)
         # The heading says as much as the usual line does.
         if sending != usual_sending(note):
             warnings.append(sending)
-    if plan.proposal.hold:
+    # A form has little room, and the check itself is among the details.
+    if plan.proposal.hold not in ("", Proposal.Hold.CHECK):
         warnings.append(plan.proposal.get_hold_display())
     details += [("Caution", warning) for warning in warnings]
     lines = [(label, printable(one_line(value))) for label, value in details]
@@ -38,12 +39,13 @@ def changes_of(plan: Plan) -> list[tuple[str, str]]:
     note = plan.note
     if plan.target:
         return differences(plan.target, note)
-    usual = {"title": suggest_title(note.text), "enabled": "on"}
-    usual |= {option.name: option.in_words(option.default) for option in OPTIONS}
+    usual = {LABELS["title"]: suggest_title(note.text), LABELS["enabled"]: "on"}
+    usual |= {option.label: option.in_words(option.default) for option in OPTIONS}
+    in_heading = [LABELS[name] for name in ("project", "send", "kind")]
     return [
-        (LABELS[name], value)
-        for name, value in in_words(note).items()
-        if name not in ("project", "send", "kind") and value != usual.get(name, "")
+        (label, value)
+        for label, value in labelled(note).items()
+        if label not in in_heading and value != usual.get(label, "")
     ]
 
 
@@ -65,6 +67,7 @@ def cautions_of(plan: Plan) -> list[str]:
             cautions.append(
                 f"“{old.title}” says much more than the new note. The rest would no longer be sent."
             )
+    cautions += ended_checks(plan.note, instead_of=plan.replaces)
     if proposal.hold != Proposal.Hold.FIGURE and figure_in(plan):
         cautions.append(str(Proposal.Hold.FIGURE.label))
     return cautions

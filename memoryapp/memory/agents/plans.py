@@ -7,6 +7,7 @@ from typing import Any, Unpack
 from uuid import UUID
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.check_wording import CHECK_FIELDS
 from memoryapp.formats.note_fields import WORDING, Shape, is_set
 from memoryapp.memory.changes import Actor, Edit, Result, apply_changes
 from memoryapp.memory.confidential import public_fields
@@ -182,7 +183,9 @@ def _proposed_values(proposal: Proposal, target: Note | None) -> dict[str, Any]:
 def _filled_from(old: Note, values: dict[str, Any]) -> dict[str, Any]:
     offered: dict[str, Any] = {**inherited_from([old]), "expires_on": last_day_of([old])}
     empty = {name: value for name, value in offered.items() if not is_set(name, values[name])}
-    return empty | {"project": old.project, "send": old.send, "kind": old.kind}
+    filled = empty | {"project": old.project, "send": old.send, "kind": old.kind}
+    own = (*CHECK_FIELDS, "send") if values["commands"] else ()
+    return {name: value for name, value in filled.items() if name not in own}
 
 
 def _with_edits(values: dict[str, Any], edits: Edits) -> dict[str, Any]:

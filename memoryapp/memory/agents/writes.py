@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.check_wording import CHECK_FIELDS, check_of
 from memoryapp.formats.note_fields import is_set, wording_in
 from memoryapp.memory.agents import guards, holds
 from memoryapp.memory.agents.evidence import Evidence, check_quote
@@ -20,7 +21,7 @@ from memoryapp.memory.agents.wording import asks_to_keep, share_covered
 from memoryapp.memory.changes import Result
 from memoryapp.memory.listing import NoteFilter, filtered_notes
 from memoryapp.memory.locking import locked, touch
-from memoryapp.memory.notes import NewNote, NoteFields, default_send
+from memoryapp.memory.notes import NewNote, NoteFields, default_send, is_for_occasions
 from memoryapp.memory.paths import clean_path
 from memoryapp.memory.replacing import INHERITED_OPTIONS, successor_fields, with_text
 from memoryapp.memory.validation import clean_fields, clean_text, required_line
@@ -121,12 +122,20 @@ def submit(*, caller: Writer, draft: Proposal, evidence: Evidence, key: str = ""
         same_text = with_text(memory, [draft.text]) if draft.action == Proposal.Action.SAVE else []
         duplicate = _duplicate_of(draft) if same_text else None
         if duplicate and not duplicate.is_expired:
-            return unchanged(duplicate)
+            if not draft.commands or check_of(draft) == check_of(duplicate):
+                return unchanged(duplicate)
+            if (duplicate.project_id, "") == (draft.project_id, draft.project_path):
+                # The text is there, and the check is what is new.
+                fields = cast(NoteFields, check_of(draft))
+                change = draft_change(caller=caller, note=duplicate, scope=None, fields=fields)
+                return submit(caller=caller, draft=change, evidence=evidence, key=key)
+            duplicate = None
         if duplicate and duplicate.project_id == draft.project_id:
             # Said again after its last day, it holds again.
             draft.replaces = [{"id": str(duplicate.pk), "version": duplicate.version}]
+            own = CHECK_FIELDS if draft.commands else ()
             for name in inherited:
-                if not is_set(name, getattr(draft, name)):
+                if name not in own and not is_set(name, getattr(draft, name)):
                     setattr(draft, name, getattr(duplicate, name))
 
         plan = plan_for(draft, same_text=same_text)
@@ -152,8 +161,10 @@ def submit(*, caller: Writer, draft: Proposal, evidence: Evidence, key: str = ""
             record(plan, result)
             draft.status, draft.decided_at = Proposal.Status.ALLOWED, timezone.now()
         elif waiting:
-            if draft.replaces and draft.replaces != waiting.replaces:
-                # The agent has now seen the similar notes. It stays one proposal.
+            has_new_check = draft.commands and check_of(draft) != check_of(waiting)
+            if not draft.note and (has_new_check or (draft.replaces and draft.replaces != waiting.replaces)):
+                # The agent has now seen the similar notes, or thought of a check. It stays one proposal.
+                draft.replaces = draft.replaces or waiting.replaces
                 for name in ("replaces", "send", "hold", *inherited):
                     setattr(waiting, name, getattr(draft, name))
                 waiting.save()
@@ -188,7 +199,7 @@ def draft_note(
         "title": suggest_title(text) if is_blank(title) else title,
         "kind": kind,
         "send": fields.get("send")
-        or default_send(kind=kind, said_by_user=asked, for_occasions=bool(fields.get("paths"))),
+        or default_send(kind=kind, said_by_user=asked, for_occasions=is_for_occasions(fields, by_user=False)),
     }
     if scope is None:
         is_personal = kind == Kind.PREFERENCE or (category is not None and category.is_profile)

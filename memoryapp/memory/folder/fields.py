@@ -57,7 +57,9 @@ def note_fields(memory: Memory, values: Mapping[str, str]) -> dict[str, Any]:
     fields |= {name: values[name] for name in values.keys() & {"text"}}
     for option in OPTIONS:
         if (text := values.get(option.name)) is not None:
-            fields[option.name] = text.split("\n") if option.shape is Shape.LIST else option.read(text)
+            fields[option.name] = (
+                list(filter(None, text.split("\n"))) if option.shape is Shape.LIST else option.read(text)
+            )
     if "enabled" in values:
         fields["enabled"] = values["enabled"] == "true"
     if "replaced_by" in values:

@@ -132,7 +132,9 @@ def _share_budget(plan: Plan) -> None:
     held_back = 0
     for row in plan.to_add:
         send = row.send or (
-            Send.RELEVANT if row.paths or row.use_when else default_send(kind=row.kind, said_by_user=False)
+            Send.RELEVANT
+            if row.paths or row.commands or row.use_when
+            else default_send(kind=row.kind, said_by_user=False)
         )
         is_withheld = not row.enabled or (row.expires_on or today) < today
         if send == Send.ALWAYS and not is_withheld and fold(row.category) not in plan.not_recalled:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from uuid import UUID
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.check_wording import check_of, no_check
 from memoryapp.memory.changes import Actor, Edit, Result
 from memoryapp.memory.confidential import public_text
 from memoryapp.memory.describing import sent_less
@@ -78,11 +79,22 @@ def split(*, note: Note, text: str, send: str, actor: Actor) -> Sequence[Result]
     shared = {**content_of(note), "project": note.project, "category": note.category, "use_when": ""}
     dated = {"noted_on": note.noted_on}
     title = title_for(first, title=note.title, earlier=[note.text])
-    edits = [Edit(note, {"text": first, "title": title, **dated}, note.version)]
+    # One part keeps the check: the first that names one of its commands. Several would each stop them.
+    parts, named = [first, *others], [*note.commands, *note.run_first]
+    keeper = next((part for part in parts if any(each in part for each in named)), first)
+    checks = {part: check_of(note) if part == keeper else no_check() for part in parts}
+    edits = [Edit(note, {"text": first, "title": title, **dated, **checks[first]}, note.version)]
     edits += [
         Edit(
             None,
-            {**shared, **dated, "text": part, "title": suggest_title(part), "send": send or Send.RELEVANT},
+            {
+                **shared,
+                **dated,
+                **checks[part],
+                "text": part,
+                "title": suggest_title(part),
+                "send": send or Send.RELEVANT,
+            },
         )
         for part in others
     ]

@@ -11,6 +11,7 @@ from memoryapp.memory.agents.plans import Edits, Plan, new_project
 from memoryapp.memory.categories import live_categories
 from memoryapp.memory.projects import current_projects
 from memoryapp.models import Category, Kind, Memory, Project, Send
+from memoryapp.web.memory.checks import CheckForm
 from memoryapp.web.memory.forms import PatternsField
 from memoryapp.web.scopes import project_choices
 
@@ -44,7 +45,7 @@ class NoteAtVersionField(forms.CharField):
             raise forms.ValidationError("Choose Replace or Keep both.") from None
 
 
-class ProposalForm(forms.Form):
+class ProposalForm(CheckForm):
     text = forms.CharField(required=False, widget=forms.Textarea({"rows": 1, "class": "grow"}))
     title = forms.CharField(required=False, widget=forms.TextInput({"autocomplete": "off"}))
     send = forms.ChoiceField(required=False, choices=Send.choices)

@@ -8,7 +8,7 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from memoryapp import limits
-from memoryapp.formats.note_fields import options_of
+from memoryapp.formats.check_wording import CHECK_LABEL, conditions_of
 from memoryapp.memory.agents.plain_text import cautions_of, changes_of
 from memoryapp.memory.agents.plans import Plan, plan_for
 from memoryapp.memory.agents.proposals import get_proposal
@@ -60,11 +60,13 @@ class Prompt:
 
     @property
     def has_options(self) -> bool:
-        return bool(self.chosen or options_of(self.plan.note))
+        return bool(self.chosen or conditions_of(self.plan.note))
 
     @property
     def changes(self) -> list[str]:
-        return [f"{label}: {words}" for label, words in changes_of(self.plan)]
+        # A new note's check is in the line that says when it is sent.
+        changes = [each for each in changes_of(self.plan) if self.plan.target or each[0] != CHECK_LABEL]
+        return [f"{label}: {words}" for label, words in changes]
 
     @property
     def cautions(self) -> list[str]:

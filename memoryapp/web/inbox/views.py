@@ -24,6 +24,7 @@ from memoryapp.web.access import PageRequest, actor_of
 from memoryapp.web.activity.refusals import refused_in_card
 from memoryapp.web.inbox.forms import NoteAtVersionField, Places, ProposalForm, read_selection
 from memoryapp.web.inbox.prompts import Prompt, prompts_for, proposal_card
+from memoryapp.web.memory.checks import show_trial
 from memoryapp.web.responses import announce, done, refused, shows_refusals, toast
 
 PAGE_SIZE = 50
@@ -82,6 +83,14 @@ def result(request: PageRequest, proposal_id: UUID) -> HttpResponse:
         # It is half typed. Allowing it would name the fault.
         return HttpResponse(status=204)
     return render(request, "inbox/_result.html", {"prompt": Prompt(plan, places), "is_touched": True})
+
+
+@require_POST
+def trial(request: PageRequest, proposal_id: UUID) -> HttpResponse:
+    plan = plan_for(_proposal(request, proposal_id))
+    form = ProposalForm(request.POST, plan=plan, places=Places.of(request.memory))
+    form.full_clean()
+    return show_trial(request, form, form.projects.get(form.cleaned_data.get("scope", "")))
 
 
 @require_POST

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.check_wording import CHECK_FIELDS
 from memoryapp.formats.note_fields import WORDING
 from memoryapp.memory.confidential import public_text, secret_in
 from memoryapp.memory.describing import how_sent, usual_sending, with_why_unsent
@@ -22,6 +23,7 @@ from memoryapp.models import Conversation, Note, Send
 from memoryapp.models.notes import EDITABLE_FIELDS
 from memoryapp.text import estimate_tokens, suggest_title
 from memoryapp.web.access import PageRequest, actor_of
+from memoryapp.web.memory.checks import show_trial
 from memoryapp.web.memory.forms import NoteForm
 from memoryapp.web.memory.lookups import note_or_404
 from memoryapp.web.memory.place import Place
@@ -103,6 +105,14 @@ def draft(request: PageRequest) -> HttpResponse:
     return render(request, "memory/_draft.html", _draft_context(request, form, form.cleaned_data.get("note")))
 
 
+@require_POST
+def trial(request: PageRequest) -> HttpResponse:
+    form = NoteForm(request.POST, memory=request.memory)
+    form.offer(project=request.memory.projects.all())
+    form.full_clean()
+    return show_trial(request, form, form.cleaned_data.get("project"))
+
+
 def _form_for(note: Note, **changes: Any) -> NoteForm:
     values = {name: getattr(note, name) for name in EDITABLE_FIELDS} | changes
     follows = values["title"] == suggest_title(values["text"])
@@ -132,6 +142,7 @@ def _draft_context(request: PageRequest, form: NoteForm, note: Note | None) -> d
     values = form.cleaned_data if form.is_bound else {name: form[name].initial for name in EDITABLE_FIELDS}
     text = (values.get("text") or "")[: limits.TEXT_LENGTH]
     shown = {name: values.get(name) or None for name in ("project", "category", "expires_on")}
+    shown |= {name: values[name] for name in CHECK_FIELDS if values.get(name)}
     result = Note(
         memory=request.memory,
         text=text,
@@ -144,7 +155,7 @@ def _draft_context(request: PageRequest, form: NoteForm, note: Note | None) -> d
     return {
         "note": note,
         "sending": sending,
-        "is_listed": result.send != Send.ALWAYS and sending == usual_sending(result),
+        "is_listed": result.send != Send.ALWAYS and sending.startswith(usual_sending(result)),
         "suggested_title": suggest_title(public_text(text)),
         "secret": secret_in({**values, "text": text}),
         "tokens": estimate_tokens(text),

@@ -5,12 +5,14 @@ from typing import Any, cast
 from django import forms
 from django.db.models import Q, QuerySet
 
+from memoryapp.formats.check_wording import CHECK_FIELDS
 from memoryapp.formats.file_patterns import split_patterns
 from memoryapp.formats.note_fields import OPTIONS
 from memoryapp.memory.categories import live_categories
 from memoryapp.memory.projects import current_projects
 from memoryapp.models import Category, Kind, Memory, Note, Project, Send
 from memoryapp.text import storable
+from memoryapp.web.memory.checks import CheckForm
 from memoryapp.web.scopes import project_label
 
 GONE = "That is no longer there. Choose another."
@@ -61,7 +63,7 @@ def switch(**options: Any) -> forms.BooleanField:
     return forms.BooleanField(required=False, initial=True, widget=widget, **options)
 
 
-class NoteForm(forms.Form):
+class NoteForm(CheckForm):
     text = TextField(placeholder="For example: Write dates as 2026-03-14.", rows=5, autofocus=True)
     title = TextField(placeholder="For example: Date format")
     project = NamedRowField(label="Scope", empty_label="Global")
@@ -105,7 +107,7 @@ class NoteForm(forms.Form):
     @property
     def has_options(self) -> bool:
         """Whether the part of the editor that a first note does not need starts open."""
-        return any(option.is_set(self[option.name].value()) for option in OPTIONS)
+        return any(each.is_set(self[each.name].value()) for each in OPTIONS if each.name not in CHECK_FIELDS)
 
     def offer(self, **rows: QuerySet[Any]) -> None:
         for name, queryset in rows.items():

@@ -44,6 +44,7 @@ urlpatterns = [
     path("use-when/", use_when.suggestions, name="use-when"),
     path("try/", page.try_message, name="try-message"),
     path("notes/new/", editor.new, name="note-new"),
+    path("notes/trial/", editor.trial, name="note-trial"),
     path("notes/draft/", editor.draft, name="note-draft"),
     path("notes/<uuid:note_id>/", include(note_patterns)),
     path("selection/switch/", selection.switch, name="selection-switch"),
