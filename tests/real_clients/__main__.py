@@ -47,7 +47,9 @@ def isolate(chosen):
     # With process ids of its own, nothing outlives the run: Codex leaves a background server.
     apart = ["--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
     unshare = ["unshare", *apart, *(["--map-current-user", "--keep-caps"] if os.geteuid() else [])]
-    again = [sys.executable, "-m", __package__, *sys.argv[1:], "--isolated"]
+    # Codex's sandbox refuses to start with the capabilities that bringing up loopback takes.
+    plain = ["setpriv", "--inh-caps=-all", "--ambient-caps=-all"] if os.geteuid() else []
+    again = [*plain, sys.executable, "-m", __package__, *sys.argv[1:], "--isolated"]
     return subprocess.run(
         [*unshare, "sh", "-c", 'ip link set lo up && "$@"; exit $?', "-", *again]
     ).returncode

@@ -88,6 +88,18 @@ class ClaudeCode(RealClient):
     def reading(self, file):
         return "Read", {"file_path": str(file)}
 
+    def writing(self, file):
+        return "Write", {"file_path": str(file), "content": "new"}
+
+    def shell(self, line):
+        return "Bash", {"command": line}
+
+    allowing_touch = ("--allowedTools=Bash(touch:*)", "--permission-mode=default")
+    bypassing = ("--dangerously-skip-permissions",)
+
+    def say_with(self, permissions, message):
+        return self.run("-p", *permissions, message)
+
     # In a terminal: what shows once it takes input, and the keys that pick Allow once.
     ready = "shift+tab"
     allow_once = ("Down", "Right", "Down", "Space", "Enter", "Enter")
@@ -125,6 +137,19 @@ class Codex(RealClient):
 
     def reading(self, file):
         return "exec_command", {"cmd": f"cat {file.name}"}
+
+    def writing(self, file):
+        patch = f"*** Begin Patch\n*** Add File: {file.name}\n+new\n*** End Patch"
+        return self.shell(f"apply_patch <<'EOF'\n{patch}\nEOF")
+
+    def shell(self, line):
+        return "exec_command", {"cmd": line}
+
+    allowing_touch = ("--sandbox=workspace-write", "-c", "sandbox_workspace_write.exclude_slash_tmp=true")
+    bypassing = ("--dangerously-bypass-approvals-and-sandbox",)
+
+    def say_with(self, permissions, message):
+        return self.run("exec", "--skip-git-repo-check", *permissions, message)
 
     ready = "scripted"
     allow_once = ("Down", "Enter")
@@ -195,6 +220,22 @@ class OpenCode(RealClient):
 
     def reading(self, file):
         return "read", {"filePath": str(file)}
+
+    def writing(self, file):
+        return "write", {"filePath": str(file), "content": "new"}
+
+    def shell(self, line):
+        return "bash", {"command": line, "description": "A step"}
+
+    allowing_touch = {"bash": {"*": "ask", "touch *": "allow"}}
+    bypassing = {"*": "allow"}
+
+    def say_with(self, permissions, message):
+        self.env["OPENCODE_PERMISSION"] = json.dumps(permissions)
+        try:
+            return self.say(message)
+        finally:
+            del self.env["OPENCODE_PERMISSION"]
 
     def configure(self):
         provider = {

@@ -5,7 +5,7 @@ import sys
 import threading
 from pathlib import Path
 
-from tests.real_clients import recall_steps
+from tests.real_clients import check_steps, recall_steps
 from tests.support.app import App
 from tests.support.leaks import every_file
 from tests.support.model_server import Answer, ModelServer
@@ -141,6 +141,7 @@ STEPS = [
     a_sub_agents_save_is_refused,
     memory_returns_after_a_compaction,
     a_fork_of_a_private_session_stores_nothing,
+    *check_steps.STEPS,
 ]
 # Calls through the gateway need the server.
 ALL_STEPS = [*STEPS, memory_arrives_with_the_server_down]

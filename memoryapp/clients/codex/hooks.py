@@ -15,7 +15,7 @@ class CodexHooks(CommonHooks):
     file_tools = ("Bash", "apply_patch")
     edit_tools = ("apply_patch",)
     shell_tools = ("Bash",)
-    logged_shell_tools = ("exec_command", "shell", "shell_command", "local_shell_call")
+    logged_shell_tools = ("exec_command", "shell", "shell_command")
     stop_remark = (
         "If a script made this call, it ended here. Its earlier commands have run, so do not repeat them."
     )
