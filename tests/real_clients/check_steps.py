@@ -103,11 +103,10 @@ def run_first_follows_real_edits_and_commands(session):
 
 
 def a_second_call_in_one_reply_is_no_retry(session):
-    if session.client.key == "claude-code":
-        names = ("left", "right")
-        add_check(session, "Copy with care.", commands=["cp"])
-        try_lines(session, [session.client.shell(f"cp /dev/null {name}") for name in names], bypassed=True)
-        assert not any((session.client.folder / name).exists() for name in names)
+    client, names = session.client, ("left", "right")
+    add_check(session, "Copy with care.", commands=["cp"])
+    try_lines(session, [client.shell(f"cp /dev/null {name}") for name in names], bypassed=True)
+    assert not any((client.folder / name).exists() for name in names)
 
 
 STEPS = [
