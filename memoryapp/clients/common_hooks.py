@@ -11,6 +11,8 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.formats.loose import as_dict, as_text
 
 TOOL_PREFIX = f"mcp__{SERVER_NAME}__"
+# How much of a log's end may hold the current turn's calls.
+RECENT_BYTES = 1 << 20
 _FILE_ARGUMENTS = ("file_path", "notebook_path", "filePath")
 _PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
 

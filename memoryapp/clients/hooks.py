@@ -80,8 +80,8 @@ class Hooks(ABC):
         """Of a call that a hook reports, or that a log holds."""
         return Action()
 
-    def in_one_reply(self, log: Path, *tool_use_ids: str) -> bool:
-        """Whether the log shows that the model made these calls together."""
+    def in_one_reply(self, log: Path, call: str, earlier: str) -> bool:
+        """Whether the log shows that the model made the calls with these ids together."""
         return False
 
     def telling_user(self, answer: bytes, line: str) -> bytes:

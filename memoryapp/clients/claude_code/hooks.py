@@ -3,11 +3,10 @@
 import re
 from pathlib import Path
 
-from memoryapp.clients.common_hooks import CommonHooks, answer_with
+from memoryapp.clients.common_hooks import RECENT_BYTES, CommonHooks, answer_with
 from memoryapp.clients.hooks import HookEvent
 from memoryapp.clients.private_sessions import mapped
 
-_RECENT_BYTES = 1 << 20
 _REPLY_ID = rb'"message":\{[^{}]*?"id":"([^"]+)"'
 
 
@@ -27,13 +26,13 @@ class ClaudeCodeHooks(CommonHooks):
     def asking(self, event: HookEvent, reason: str) -> bytes:
         return answer_with(event, permissionDecision="ask", permissionDecisionReason=reason)
 
-    def in_one_reply(self, log: Path, *tool_use_ids: str) -> bool:
+    def in_one_reply(self, log: Path, call: str, earlier: str) -> bool:
         """Each call is on a line of its own, which has its reply's id."""
         with mapped(log) as content:
-            lines = content[-_RECENT_BYTES:].split(b"\n")
+            lines = content[-RECENT_BYTES:].split(b"\n")
         replies = []
-        for call in tool_use_ids:
-            own = (line for line in lines if b'"tool_use"' in line and f'"id":"{call}"'.encode() in line)
+        for each in (call, earlier):
+            own = (line for line in lines if b'"tool_use"' in line and f'"id":"{each}"'.encode() in line)
             replies.append(next((found[1] for line in own if (found := re.search(_REPLY_ID, line))), None))
         return None not in replies and len(set(replies)) == 1
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from memoryapp.clients.common_hooks import CommonHooks
+from memoryapp.clients.common_hooks import RECENT_BYTES, CommonHooks
 from memoryapp.clients.private_sessions import mapped
 
 _FORKED_FROM = rb'(?<!\\)"(?:forked_from_id|parent_thread_id)": ?"([\w-]{1,64})"'
@@ -23,6 +23,14 @@ class CodexHooks(CommonHooks):
     hook_text_sign = b'"hooks.additional_context"'
     # A hook's text is logged ahead of the next call's usage.
     discard_sign = b'"token_usage_record"'
+
+    def in_one_reply(self, log: Path, call: str, earlier: str) -> bool:
+        """A reply's calls are logged ahead of their results, which have the same ids."""
+        with mapped(log) as content:
+            recent = content[-RECENT_BYTES:]
+        ids = re.findall(rb'"type":"function_call(_output)?"[^\n]*?(?<!\\)"call_id":"([^"]+)"', recent)
+        made, answered = (b"", earlier.encode()), (b"_output", earlier.encode())
+        return made in ids and (answered not in ids or (b"", call.encode()) in ids[: ids.index(answered)])
 
     def length_of(self, text: str) -> int:
         return len(text.encode())
