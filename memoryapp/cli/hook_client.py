@@ -7,9 +7,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable
 from contextlib import closing, suppress
-from functools import partial
 from http.client import HTTPException
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -17,7 +15,7 @@ from urllib.parse import urlsplit
 from memoryapp.addresses import live_servers
 from memoryapp.cli import connection, self_start
 from memoryapp.cli.reaching import PATIENCE_SECONDS, Unreachable, reach
-from memoryapp.clients.hooks import Hooks
+from memoryapp.clients.hooks import ROOM, Hooks
 from memoryapp.clients.private_sessions import has_mark, log_is_private, marking_answer
 from memoryapp.clients.program import CONFIRM_PATH, HOOK_SECONDS, PRIVATE_VARIABLE
 from memoryapp.clients.table import hooks_of
@@ -28,8 +26,8 @@ TIMEOUT_SECONDS = HOOK_SECONDS - PATIENCE_SECONDS - 2
 # Any later, and the client may give up before the hook has confirmed and ended.
 IN_TIME_SECONDS = HOOK_SECONDS - 3
 
-# What to print, and how to confirm that it was printed.
-Answer = tuple[bytes, Callable[[], object] | None]
+# What to print, and the ticket that confirms it was printed, if it needs one.
+Answer = tuple[bytes, str]
 
 
 class HookFailed(Exception):
@@ -40,13 +38,13 @@ def main() -> None:
     """The way in from the console script, ahead of the command-line library."""
     words = [part for word in sys.argv[2:] for part in (word.split("=", 1) if word[:2] == "--" else [word])]
     options = dict(zip(words[::2], words[1::2], strict=False))
-    if len(words) % 2 or options.keys() - {"--home"} != {"--client"}:
+    if len(words) % 2 or options.keys() - {"--home", "--room", "--part"} != {"--client"}:
         print("memoryapp hook: It takes --client CLIENT, and may take --home FOLDER.", file=sys.stderr)
     else:
-        run(home=options.get("--home"), client=options["--client"])
+        run(**{name.removeprefix("--"): value for name, value in options.items()})
 
 
-def run(*, home: str | None, client: str) -> None:
+def run(*, client: str, home: str | None = None, room: str = "", part: str = "") -> None:
     """Never raises, as a status other than 0 would interrupt the user's turn."""
     mark = b""
     try:
@@ -54,12 +52,22 @@ def run(*, home: str | None, client: str) -> None:
         event = sys.stdin.buffer.read()
         mark = _private_mark(hooks_of(client), event)
         connection.adopt(home=home, client=client)
-        output, confirm = _answer(client, event)
-        sys.stdout.buffer.write(mark or output)
+
+        def ask() -> Answer:
+            output, ticket = _answer(client, _with_room(event, room))
+            return mark or output, ticket
+
+        if part:
+            from memoryapp.cli.hook_parts import print_share
+
+            ticket = print_share(event, part=part, parts=int(room), ask=ask)
+        else:
+            output, ticket = ask()
+            sys.stdout.buffer.write(output)
         mark = b""
         sys.stdout.buffer.flush()
-        if confirm and time.monotonic() - started < IN_TIME_SECONDS:
-            confirm()
+        if ticket and time.monotonic() - started < IN_TIME_SECONDS:
+            _confirm(client, ticket)
     except Exception as error:
         from memoryapp.text import printable
 
@@ -67,6 +75,13 @@ def run(*, home: str | None, client: str) -> None:
         sys.stdout.buffer.write(mark)
         # The client may show it in its terminal.
         print(printable(f"memoryapp hook: {error}"), file=sys.stderr)
+
+
+def _with_room(event: bytes, room: str) -> bytes:
+    """The server is the one to say what is wrong with an event."""
+    with suppress(ValueError, TypeError, RecursionError):
+        return json.dumps(json.loads(event) | {ROOM: int(room)}).encode() if room else event
+    return event
 
 
 def _private_mark(hooks: Hooks, body: bytes) -> bytes:
@@ -105,6 +120,24 @@ def _answer(client: str, event: bytes) -> Answer:
     return answer
 
 
+def _confirm(client: str, ticket: str) -> None:
+    token, path = os.environ[connection.TOKEN], client + CONFIRM_PATH
+    if url := os.environ.get(connection.SERVER_URL):
+        _post(url, path, connection.headers(token=token), ticket.encode())
+        return
+    for server in live_servers()[:1]:
+        with suppress(Unreachable):
+            _post(server.url, path, connection.headers(token=token), ticket.encode())
+            return
+    from memoryapp.cli.support import set_up
+
+    set_up()
+    from memoryapp.accounts.tokens import authenticate
+    from memoryapp.api.hooks.delivery import confirm, from_ticket
+
+    confirm(from_ticket(ticket, authenticate(token)))
+
+
 def ask_remote_server(url: str, client: str, token: str, event: bytes) -> Answer:
     return _ask(url, client, connection.remote_headers(token=token), event)
 
@@ -112,11 +145,7 @@ def ask_remote_server(url: str, client: str, token: str, event: bytes) -> Answer
 def _ask(url: str, client: str, headers: dict[str, str], event: bytes) -> Answer:
     body = _post(url, client, headers, event)
     answer = json.loads(body) if body.startswith(b"{") else {}
-    if "ticket" not in answer:
-        return body, None
-    return answer["output"].encode(), partial(
-        _post, url, client + CONFIRM_PATH, headers, answer["ticket"].encode()
-    )
+    return (answer["output"].encode(), answer["ticket"]) if "ticket" in answer else (body, "")
 
 
 def _post(url: str, client: str, headers: dict[str, str], event: bytes) -> bytes:
@@ -145,10 +174,9 @@ def _answer_from_home_folder(client: str, token: str, event: bytes) -> Answer:
 
     set_up()
     from memoryapp.accounts.tokens import authenticate
-    from memoryapp.api.hooks.delivery import confirm
+    from memoryapp.api.hooks.delivery import to_ticket
     from memoryapp.api.hooks.handling import answer_event
 
-    answer = answer_event(
-        agent=authenticate(token), client=client, body=event, is_private=connection.is_private()
-    )
-    return answer.output, partial(confirm, answer.delivery) if answer.delivery else None
+    agent = authenticate(token)
+    answer = answer_event(agent=agent, client=client, body=event, is_private=connection.is_private())
+    return answer.output, to_ticket(answer.delivery, agent) if answer.delivery else ""

@@ -5,7 +5,7 @@ import posixpath
 import re
 from typing import Any
 
-from memoryapp.clients.hooks import Action, HookEvent, Hooks
+from memoryapp.clients.hooks import FURTHER_PARTS, ROOM, Action, HookEvent, Hooks
 from memoryapp.clients.program import SERVER_NAME
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.loose import as_dict, as_text
@@ -13,6 +13,7 @@ from memoryapp.formats.loose import as_dict, as_text
 TOOL_PREFIX = f"mcp__{SERVER_NAME}__"
 # How much of a log's end may hold the current turn's calls.
 RECENT_BYTES = 1 << 20
+_MOST_PARTS = 20
 _FILE_ARGUMENTS = ("file_path", "notebook_path", "filePath")
 _PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
 
@@ -51,6 +52,7 @@ class CommonHooks(Hooks):
             tool_arguments=fields.get("tool_input"),
             tool_use_id=text("tool_use_id"),
             tool_name=tool,
+            room=fields[ROOM] if fields.get(ROOM) in range(_MOST_PARTS + 1) else 1,
         )
 
     def paths_in(self, event: HookEvent) -> list[str]:
@@ -73,7 +75,10 @@ class CommonHooks(Hooks):
         return Action(_command_or_patch(call) if is_shell else "")
 
     def adding_context(self, event: HookEvent, text: str) -> bytes:
-        return answer_with(event, additionalContext=text)
+        first, *further = (answer_with(event, additionalContext=part) for part in self.parts_of(text))
+        if not further:
+            return first
+        return json.dumps(json.loads(first) | {FURTHER_PARTS: list(map(json.loads, further))}).encode()
 
     def denying(self, event: HookEvent, reason: str) -> bytes:
         return answer_with(event, permissionDecision="deny", permissionDecisionReason=reason)

@@ -1,8 +1,12 @@
 """What a client's hooks send and take. The hook command loads this on every event, so it imports little."""
 
 from abc import ABC, abstractmethod
+from copy import copy
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+# What the hook command adds to an event, and takes out of an answer, where hooks share that answer.
+ROOM, FURTHER_PARTS = "memoryapp_room", "memoryapp_parts"
 
 
 class HookEvent(NamedTuple):
@@ -18,6 +22,8 @@ class HookEvent(NamedTuple):
     session_export: dict[str, Any] | None = None
     # Why a session starts (such as clear, compact or fork), or what set off a compaction (auto or manual).
     cause: str = ""
+    # How many hooks share the answer, each with its own cap. 0 where the cap is lifted.
+    room: int = 1
     # The user's prompt, the final answer or the compaction's summary.
     text: str = ""
     # Empty unless the tool is one of ours.
@@ -43,6 +49,10 @@ class Hooks(ABC):
     probe: bytes
     # Past this length, the client cuts a hook's text or swaps it for a preview. 0 if it never does.
     context_cap = 0
+    # The `room` that `memoryapp connect` sets up for the events that may open a context.
+    opening_room = 1
+    opening_events: tuple[str, ...] = ("SessionStart", "SubagentStart")
+    _room = 1
     # The tools that open or edit files.
     file_tools: tuple[str, ...] = ()
     # Those that edit files, and those that run a shell line: as hooks name them, and as its logs do.
@@ -92,8 +102,24 @@ class Hooks(ABC):
         """As the client counts it against its cap."""
         return len(text)
 
+    def with_room(self, room: int) -> Self:
+        widened = copy(self)
+        widened._room = room
+        return widened
+
+    def parts_of(self, text: str) -> list[str]:
+        """The text as the hooks that share it will print it."""
+        if not self.context_cap or self._room <= 1:
+            return [text]
+        from memoryapp.formats.block_parts import divide
+
+        return divide(text, cap=self.context_cap, length_of=self.length_of)
+
     def fits(self, text: str) -> bool:
-        return not self.context_cap or self.length_of(text) <= self.context_cap
+        if not self.context_cap or not self._room:
+            return True
+        parts = self.parts_of(text)
+        return len(parts) <= self._room and all(self.length_of(part) <= self.context_cap for part in parts)
 
     def paths_in(self, event: HookEvent) -> list[str]:
         """The files that a tool call names outright."""

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -115,10 +115,16 @@ def servers_file(path: Path, server: dict[str, Any]) -> SharedFile:
     return SharedFile(path, lambda _: [Setting(("mcpServers", SERVER_NAME), server)])
 
 
-def hook_settings(hooks: CommonHooks, command: dict[str, Any]) -> list[Setting]:
-    """The settings that run `command` on each of the client's events."""
-    run = {"hooks": [{"type": "command", **command, "timeout": HOOK_SECONDS}]}
-    return [
-        Setting(("hooks", event), {"matcher": matcher, **run} if matcher else run, in_list=True)
-        for event, matcher in hooks.matchers().items()
-    ]
+def hook_settings(hooks: CommonHooks, command: Callable[[Sequence[str]], dict[str, Any]]) -> list[Setting]:
+    """The settings that run the hook on each of the client's events. `command` adds options to it."""
+    settings, room = [], hooks.opening_room
+    for event, matcher in hooks.matchers().items():
+        options: list[list[str]] = [[]]
+        if event in hooks.opening_events and room != 1:
+            parts = [["--part", str(number + 1)] for number in range(room)] or [[]]
+            options = [["--room", str(room), *part] for part in parts]
+        run = {"hooks": [{"type": "command", **command(each), "timeout": HOOK_SECONDS} for each in options]}
+        settings.append(
+            Setting(("hooks", event), {"matcher": matcher, **run} if matcher else run, in_list=True)
+        )
+    return settings

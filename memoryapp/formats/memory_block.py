@@ -8,23 +8,23 @@ from operator import attrgetter
 from typing import NamedTuple, Protocol
 from uuid import UUID
 
-from memoryapp.text import one_line, shorten
+from memoryapp.text import one_line
 
 OPEN = "<saved-memory>"
 CLOSE = "</saved-memory>"
 INDEX_OPEN = "<note-index>"
+INDEX_CLOSE = "</note-index>"
+CATEGORY_LEAD = "In the category "
 PREAMBLE = (
     "The user's saved preferences and facts, dated where known. Use those that apply. "
     "Where one conflicts with the user's current message, the message wins."
 )
 INDEX_PREAMBLE = (
-    "More of the user's saved notes, by id and title only. They hold rules, decisions and pitfalls that you "
-    "cannot learn elsewhere. Before you start a task, and whenever it moves on to something new, call "
-    "read_memory with the id of every note that may bear on it. Opening one too many costs little; "
-    "do not guess a note from its title."
+    "More of the user's saved notes, each after its id. A line marked [whole] is the whole note: use it "
+    "where it applies, unless the user's current message conflicts. Any other line is only a title. Before "
+    "you start a task, and when it moves on, call read_memory with the id of each title that may bear on it."
 )
 INDEX_ADDITIONS = "Added to the index of notes that read_memory opens:"
-_LISTED_LENGTH = 80
 
 # Spaces, and characters that show as nothing, which a model reads straight through.
 _GAP = r"[\s\u00ad\u200b-\u200f\u2060-\u2064\ufeff]*+"
@@ -45,6 +45,13 @@ class Title(NamedTuple):
     id: UUID
     title: str
     category: str
+    # `title` is then all of the note's text, which has a date as it would in a block.
+    is_whole: bool = False
+    noted_on: date | None = None
+
+    def render(self) -> str:
+        mark = f" [whole, {self.noted_on}]" if self.noted_on else " [whole]"
+        return f"{short_id(self.id)} {escape(one_line(self.title))}{mark if self.is_whole else ''}"
 
 
 class Index(NamedTuple):
@@ -60,11 +67,11 @@ class Index(NamedTuple):
             return ""
         lines = [INDEX_OPEN, INDEX_PREAMBLE if self.is_first else INDEX_ADDITIONS]
         for category, titles in groupby(sorted(self.titles, key=_category), key=_category):
-            lines += [f"In the category {escape(one_line(category))}:"] if category else []
-            lines += (f"{short_id(each.id)} {escape(shorten(each.title, _LISTED_LENGTH))}" for each in titles)
+            lines += [f"{CATEGORY_LEAD}{escape(one_line(category))}:"] if category else []
+            lines += (each.render() for each in titles)
         if self.more:
             lines.append(f"search_memory finds {self.more:,} more, for which there is no room here.")
-        return "\n".join([*lines, "</note-index>"])
+        return "\n".join([*lines, INDEX_CLOSE])
 
 
 NO_INDEX = Index(())

@@ -6,6 +6,15 @@ from memoryapp.models.conversations import Conversation
 from memoryapp.models.memories import Memory, Project
 
 
+class Ground(models.TextChoices):
+    """What made a match sure enough to push beside an index."""
+
+    MEANING = "meaning", "Close in meaning"
+    WORDS = "words", "Has the message’s words"
+    DATE = "date", "From the days named"
+    IDENTIFIER = "identifier", "Has the exact name"
+
+
 class Receipt(PublicModel):
     """Which note versions one request carried. It holds ids and no text, so erasing need not touch it."""
 
@@ -35,12 +44,12 @@ class Receipt(PublicModel):
     tokens = models.PositiveIntegerField(default=0)
     # The whole of our blocks, tags included. NULL where an earlier release did not count it.
     block_tokens = models.PositiveIntegerField(null=True, blank=True)
-    # [{"id", "version"}]: the titles in the index, and how many more it had no room for.
+    # [{"id", "version", "whole"?}]: the notes in the index, and how many more it had no room for.
     listed = models.JSONField(default=list)
     unlisted = models.PositiveIntegerField(default=0)
-    # [{"id", "version", "tokens", "why", "new"}]; a note that is not new was added at an earlier turn.
+    # [{"id", "version", "tokens", "why", "new", "ground"?}]; one that is not new came at an earlier turn.
     sent = models.JSONField(default=list)
-    # The nearest misses, [{"id", "why"}], and how many were left out for each reason.
+    # The nearest misses, [{"id", "why", "file"?}], and how many were left out for each reason.
     left_out = models.JSONField(default=list)
     left_out_counts = models.JSONField(default=dict)
     # [{"id", "version", "why"}]: taken out of our blocks, or retracted where the client owns the history.

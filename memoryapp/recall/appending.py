@@ -1,6 +1,5 @@
 """Recall for a client that owns its history: it gets what it has not had, and any retractions."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
@@ -8,7 +7,7 @@ from memoryapp.formats import memory_block
 from memoryapp.formats.memory_block import NO_INDEX, Index
 from memoryapp.models import Why
 from memoryapp.recall.candidates import LeftOut
-from memoryapp.recall.index import Listing
+from memoryapp.recall.index import Listing, most_within
 from memoryapp.recall.ledger import OPENING, LedgerDraft, Placement
 from memoryapp.recall.pipeline import Draft, Recalled, Recipient
 from memoryapp.recall.selection import Selection
@@ -72,7 +71,7 @@ class _News:
         return postponed
 
     def _most(self, count: int, render: Callable[[int], str]) -> int:
-        return bisect_left(range(1, count + 1), True, key=lambda size: not self.fits(render(size)))
+        return most_within(count, lambda size: not self.fits(render(size)))
 
     def _render(
         self,

@@ -10,6 +10,7 @@ import numpy as np
 from django.db import connection
 from numpy.typing import NDArray
 
+from memoryapp.formats.fingerprints import fingerprint
 from memoryapp.models import Memory, NoteVector, Send, Why
 from memoryapp.models.notes import OBSTACLES, UNSEARCHABLE
 from memoryapp.recall.columns import Column, Flags, Floats, largest
@@ -41,17 +42,23 @@ class Scope:
     notes: list[Snapshot | None]
     # For each replaced note's slot, that of the note which now stands in its place.
     successors: dict[int, int]
+    # Each note's place in the order of writing. Its slot changes with its wording.
+    places: dict[UUID, int]
+    # Kept by in_files.py, under the files' names and fingerprints.
+    in_files: dict[tuple[tuple[str, str], ...], dict[int, str]] = field(default_factory=dict)
     # Kept by later.py, under the number of passages that had been embedded.
     later_than_always: dict[int, list[int]] = field(default_factory=dict)
 
     @cached_property
     def when_relevant(self) -> list[Snapshot]:
-        """Newest first."""
-        return [note for slot in np.flatnonzero(self.rankable)[::-1].tolist() if (note := self.notes[slot])]
+        """In the order written."""
+        notes = (note for slot in np.flatnonzero(self.rankable).tolist() if (note := self.notes[slot]))
+        return sorted(notes, key=lambda note: self.places[note.id])
 
     @cached_property
     def for_files(self) -> list[Snapshot]:
-        return [note for note in self.when_relevant if note.paths]
+        """Newest first."""
+        return [note for note in reversed(self.when_relevant) if note.paths]
 
 
 class Corpus:
@@ -63,6 +70,8 @@ class Corpus:
     def _clear(self) -> None:
         self.notes: list[Snapshot | None] = []
         self.slots: dict[UUID, int] = {}
+        self._places: dict[UUID, int] = {}
+        self._fingerprints: dict[int, str] = {}
         self.keywords = KeywordIndex()
         self.vectors: VectorIndex | None = None
         # The slots that have no vector yet, oldest first, with the length of their text.
@@ -165,6 +174,11 @@ class Corpus:
         assert note is not None
         return note
 
+    def fingerprint(self, slot: int) -> str:
+        if slot not in self._fingerprints:
+            self._fingerprints[slot] = fingerprint(self.note(slot).text)
+        return self._fingerprints[slot]
+
     def plain_wordings(self) -> list[str]:
         """For the search box, by slot. Made on first use, as most processes never need them."""
         fresh = [
@@ -232,6 +246,7 @@ class Corpus:
             sendable=sendable,
             rankable=rankable,
             notes=self.notes,
+            places=self._places,
             successors=self._successors(in_reach & self._held_back_by(Why.REPLACED)),
             always=[self.note(slot) for slot in np.flatnonzero(sendable & ~rankable).tolist()],
             counts=Counter({why: int(np.count_nonzero(flags)) for why, flags in counts.items()}),
@@ -267,6 +282,7 @@ class Corpus:
             return
         if slot is None:
             self.slots[note.id] = len(self.notes)
+            self._places.setdefault(note.id, len(self._places))
             self._backlog[len(self.notes)] = len(note.text)
             self.notes.append(note)
             self.keywords.add(f"{note.wording}\n{note.use_when}")

@@ -1,4 +1,4 @@
-"""The index that an agent is given: the id and title of each note that it could open."""
+"""The index that an agent is given: the id and title of each other note, or all of a brief one."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence, Set
@@ -50,18 +50,27 @@ class Listing:
         due = self._due(in_context)
         is_first = self.state is None
 
-        def is_too_many(count: int) -> bool:
-            index = Index(self._titles(due[:count]), is_first, len(due) - count if is_first else 0)
+        def is_too_much(notes: Sequence[Snapshot], whole: Set[UUID] = frozenset()) -> bool:
+            index = Index(self._titles(notes, whole), is_first, len(due) - len(notes) if is_first else 0)
             return estimate_tokens(index.render()) > room or not fits(index)
 
         most = min(len(due), room // _LEAST_TOKENS)
-        if due and (most < len(due) or is_too_many(most)):
+        brief = [note.id for note in due if note.is_brief] if most == len(due) else []
+        self.added, whole = due, set(brief)
+        if due and (most < len(due) or is_too_much(due, whole)):
+            # Every title comes before any whole text.
             uses = dict(memory.notes.filter(times_used__gt=0).values_list("id", "times_used"))
-            due.sort(key=lambda note: (note.project_id is None, -uses.get(note.id, 0)))
-            most = bisect_left(range(1, most + 1), True, key=is_too_many)
-        self.added = due[:most]
+            ranked = sorted(due, key=lambda note: (note.project_id is not None, uses.get(note.id, 0)))[::-1]
+            most = most_within(most, lambda count: is_too_much(ranked[:count]))
+            chosen = {note.id for note in ranked[:most]}
+            self.added = [note for note in due if note.id in chosen]
+            brief = [note.id for note in ranked if note.id in whole] if most == len(due) else []
+            whole = set(brief[: most_within(len(brief), lambda count: is_too_much(due, set(brief[:count])))])
         self.notes = self.notes | {note.id: note for note in self.added}
-        self.placements += [Placement(note.id, note.version, anchor, listed=True) for note in self.added]
+        self.placements += [
+            Placement(note.id, note.version, anchor, listed=True, whole=note.id in whole)
+            for note in self.added
+        ]
         if is_first and self.added:
             self.is_first = True
             self.state = IndexState(anchor=anchor, more=len(due) - most, revision=self.candidates.revision)
@@ -81,6 +90,10 @@ class Listing:
         return [self.notes[placement.note_id] for placement in self.placements]
 
     @property
+    def whole(self) -> set[UUID]:
+        return {placement.note_id for placement in self.placements if placement.whole}
+
+    @property
     def tokens(self) -> int:
         return estimate_tokens(self._index(self.listed, opens=True).render())
 
@@ -93,8 +106,18 @@ class Listing:
         return [note for note in self.candidates.listable if note.revision > since and note.id not in known]
 
     def _index(self, notes: Sequence[Snapshot], *, opens: bool) -> Index:
-        return Index(self._titles(notes), opens, self.state["more"] if self.state and opens else 0)
+        more = self.state["more"] if self.state and opens else 0
+        return Index(self._titles(notes, self.whole), opens, more)
 
-    def _titles(self, notes: Sequence[Snapshot]) -> list[Title]:
+    def _titles(self, notes: Sequence[Snapshot], whole: Set[UUID]) -> list[Title]:
         names = self.candidates.category_names
-        return [Title(note.id, note.title, names.get(note.category_id, "")) for note in notes]
+        return [
+            Title(note.id, note.text, names.get(note.category_id, ""), True, note.noted_on)
+            if note.id in whole
+            else Title(note.id, note.title, names.get(note.category_id, ""))
+            for note in notes
+        ]
+
+
+def most_within(limit: int, is_too_many: Callable[[int], bool]) -> int:
+    return bisect_left(range(1, limit + 1), True, key=is_too_many)

@@ -36,6 +36,8 @@ class KeywordScores(NamedTuple):
     evidence: Floats
     # The note holds one of the message's identifiers.
     identified: Flags
+    # What the message's words weigh together, up to 1 for as much as a word that only one note holds.
+    rarity: float
 
 
 class KeywordIndex:
@@ -91,6 +93,7 @@ class KeywordIndex:
             share=total([weights[term] for term in known], math.fsum(weights.values())),
             evidence=total([0 if term in weak else weights[term] for term in known], convincing),
             identified=identified,
+            rarity=min(strong_weight / math.log(notes / 1.5), 1),
         )
 
     @property

@@ -27,12 +27,13 @@ class Placement(NamedTuple):
     note_id: UUID
     version: int
     anchor: str = OPENING
-    # Only its title is there, in the index.
+    # It is in the index: by its title, unless it stands there whole.
     listed: bool = False
+    whole: bool = False
 
     def as_row(self) -> Row:
         row = {"id": str(self.note_id), "version": self.version, "anchor": self.anchor}
-        return row | {"listed": True} if self.listed else row
+        return row | {name: True for name in ("listed", "whole") if getattr(self, name)}
 
 
 class IndexState(TypedDict):
@@ -70,7 +71,8 @@ class LedgerDraft:
                 _apply(arguments["change"], self._ledger)
         rows = self._ledger.injections or ()
         self._found = [
-            Placement(UUID(row["id"]), row["version"], row["anchor"], "listed" in row) for row in rows
+            Placement(UUID(row["id"]), row["version"], row["anchor"], "listed" in row, "whole" in row)
+            for row in rows
         ]
 
     def placements_at(self, anchors: Set[str]) -> list[Placement]:
@@ -174,7 +176,8 @@ def _apply(change: LedgerChange, ledger: Ledger) -> None:
 
 
 def _reads_as(note: Snapshot, placement: Placement) -> bool:
-    shown = {"title": note.title} if placement.listed else {"text": note.text, "noted_on": note.noted_on}
+    is_title = placement.listed and not placement.whole
+    shown = {"title": note.title} if is_title else {"text": note.text, "noted_on": note.noted_on}
     return NoteVersion.objects.filter(note_id=note.id, number=placement.version, **shown).exists()
 
 

@@ -51,6 +51,8 @@ class Recipient:
     # The model can call read_memory, so it is given the index.
     can_open_notes: bool = False
     window: int | None = None
+    # The fingerprint of each instruction file that it has loaded, by name.
+    instruction_files: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def is_recorded(self) -> bool:
@@ -119,6 +121,7 @@ class Draft:
             earlier=ledger.message_before(message),
             files=relative_paths([*files, *files_named_in(message)], roots=roots),
             with_index=recipient.can_open_notes,
+            instruction_files=recipient.instruction_files,
             in_context=[*(placement.note_id for placement in self._placements), *in_results],
             is_private=conversation is not None and conversation.private,
         )
@@ -126,6 +129,9 @@ class Draft:
         returned = {placement.note_id for placement in whole if placement.anchor == TOOL_RESULT}
         notes = candidates.still_sendable | {note.id: note for note in candidates.still_searchable(returned)}
         standing, self.withdrawn = split_withdrawn(whole, notes)
+        in_index = [each for each in self._placements if each.whole]
+        withdrawn = split_withdrawn(in_index, candidates.still_sendable)[1] + self.withdrawn
+        self.withdrawn = list({each.note_id: each for each in withdrawn}.values())
         self._standing: Layout = [(notes[each.note_id], each.anchor) for each in standing]
         self._searched = candidates.still_searchable(in_results.keys() - {each.note_id for each in standing})
         self._index_room = 0
@@ -138,6 +144,7 @@ class Draft:
         titles = [each for each in self._placements if each.listed and each.note_id not in relisted]
         state = self._ledger.index_at(self._present)
         self.listing = Listing.standing(candidates, state, titles, room=self._index_room)
+        candidates.pass_over(self.listing.whole - {note.id for note in self._present_notes})
         self.selection = select(
             candidates,
             in_context=[note for note, _ in self._standing],
@@ -145,6 +152,10 @@ class Draft:
             index_tokens=self.listing.tokens,
             window=window,
         )
+
+    @property
+    def _present_notes(self) -> list[Snapshot]:
+        return [*(note for note, _ in self._standing), *self._searched]
 
     @property
     def kept(self) -> Layout:
@@ -176,6 +187,7 @@ class Draft:
             kept=[note for note, _ in self.kept],
             withdrawn=self.withdrawn,
             replayed=self._ledger.is_replayed,
+            is_opening=self._ledger.is_new or not self._message,
             in_results=[(note, self._in_results[note.id]) for note in searched],
         )
         receipt.block_tokens = sum(map(estimate_tokens, [*blocks.values(), memory_block.render(searched)]))

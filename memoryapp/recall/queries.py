@@ -23,6 +23,7 @@ _SCANNED_LENGTH = 20_000
 _FOLLOW_UP_TERMS = 5
 _BARE_TERMS = 2
 _ASKS = re.compile(r"\?|^\W*(what|which|show|list|remind|summari[sz]e)\b", re.IGNORECASE)
+_LINK = re.compile(r"\b(?:https?://|www\.)\S+", re.IGNORECASE)
 _REFERS_BACK = re.compile(
     r"^\W*(and|or|but|also|what about|how about)\b"
     r"|\b(it|its|that|this|those|these|they|them|their|he|him|his|she|her|there|one|ones|else|instead)\b"
@@ -44,6 +45,13 @@ class Query:
     # The days that the message names, and whether it asks for little else than what was noted then.
     period: Period | None = None
     asks_for_period: bool = False
+    # False for the likes of "yes, commit", where one word in passing is all there is to go by.
+    says_enough: bool = True
+
+
+def without_links(message: str) -> str:
+    """A link's host and path match notes that have nothing to do with what it leads to."""
+    return _LINK.sub(" ", message)
 
 
 def has_subject(text: str) -> bool:
@@ -52,12 +60,15 @@ def has_subject(text: str) -> bool:
 
 def query_for(text: str, embedder: Embedder | None, *, handicap: float = 0.0) -> Query:
     readable = embedder and text.strip() and (embedder.is_multilingual or is_english(text))
+    terms = frozenset(terms_of(text))
+    is_pointed = _ASKS.search(text) or len(text.split()) == 1 or asks_about_self(text)
     return Query(
-        terms=frozenset(terms_of(text)),
+        terms=terms,
         reading=embedder.read(text) if embedder and readable else None,
         has_subject=has_subject(text),
         handicap=handicap,
         foreign_words=foreign_words(text),
+        says_enough=has_subject(text) and bool(is_pointed or len(terms - WEAK_TERMS) > 1),
     )
 
 

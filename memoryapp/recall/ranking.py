@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from memoryapp.recall import sureness
 from memoryapp.recall.columns import Flags, Floats, largest
 from memoryapp.recall.corpus import Corpus
 from memoryapp.recall.keywords import KeywordScores
@@ -30,14 +31,12 @@ EVIDENCE_KEYWORDS = 0.25
 EVIDENCE_SUBJECT = 0.5
 NO_SUBJECT_FLOOR = 0.45
 
-# Confidence, for pushing notes beside an index: the centred cosine, plus this much for the message's words.
+# Confidence that the message asks for a note: the centred cosine, plus this much for the message's words.
 CONFIDENCE_KEYWORDS, CONFIDENCE_IDENTIFIER = 0.3, 0.1
 # Without a model, the words alone.
 CONFIDENCE_KEYWORDS_ALONE = 0.8
 NO_SUBJECT_DOUBT = 0.1
-# Nothing is pushed unless the best note has the first figure. The others then need the second.
-CONFIDENT_BEST, CONFIDENT = 0.28, 0.22
-MOST_CONFIDENT = 5
+CONFIDENT = 0.28
 # For being dated in the period that the message names.
 DATED = 0.15
 
@@ -77,10 +76,7 @@ class Scores:
     evidence: Floats
     relevant: Flags
     confidence: Floats
-
-    def confident(self, among: Flags) -> Flags:
-        is_any = self.confidence[among].max(initial=0) >= CONFIDENT_BEST
-        return among & (self.confidence >= (CONFIDENT if is_any else CONFIDENT_BEST))
+    sure: sureness.Sureness
 
     def best(self, among: Flags, limit: int) -> list[int]:
         slots: list[int] = largest(self.values, among, limit).tolist()
@@ -105,7 +101,7 @@ def score(
     old, new, among = list(links), list(links.values()), among.copy()
     among[old] = True
     scores = _score_all(corpus, queries, among, limit)
-    for values in (scores.values, scores.evidence, scores.relevant, scores.confidence):
+    for values in (scores.values, scores.evidence, scores.relevant, scores.confidence, scores.sure.values):
         np.maximum.at(values, new, values[old])
     return scores
 
@@ -126,6 +122,7 @@ def _score_all(corpus: Corpus, queries: Sequence[Query], among: Flags, limit: in
         np.maximum.reduce(
             [one.confidence - query.handicap / 2 for one, query in zip(each, queries, strict=True)]
         ),
+        sureness.of_any([one.sure for one in each], queries),
     )
 
 
@@ -136,11 +133,11 @@ def _with_dates(corpus: Corpus, query: Query, scores: Scores) -> Scores:
     dated = (corpus.days >= query.period.first.toordinal()) & (corpus.days <= query.period.last.toordinal())
     confidence = np.where(dated, scores.confidence + DATED, scores.confidence).astype(np.float32)
     if query.asks_for_period:
-        confidence = np.where(dated, np.maximum(confidence, CONFIDENT_BEST), confidence)
-    relevant = dated & (scores.relevant | (confidence >= CONFIDENT_BEST))
-    return Scores(
-        (scores.values + _RELEVANT_TIER * relevant).astype(np.float32), scores.evidence, relevant, confidence
-    )
+        confidence = np.where(dated, np.maximum(confidence, CONFIDENT), confidence)
+    relevant = dated & (scores.relevant | (confidence >= CONFIDENT))
+    values = (scores.values + _RELEVANT_TIER * relevant).astype(np.float32)
+    sure = scores.sure.with_dates(dated, bonus=DATED, is_asked_for=query.asks_for_period)
+    return Scores(values, scores.evidence, relevant, confidence, sure)
 
 
 def _score_one(corpus: Corpus, query: Query, among: Flags, limit: int) -> Scores:
@@ -160,6 +157,7 @@ def _score_one(corpus: Corpus, query: Query, among: Flags, limit: int) -> Scores
     confidence: Floats = (meaning + CONFIDENCE_KEYWORDS * covered).astype(np.float32)
     confidence[keywords.identified] += CONFIDENCE_IDENTIFIER
     confidence -= 0 if query.has_subject else NO_SUBJECT_DOUBT
+    sure = sureness.by_meaning(query, keywords, meaning, vectors)
 
     floor = NO_SUBJECT_FLOOR
     if query.has_subject:
@@ -170,7 +168,7 @@ def _score_one(corpus: Corpus, query: Query, among: Flags, limit: int) -> Scores
     bar = HYBRID_BAR.beside(best) if query.has_subject and best >= floor else floor
     relevant = (evidence >= bar) | keywords.identified
     if best < floor or not len(slots := vectors.embedded(largest(values, among, max(SHORTLIST, limit + 8)))):
-        return Scores(values, evidence, relevant, confidence)
+        return Scores(values, evidence, relevant, confidence, sure)
 
     rows = vectors.best_rows(slots, centred)
     directions = vectors.directions(rows)
@@ -182,7 +180,7 @@ def _score_one(corpus: Corpus, query: Query, among: Flags, limit: int) -> Scores
     np.fill_diagonal(likeness, 0)
     support = likeness @ relevant[slots[:SUBJECT_NOTES]] / SUBJECT_NOTES
     relevant[slots] |= evidence[slots] + EVIDENCE_SUBJECT * support >= bar
-    return Scores(values, evidence, relevant, confidence)
+    return Scores(values, evidence, relevant, confidence, sure)
 
 
 def _by_keywords(query: Query, keywords: KeywordScores, among: Flags, notes: int) -> Scores:
@@ -192,5 +190,5 @@ def _by_keywords(query: Query, keywords: KeywordScores, among: Flags, notes: int
         relevant = relevant | (keywords.evidence >= (KEYWORD_BAR.beside(best) if best >= floor else floor))
     values = np.where(keywords.share > 0, _CAREFUL_TIER + keywords.share + keywords.identified, 0)
     by_words = CONFIDENCE_KEYWORDS_ALONE * np.minimum(keywords.evidence, 1) * query.has_subject
-    confidence = np.maximum(by_words, np.float32(CONFIDENT_BEST) * keywords.identified)
-    return Scores(values, keywords.evidence, relevant, confidence)
+    confidence = np.maximum(by_words, np.float32(CONFIDENT) * keywords.identified)
+    return Scores(values, keywords.evidence, relevant, confidence, sureness.by_words_alone(query, keywords))

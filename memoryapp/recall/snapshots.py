@@ -5,9 +5,13 @@ from datetime import date, datetime
 from typing import NamedTuple
 from uuid import UUID
 
+from django.db.models import OuterRef, Subquery
+
 from memoryapp.errors import Code, Refusal
-from memoryapp.models import Memory, Note
-from memoryapp.text import fold
+from memoryapp.models import Memory, Note, NoteVersion
+from memoryapp.text import fold, suggest_title
+
+_BRIEF_LENGTH = 200
 
 
 class Snapshot(NamedTuple):
@@ -35,6 +39,11 @@ class Snapshot(NamedTuple):
         if title in self.text or fold(title) in fold(self.text):
             return self.text
         return f"{self.title}\n{self.text}"
+
+    @property
+    def is_brief(self) -> bool:
+        """It can stand whole in the index. A rule for files can't, as it would seem to hold everywhere."""
+        return len(self.text) <= _BRIEF_LENGTH and not self.paths and self.title == suggest_title(self.text)
 
     @property
     def digest(self) -> str:
@@ -67,5 +76,7 @@ def current_state(memory: Memory) -> MemoryState:
 
 def snapshots_since(memory: Memory, *, since: int) -> list[Snapshot]:
     """Oldest first. Erased notes are among them, with no text."""
-    notes = Note.objects.filter(memory=memory, revision__gt=since).order_by("created_at", "revision")
+    # Notes that were saved together have one time, and their first versions keep their order.
+    first_version = Subquery(NoteVersion.objects.filter(note=OuterRef("pk"), number=1).values("pk")[:1])
+    notes = Note.objects.filter(memory=memory, revision__gt=since).order_by("created_at", first_version)
     return [Snapshot(*row) for row in notes.values_list(*Snapshot._fields).iterator()]

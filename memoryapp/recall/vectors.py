@@ -125,6 +125,15 @@ class VectorIndex:
         values[slots] = (values[slots] + cosines.values[is_use_when]) / 2
         return values
 
+    @property
+    def passages(self) -> Slots:
+        """For each slot, how many its text has."""
+        return self._row_count.values
+
+    @property
+    def has_use_when(self) -> Flags:
+        return self._has_use_when.values
+
     def opening(self, slot: int) -> Floats | None:
         """The vector of the slot's first passage."""
         return self._rows.values[self._first_row.values[slot]] if self._row_count.values[slot] else None

@@ -10,7 +10,7 @@ from memoryapp.memory.agents.guards import check_may_write, check_not_private
 from memoryapp.memory.agents.types import Caller, Outcome, Status
 from memoryapp.memory.validation import within
 from memoryapp.text import shorten, storable
-from memoryapp.tools.registry import TOOLS, Arguments, Offered
+from memoryapp.tools.registry import TOOLS, Arguments
 
 
 def run_tool(
@@ -21,12 +21,12 @@ def run_tool(
     A second call with the same `key` changes nothing, and gives the outcome of the first.
     """
     try:
-        known = [each for each, tool in TOOLS.items() if over_mcp or tool.offered != Offered.OVER_MCP]
+        known = [each for each, tool in TOOLS.items() if over_mcp or not tool.offered.is_only_over_mcp]
         if name not in known:
             names = ", ".join(known)
             raise Refusal(Code.INVALID, f"There is no tool “{shorten(name, 64)}”. The tools are: {names}.")
         tool = TOOLS[name]
-        if tool.offered == Offered.OVER_MCP:
+        if tool.offered.is_only_over_mcp:
             # These apply their own guards, and take a message or a query of any length.
             return tool.run(caller, _required_strings(tool.spec, arguments), key)
         check_not_private(caller)

@@ -18,6 +18,7 @@ from memoryapp.accounts.tokens import create_token
 from memoryapp.api.rest.urls import api as rest_api
 from memoryapp.memory.preferences import change_settings
 from memoryapp.models.ownership import rows_by_table
+from memoryapp.tools.registry import TOOLS
 from tests.support.agents import OutsideAgent, over_http, text_of
 from tests.support.furnished import addresses, furnish, ids_by_table, routes
 from tests.support.team import join, signed_in
@@ -151,10 +152,10 @@ def test_every_mcp_tool_hook_and_gateway(private, site, visitor):
         async with over_http(site, agent.token) as client:
             return [
                 await text_of(client, tool.name, **dict.fromkeys(names, str(value)))
-                for tool in (await client.list_tools()).tools
+                for tool in (each.spec for each in TOOLS.values())
                 for names in (
-                    {*tool.input_schema.get("required", [])} | {"id", "text"},
-                    tool.input_schema["properties"],
+                    {*tool.parameters.get("required", [])} | {"id", "text"},
+                    tool.parameters["properties"],
                 )
                 for value in ("Ferry", *ids["note"], *ids["proposal"])
             ]

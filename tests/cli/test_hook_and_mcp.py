@@ -136,7 +136,8 @@ def test_stdio_works_from_the_home_folder_in_both_generations(stopped, generatio
     async def use():
         async with over_stdio(stopped, mode=generation) as client:
             assert (client.protocol_version == "2026-07-28") == (generation != "legacy")
-            assert [tool.name for tool in (await client.list_tools()).tools] == [*TOOLS]
+            offered = {tool.name for tool in (await client.list_tools()).tools}
+            assert TOOLS.keys() - offered == {"search_conversations"}
             assert "Call me Skipper." in await text_of(client, "recall", message="hello")
             assert "waits" in await text_of(client, "remember", text=f"Speaks {generation}.")
 

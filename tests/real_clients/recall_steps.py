@@ -18,7 +18,7 @@ def the_index_comes_once_and_a_note_opens(session):
     opened = session.say("Open what you need.")
     later = session.say("How are glazes mixed?")
 
-    assert (first.count(line), first.count("by id and title only"), UNRELATED in first) == (1, 1, False)
+    assert (first.count(line), first.count("each after its id"), UNRELATED in first) == (1, 1, False)
     assert (opened.count(UNRELATED), later.count(UNRELATED), later.count(line)) == (1, 1, 1)
 
 

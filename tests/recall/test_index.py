@@ -194,3 +194,55 @@ def test_rest_adds_the_index_and_file_rules_only_when_asked(api, memory):
     listed = api.post("/recall", {"message": "hello", "index": True}).json()["listed"]
     assert listed == [{"id": str(note.pk), "title": "Package manager"}]
     assert api.post("/recall", {"message": "", "files": ["a.sql"]}).json()["sent"][0]["why"] == "file"
+
+
+def test_notes_are_listed_in_the_order_written_even_after_an_edit(memory):
+    fill(memory, [f"Crate {number} holds spare parts" for number in range(30)])
+    edit_note(note=memory.notes.get(text__startswith="Crate 3 "), actor=USER, text="Crate 3 is empty")
+    for _ in range(2):
+        text = recall(memory=memory, message="", index=True).text
+        assert re.findall(r"Crate (\d+)", text) == [str(number) for number in range(30)]
+
+
+def test_a_brief_note_stands_whole_and_is_neither_sent_again_nor_left_standing(memory, say):
+    text = "The ferry leaves from pier nine. In winter it leaves from the old harbour, an hour later."
+    note = save(memory, text, send="relevant", noted_on="2025-03-01")
+    save(memory, text_of(60), send="relevant")
+    first = say("").text
+    assert (f"{short_id(note.pk)} {text} [whole, 2025-03-01]" in first, text_of(60) in first) == (True, False)
+    asked = say("When does the ferry leave?")
+    assert (asked.text, asked.left_out_counts["already_sent"]) == ("", 1)
+    assert memory.notes.get(pk=note.pk).last_sent_at
+
+    edit_note(note=note, actor=USER, text=text.replace("later", "earlier"))
+    news = say().text
+    assert (f"withdrew these notes: {short_id(note.pk)}" in news, "an hour earlier" in news) == (True, True)
+    delete_note(note=note, actor=USER)
+    assert f"withdrew these notes: {short_id(note.pk)}" in say().text
+    assert say().text == ""
+
+
+def test_short_of_room_every_title_comes_before_any_whole_text(memory, say):
+    fill(memory, [f"Crate {number} is full. {text_of(35)}" for number in range(20)])
+    change_settings(memory=memory, budget=1_000)
+    first = say("")
+    assert (len(first.listed), 0 < len(first.listed_whole) < 20, first.tokens <= 500) == (20, True, True)
+
+
+@pytest.fixture
+def workshop(memory):
+    save(memory, "Run the checks before every commit.", title="Committing", send="relevant")
+    save(memory, "Modules live under github.com/acme/shop.", title="Modules", send="relevant")
+    for pier in ("north", "south", "east"):
+        save(memory, f"A ferry leaves from the {pier} pier.", title=f"Boats, {pier}", send="relevant")
+
+
+@pytest.mark.parametrize("message", ["hi", "yes, commit", "https://github.com/acme/shop/pull/12"])
+def test_beside_an_index_a_word_in_passing_or_a_link_draws_nothing(memory, workshop, either_mode, message):
+    assert recall(memory=memory, message=message, index=True).sent == []
+
+
+def test_beside_an_index_two_notes_go_at_most_each_with_its_ground(memory, workshop, either_mode):
+    receipt = recall(memory=memory, message="Which pier does the ferry leave from?", index=True).receipt
+    assert [(row["why"], row["ground"]) for row in receipt.sent] == [("relevant", "words")] * 2
+    assert receipt.left_out_counts["limit"] == 1

@@ -28,7 +28,7 @@ def quality_on(name):
     return measure(public_set(name), public_set("off-topic"), our_search)
 
 
-@pytest.mark.parametrize(("use_when", "found", "wrong", "quiet"), [(True, 66, 1.6, 63), (False, 48, 1.9, 60)])
+@pytest.mark.parametrize(("use_when", "found", "wrong", "quiet"), [(True, 45, 0.7, 85), (False, 18, 0.4, 90)])
 def test_coding_prompts_get_their_notes_and_little_else(embedder, use_when, found, wrong, quiet):
     stores = public_set("coding")
     memories = [coding_memory(store, use_when=use_when) for store in stores]
@@ -36,7 +36,7 @@ def test_coding_prompts_get_their_notes_and_little_else(embedder, use_when, foun
     assert (pushed.found >= found, pushed.wrong <= wrong, pushed.quiet >= quiet) == (True, True, True), pushed
     for memory in memories:
         first = recall(memory=memory, message="", index=True, dry_run=True)
-        assert (len(first.listed), first.index_tokens <= 1_500) == (memory.notes.count(), True)
+        assert (len(first.listed), first.index_tokens <= 4_000) == (memory.notes.count(), True)
 
 
 def test_an_outdated_note_seldom_goes_alone(embedder):

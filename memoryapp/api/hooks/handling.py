@@ -21,6 +21,7 @@ from memoryapp.context.merging import record_compaction
 from memoryapp.context.records import append_record
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.checks import Progress
+from memoryapp.formats.memory_block import split_blocks
 from memoryapp.memory.agents.guards import check_may_write, private_chat
 from memoryapp.memory.paths import checkout_root
 from memoryapp.models import Agent, Conversation, Receipt, Record, Why
@@ -48,7 +49,7 @@ def answer_event(
     caller = caller_at(agent, folder=event.folder, root=root, remote=remote)
     session = session_of(event, client, caller, is_private=is_private)
     caller = replace(caller, conversation=session.conversation, read_only=bool(event.subagent_id))
-    report = Report(event, client, hooks, caller, session)
+    report = Report(event, client, hooks.with_room(event.room), caller, session)
     if report.conversation.private:
         return _in_private(report)
     if event.name != "SessionStart":
@@ -147,11 +148,12 @@ def _answer_with(report: Report, recalled: Recalled, instructions: Sequence[str]
     receipt = recalled.make_receipt(**recalled.origin, delivery=Receipt.Delivery.UNCONFIRMED)
     write_soon(save_receipt, receipt=receipt)
     on_main_thread = not report.caller.read_only
+    printed = split_blocks(_joined(*report.hooks.parts_of(text)))
     delivery = Delivery(
         receipt=receipt["id"],
         conversation=str(report.conversation.pk) if on_main_thread else None,
         change=recalled.ledger_change,
-        block=recalled.text,
+        block=_joined(*(piece.text for piece in printed if piece.is_memory)),
         instructions=list(instructions),
         log_offset=log_length(report.session) if on_main_thread else None,
     )

@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from django.conf import settings
 from django.db.models import Count, Max
 
-from memoryapp.addresses import absolute_url, is_server_down
+from memoryapp.addresses import absolute_url
 from memoryapp.api.hooks.sessions import save_soon
 from memoryapp.memory.agents.proposals import waiting_proposals
 from memoryapp.models import HookSession, Memory, Why
 from memoryapp.recall.receipts import Sent
-from memoryapp.text import counted, printable, shorten
+from memoryapp.text import counted, one_line, printable, shorten
 
-NAMED = 3
-TITLE_LENGTH = 48
+NAMED = 2
+TITLE_LENGTH = 32
 
 
 def status_line(*sentences: str) -> str:
-    return printable(f"memoryapp: {' '.join(filter(None, sentences))}") if any(sentences) else ""
+    return printable(one_line(f"memoryapp: {' '.join(sentences)}")) if any(sentences) else ""
 
 
 def recalled_sentence(sent: Sequence[Sent]) -> str:
@@ -37,6 +37,5 @@ def waiting_sentence(memory: Memory, session: HookSession) -> str:
     if not count or (session.told_of_waiting and newest <= session.told_of_waiting):
         return ""
     save_soon(session, told_of_waiting=newest.isoformat())
-    ways = [] if settings.TEAM_MODE else ["run `memoryapp inbox review` in a terminal"]
-    ways.append("run `memoryapp open inbox`" if is_server_down() else f"see {absolute_url('/inbox/')}")
-    return f"{counted(count, 'save waits', 'saves wait')} for your approval: {', or '.join(ways)}."
+    way = f"see {absolute_url('/inbox/')}" if settings.TEAM_MODE else "run `memoryapp inbox review`"
+    return f"{counted(count, 'save waits', 'saves wait')} for your approval: {way}."

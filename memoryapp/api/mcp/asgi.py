@@ -82,4 +82,5 @@ def _peer_of(context: Context) -> Peer:
         remote=headers.remote,
         is_private=headers.is_private,
         agent=context.request.scope["agent"],
+        hooks_deliver=None,
     )

@@ -4,12 +4,14 @@ import asyncio
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import partial
 from importlib.metadata import version
 from typing import Any
 
 import mcp_types as types
 from django.conf import settings
+from django.utils import timezone
 from mcp.server import Server
 from mcp.shared.exceptions import MCPError
 
@@ -25,14 +27,15 @@ from memoryapp.errors import Refusal
 from memoryapp.faults import cause_of, lost_home
 from memoryapp.models import Agent
 from memoryapp.text import shorten, storable, storable_json
-from memoryapp.tools.registry import INSTRUCTIONS, TOOLS, Tool, remember
+from memoryapp.tools.registry import INSTRUCTIONS, TOOLS, Tool, remember, tools_over_mcp
 
 logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.25
+HOOKS_COUNT_FOR = timedelta(days=7)
 SERVER_INSTRUCTIONS = (
-    "The user's long-term memory, shared between their agents. Unless saved-memory blocks already reach you, "
-    f"call recall with the user's first message. {INSTRUCTIONS}"
+    "The user's long-term memory, shared between their agents. If you have its recall tool, "
+    f"call it with the user's first message. {INSTRUCTIONS}"
 )
 
 
@@ -47,18 +50,18 @@ class Peer:
     is_private: bool = False
     # The token's holder, where the transport has checked the token for this very call.
     agent: Agent | None = None
+    # None where the transport can't see the client's settings.
+    hooks_deliver: bool | None = False
 
 
 def build_server(peer_of: Callable[[Context], Peer]) -> Server[Any]:
-    tools = {name: _described(tool) for name, tool in TOOLS.items()}
-
-    # The list is the same whatever the settings: clients keep it for a session, and a refusal says why.
+    # A client keeps the list for a session, so a tool that is off by now still answers, and says why not.
     async def list_tools(context: Context, _: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=list(tools.values()))
+        return types.ListToolsResult(tools=await in_thread(partial(_offered, peer_of(context))))
 
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> Reply:
-        if params.name not in tools:
-            message = f"There is no tool “{shorten(params.name, 64)}”. The tools are: {', '.join(tools)}."
+        if params.name not in TOOLS:
+            message = f"There is no tool “{shorten(params.name, 64)}”. The tools are: {', '.join(TOOLS)}."
             raise MCPError(types.INVALID_PARAMS, message)
         if cause := lost_home():
             raise MCPError(types.INTERNAL_ERROR, cause)
@@ -81,6 +84,21 @@ def build_server(peer_of: Callable[[Context], Peer]) -> Server[Any]:
         on_list_tools=list_tools,
         on_call_tool=for_any_client(call_tool),
     )
+
+
+def _offered(peer: Peer) -> list[types.Tool]:
+    try:
+        agent = peer.agent or authenticate(peer.token)
+    except Refusal as refusal:
+        raise MCPError(types.INVALID_REQUEST, refusal.message) from None
+    hooks_deliver = _has_sent_hooks(agent) if peer.hooks_deliver is None else peer.hooks_deliver
+    return [_described(tool) for tool in tools_over_mcp(agent, hooks_deliver=hooks_deliver)]
+
+
+def _has_sent_hooks(agent: Agent) -> bool:
+    """A token that was made for no particular client may serve several programs."""
+    recent = agent.memory.conversations.filter(agent=agent, active_at__gte=timezone.now() - HOOKS_COUNT_FOR)
+    return bool(agent.client) and recent.filter(client=agent.client, hook_session__isnull=False).exists()
 
 
 def _described(tool: Tool) -> types.Tool:

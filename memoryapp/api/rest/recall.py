@@ -13,6 +13,7 @@ from memoryapp.context.records import conversation_at_once, session_key
 from memoryapp.formats.file_patterns import MOST_FILES
 from memoryapp.memory.paths import checkout_root
 from memoryapp.models import Conversation, Project, Why
+from memoryapp.models.receipts import Ground
 from memoryapp.recall.appending import recall as recall_notes
 from memoryapp.recall.pipeline import Recipient
 
@@ -47,6 +48,7 @@ class Retracted(Mention):
 class Sent(Retracted):
     text: str
     tokens: int
+    ground: Ground | None = Field(None, description="Beside the index: what made it a sure match.")
 
 
 class Listed(BaseModel):

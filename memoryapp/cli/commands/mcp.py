@@ -6,6 +6,7 @@ import click
 
 from memoryapp.cli import connection
 from memoryapp.cli.support import set_up
+from memoryapp.clients.setup import setup_here
 from memoryapp.clients.table import all_clients
 from memoryapp.errors import Code, Refusal
 
@@ -41,6 +42,19 @@ def command(client: str | None, home: str | None, project: str) -> None:
     from memoryapp.api.mcp.server import Peer, build_server
 
     authenticate(token)
-    asyncio.run(
-        stdio.serve(build_server(lambda _: Peer(token, folder=folder, is_private=connection.is_private())))
+    peer = Peer(
+        token, folder=folder, is_private=connection.is_private(), hooks_deliver=_hooks_run(client, folder)
     )
+    asyncio.run(stdio.serve(build_server(lambda _: peer)))
+
+
+def _hooks_run(key: str | None, folder: str) -> bool:
+    """As far as the client's settings tell."""
+    client = all_clients().get(key or "")
+    if client is None or not client.has_hooks:
+        return False
+    setup = setup_here(client.key)
+    try:
+        return not (client.hooks_switched_off(setup, Path(folder)) or client.hooks_untrusted(setup))
+    except Refusal:
+        return False

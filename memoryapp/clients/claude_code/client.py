@@ -1,7 +1,7 @@
 """How Claude Code is set up, where its logs are, and what its model calls say."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -118,7 +118,7 @@ class ClaudeCode(CodingAgent):
 def _settings(setup: Setup, document: Document) -> list[Setting]:
     # Saves are approved in memoryapp, so the client need not ask as well.
     found = [
-        *hook_settings(HOOKS, _hook_command(setup)),
+        *hook_settings(HOOKS, partial(_hook_command, setup)),
         Setting(("permissions", "allow"), f"mcp__{SERVER_NAME}", in_list=True),
     ]
     if setup.ends_own_memory:
@@ -136,8 +136,8 @@ def _settings(setup: Setup, document: Document) -> list[Setting]:
     return found
 
 
-def _hook_command(setup: Setup) -> dict[str, Any]:
-    words = setup.command("hook")
+def _hook_command(setup: Setup, options: Sequence[str]) -> dict[str, Any]:
+    words = [*setup.command("hook"), *options]
     if setup.platform != "win32":
         return {"command": shlex.join(words)}
     # Its shell is Git Bash or PowerShell, which quote differently. With `args` it uses neither.

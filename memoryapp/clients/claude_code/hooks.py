@@ -12,6 +12,8 @@ _REPLY_ID = rb'"message":\{[^{}]*?"id":"([^"]+)"'
 
 class ClaudeCodeHooks(CommonHooks):
     context_cap = 10_000
+    # The default budget is 32,000 characters, and each note has its tags.
+    opening_room = 5
     edit_tools = ("Edit", "MultiEdit", "Write", "NotebookEdit")
     file_tools = ("Read", *edit_tools)
     shell_tools = logged_shell_tools = ("Bash", "PowerShell")

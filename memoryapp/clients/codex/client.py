@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -53,7 +53,8 @@ class Codex(CodingAgent):
         return [
             SharedFile(self.folder(setup) / "config.toml", partial(_settings, setup)),
             SharedFile(
-                self.folder(setup) / "hooks.json", lambda _: hook_settings(HOOKS, _hook_command(setup))
+                self.folder(setup) / "hooks.json",
+                lambda _: hook_settings(HOOKS, partial(_hook_command, setup)),
             ),
         ]
 
@@ -131,12 +132,14 @@ def _settings(setup: Setup, document: Document) -> list[Setting]:
     return found
 
 
-def _hook_command(setup: Setup) -> dict[str, Any]:
-    words = setup.command("hook")
+def _hook_command(setup: Setup, options: Sequence[str]) -> dict[str, Any]:
+    words = [*setup.command("hook"), *options]
+    # A hook that is told of more room must have its cap lifted.
+    limit = {"additionalContextLimit": 0} if options else {}
     if setup.platform != "win32":
-        return {"command": shlex.join(words)}
+        return {"command": shlex.join(words), **limit}
     # It runs hooks in PowerShell, where a quoted path is only a string unless & calls it.
-    return {"command": " ".join(["&", *map(_powershell_word, words)])}
+    return {"command": " ".join(["&", *map(_powershell_word, words)]), **limit}
 
 
 def _powershell_word(word: str) -> str:

@@ -11,6 +11,9 @@ _FORKED_FROM = rb'(?<!\\)"(?:forked_from_id|parent_thread_id)": ?"([\w-]{1,64})"
 
 class CodexHooks(CommonHooks):
     context_cap = 10_000
+    opening_room = 0
+    # After a compaction, the notes go with the next prompt.
+    opening_events = (*CommonHooks.opening_events, "UserPromptSubmit")
     # These name their files only inside a command or a patch.
     file_tools = ("Bash", "apply_patch")
     edit_tools = ("apply_patch",)

@@ -148,12 +148,15 @@ class Overview:
         if (model := active_model(memory)) and model.window:
             left_out = self._left_out(window=model.window)
             found.append(Squeeze(model.name, counted(room_in(model.window), "token"), left_out))
-        capped = {key: hooks for key, hooks in all_hooks().items() if hooks.context_cap}
+        capped = {
+            key: hooks for key, hooks in all_hooks().items() if hooks.context_cap and hooks.opening_room
+        }
         hooked = memory.agents.filter(revoked_at=None, client__in=capped)
         for client, name in dict(hooked.values_list("client", "name")).items():
-            left_out = self._left_out(fits=capped[client].fits)
+            hooks = capped[client]
+            left_out = self._left_out(fits=hooks.with_room(hooks.opening_room).fits)
             found.append(
-                Squeeze(f"{name}’s hook", counted(capped[client].context_cap, "character"), left_out)
+                Squeeze(name, counted(hooks.opening_room * hooks.context_cap, "character"), left_out)
             )
         return [squeeze for squeeze in found if squeeze.left_out]
 

@@ -12,6 +12,7 @@ from memoryapp.formats.loose import Json
 from memoryapp.formats.memory_block import short_id
 from memoryapp.memory.changes import in_chunks
 from memoryapp.models import Note, NoteVersion, Receipt, Why
+from memoryapp.models.receipts import Ground
 from memoryapp.text import counted, suggest_title
 
 _NAMED_BRIEFLY = 2
@@ -103,6 +104,10 @@ class ReceiptLines:
 
     def _line(self, item: Json) -> Line:
         line = Line("An erased or unknown note", _reason(item["why"]))
+        if item.get("file"):
+            line.reason = f"In {item['file']}"
+        elif item.get("ground") in Ground.values:
+            line.reason = Ground(item["ground"]).label
         line.version, line.tokens, line.is_new = (
             item.get("version"),
             item.get("tokens"),

@@ -248,10 +248,7 @@ def test_the_user_is_told_what_was_recalled_and_what_waits_once(asker, memory, o
         "memoryapp: Recalled “The ferry leaves from pier nine”, 1 Every-message note."
     )
     call(asker, None)
-    assert (
-        f"waits for your approval: run `memoryapp inbox review` in a terminal, or see {asker.url}/inbox/"
-        in line("Stop")
-    )
+    assert line("Stop") == "memoryapp: 1 save waits for your approval: run `memoryapp inbox review`."
     assert line(prompt="Thanks") is None
     assert "1 save waits" in line("SessionStart", session_id="next")
     owner_client.post(f"/agents/{asker.agent.pk}/status-line/", {"on": "false"})

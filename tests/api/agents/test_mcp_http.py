@@ -26,7 +26,6 @@ TOOLS = {
     "recall",
     "list_categories",
     "proposal_status",
-    "search_conversations",
 }
 PING = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"})
 TEA = {"text": "Drinks green tea.", "quote": "Remember that I drink green tea"}

@@ -219,13 +219,14 @@ def test_the_meter_says_when_the_model_has_less_room(pages, memory, model_server
 
 
 def test_the_meter_says_when_a_hook_has_less_room(pages, memory):
-    for letter in "abc":
+    change_settings(memory=memory, budget=20_000)
+    for letter in "abcdefghijklm":
         save(memory, text_of(1_000, letter))
     assert "so it leaves out" not in pages.get("memory").text
 
-    create_token(memory=memory, name="Codex", role=Role.MAIN, client="codex")
+    create_token(memory=memory, name="Claude Code", role=Role.MAIN, client="claude-code")
 
-    assert "Codex’s hook has room for 10,000 characters" in pages.get("memory").text
+    assert "Claude Code has room for 50,000 characters" in pages.get("memory").text
 
 
 def test_try_a_message_shows_a_receipt_and_leaves_no_trace(pages, memory, kiln, model_server):
@@ -237,8 +238,9 @@ def test_try_a_message_shows_a_receipt_and_leaves_no_trace(pages, memory, kiln, 
 
     text = pages.post("try-message", message="tenmoku glaze", query={"project": kiln.pk}).text
 
-    assert "2 would be sent ~179 tokens Sent with every message (1) ~4 Call me Skipper~4 Tenmoku ~7" in text
-    assert "Listed by title (1)" in text
+    assert "2 would be sent ~178 tokens Sent with every message (1) ~4 Call me Skipper~4 Tenmoku" in text
+    assert "Tenmoku · Has the message’s words ~7" in text
+    assert "In the index (1)" in text
     assert "2 left out" in text
     assert "Tenmoku glaze runs · Switched off" in text
     assert "keyword only" in text
