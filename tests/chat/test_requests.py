@@ -73,7 +73,7 @@ def test_over_thirty_turns_with_saves_each_request_extends_the_last(memory, mode
     for before, after in pairwise(map(cached_form, model_server.requests)):
         assert after[: len(before)] == before
     assert all(text in memory_in(model_server.requests[-1]) for text in [*HABITS, FERRY])
-    assert memory_in(model_server.requests[-1]).count(f">{FERRY}</note>") == 1
+    assert memory_in(model_server.requests[-1]).count(f" {FERRY} [whole") == 1
 
     undo_change(change=memory.changes.get(note__text=HABITS[1]), actor=USER)
     chat.say("And now?")
