@@ -9,11 +9,14 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
+from memoryapp.formats.ssh_hosts import host_behind
+
 _CONFIG_BYTES = 1024 * 1024
 _POINTER_BYTES = 4_096
 _SECTION = re.compile(r'\s*\[\s*(?:remote(?:\s+"(.*?)"|\.([^\]]+))|[^\]]*)\s*\](.*)', re.IGNORECASE)
 _URL = re.compile(r'\s*url\s*=\s*(?:"(.*?)"|([^#;]*))', re.IGNORECASE)
 _LOCAL = re.compile(r"file://|[/.~]|[A-Za-z]:[\\/]|\\\\")
+_SSH_HOST = re.compile(r"(?:(?:git\+)?ssh://|(?=[^/]*:(?!//)))(?:[^/@]*@)?([\w.-]+)[:/]")
 _ADDRESS = re.compile(r"(?:www\.|ssh\.|altssh\.)?(\[[^\]]*\]|[^/:]+)(?::\d+(?=/))?[:/]+(.+)")
 
 
@@ -39,6 +42,8 @@ def remote_of(checkout: Path) -> str:
         if name and (url := _URL.match(line)):
             urls.setdefault(name, (url[1] or url[2] or "").strip())
     address = urls.get("origin") or (urls.popitem()[1] if len(urls) == 1 else "")
+    if not _LOCAL.match(address) and (ssh := _SSH_HOST.match(address)):
+        address = address[: ssh.start(1)] + host_behind(ssh[1].lower()) + address[ssh.end(1) :]
     return plain_remote(os.path.realpath(checkout / address) if address.startswith(".") else address)
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from uuid import UUID
 
 from django.conf import settings
@@ -13,6 +14,8 @@ from memoryapp.formats.repositories import main_checkout, remote_of
 from memoryapp.memory.paths import checkout_at, clean_path, clean_remote, depth_below
 from memoryapp.models import Memory, Project
 from memoryapp.models.deferred import write_soon
+
+FORMER_REMOTES = 10
 
 
 @dataclass(frozen=True)
@@ -61,10 +64,9 @@ def project_in(memory: Memory, location: Location) -> Project | None:
     projects = sorted(memory.projects.current(), key=lambda project: project.created_at)
     if location.remote:
         learn_remotes(projects, seen=location)
-    ranked = [(rank, order) for order, each in enumerate(projects) if (rank := _rank(each, location))]
-    if not ranked:
+        _follow_renames(projects, location)
+    if not (project := nearest(projects, location)):
         return None
-    project = projects[min(ranked)[1]]
     if location.is_local and project.remote and project.remote == location.remote and is_gone(project):
         folder = f"{location.root}/{project.subfolder}".rstrip("/")
         if not any(folder in each.folders for each in projects):
@@ -73,6 +75,31 @@ def project_in(memory: Memory, location: Location) -> Project | None:
             )
             project.path = folder
     return project
+
+
+def nearest(projects: Sequence[Project], location: Location) -> Project | None:
+    """Of two that are as near, the first."""
+    ranked = [(rank, order) for order, each in enumerate(projects) if (rank := _rank(each, location))]
+    return projects[min(ranked)[1]] if ranked else None
+
+
+def _follow_renames(projects: Sequence[Project], seen: Location) -> None:
+    """A remote that no project knows may be the one that a project's own folder has now."""
+    if any(seen.remote in (project.remote, *project.former_remotes) for project in projects):
+        return
+    for project in projects:
+        own = locate(project.path)
+        if (
+            project.remote
+            and own.remote == seen.remote
+            and own.subfolder == project.subfolder
+            and not is_gone(project)
+        ):
+            old = {"remote": project.remote, "path": project.path}
+            project.former_remotes = [*project.former_remotes, project.remote][-FORMER_REMOTES:]
+            project.remote = own.remote
+            new = {"remote": project.remote, "former_remotes": project.former_remotes}
+            write_soon(_save_news, project_id=str(project.pk), old=old, new=new)
 
 
 def learn_remotes(projects: Sequence[Project], *, seen: Location | None = None) -> None:
@@ -111,11 +138,12 @@ def _is_told_of(project: Project, seen: Location) -> bool:
 
 def _rank(project: Project, location: Location) -> tuple[int, int, int] | None:
     """Lower is better: inside the repository before above it, then the nearest, then a folder of its own."""
-    differs = bool(project.remote and location.remote and project.remote != location.remote)
+    is_known = bool(location.remote) and location.remote in (project.remote, *project.former_remotes)
+    differs = bool(project.remote and location.remote) and not is_known
     ranks = []
-    if project.remote and project.remote == location.remote:
+    if is_known:
         depth = depth_below(f"/{project.subfolder}", f"/{location.subfolder}")
-        ranks += [(0, depth, 2)] if depth is not None else []
+        ranks += [(0, depth, 2 if project.remote == location.remote else 3)] if depth is not None else []
 
     spellings = [(location.path, location.checkout, 0), (location.within(location.root), location.root, 1)]
     if location.is_local and location.remote.startswith("/"):
@@ -134,7 +162,7 @@ def _rank(project: Project, location: Location) -> tuple[int, int, int] | None:
     return min(ranks, default=None)
 
 
-def _save_news(*, project_id: str, old: dict[str, str], new: dict[str, str]) -> None:
+def _save_news(*, project_id: str, old: dict[str, str], new: dict[str, Any]) -> None:
     """Unless the user has changed the project meanwhile."""
     # The memory's row first, as every other writer takes it.
     Memory.objects.filter(projects=UUID(project_id)).update(revision=F("revision") + 1)

@@ -1,6 +1,7 @@
 """Adding, changing and removing projects."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, TypedDict, Unpack
 from uuid import UUID
 
@@ -11,7 +12,7 @@ from memoryapp import limits
 from memoryapp.context.admission import note_recording_switch
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.budget import MAKE_ROOM, guarding_budget
-from memoryapp.memory.locating import locate, project_in
+from memoryapp.memory.locating import locate, nearest, project_in
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.paths import clean_folder, clean_remote
 from memoryapp.memory.validation import required_line
@@ -121,6 +122,8 @@ def _set(project: Project, fields: Mapping[str, Any]) -> None:
     )
     project.other_paths = [path for path in others if path not in ("", project.path)]
     project.remote = clean_remote(project.remote)
+    if project.remote != old_remote:
+        project.former_remotes = []
     if project.remote and project.remote != old_remote:
         own = locate(project.path)
         project.subfolder = own.subfolder if own.remote == project.remote else fields.get("subfolder", "")
@@ -145,8 +148,20 @@ def _save(project: Project) -> Project:
     with guarding_budget(memory, way_out=MAKE_ROOM):
         project.save()
     note_recording_switch(project, before=before)
+    _take_in_sessions(project)
     touch(memory)
     return project
+
+
+def _take_in_sessions(project: Project) -> None:
+    """Those that were recorded in its folders while these belonged to no project."""
+    projects = sorted(current_projects(project.memory), key=lambda each: each.created_at)
+    sessions = project.memory.conversations.filter(project=None)
+    for folder in set(sessions.filter(log__folder__gt="").values_list("log__folder", flat=True)):
+        # A log's folder may be no valid path here.
+        with suppress(Refusal):
+            if nearest(projects, locate(folder)) == project:
+                sessions.filter(log__folder=folder).update(project=project)
 
 
 def _name_from(memory: Memory, path: str) -> str:

@@ -134,4 +134,22 @@ class Migration(migrations.Migration):
             model_name="project", name="includes_nested", field=models.BooleanField(default=False)
         ),
         migrations.RunPython(rename_tasks, migrations.RunPython.noop),
+        migrations.AddField(
+            model_name="note", name="import_file", field=models.CharField(blank=True, max_length=64)
+        ),
+        migrations.AddField(
+            model_name="importrow", name="import_file", field=models.CharField(blank=True, max_length=64)
+        ),
+        migrations.AddField(
+            model_name="importrow", name="is_section", field=models.BooleanField(default=False)
+        ),
+        migrations.AddField(
+            model_name="importpreview", name="send", field=models.CharField(blank=True, max_length=16)
+        ),
+        migrations.AddField(
+            model_name="importpreview", name="replaces", field=models.BooleanField(blank=True, null=True)
+        ),
+        migrations.AddField(
+            model_name="project", name="former_remotes", field=models.JSONField(blank=True, default=list)
+        ),
     ]

@@ -85,6 +85,8 @@ class Project(PublicModel):
     # Its repository, as host/owner/name, and its folder in there unless that is the top.
     remote = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
     subfolder = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
+    # What its repository was called before, which other clones may still use.
+    former_remotes = models.JSONField(default=list, blank=True)
     # Whether separate repositories below its folders belong to it.
     includes_nested = models.BooleanField(default=False)
     # Whether outside agents' sessions in it are recorded.

@@ -203,6 +203,8 @@ class Note(PublicModel, NoteState):
     conversation = models.ForeignKey(
         "Conversation", models.SET_NULL, null=True, blank=True, related_name="notes"
     )
+    # A digest that is the same for the notes of one imported file. Release 1.1 and earlier kept none.
+    import_file = models.CharField(max_length=64, blank=True)
     # Outlives the link above, so that a card can say that its chat was deleted.
     from_chat = models.BooleanField(default=False)
     # Learned, and not yet seen on the Memory page.

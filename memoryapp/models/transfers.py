@@ -20,6 +20,10 @@ class ImportPreview(PublicModel):
     warnings = models.JSONField(default=list)
     # {name: {"guidance", "auto_recall"}}: what our own Markdown export says of its categories.
     categories = models.JSONField(default=dict)
+    # The user's choice of when its notes are sent, if they made one.
+    send = models.CharField(max_length=16, blank=True)
+    # Whether what is left of an earlier import of the same file goes. NULL until the user says.
+    replaces = models.BooleanField(null=True, blank=True)
     # Our own JSON export, whole. A row's position is then its note's place in it.
     export = models.JSONField(null=True, blank=True)
 
@@ -35,6 +39,8 @@ class ImportRow(PublicModel, NoteContent):
     category = models.TextField(blank=True)
     noted_on = models.DateField(null=True, blank=True)
     unclear_date = models.TextField(blank=True)
+    import_file = models.CharField(max_length=64, blank=True)
+    is_section = models.BooleanField(default=False)
     # Why it was offered unticked.
     doubt = models.TextField(blank=True)
     # What kind of secret it seems to hold.

@@ -73,6 +73,12 @@ def test_what_is_asked_for_or_preferred_goes_with_every_message(trusted):
     assert [outcome.note.send for outcome in (stated, mentioned, asked)] == ["always", "relevant", "always"]
 
 
+def test_an_agents_use_when_line_leaves_a_preference_with_every_message(trusted):
+    fields = {"text": "Likes green tea.", "kind": "preference", "use_when": "ordering drinks"}
+    note = trusted.ask("I like green tea", "remember", **fields).note
+    assert (note.send, note.use_when) == ("always", "ordering drinks")
+
+
 def test_an_unknown_folder_becomes_a_project_only_when_a_save_is_allowed(memory, talk):
     caller = Caller(talk.agent, project_path="/nowhere/kiln")
     proposal = remember(caller=caller, text="Fire at cone six.").proposal

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memoryapp.formats.memories.sources import read_path
-from memoryapp.formats.repositories import plain_remote
+from memoryapp.formats.repositories import plain_remote, remote_of
 from memoryapp.memory.exporting import export_agents_section, export_json, export_markdown
 from memoryapp.memory.importing.previews import draft_preview
 from memoryapp.memory.importing.saving import save_import
@@ -22,6 +22,7 @@ from memoryapp.memory.projects import (
 )
 from memoryapp.memory.undo import undo_change
 from memoryapp.models import Project
+from tests.support.logs import Claude, add_log
 from tests.support.notes import USER, save
 from tests.support.recall_sets import sent_for
 from tests.support.refusals import refused
@@ -228,3 +229,50 @@ def test_the_page_offers_to_re_point_and_to_merge(memory, owner_client, shop, tm
 
     edited = memory.projects.current().get(remote=PLAIN)
     assert (edited.other_paths, edited.includes_nested, edited.recording) == (["/a", "/b"], True, False)
+
+
+@pytest.mark.parametrize(
+    ("address", "remote"),
+    [
+        ("git@git.example.test-work:acme/shop.git", PLAIN),
+        ("ssh://git@work:22/acme/shop", PLAIN),
+        ("work.git.example.test:acme/shop", PLAIN),
+        ("https://work/acme/shop", "work/acme/shop"),
+        ("git@worse:acme/shop", "worse/acme/shop"),
+        # Only routed elsewhere.
+        (SHOP, PLAIN),
+    ],
+)
+def test_an_ssh_alias_is_the_host_behind_it(tmp_path, monkeypatch, address, remote):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / ".ssh").mkdir()
+    (tmp_path / ".ssh" / "config").write_text(
+        "Include config *.conf\nMatch exec false\n HostName other.test\n"
+        "Host git.example.test\n HostName 10.0.0.5"
+    )
+    (tmp_path / ".ssh" / "a.conf").write_text("Host *-work wor* !worse\n  hostname=git.example.test # ours")
+    assert remote_of(make_repository(tmp_path / "shop", origin=address)) == remote
+
+
+def test_a_renamed_remote_is_followed_and_the_former_one_still_counts(memory, shop, tmp_path):
+    renamed = "git@git.example.test:newco/shop.git"
+    git(tmp_path / "shop", "remote", "set-url", "origin", renamed)
+    assert found(memory, make_repository(tmp_path / "new", origin=renamed)) == shop
+    assert found(memory, make_repository(tmp_path / "old", origin=SHOP)) == shop
+    assert Project.objects.get().remote == "git.example.test/newco/shop"
+
+
+def test_recorded_sessions_count_as_one_repository_and_join_its_project(memory, api, tmp_path):
+    def usage():
+        return sorted((row["name"], row["calls"]) for row in api.get("/usage", by="project").json()["items"])
+
+    one, clone = (make_repository(tmp_path / name, origin=SHOP) for name in "ab")
+    nested = make_repository(one / "nested")
+    for number, folder in enumerate([one, one / "src", one / "since-deleted", clone, nested]):
+        place = {"sessionId": f"s{number}", "cwd": str(folder)}
+        add_log(memory, [Claude.user("Fix the till", **place), Claude.reply(f"r{number}", 100, **place)])
+    assert usage() == [(str(one), 4), (str(nested), 1)]
+
+    project = project_for_path(memory=memory, path=str(one))
+    assert (project.conversations.count(), usage()) == (4, [(str(nested), 1), ("a", 4)])
+    assert api.get("/search", q="till", project=str(one)).json()["items"]

@@ -127,3 +127,17 @@ def test_a_project_is_offered_for_agents_md_without_replaced_notes(owner_client,
     assert "2 notes as a dated list" in owner_client.get(reverse("export")).text
     theirs = add_project(memory=outsider, name="Loom")
     assert owner_client.get(reverse("export-agents", args=[theirs.pk])).status_code == 404
+
+
+def test_an_uploaded_instruction_file_waits_for_its_project_in_an_empty_home(owner_client, memory, tmp_path):
+    owner_client.post(reverse("import"), {"uploads": [SimpleUploadedFile("CLAUDE.md", b"## Money\nPence.")]})
+    preview = memory.import_previews.get()
+    assert "First choose where" in owner_client.get(reverse("import-preview", args=[preview.pk])).text
+    owner_client.post(reverse("import-save", args=[preview.pk]), headers=HTMX)
+    assert not memory.notes.exists()
+    scope = reverse("import-scope", args=[preview.pk, 0])
+    assert "not a full path" in str(owner_client.post(scope, {"folder": "shop"}, headers=HTMX).headers)
+    owner_client.post(scope, {"folder": str(tmp_path)}, headers=HTMX)
+    owner_client.post(reverse("import-choices", args=[preview.pk]), {"send": "relevant"}, headers=HTMX)
+    owner_client.post(reverse("import-save", args=[preview.pk]), headers=HTMX)
+    assert list(memory.notes.values_list("project__path", "send")) == [(str(tmp_path), "relevant")]

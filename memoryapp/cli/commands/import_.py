@@ -1,5 +1,5 @@
-import shlex
 import sys
+from collections import Counter
 from datetime import tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ from memoryapp.text import counted, shorten
 if TYPE_CHECKING:
     from memoryapp.formats.memories.dates import DateOrder
     from memoryapp.formats.memories.entries import Reading
+    from memoryapp.memory.importing.planning import Plan
     from memoryapp.models import Memory
 
 LISTED = 20
@@ -21,6 +22,13 @@ LISTED = 20
 @click.command()
 @click.argument("source", metavar="FILE|DIR|-", required=False)
 @click.option("--project", metavar="PATH", default="", help="Put every note in this folder's project.")
+@click.option("--global", "is_global", is_flag=True, help="Make a repository's file apply in every project.")
+@click.option(
+    "--send", type=click.Choice(["always", "relevant"]), help="With every message, or when relevant."
+)
+@click.option(
+    "--replace/--no-replace", "replaces", default=None, help="Delete what is left of the file's last import."
+)
 @click.option(
     "--dates", type=click.Choice(["day-first", "month-first"]), help="How to read dates like 03/04/2025."
 )
@@ -33,6 +41,9 @@ def command(
     memory: "Memory",
     source: str | None,
     project: str,
+    is_global: bool,
+    send: str | None,
+    replaces: bool | None,
     dates: "DateOrder | None",
     allow_secrets: bool,
     dry_run: bool,
@@ -45,21 +56,25 @@ def command(
     from memoryapp.memory.importing.planning import plan_import, report
     from memoryapp.memory.importing.previews import confirm_secrets, draft_preview, settle_dates
     from memoryapp.memory.importing.saving import save_import
-    from memoryapp.memory.importing.scopes import GLOBAL
 
     if undo and not source and not dry_run:
         _undo_latest(memory, as_json=as_json)
         return
     if undo or not source:
         raise Refusal(Code.INVALID, "Give a file, a folder or - for standard input; or --undo alone.")
+    if project and is_global:
+        raise Refusal(Code.INVALID, "Give --project or --global, not both.")
     if project and not settings.TEAM_MODE:
         project = str(Path(project).expanduser().absolute())
     label = "Standard input" if source == "-" else Path(source).absolute().name
     preview, rows = draft_preview(
-        memory=memory, reading=_read(source, memory.zone), label=label, project_path=project
+        memory=memory,
+        reading=_read(source, memory.zone),
+        label=label,
+        project_path=project,
+        is_global=is_global,
     )
-    if source != "-" and [group["target"] for group in preview.groups] == [GLOBAL]:
-        preview.warnings = [*preview.warnings, *_if_from_a_repository(Path(source).resolve())]
+    preview.send, preview.replaces = send or "", replaces
     if allow_secrets:
         confirm_secrets(rows)
     if dates:
@@ -72,24 +87,25 @@ def command(
         print_json(result)
     else:
         _print_report(result, dry_run=dry_run)
+        _print_places(plan)
     for warning in plan.warnings:
         say(f"Warning: {warning}", err=True)
     if any(row.secret and not row.ticked for row in plan.offered) and not allow_secrets:
         say("To import what seems to hold a secret, use --allow-secrets.", err=True)
+    if plan.earlier.leftovers and not plan.to_delete:
+        left = counted(len(plan.earlier.leftovers), "note")
+        say(f"Kept: {left} from an earlier import of this file. To replace them, use --replace.", err=True)
     if plan.ambiguous_date:
         say(f"To read dates like {plan.ambiguous_date}, use --dates day-first or month-first.", err=True)
 
 
-def _if_from_a_repository(source: Path) -> list[str]:
-    from memoryapp.formats.repositories import checkout_of
-
-    checkout = checkout_of(source if source.is_dir() else source.parent)
-    if checkout is None or checkout == Path.home():
-        return []
-    return [
-        f"These notes are Global, so every project gets them. To keep them to {checkout.name}, import them "
-        f"with --project {shlex.quote(str(checkout))} instead. --undo takes an import back."
-    ]
+def _print_places(plan: "Plan") -> None:
+    for number in sorted({row.group for row in plan.to_add}) if plan.preview.groups else ():
+        group, project = plan.preview.groups[number], plan.projects.get(number)
+        sends = Counter(plan.sends[row.pk] for row in plan.to_add if row.group == number)
+        place = project.name if project else group["name"] or group["path"]
+        scope = f"Project {place}" if place else "Global"
+        say(f"{scope}: {sends['always']:,} with every message, {sends['relevant']:,} when relevant.")
 
 
 def _read(source: str, zone: tzinfo) -> "Reading":
@@ -112,11 +128,19 @@ def _print_report(result: dict[str, Any], *, dry_run: bool) -> None:
         say(f"+ {note['kind']:<10} {note['date'] or 'undated':<10}  {shorten(note['text'], 80)}")
     if len(notes) > len(shown):
         say(f"+ and {len(notes) - len(shown):,} more")
+    for mark, key, done in (("~", "updated", "update"), ("x", "deleted", "to Recently deleted")):
+        for note in result[key] if dry_run else result[key][:LISTED]:
+            say(f"{mark} {shorten(note['title'], 80)}  ({done})")
+    reworked = "".join(
+        f" {label}: {len(result[key]):,}."
+        for key, label in (("updated", "Changed sections"), ("deleted", "Earlier notes replaced"))
+        if result[key]
+    )
     for item in skipped:
         say(f"- {shorten(item['text'], 60)}  ({item['reason']})")
     say(
         f"{'Would add' if dry_run else 'Added'} {counted(len(notes), 'note')} (format: {result['format']}). "
-        f"Already there: {result['duplicates']:,}. Skipped: {len(skipped):,}."
+        f"Already there: {result['duplicates']:,}. Skipped: {len(skipped):,}.{reworked}"
     )
 
 
@@ -130,4 +154,4 @@ def _undo_latest(memory: "Memory", *, as_json: bool) -> None:
     if as_json:
         print_json({"undone": undone.undone, "kept": undone.skipped})
     else:
-        say(undo_message(undone))
+        say(undo_message(batch, undone))

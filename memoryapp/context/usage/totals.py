@@ -4,13 +4,16 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from django.conf import settings
 from django.db.models import Exists, OuterRef, QuerySet, Sum
 
 from memoryapp.clients.table import coding_agent_names
 from memoryapp.context.costs import known_cost
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.repositories import checkout_of, main_checkout, remote_of
 from memoryapp.formats.wire.blocks import Kind
 from memoryapp.models import Conversation, DailyUsage, Memory, Part
 
@@ -80,12 +83,25 @@ class Usage:
 
     def _key_and_name(self, grouping: str, value: Any, stand_in: str = "") -> tuple[str, str]:
         if grouping == "project":
+            stand_in = self._repositories.get(stand_in, stand_in)
             return str(value or stand_in), self._projects.get(value) or stand_in or "No project"
         if grouping == "agent":
             # An added log names its client, and no connection.
             name = self._agents.get(value) or coding_agent_names().get(stand_in, stand_in) or "Unknown agent"
             return name, name
         return str(value), str(value) or "Unknown model"
+
+    @cached_property
+    def _repositories(self) -> dict[str, str]:
+        """Outside projects, one checkout stands for its subfolders, worktrees and other clones."""
+        folders = self._days.filter(conversation__project=None).values_list("folder", flat=True).distinct()
+        checkouts: dict[str, str] = {}
+        found = {}
+        for folder in [] if settings.TEAM_MODE else sorted(folders):
+            if Path(folder).is_absolute() and (checkout := checkout_of(Path(folder))):
+                root = main_checkout(checkout).as_posix()
+                found[folder] = checkouts.setdefault(remote_of(checkout) or root, root)
+        return found
 
     @cached_property
     def _projects(self) -> dict[Any, str]:

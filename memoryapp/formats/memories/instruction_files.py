@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from memoryapp.formats.repositories import checkout_of
+
 _INSTRUCTIONS = re.compile(
     r"(?P<folder>(?:.*?/)??)"
     r"(?:(?:\.claude/)?CLAUDE(?:\.local)?\.md|AGENTS(?:\.override)?\.md|GEMINI\.md|\.(?:cursor|windsurf)rules"
@@ -18,10 +20,23 @@ def is_instruction_file(path: str) -> bool:
     return _INSTRUCTIONS.fullmatch(path) is not None
 
 
-def folder_ruled_by(path: str) -> str:
-    """For an instruction file below the top of its repository, the folder that it is about."""
+def patterns_for(path: str) -> list[str]:
+    """An instruction file below the top of its repository applies to its folder."""
     match = _INSTRUCTIONS.fullmatch(path)
-    return match["folder"].rstrip("/") if match else ""
+    if not (match and match["folder"]):
+        return []
+    # No pattern can spell a comma or a brace, so any character stands for one.
+    literal = re.sub(r"[,{}]", "?", re.sub(r"[\\*?\[]|^[!#]", r"\\\g<0>", match["folder"]))
+    return [f"{literal}**"]
+
+
+def repository_of(folder: Path) -> Path | None:
+    """Not one that holds the user's own settings, such as ~ or ~/.claude: those are for every project."""
+    checkout, home = checkout_of(folder), Path.home().resolve()
+    if checkout is None or home.is_relative_to(checkout):
+        return None
+    is_settings = checkout.name.startswith(".") or home / ".config" in checkout.parents
+    return None if is_settings else checkout
 
 
 def instruction_files(checkout: Path) -> Iterator[Path]:

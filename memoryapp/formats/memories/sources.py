@@ -22,6 +22,8 @@ from memoryapp.formats.memories.dates import days_in
 from memoryapp.formats.memories.detection import read_file
 from memoryapp.formats.memories.entries import FILE_BYTES, MEGABYTE, Reading, too_large, unreadable
 from memoryapp.formats.memories.finishing import finish
+from memoryapp.formats.memories.instruction_files import instruction_files, patterns_for, repository_of
+from memoryapp.formats.memories.markdown import POINTER, names_a_file
 from memoryapp.text import fold, shorten
 
 ARCHIVE_BYTES = 1024 * MEGABYTE
@@ -31,13 +33,25 @@ MAX_ARCHIVE_DEPTH = 3
 ONLY_INSTRUCTIONS = (
     "This is a repository, so only its instructions for agents were read. Name any other file or folder."
 )
-_INSTRUCTION_FILES = (
-    *("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".cursorrules"),
-    *(".claude/CLAUDE.md", ".claude/rules/**/*.md", ".cursor/rules/**/*.md*"),
-)
+MAX_IMPORT_DEPTH = 5
 
 _CLUTTER = {".git", "__MACOSX", ".DS_Store", "Thumbs.db", ".obsidian", ".trash", "node_modules", ".memoryapp"}
-_PROSE_ENDINGS = {"txt", "text", "md", "markdown", "mdc", "rst", "org", "adoc", "cursorrules", "gz", "zip"}
+_NOT_NOTES = "It is not named like a file of notes. To import it anyway, choose it alone."
+_PROSE_FORMATS = ("text", "markdown")
+_PROSE_ENDINGS = {
+    "windsurfrules",
+    "txt",
+    "text",
+    "md",
+    "markdown",
+    "mdc",
+    "rst",
+    "org",
+    "adoc",
+    "cursorrules",
+    "gz",
+    "zip",
+}
 _OFFICE_MARKS = {"[Content_Types].xml", "mimetype"}
 _CHATGPT_FILES = {"chat.html", "user.json", "message_feedback.json"}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError, RuntimeError)
@@ -56,12 +70,19 @@ def read_bytes(data: bytes, name: str = "", *, zone: tzinfo) -> Reading:
 
 
 def read_path(path: Path, *, zone: tzinfo) -> Reading:
-    if not path.is_dir():
-        return read_sources([_file_at(path.absolute())], zone=zone)
-    folder = path.resolve()
-    instructions = _instruction_files(folder) if (folder / ".git").exists() else []
+    """A file or a folder on this computer, with the files that its documents import by @."""
+    # A file that is a link belongs where it stands, and not where it leads.
+    path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+    folder = path if path.is_dir() else path.parent
+    checkout = repository_of(folder)
+    instructions = list(instruction_files(path)) if path == checkout else []
+    reader = _DiskReader(checkout, top=checkout or folder)
     with days_in(zone):
-        reading = _Reader().many(instructions or _files_under(folder), depth=0)
+        if path == folder:
+            files = instructions or _files_under(folder)
+            reading = reader.many((_file_at(file, file.stat().st_size) for file in files), depth=0)
+        else:
+            reading = _not_empty(reader.one(_file_at(path), depth=0))
     if instructions:
         reading.warn(ONLY_INSTRUCTIONS)
     return finish(reading)
@@ -71,11 +92,19 @@ def read_sources(sources: list[Source], *, zone: tzinfo) -> Reading:
     reader = _Reader()
     with days_in(zone):
         reading = reader.one(sources[0], depth=0) if len(sources) == 1 else reader.many(sources, depth=0)
+    if len(sources) > 1:
+        top = posixpath.commonpath([f"/{source.name.lstrip('/')}" for source in sources]).lstrip("/")
+        for entry in reading.entries:
+            entry.paths = entry.paths or patterns_for(entry.file.removeprefix(top).lstrip("/"))
+    return finish(_not_empty(reading))
+
+
+def _not_empty(reading: Reading) -> Reading:
     if not reading.entries and any(item.reason == auto_memory.INDEX_LINE for item in reading.skipped):
         raise unreadable("This is only the index of a memory folder. Import the folder, or a zip of it.")
     if not (reading.export or reading.entries or reading.skipped):
         raise unreadable("It holds no memories: its list is empty.")
-    return finish(reading)
+    return reading
 
 
 class _OverLimit(Refusal):
@@ -98,8 +127,9 @@ class _Reader:
             raise _damaged(error) from None
         if data[257:262] == b"ustar":
             raise unreadable("This is a tar archive. Unpack it and import the folder, or use a zip.")
-        reading = read_file(data, PurePosixPath(source.name).name)
+        reading = read_file(data, source.name)
         for entry in reading.entries:
+            entry.file = source.name
             entry.project = entry.project or auto_memory.project_of(source.name)
         return reading
 
@@ -176,11 +206,60 @@ class _Reader:
             return self.many(members, depth)
 
 
+class _DiskReader(_Reader):
+    """Reads each file once, and follows an @ only to a file below `top`."""
+
+    def __init__(self, checkout: Path | None, *, top: Path) -> None:
+        super().__init__()
+        self.checkout, self.top = checkout, top
+        self.seen: set[str] = set()
+
+    def one(self, source: Source, depth: int) -> Reading:
+        if depth:
+            return super().one(source, depth)
+        relative = Path(source.name).relative_to(self.top).as_posix()
+        return self._with_imports(source, patterns_for(relative), hops=0)
+
+    def _with_imports(self, source: Source, patterns: list[str], hops: int) -> Reading:
+        if (real := os.path.realpath(source.name)) in self.seen:
+            raise unreadable("It is already part of this import.")
+        self.seen.add(real)
+        reading = super().one(source, depth=0)
+        if reading.format not in _PROSE_FORMATS:
+            return reading
+        for entry in reading.entries:
+            entry.paths, entry.checkout = entry.paths or patterns, str(self.checkout or "")
+        reading.skipped = [item for item in reading.skipped if item.reason != POINTER]
+        for reference in dict.fromkeys(reading.references):
+            file = Path(os.path.realpath(Path(source.name).parent / reference))
+            if not (names_a_file(reference) or os.path.isfile(file)):  # noqa: PTH113 - Path.is_file can raise
+                continue
+            try:
+                self._refuse_import(reference, file, hops)
+                reading.absorb(self._with_imports(_file_at(file), patterns, hops + 1))
+            except _OverLimit:
+                raise
+            except Refusal as refusal:
+                reading.skip(f"@{reference}", refusal.message)
+        return reading
+
+    def _refuse_import(self, reference: str, file: Path, hops: int) -> None:
+        if reference.startswith("~") or not file.is_relative_to(self.top):
+            place = "repository" if self.checkout else "folder"
+            raise unreadable(f"It is outside the {place}, so it was not read. Import it by itself.")
+        if not os.path.isfile(file):  # noqa: PTH113
+            raise unreadable("There is no such file.")
+        if hops >= MAX_IMPORT_DEPTH:
+            raise unreadable(f"Imports are followed {MAX_IMPORT_DEPTH} files deep, and no further.")
+        if file.suffix.lower() not in (".md", ".mdc", ".markdown", ".txt") and file.name != "README":
+            raise unreadable(_NOT_NOTES)
+
+
 def _refuse_code(path: str, reading: Reading) -> None:
     """Any text reads as a list, so among other files, code and .env would become notes."""
     _, dot, ending = PurePosixPath(path).name.lower().rpartition(".")
-    if reading.format in ("text", "markdown") and dot and ending not in _PROSE_ENDINGS:
-        raise unreadable("It is not named like a file of notes. To import it anyway, choose it alone.")
+    if reading.format in _PROSE_FORMATS and dot and ending not in _PROSE_ENDINGS:
+        raise unreadable(_NOT_NOTES)
 
 
 def _refuse_chatgpt_export(names: set[str]) -> None:
@@ -221,18 +300,12 @@ def _file_at(path: Path, size: int = 0) -> Source:
     return Source(path.as_posix(), lambda: path.open("rb"), size)
 
 
-def _instruction_files(repository: Path) -> list[Source]:
-    """Its code, and the secrets in its .env, must not become notes."""
-    paths = (path for pattern in _INSTRUCTION_FILES for path in repository.glob(pattern))
-    return [_file_at(path, path.stat().st_size) for path in paths if path.is_file()]
-
-
-def _files_under(folder: Path) -> Iterator[Source]:
+def _files_under(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name not in _CLUTTER]
         for path in (Path(parent, name) for name in names):
             if path.is_file():
-                yield _file_at(path, path.stat().st_size)
+                yield path
 
 
 def _damaged(error: Exception) -> Refusal:

@@ -1,6 +1,6 @@
 """What saving a preview would do to the memory as it now stands."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,14 +14,17 @@ from memoryapp.formats.note_fields import Shape, options_of
 from memoryapp.formats.secrets import mask_secrets
 from memoryapp.memory.budget import room_left
 from memoryapp.memory.categories import live_categories
-from memoryapp.memory.importing.scopes import GLOBAL, NEW
+from memoryapp.memory.importing.documents import Earlier, find_earlier
+from memoryapp.memory.importing.scopes import GLOBAL, NEW, UNCHOSEN
 from memoryapp.memory.notes import default_send
 from memoryapp.memory.projects import current_projects
-from memoryapp.models import ImportPreview, ImportRow, Project, Send
+from memoryapp.models import ImportPreview, ImportRow, Note, Project, Send
 from memoryapp.text import counted, estimate_tokens, fold, shorten, text_key
 
-# An import takes at most this share of the budget.
+# A list takes at most this share of the budget.
 BUDGET_SHARE = 4
+# Documents go with every message, as their files did, while they fit in this share.
+DOCUMENT_SHARE = 2
 
 
 @dataclass
@@ -38,6 +41,18 @@ class Plan:
     category_settings: dict[str, CategorySettings] = field(default_factory=dict)
     not_recalled: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
+    earlier: Earlier = field(default_factory=Earlier)
+
+    @property
+    def to_delete(self) -> list[Note]:
+        """Global notes give way to a project's only when the user says so."""
+        replaces = self.preview.replaces
+        replaces = not self.earlier.has_global_leftovers if replaces is None else replaces
+        return self.earlier.leftovers if replaces else []
+
+    @property
+    def lacks_scope(self) -> bool:
+        return any(group["target"] == UNCHOSEN for group in self.preview.groups)
 
     @property
     def to_add(self) -> list[ImportRow]:
@@ -64,6 +79,7 @@ def plan_import(*, preview: ImportPreview, rows: Sequence[ImportRow]) -> Plan:
         _find_duplicates(plan, rows)
         _find_categories(plan)
         _settle_categories(plan)
+        _send_documents(plan)
         _share_budget(plan)
     _warn_about_rows(plan)
     return plan
@@ -90,7 +106,12 @@ def report(plan: Plan) -> dict[str, Any]:
                 for option, value in options_of(row).items()
             }
             for row in plan.to_add
+            if row.pk not in plan.earlier.updates
         ],
+        "updated": [
+            {"title": row.title, "text": row.text} for row in plan.to_add if row.pk in plan.earlier.updates
+        ],
+        "deleted": [{"title": note.title, "text": note.text} for note in plan.to_delete],
         "duplicates": len(plan.duplicates),
         "skipped": [{"text": text, "reason": reason} for text, reason in unticked + plan.preview.skipped],
         "warnings": plan.warnings,
@@ -102,7 +123,7 @@ def _find_projects(plan: Plan) -> None:
     for number, group in enumerate(plan.preview.groups):
         if group["target"] in projects:
             plan.projects[number] = projects[group["target"]]
-        elif group["target"] != GLOBAL:
+        elif group["target"] not in (GLOBAL, UNCHOSEN):
             # Also when its project was removed since: project notes must not turn global unasked.
             group["target"] = NEW
 
@@ -113,13 +134,55 @@ def _find_duplicates(plan: Plan, rows: Sequence[ImportRow]) -> None:
         for number, group in enumerate(plan.preview.groups)
     ]
     held: set[tuple[object, str]] = set(plan.preview.memory.notes.live().values_list("project", "text_key"))
+    known = {
+        number: plan.projects[number].pk if number in plan.projects else None
+        for number, group in enumerate(plan.preview.groups)
+        if group["target"] != NEW
+    }
+    if not plan.lacks_scope:
+        plan.earlier = find_earlier(plan.preview.memory, rows, known)
     coming = set()
     for row in rows:
         place = (scopes[row.group], text_key(row.text))
-        is_duplicate = place in held or (row.ticked and place in coming)
+        is_duplicate = place in held or row.pk in plan.earlier.unchanged or (row.ticked and place in coming)
         (plan.duplicates if is_duplicate else plan.offered).append(row)
         if row.ticked:
             coming.add(place)
+
+
+def _send_documents(plan: Plan) -> None:
+    """One choice covers a file: the user's, that of its earlier notes, or else whether it fits."""
+    memory, chosen, updates = plan.preview.memory, plan.preview.send, plan.earlier.updates
+    files: dict[tuple[int, str], list[ImportRow]] = defaultdict(list)
+    for row in plan.to_add:
+        if chosen:
+            plan.sends[row.pk] = Send.RELEVANT if row.paths or row.commands else chosen
+        elif row.pk in updates:
+            plan.sends[row.pk] = updates[row.pk].send
+        elif row.is_section and not (row.send or row.paths or row.commands or row.use_when):
+            files[row.group, row.import_file].append(row)
+    spent = 0
+    for (group, file), rows in files.items():
+        tokens = sum(estimate_tokens(row.text) for row in rows)
+        room = min(
+            room_left(memory=memory, project=plan.projects.get(group)), memory.budget // DOCUMENT_SHARE
+        )
+        fits = spent + tokens <= room
+        is_always = fits and plan.earlier.sends[file] != {Send.RELEVANT}
+        spent += tokens if is_always else 0
+        plan.sends |= {row.pk: Send.ALWAYS if is_always else Send.RELEVANT for row in rows}
+        if not fits:
+            plan.warnings.append(
+                f"When relevant instead of Every message: a document of {tokens:,} tokens, where "
+                f"{max(room - spent, 0):,} would fit. Agents see its titles, and open what they need."
+            )
+    for group in {row.group for row in plan.to_add} if chosen == Send.ALWAYS else ():
+        rows = [row for row in plan.to_add if row.group == group and row.pk not in updates]
+        tokens = sum(estimate_tokens(row.text) for row in rows if plan.sends[row.pk] == Send.ALWAYS)
+        if tokens > (room := room_left(memory=memory, project=plan.projects.get(group))):
+            plan.warnings.append(
+                f"That is {tokens:,} tokens with every message, and the budget has {room:,} free."
+            )
 
 
 def _share_budget(plan: Plan) -> None:
@@ -131,6 +194,9 @@ def _share_budget(plan: Plan) -> None:
     spent: Counter[str] = Counter()
     held_back = 0
     for row in plan.to_add:
+        if row.pk in plan.sends:
+            spent[GLOBAL] += estimate_tokens(row.text) if plan.sends[row.pk] == Send.ALWAYS else 0
+    for row in [row for row in plan.to_add if row.pk not in plan.sends]:
         send = row.send or (
             Send.RELEVANT
             if row.paths or row.commands or row.use_when
@@ -205,6 +271,8 @@ def _warn_about_rows(plan: Plan) -> None:
             f"{counted(len(secrets), 'note')} may hold a secret, such as {secret} in note {number:,}. "
             "Notes go to the model, so take secrets out."
         )
+    for note in plan.earlier.edited:
+        plan.warnings.append(f"“{note.title}” has changed both here and in the file. Both are kept.")
     if unclear := [row.unclear_date for row in rows if row.unclear_date]:
         plan.warnings.append(
             f"Left undated: {counted(len(unclear), 'note')} whose date is ambiguous or names no single day, "

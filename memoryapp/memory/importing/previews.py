@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import date, timedelta
 from functools import cache
+from pathlib import Path
 from uuid import UUID, uuid5
 
 from django.db.models import F, QuerySet
@@ -13,14 +14,25 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memories.dates import DateOrder, settle
 from memoryapp.formats.memories.entries import MAX_ENTRIES, ParsedNote, Reading, too_many_entries
 from memoryapp.formats.memories.finishing import fit
+from memoryapp.formats.memories.instruction_files import is_instruction_file
 from memoryapp.formats.memories.splitting import paragraphs
 from memoryapp.formats.note_fields import NoteField, Shape, options_of
 from memoryapp.memory.confidential import public_fields, public_text, secret_in
-from memoryapp.memory.importing.scopes import GLOBAL, NEW, group_at, is_removed_here, suggested_group
+from memoryapp.memory.importing.documents import file_key, folder_of
+from memoryapp.memory.importing.scopes import (
+    GLOBAL,
+    NEW,
+    UNCHOSEN,
+    group_at,
+    is_removed_here,
+    suggested_group,
+)
+from memoryapp.memory.locating import locate
 from memoryapp.memory.locking import locked
+from memoryapp.memory.paths import clean_folder
 from memoryapp.memory.projects import current_projects
 from memoryapp.memory.validation import CLEANERS, clean_choice, clean_text, clean_title
-from memoryapp.models import ImportPreview, ImportRow, Kind, Memory
+from memoryapp.models import ImportPreview, ImportRow, Kind, Memory, Send
 from memoryapp.models.notes import CONTENT_FIELDS
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import is_blank, one_line, shorten, tidy, title_for
@@ -32,9 +44,12 @@ GONE = "This preview has been imported or discarded, or has expired."
 
 
 def draft_preview(
-    *, memory: Memory, reading: Reading, label: str, project_path: str = ""
+    *, memory: Memory, reading: Reading, label: str, project_path: str = "", is_global: bool = False
 ) -> tuple[ImportPreview, list[ImportRow]]:
-    """Nothing is stored: the command line goes straight on from here."""
+    """Nothing is stored: the command line goes straight on from here.
+
+    A repository's file goes to that repository's project, unless `is_global`.
+    """
     _drop_unfit_settings(reading)
     preview = ImportPreview(
         memory=memory,
@@ -58,17 +73,23 @@ def draft_preview(
             if not note.deleted_at
         ]
     rows = [_row(preview, position, entry) for position, entry in enumerate(reading.entries)]
-    if project_path:
-        preview.groups = [group_at(memory=memory, path=project_path)]
+    chosen = group_at(memory=memory, path=project_path) if project_path else None
+    home = locate(project_path).checkout
+    for row, entry in zip(rows, reading.entries, strict=True):
+        is_at_home = not is_global and (not chosen or home == Path(entry.checkout).as_posix())
+        row.import_file = file_key(entry, preview=preview, is_at_home=is_at_home)
+    if chosen:
+        preview.groups = [chosen]
         return preview, rows
     places: dict[tuple[str, str, str], int] = {}
     for row, entry in zip(rows, reading.entries, strict=True):
-        row.group = places.setdefault(
-            (entry.project, entry.project_path, entry.project_repository), len(places)
-        )
+        folder = entry.project_path if entry.project else "" if is_global else folder_of(entry)
+        row.group = places.setdefault((entry.project, folder, entry.project_repository), len(places))
     projects = list(current_projects(memory))
     preview.groups = [
-        suggested_group(projects=projects, name=name, path=path, repository=repository)
+        group_at(memory=memory, path=path)
+        if path and not name
+        else suggested_group(projects=projects, name=name, path=path, repository=repository)
         for name, path, repository in places
     ]
     shelved = [is_removed_here(memory=memory, group=group) for group in preview.groups]
@@ -80,6 +101,10 @@ def draft_preview(
 
 def store_preview(*, memory: Memory, reading: Reading, label: str) -> ImportPreview:
     preview, rows = draft_preview(memory=memory, reading=reading, label=label)
+    # An upload does not say which repository it is from, and that one's rules must not go to all unasked.
+    for row, entry in zip(rows, reading.entries, strict=False):
+        if is_instruction_file(entry.file) and preview.groups[row.group]["target"] == GLOBAL:
+            preview.groups[row.group]["target"] = UNCHOSEN
     with locked(memory):
         surplus = memory.import_previews.order_by("-created_at").values_list("pk", flat=True)
         memory.import_previews.filter(pk__in=list(surplus[KEPT_PREVIEWS - 1 :])).delete()
@@ -122,10 +147,35 @@ def send_group_to(*, preview: ImportPreview, group: int, target: str) -> None:
         if not 0 <= group < len(preview.groups):
             raise Refusal(Code.NOT_FOUND, "The file has no such project.")
         targets = {GLOBAL, *(str(project.pk) for project in current_projects(preview.memory))}
-        if target not in targets and not (target == NEW and preview.groups[group]["name"]):
+        can_be_made = preview.groups[group]["name"] or preview.groups[group]["path"]
+        if target not in targets and not (target == NEW and can_be_made):
             raise Refusal(Code.NOT_FOUND, "There is no such project. It may have been removed.")
         preview.groups[group]["target"] = target
         preview.save(update_fields=["groups"])
+
+
+def send_group_to_folder(*, preview: ImportPreview, group: int, folder: str) -> None:
+    """To that folder's project, which the import makes if need be."""
+    if not (folder := clean_folder(folder, field="folder")):
+        raise Refusal(Code.INVALID, "Enter the repository's folder.", field="folder")
+    with locked(preview.memory):
+        preview.refresh_from_db(fields=["groups"])
+        if not 0 <= group < len(preview.groups):
+            raise Refusal(Code.NOT_FOUND, "The file has no such project.")
+        preview.groups[group] = group_at(memory=preview.memory, path=folder)
+        preview.save(update_fields=["groups"])
+
+
+def choose_send(*, preview: ImportPreview, send: str) -> None:
+    preview.send = clean_choice(send, Send, field="send")
+    with write_transaction():
+        preview.save(update_fields=["send"])
+
+
+def choose_replacing(*, preview: ImportPreview, replaces: bool) -> None:
+    preview.replaces = replaces
+    with write_transaction():
+        preview.save(update_fields=["replaces"])
 
 
 def settle_dates(*, rows: Sequence[ImportRow], order: DateOrder) -> list[ImportRow]:
@@ -196,6 +246,7 @@ def _row(preview: ImportPreview, position: int, entry: ParsedNote) -> ImportRow:
         position=position,
         **{name: getattr(entry, name) for name in CONTENT_FIELDS},
         category=entry.category,
+        is_section=entry.is_section,
         noted_on=entry.date,
         unclear_date=entry.unclear_date,
     )

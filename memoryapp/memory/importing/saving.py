@@ -8,10 +8,11 @@ from functools import partial
 from uuid import UUID, uuid4
 
 from django.db import IntegrityError, transaction
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.note_fields import options_of
 from memoryapp.memory.budget import room_left
 from memoryapp.memory.categories import add_category, edit_category, live_categories
 from memoryapp.memory.changes import Actor, Edit, in_chunks
@@ -27,6 +28,7 @@ from memoryapp.memory.undo import BatchUndone, undo_batch
 from memoryapp.models import (
     Batch,
     Category,
+    Change,
     FinishedImport,
     ImportPreview,
     ImportRow,
@@ -95,9 +97,12 @@ def run_import(operation: Operation, progress: Progress) -> None:
 
 
 def past_imports(memory: Memory) -> QuerySet[Batch]:
-    """Newest first, each with `count`, the notes that it added."""
+    """Newest first. `count` is the notes that each brought, and `reworked` the older ones that it changed."""
     imports = memory.batches.filter(kind=Batch.Kind.IMPORT)
-    return imports.annotate(count=Count("changes")).order_by("-created_at")
+    return imports.annotate(
+        count=Count("changes", filter=~Q(changes__action=Change.Action.DELETED)),
+        reworked=Count("changes", filter=~Q(changes__action=Change.Action.ADDED)),
+    ).order_by("-created_at")
 
 
 def undo_import(batch: Batch) -> BatchUndone:
@@ -114,8 +119,10 @@ def undo_import(batch: Batch) -> BatchUndone:
     return undone
 
 
-def undo_message(undone: BatchUndone) -> str:
+def undo_message(batch: Batch, undone: BatchUndone) -> str:
     message = f"Import undone: {counted(undone.undone, 'note')} moved to Recently deleted."
+    if batch.changes.exclude(action=Change.Action.ADDED).exists():
+        message = f"Import undone: {counted(undone.undone, 'change')} taken back."
     if undone.skipped:
         message += f" Left alone, as changed or deleted since: {undone.skipped:,}."
     return message
@@ -125,9 +132,11 @@ def _save(preview: ImportPreview, rows: Sequence[ImportRow], batch_id: UUID, pro
     memory = preview.memory
     before = _circumstances(memory)
     plan = plan_import(preview=preview, rows=rows)
+    if plan.lacks_scope:
+        raise Refusal(Code.INVALID, "Choose where the notes go: to a project, or to Global.")
     batch = (
         Batch(id=batch_id, memory=memory, kind=Batch.Kind.IMPORT, label=preview.label)
-        if plan.to_add
+        if plan.to_add or plan.to_delete
         else None
     )
     with staging(memory) as stage:
@@ -176,7 +185,8 @@ def _place_ids(memory: Memory) -> set[str]:
 
 def _prepare(stage: Stage, plan: Plan, actor: Actor, progress: Progress) -> Callable[[], None]:
     """Stage the notes, and give what makes their projects and categories and publishes them."""
-    memory, rows, groups = plan.preview.memory, plan.to_add, plan.preview.groups
+    memory, groups = plan.preview.memory, plan.preview.groups
+    rows = [row for row in plan.to_add if row.pk not in plan.earlier.updates]
     with write_transaction():
         # A trial, which tells the groups that would end up in one project.
         homes = {
@@ -202,6 +212,7 @@ def _prepare(stage: Stage, plan: Plan, actor: Actor, progress: Progress) -> Call
                     | {
                         "send": plan.sends[row.pk],
                         "noted_on": row.noted_on,
+                        "import_file": row.import_file,
                         "project": place[0],
                         "category": categories.get(fold(row.category)),
                         "created_at": first + timedelta(microseconds=staged),
@@ -209,6 +220,10 @@ def _prepare(stage: Stage, plan: Plan, actor: Actor, progress: Progress) -> Call
                 )
         stage.draft(actor, [Edit(None, with_defaults(fields, actor)) for fields in notes])
         progress("Preparing the notes", staged / len(rows))
+
+    edits = [_update(plan, row) for row in plan.to_add if row.pk in plan.earlier.updates]
+    edits += [Edit(note, {"deleted_at": timezone.now()}, note.version) for note in plan.to_delete]
+    stage.draft(actor, edits)
 
     def publish() -> None:
         made = {
@@ -225,4 +240,12 @@ def _prepare(stage: Stage, plan: Plan, actor: Actor, progress: Progress) -> Call
             edit_category(category=categories[key], **settings)
         stage.publish()
 
-    return publish if rows else lambda: None
+    return publish if rows or edits else lambda: None
+
+
+def _update(plan: Plan, row: ImportRow) -> Edit:
+    """What the user has set on the note stays."""
+    note = plan.earlier.updates[row.pk]
+    title = row.title if note.title == plan.earlier.titles[note.pk] else note.title
+    options = {option.name: value for option, value in options_of(row).items()}
+    return Edit(note, options | {"text": row.text, "title": title, "send": plan.sends[row.pk]}, note.version)

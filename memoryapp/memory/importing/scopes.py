@@ -17,7 +17,7 @@ from memoryapp.memory.projects import add_project, current_projects, find_projec
 from memoryapp.models import Memory, Project
 from memoryapp.text import fold
 
-GLOBAL, NEW = "global", "new"
+GLOBAL, NEW, UNCHOSEN = "global", "new", "unchosen"
 
 
 class Group(TypedDict):
@@ -26,7 +26,7 @@ class Group(TypedDict):
     name: str
     path: str
     repository: NotRequired[str]
-    # GLOBAL, NEW, or a project's id.
+    # GLOBAL, NEW, UNCHOSEN, or a project's id.
     target: str
 
 
@@ -59,9 +59,14 @@ def is_removed_here(*, memory: Memory, group: Group) -> bool:
 
 
 def group_at(*, memory: Memory, path: str) -> Group:
-    """The project of a folder that the user named. It is made only when notes go into it."""
-    project = find_project(memory=memory, path=path)
-    return Group(name="", path=clean_path(path), target=str(project.pk) if project else NEW)
+    """The project of a folder. It is made only when notes go into it."""
+    project, location = find_project(memory=memory, path=path), locate(path)
+    return Group(
+        name="",
+        path=location.root or location.path,
+        repository=location.remote,
+        target=str(project.pk) if project else NEW,
+    )
 
 
 def make_project(*, memory: Memory, group: Group) -> Project:

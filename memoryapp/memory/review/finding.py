@@ -12,7 +12,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.memory.changes import in_chunks
 from memoryapp.memory.locating import is_lost
 from memoryapp.memory.locking import locked, touch
-from memoryapp.models import Memory, Note, ReviewItem, ReviewProgress, Send, Why
+from memoryapp.models import Memory, Note, NoteVersion, Origin, ReviewItem, ReviewProgress, Send, Why
 from memoryapp.models.transactions import DatabaseBusy, write_transaction
 from memoryapp.recall.search import alike_notes
 from memoryapp.recall.status import current_embedder
@@ -140,7 +140,16 @@ def _store(
 
 def _pairs(memory: Memory, pairs: Sequence[tuple[UUID, UUID, float]]) -> Iterator[ReviewItem]:
     notes = memory.notes.in_bulk({note_id for *ids, _ in pairs for note_id in ids})
+    as_imported = NoteVersion.objects.filter(origin=Origin.IMPORT, text=F("note__text"))
+    files = {
+        pk: notes[pk].import_file
+        for ids in in_chunks([pk for pk, note in notes.items() if note.import_file])
+        for pk in as_imported.filter(note__in=ids).values_list("note", flat=True)
+    }
     for one, other, likeness in pairs:
+        # The file's author had both in sight, and kept both.
+        if one in files and files[one] == files.get(other):
+            continue
         older, newer = sorted((notes[one], notes[other]), key=partial(_age, memory))
         # A pair that goes with every message misleads, or wastes room, in every request.
         always = [note.tokens for note in (older, newer) if note.send == Send.ALWAYS]

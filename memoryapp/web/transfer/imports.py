@@ -47,7 +47,7 @@ def start(request: PageRequest) -> HttpResponse:
 @shows_refusals
 def undo(request: PageRequest, batch_id: UUID) -> HttpResponse:
     batch = get_object_or_404(past_imports(request.memory), pk=batch_id)
-    return done(request, undo_message(undo_import(batch)))
+    return done(request, undo_message(batch, undo_import(batch)))
 
 
 def go_to(request: PageRequest, url: str) -> HttpResponse:

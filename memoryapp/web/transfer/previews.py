@@ -65,6 +65,7 @@ def show(request: PageRequest, preview_id: UUID) -> HttpResponse:
         "view": view,
         "page": Paginator(lists[view], PAGE_SIZE).get_page(request.GET.get("page")),
         "groups": [{**group, "count": sizes[number]} for number, group in enumerate(preview.groups)],
+        "sends": {plan.sends[row.pk] for row in plan.to_add if not (row.paths or row.commands)},
         "projects": current_projects(request.memory),
     }
     return render(request, "transfer/_preview.html" if request.htmx else "transfer/preview.html", context)
@@ -92,7 +93,21 @@ def tick(request: PageRequest, preview_id: UUID, row_id: UUID | None = None) -> 
 @shows_refusals
 def choose_scope(request: PageRequest, preview_id: UUID, group: int) -> HttpResponse:
     preview = _preview(request, preview_id)
-    previews.send_group_to(preview=preview, group=group, target=request.POST.get("target", ""))
+    if "folder" in request.POST:
+        previews.send_group_to_folder(preview=preview, group=group, folder=request.POST["folder"])
+    else:
+        previews.send_group_to(preview=preview, group=group, target=request.POST.get("target", ""))
+    return _changed()
+
+
+@require_POST
+@shows_refusals
+def choose(request: PageRequest, preview_id: UUID) -> HttpResponse:
+    preview = _preview(request, preview_id)
+    if "send" in request.POST:
+        previews.choose_send(preview=preview, send=request.POST["send"])
+    else:
+        previews.choose_replacing(preview=preview, replaces="replaces" in request.POST)
     return _changed()
 
 
@@ -154,6 +169,11 @@ def _with_details(plan: Plan) -> list[dict[str, Any]]:
             "row": row,
             "send": plan.sends.get(row.pk),
             "group": groups[row.group]["name"] if groups else "",
+            # Its title stands above it already.
+            "text": row.text.partition("\n")[2].strip()
+            if row.is_section and row.text[0] == "#"
+            else row.text,
+            "updates": plan.earlier.updates.get(row.pk),
             "is_last": row is plan.offered[-1],
         }
         for row in plan.offered

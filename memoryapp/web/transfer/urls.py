@@ -7,6 +7,7 @@ preview_patterns = [
     path("save/", previews.save, name="import-save"),
     path("discard/", previews.discard, name="import-discard"),
     path("tick/", previews.tick, name="import-tick-all"),
+    path("choices/", previews.choose, name="import-choices"),
     path("dates/", previews.settle_dates, name="import-dates"),
     path("groups/<int:group>/", previews.choose_scope, name="import-scope"),
     path("rows/<uuid:row_id>/tick/", previews.tick, name="import-tick"),

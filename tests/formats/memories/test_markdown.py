@@ -114,7 +114,7 @@ def test_an_example_of_a_dated_list_in_a_fence_does_not_make_a_document_a_reply(
 
 
 def test_the_name_of_a_file_never_decides_its_format():
-    assert read_bytes(GUIDE.encode(), "memories.json", zone=UTC).entries == read(GUIDE).entries
+    assert sections(GUIDE, "memories.json") == sections(GUIDE)
 
 
 def test_over_long_text_is_split_and_a_fence_stays_whole():
