@@ -10,7 +10,8 @@ from django.utils import timezone
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
-from memoryapp.memory.locking import locked, touch
+from memoryapp.memory.locking import locked
+from memoryapp.memory.setting_changes import note_setting_change
 from memoryapp.memory.validation import clean_choice, required_line
 from memoryapp.models import Agent, Memory, Role
 from memoryapp.models.deferred import PATIENCE_SECONDS
@@ -35,7 +36,7 @@ def create_token(*, memory: Memory, name: str, role: str = Role.MAIN, client: st
             client=client,
             token_hash=digest(token),
         )
-        touch(memory)
+        note_setting_change(memory, f"Token made for {agent.name} ({agent.get_role_display()})")
     return agent, token
 
 
@@ -69,6 +70,7 @@ def revoke(*, agent: Agent) -> None:
     if agent.is_builtin:
         raise Refusal(Code.FORBIDDEN, "The built-in chat has no token to revoke.")
     with locked(agent.memory):
-        agent.revoked_at = agent.revoked_at or timezone.now()
-        agent.save(update_fields=["revoked_at"])
-        touch(agent.memory)
+        if not agent.revoked_at:
+            agent.revoked_at = timezone.now()
+            agent.save(update_fields=["revoked_at"])
+            note_setting_change(agent.memory, f"Token revoked for {agent.name}")

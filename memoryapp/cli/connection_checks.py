@@ -8,13 +8,14 @@ from typing import Literal
 from memoryapp.cli import probes
 from memoryapp.cli.client_files import Stored
 from memoryapp.cli.connection import SERVER_URL, TOKEN, connected_clients
-from memoryapp.clients.base import Client
+from memoryapp.clients.base import Client, CodingAgent
 from memoryapp.clients.files import lacking
 from memoryapp.clients.setup import setup_here
 from memoryapp.clients.table import all_clients
 from memoryapp.errors import Refusal
 
 State = Literal["ok", "warning", "problem"]
+NO_HOOKS = "It has no hooks, so it can't stop a command."
 
 
 def check_connections() -> Iterator[tuple[State, str]]:
@@ -35,7 +36,7 @@ def _check(client: Client, stored: Stored) -> Iterator[tuple[State, str]]:
 
         if SERVER_URL not in stored.settings:
             token_holder(stored.settings.get(TOKEN, ""))
-        yield "ok", f"{client.name} has a token. It is set up in its own screens."
+        yield "ok", f"{client.name} has a token. It is set up in its own screens. {NO_HOOKS}"
         return
     setup = setup_here(client.key)
     paths = [file.path for file in client.files(setup)]
@@ -47,7 +48,12 @@ def _check(client: Client, stored: Stored) -> Iterator[tuple[State, str]]:
     if switch := client.hooks_switched_off(setup, Path.cwd()):
         yield "problem", switch
         return
-    yield "ok", f"{client.name}: its tools {'and its hook ' * client.has_hooks}answer."
+    if not isinstance(client, CodingAgent):
+        yield "ok", f"{client.name}: its tools answer. {NO_HOOKS}"
+    else:
+        yield "ok", f"{client.name}: its tools and its hook answer."
+        if not client.sees_commands(setup):
+            yield "warning", f"{client.name} can't stop a command until you connect it again, with {again}."
     if parts := [part for file in client.files(setup) for part in lacking(file)]:
         yield (
             "warning",

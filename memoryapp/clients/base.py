@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from memoryapp.clients.calls import Session
-from memoryapp.clients.files import ClientFile, read_document
+from memoryapp.clients.files import ClientFile, lacking, read_document
 from memoryapp.clients.hooks import Hooks
 from memoryapp.clients.merging import look_up
 from memoryapp.clients.setup import McpAccess, OwnMemory, Setup, Snippet, Switch, snippet_for_any_client
@@ -105,6 +105,10 @@ class CodingAgent(Client, ABC):
 
     @abstractmethod
     def log_reader(self, file: IO[bytes]) -> Reader: ...
+
+    def sees_commands(self, setup: Setup) -> bool:
+        """Whether its files have it report a shell command before running it."""
+        return not any("the PreToolUse hook" in lacking(file) for file in self.files(setup))
 
     def recognises_line(self, line: Json) -> bool:
         """Whether this line shows that a JSON Lines file is one of its logs."""

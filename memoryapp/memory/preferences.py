@@ -8,6 +8,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.memory.budget import MAKE_ROOM, guarding_budget
 from memoryapp.memory.categories import profile_category
 from memoryapp.memory.locking import locked, touch
+from memoryapp.memory.setting_changes import note_setting_change, setting_in_words
 from memoryapp.memory.validation import clean_choice
 from memoryapp.models import Memory, Saves, User
 from memoryapp.text import shorten
@@ -49,12 +50,18 @@ def change_settings(*, memory: Memory, **values: Any) -> None:
     profile = values.pop("profile", None)
     try:
         with locked(memory), guarding_budget(memory, way_out=MAKE_ROOM):
+            before = current_settings(memory)
             for name, value in values.items():
                 setattr(memory, name, value)
             memory.save(update_fields=list(values))
             if profile is not None:
                 memory.categories.filter(is_profile=True).update(auto_recall=profile)
             touch(memory)
+            after = current_settings(memory)
+            for key, name in NAMES.items():
+                if before[name] != after[name]:
+                    was, now = setting_in_words(before[name]), setting_in_words(after[name])
+                    note_setting_change(memory, f"Setting {key}: {was} → {now}")
     except Refusal:
         memory.refresh_from_db()
         raise

@@ -137,4 +137,28 @@ class Migration(migrations.Migration):
                 "ordering": ["-created_at"],
             },
         ),
+        migrations.AddField(
+            model_name="agent", name="sees_commands", field=models.BooleanField(default=False)
+        ),
+        migrations.CreateModel(
+            name="SettingChange",
+            fields=[
+                (
+                    "id",
+                    models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("revision", models.PositiveBigIntegerField()),
+                ("description", models.CharField(max_length=255)),
+                (
+                    "memory",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="setting_changes",
+                        to="memoryapp.memory",
+                    ),
+                ),
+            ],
+            options={"abstract": False},
+        ),
     ]

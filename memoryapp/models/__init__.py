@@ -11,7 +11,7 @@ from memoryapp.models.accounts import (
 )
 from memoryapp.models.agents import Agent, Role, StoredReply
 from memoryapp.models.calls import Finding, ModelCall, Part, Slice
-from memoryapp.models.changes import Batch, Change
+from memoryapp.models.changes import Batch, Change, SettingChange
 from memoryapp.models.conversations import Compaction, Conversation, Record, RecordingGap, SessionLog, Way
 from memoryapp.models.gateways import Gateway, Trail
 from memoryapp.models.hooks import AnnouncedCall, HookSession
@@ -103,6 +103,7 @@ __all__ = [
     "Saves",
     "Send",
     "SessionLog",
+    "SettingChange",
     "SignInLink",
     "Slice",
     "Source",

@@ -33,6 +33,8 @@ class Agent(PublicModel):
     # Its hooks show the user a line on what was recalled and what waits.
     status_line = models.BooleanField(default=True)
     may_search_conversations = models.BooleanField(default=False)
+    # Its hooks are known to report shell commands, as those that release 1.1 set up do not.
+    sees_commands = models.BooleanField(default=False)
     last_seen_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
 

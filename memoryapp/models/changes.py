@@ -54,3 +54,11 @@ class Change(PublicModel):
     class Meta:
         ordering = ["-revision"]
         constraints = [models.UniqueConstraint(fields=["memory", "revision"], name="one_change_per_revision")]
+
+
+class SettingChange(PublicModel):
+    """A change to a setting or a token, as Activity words it."""
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="setting_changes")
+    revision = models.PositiveBigIntegerField()
+    description = models.CharField(max_length=255)

@@ -238,6 +238,23 @@ def test_a_memory_folder_with_one_file_goes_to_its_project_too(
     assert memory.notes.get().project.name == "shop"
 
 
+@pytest.mark.parametrize(
+    ("client", "file"),
+    [("claude-code", ".claude/settings.json"), ("opencode", ".config/opencode/plugins/memoryapp.js")],
+)
+def test_doctor_says_whose_hooks_see_no_shell_command(connect, memory, user_home, client, file):
+    connect(client, "--yes")
+    assert memory.agents.get(client=client).sees_commands
+    assert "can't stop" not in CliRunner().invoke(memoryapp, ["doctor"]).stdout
+
+    text = (user_home / file).read_text()
+    (user_home / file).write_text(text.replace("|^Bash$|^PowerShell$", "").replace('"bash"', '""'))
+
+    assert (
+        "can't stop a command until you connect it again" in CliRunner().invoke(memoryapp, ["doctor"]).stdout
+    )
+
+
 def test_doctor_names_what_connecting_again_would_add_and_touches_nothing(
     connect, memory, user_home, their_settings
 ):

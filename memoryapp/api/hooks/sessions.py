@@ -1,5 +1,6 @@
 """A hook's session, and what it reports of the conversation. None of this waits for a writer."""
 
+from memoryapp.accounts.agents import note_sees_commands
 from memoryapp.api.hooks import logs
 from memoryapp.checks.progress import note_step
 from memoryapp.clients.hooks import HookEvent
@@ -28,6 +29,8 @@ def session_of(event: HookEvent, client: str, caller: Caller, *, is_private: boo
     )
     if not caller.agent.may_speak_for(conversation.agent_id):
         raise Refusal(Code.FORBIDDEN, "This session belongs to another connection. Use that one's token.")
+    if event.name == "PreToolUse" and not event.tool and not caller.agent.sees_commands:
+        write_soon(note_sees_commands, agent_id=str(caller.agent.pk))
     if caller.project and str(conversation.project_id) == str(caller.project.pk):
         conversation.project = caller.project
     if is_private and not conversation.private and event.name in ("PreToolUse", "PostToolUse", "Stop"):

@@ -124,6 +124,10 @@ def _set_up(client: Client, options: Options) -> None:
     setup, token = _connect(client, setup, stored, issuer, token)
 
     agent = issuer.holder(token) if isinstance(issuer, LocalIssuer) else None
+    if agent and client.has_hooks:
+        from memoryapp.accounts.agents import note_sees_commands
+
+        note_sees_commands(agent_id=str(agent.pk))
     if agent and client.has_files:
         offers.offer_asking(agent, wanted=options.ask_in_client, may_ask=options.may_ask)
     if options.may_ask and (own := client.own_memory(setup)):

@@ -55,6 +55,12 @@ class OpenCode(CodingAgent):
             OwnFile(folder / "plugins" / "memoryapp.js", plugin),
         ]
 
+    def sees_commands(self, setup: Setup) -> bool:
+        plugins = [
+            file.path for file in self.files(setup) if file.path.suffix == ".js" and file.path.is_file()
+        ]
+        return any(b'"bash"' in plugin.read_bytes() for plugin in plugins)
+
     def by_hand(self, access: McpAccess) -> Snippet:
         server = {"type": "remote", "url": access.url, "oauth": False, "headers": access.headers}
         return snippet_in_file("~/.config/opencode/opencode.json", "mcp", server)

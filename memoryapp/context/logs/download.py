@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Max, Model, QuerySet
 
 from memoryapp.clients.logs import DOWNLOAD_TYPE
+from memoryapp.context.stops import PRODUCER, stop_facts
 from memoryapp.models import (
     Compaction,
     Conversation,
@@ -79,10 +80,13 @@ def download_lines(conversation: Conversation) -> Iterator[str]:
     yield _line(DOWNLOAD_TYPE, header)
     # A call that starts during the download may carry parts that have already gone by.
     limits = {"call": {"number__lte": last_call}, "finding": {"call__number__lte": last_call}}
+    stops = stop_facts(conversation)
     for name, (model, fields) in TABLES.items():
         rows = model._default_manager.filter(conversation=conversation, **limits.get(name, {}))
         key = fields[0] if name in ("part", "call", "record") else "pk"
         for row in _paged(rows, key, fields):
+            if row.get("producer") == PRODUCER:
+                row["data"] |= stops.get(str(row["data"].get("receipt_id")), {})
             yield _line(name, row)
 
 

@@ -167,8 +167,8 @@ class _Copy:
             row.call_id, row.data = call_id, as_dict(row.data)
             if not admitted_records(self._conversation, [row]):
                 return False
-            if "compaction_id" in row.data:
-                row.data["compaction_id"] = str(self._id(row.data["compaction_id"]))
+            for name in {"compaction_id", "receipt_id"} & row.data.keys():
+                row.data[name] = str(self._id(row.data[name]))
             row.fingerprint = fingerprint(row)
         return True
 

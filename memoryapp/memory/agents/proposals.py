@@ -20,6 +20,7 @@ from memoryapp.memory.changes import Actor, Result
 from memoryapp.memory.describing import why_unsent
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.notes import get_note
+from memoryapp.memory.setting_changes import note_setting_change
 from memoryapp.models import Change, Memory, Note, Proposal
 from memoryapp.models.notes import EDITABLE_FIELDS
 
@@ -85,9 +86,10 @@ def allow_proposal(
             check_saves_on(current.memory)
             check_no_figures(plan)
         record(plan, carry_out(plan, decider))
-        if always and not current.agent.only_reads:
+        if always and not (current.agent.only_reads or current.agent.always_allow):
             current.agent.always_allow = True
             current.agent.save(update_fields=["always_allow"])
+            note_setting_change(current.memory, f"{current.agent.name}, Always allow saves: off → on")
     return outcome_of(current)
 
 

@@ -8,8 +8,9 @@ from django.conf import settings
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.folder.disk import folder_lock
 from memoryapp.memory.folder.syncing import sync_folder
-from memoryapp.memory.locking import locked, touch
+from memoryapp.memory.locking import locked
 from memoryapp.memory.paths import clean_path
+from memoryapp.memory.setting_changes import note_setting_change
 from memoryapp.models import Memory, NotesFolder
 from memoryapp.text import counted
 
@@ -31,15 +32,16 @@ def choose_folder(*, memory: Memory, path: str) -> None:
             # Choosing a missing or emptied folder again starts over in it.
             in_use = {"path": path, "state": NotesFolder.State.IN_STEP}
             NotesFolder.objects.filter(memory=memory).exclude(**in_use).delete()
-            NotesFolder.objects.get_or_create(memory=memory, path=path)
+            if NotesFolder.objects.get_or_create(memory=memory, path=path)[1]:
+                note_setting_change(memory, f"Notes folder: {path}")
         sync_folder(memory)
 
 
 def stop_using_folder(memory: Memory) -> None:
     """The files and the notes both stay."""
     with folder_lock(), locked(memory):
-        NotesFolder.objects.filter(memory=memory).delete()
-        touch(memory)
+        if NotesFolder.objects.filter(memory=memory).delete()[0]:
+            note_setting_change(memory, "Notes folder: none")
 
 
 def repository_warning(*, memory: Memory, path: str) -> str:

@@ -18,22 +18,31 @@ from memoryapp.web.activity.refusals import refused_in_card
 from memoryapp.web.responses import announce, done, refused, shows_refusals
 
 PAGE_SIZE = 50
-ONE_AGENT = "agent:"
+ONE_AGENT, SETTINGS = "agent:", "settings"
 
 
 @require_GET
 def activity(request: PageRequest) -> HttpResponse:
     memory, by = request.memory, storable(request.GET.get("by", ""))
-    page = Paginator(for_cards(_listed(memory, by)), PAGE_SIZE).get_page(request.GET.get("page"))
-    in_batches = memory.changes.filter(batch__in=[change.batch_id for change in page if change.batch_id])
+    # Who changed a setting is not known, so those are under Everyone and under a choice of their own.
+    settings = memory.setting_changes.all() if by in ("", SETTINGS) else memory.setting_changes.none()
+    listed = memory.changes.none() if by == SETTINGS else _listed(memory, by)
+    rows = listed.order_by().values_list("revision", "id").union(settings.values_list("revision", "id"))
+    page = Paginator(rows.order_by("-revision"), PAGE_SIZE).get_page(request.GET.get("page"))
+    ids = [pk for _, pk in page]
+    changes = list(for_cards(memory.changes.filter(pk__in=ids)))
+    in_batches = memory.changes.filter(batch__in=[change.batch_id for change in changes if change.batch_id])
     sizes = dict(in_batches.order_by().values_list("batch").annotate(Count("pk")))
     names = memory.changes.exclude(agent_name="").order_by("agent_name").values_list("agent_name", flat=True)
+    cards = {change.pk: Card(change, sizes.get(change.batch_id, 0)) for change in changes}
+    shown = cards | memory.setting_changes.in_bulk(ids)
     context = {
         "page": page,
-        "cards": [Card(change, sizes.get(change.batch_id, 0)) for change in page],
+        "cards": [shown[pk] for pk in ids if pk in shown],
         "by": by,
         "authors": [("", "Everyone"), ("agents", "All agents"), ("you", "You")]
-        + [(ONE_AGENT + name, name) for name in names.distinct()],
+        + [(ONE_AGENT + name, name) for name in names.distinct()]
+        + [(SETTINGS, "Anyone, to settings and tokens")],
     }
     return render(request, "activity/_list.html" if request.htmx else "activity/activity.html", context)
 

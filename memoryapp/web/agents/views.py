@@ -25,6 +25,7 @@ def agents(request: PageRequest) -> HttpResponse:
         "revoked": [agent for agent in everyone if agent.revoked_at],
         "clients": all_clients().values(),
         "without_hooks": [key for key, client in all_clients().items() if not client.has_hooks],
+        "with_hooks": [key for key, client in all_clients().items() if client.has_hooks],
         "guide": guide_for(_chosen_client(request)),
     }
     parts = {"connections": "agents/_connections.html", "set-up": "agents/_set_up.html"}

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from memoryapp.clients.table import coding_agent_names
-from memoryapp.models import Conversation, SessionLog
+from memoryapp.models import Conversation, SessionLog, Stop
 
 LIVE_FOR = timedelta(minutes=2)
 
@@ -45,7 +45,10 @@ class Heading:
     @property
     def version(self) -> str:
         """Changes whenever the page would."""
-        return f"{self.conversation.revision}.{self.conversation.memory.revision}.{self.is_live:d}"
+        conversation = self.conversation
+        # A stop's outcome comes without a new record.
+        open_stops = 0 if self.is_chat else conversation.stops.filter(outcome=Stop.Outcome.OPEN).count()
+        return f"{conversation.revision}.{conversation.memory.revision}.{self.is_live:d}.{open_stops}"
 
     @cached_property
     def log(self) -> SessionLog | None:

@@ -6,13 +6,15 @@ from functools import cached_property
 from typing import Any
 
 from django.core.paginator import Page, Paginator
-from django.db.models import Min
+from django.db.models import Min, QuerySet
 from django.db.models.functions import Left, Length
 from django.http import QueryDict
 
 from memoryapp.formats.loose import Json, as_count, as_dict, as_text
 from memoryapp.models import Compaction, Conversation, Record
 from memoryapp.text import counted, shorten
+from memoryapp.web.inspector.heading import Heading
+from memoryapp.web.receipts.stops import ShownStop, stops_in
 
 RECORDS_PER_PAGE = 60
 SHOWN_LENGTH = 50_000
@@ -49,6 +51,7 @@ class Step:
     compaction: Compaction | None
     # The chat that a relay or a recall came from, if it is still there.
     source: Conversation | None
+    stop: ShownStop | None = None
 
     @property
     def label(self) -> str:
@@ -139,19 +142,18 @@ class Trajectory:
         # A log fills in the steps between what hooks reported, so position is not always time.
         if self.conversation.source != Conversation.Source.CHAT:
             records = records.order_by("created_at", "position")
-        paginator = Paginator(records.values_list("pk", flat=True), RECORDS_PER_PAGE)
+        ids = self._with_stops_in_place(records) if self._stops else records.values_list("pk", flat=True)
+        paginator = Paginator(ids, RECORDS_PER_PAGE)
         wanted: str | int | None = self.choices.get("page")
         if self.wanted_position and not wanted:
-            positions = list(records.values_list("position", flat=True))
-            if self.wanted_position in positions:
-                wanted = positions.index(self.wanted_position) // RECORDS_PER_PAGE + 1
+            found = records.filter(position=self.wanted_position).values_list("pk", flat=True).first()
+            if found:
+                wanted = list(ids).index(found) // RECORDS_PER_PAGE + 1
         return paginator.get_page(paginator.num_pages if wanted == "last" else wanted)
 
     @cached_property
     def steps(self) -> list[Step]:
-        rows = self.conversation.records.select_related("call", "replaced_by").defer(
-            "text", "call__part_ranges"
-        )
+        rows = Record.objects.select_related("call", "replaced_by").defer("text", "call__part_ranges")
         records = rows.annotate(start=Left("text", SHOWN_LENGTH), length=Length("text")).in_bulk(
             list(self.page)
         )
@@ -166,9 +168,28 @@ class Trajectory:
                 is_update=record.position not in first_prompts,
                 compaction=compactions.get(as_text(record.data.get("compaction_id"))),
                 source=self._source(record),
+                stop=self._stops.get(record.pk),
             )
             for record in filter(None, map(records.get, self.page))
         ]
+
+    @cached_property
+    def _stops(self) -> dict[int, ShownStop]:
+        """By record. A sub-agent's hooks report to its parent's conversation, while its log is its own."""
+        if self.conversation.source == Conversation.Source.CHAT:
+            return {}
+        parent = Heading(self.conversation).parent
+        stops = stops_in(self.conversation) + (stops_in(parent) if parent else [])
+        return {stop.record.pk: stop for stop in stops if stop.record}
+
+    def _with_stops_in_place(self, records: QuerySet[Record]) -> list[int]:
+        """Each stop right after its call, where that is listed. The client's clock need not be ours."""
+        by_call = {stop.call_id: pk for pk, stop in self._stops.items() if stop.call_id}
+        calls = records.filter(kind=Kind.TOOL_CALL).values_list("data__id", "pk")
+        call_of = {by_call[str(call_id)]: pk for call_id, pk in calls if str(call_id) in by_call}
+        after = {call: stop for stop, call in call_of.items()}
+        others = (pk for pk in records.values_list("pk", flat=True) if pk not in call_of)
+        return [each for pk in others for each in (pk, after.get(pk)) if each]
 
     def _source(self, record: Record) -> Conversation | None:
         source_id = as_text(record.data.get("conversation_id"))
