@@ -18,7 +18,7 @@ from memoryapp.memory.agents.types import Caller, Outcome, Status, Writer
 from memoryapp.memory.agents.writes import SCOPES
 from memoryapp.memory.categories import category_named
 from memoryapp.memory.replacing import notes_to_replace
-from memoryapp.models import Agent, Conversation, Kind, Memory, Proposal, Receipt, Saves, Send, Why
+from memoryapp.models import Agent, Conversation, Kind, Memory, OnMatch, Proposal, Receipt, Saves, Send, Why
 from memoryapp.models.deferred import finish_writes
 from memoryapp.recall import appending
 from memoryapp.recall.pipeline import Recipient
@@ -99,6 +99,12 @@ NOTE_OPTIONS = {
     "scope": string("Only if the user named one.", *SCOPES),
     "category": string("An existing category that the user named, or whose guidance fits."),
     "send": string("Omit, unless the user says so or the budget is full.", *Send.values),
+    "commands": strings(
+        'Only for a rule about shell commands: those to stop. "Never use npm here": ["npm"]. '
+        'A leading ! excepts: ["gh pr create", "!gh pr create --draft"].'
+    ),
+    "run_first": strings("Commands that must run before those."),
+    "on_match": string("block if the user says never.", *OnMatch.values),
 }
 # An empty argument counts as left out, so an update names the fields to empty.
 EMPTY_FIELDS: Arguments = {option.name: option.empty for option in OPTIONS} | {"category": None}

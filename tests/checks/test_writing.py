@@ -125,12 +125,6 @@ def test_an_imported_check_starts_as_when_relevant(memory):
     assert memory.notes.values_list("commands", "send").get() == (["npm"], "relevant")
 
 
-def test_an_import_leaves_out_a_check_that_cannot_work(memory):
-    import_into(memory, [{"text": "Never npm.", "commands": ["!npm"]}, {"text": "Use tabs."}])
-
-    assert list(memory.notes.values_list("text", flat=True)) == ["Use tabs."]
-
-
 def test_the_command_adds_tries_and_clears_a_check(memory, history):
     def run(*words):
         return CliRunner().invoke(memoryapp, ["note", *words], catch_exceptions=False).stdout

@@ -30,7 +30,7 @@ def test_the_editor_opens_on_the_scope_and_category_being_shown(pages, kiln, gla
     reply = pages.get("note-new", project=kiln.pk, category=glazes.pk)
 
     chosen = [tag["value"] for tag in reply.tags if "selected" in tag or tag.keys() >= {"checked", "value"}]
-    assert chosen == [str(kiln.pk), str(glazes.pk), "preference", "always"]
+    assert chosen == [str(kiln.pk), str(glazes.pk), "preference", "always", "remind"]
     assert "Sent with every message in chats in Kiln." in reply.text
 
 
