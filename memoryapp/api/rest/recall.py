@@ -48,7 +48,9 @@ class Retracted(Mention):
 class Sent(Retracted):
     text: str
     tokens: int
-    ground: Ground | None = Field(None, description="Beside the index: what made it a sure match.")
+    ground: Ground | None = Field(
+        None, exclude_if=lambda ground: not ground, description="Beside the index: what made it a sure match."
+    )
 
 
 class Listed(BaseModel):
