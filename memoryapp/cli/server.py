@@ -87,7 +87,8 @@ class _Server(uvicorn.Server):
 
     async def on_tick(self, counter: int) -> bool:
         """Its lock goes with its home. `memoryapp stop` can then no longer find it, so it ends itself."""
-        self._homeless_ticks = self._homeless_ticks + 1 if lost_home() else 0
+        if counter % 10 == 0:
+            self._homeless_ticks = self._homeless_ticks + 10 if lost_home() else 0
         return self._homeless_ticks > HOMELESS_TICKS or await super().on_tick(counter)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -5,7 +5,7 @@ import posixpath
 import re
 from typing import Any
 
-from memoryapp.clients.hooks import FURTHER_PARTS, ROOM, Action, HookEvent, Hooks
+from memoryapp.clients.hooks import FURTHER_PARTS, ROOM, Action, HookEvent, Hooks, Passage
 from memoryapp.clients.program import SERVER_NAME
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.loose import as_dict, as_text
@@ -25,6 +25,7 @@ class CommonHooks(Hooks):
         """The events that the client is set up to send, each with a pattern for its tools, if any."""
         return {
             "SessionStart": "",
+            "SubagentStart": "",
             "UserPromptSubmit": "",
             "PreToolUse": "|".join([f"{TOOL_PREFIX}.*", *(f"^{name}$" for name in self.shell_tools)]),
             "PostToolUse": "|".join(dict.fromkeys([*self.file_tools, *self.shell_tools])),
@@ -52,6 +53,7 @@ class CommonHooks(Hooks):
             tool_arguments=fields.get("tool_input"),
             tool_use_id=text("tool_use_id"),
             tool_name=tool,
+            history=_passages(fields.get("history")),
             room=fields[ROOM] if fields.get(ROOM) in range(_MOST_PARTS + 1) else 1,
         )
 
@@ -85,6 +87,12 @@ class CommonHooks(Hooks):
 
     def telling_user(self, answer: bytes, line: str) -> bytes:
         return json.dumps(json.loads(answer or "{}") | {"systemMessage": line}).encode()
+
+
+def _passages(history: object) -> list[Passage] | None:
+    if not isinstance(history, list):
+        return None
+    return [Passage(as_text(each.get("text")), bool(each.get("from_tool"))) for each in map(as_dict, history)]
 
 
 def _command_or_patch(event: HookEvent) -> str:

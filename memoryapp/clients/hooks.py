@@ -9,9 +9,18 @@ from typing import Any, NamedTuple, Self
 ROOM, FURTHER_PARTS = "memoryapp_room", "memoryapp_parts"
 
 
+class Passage(NamedTuple):
+    """A text in a client's live history that may hold our blocks."""
+
+    text: str
+    from_tool: bool = False
+    # It may have been dropped by a rewind that the history does not show yet.
+    in_doubt: bool = False
+
+
 class HookEvent(NamedTuple):
-    # SessionStart, UserPromptSubmit, PreToolUse, PostToolUse, PostToolUseFailure, PreCompact, PostCompact
-    # or Stop, whatever the client calls them. Any other is ignored.
+    # SessionStart, SubagentStart, UserPromptSubmit, PreToolUse, PostToolUse, PostToolUseFailure, PreCompact,
+    # PostCompact or Stop, whatever the client calls them. Any other is ignored.
     name: str
     session_id: str = ""
     # Empty on the main thread.
@@ -32,6 +41,8 @@ class HookEvent(NamedTuple):
     tool_use_id: str = ""
     # Any tool's name, as the client has it.
     tool_name: str = ""
+    # Its live history, from a client that keeps no log file.
+    history: list[Passage] | None = None
 
 
 class Action(NamedTuple):
@@ -69,6 +80,8 @@ class Hooks(ABC):
     hook_text_sign = b""
     # What its log shows, in place of a hook's text, once it has gone on without that text.
     discard_sign = b""
+    # Whether the next hook can run before its log has what the last one gave.
+    logs_late = False
 
     @abstractmethod
     def read_event(self, fields: dict[str, Any]) -> HookEvent:
@@ -134,6 +147,10 @@ class Hooks(ABC):
         if sign.encode() in log:
             return True
         return False if self.discard_sign and self.discard_sign in log else None
+
+    def live_history(self, log: Path, event: HookEvent) -> list[Passage] | None:
+        """What its next request will hold, oldest first. None, or `NoHistory`, where there is no telling."""
+        return None
 
     def parent_log(self, log: Path) -> Path | None:
         """The log of the session that this one was forked from, or works for."""

@@ -4,10 +4,9 @@ A fork copies that history, and a log keeps it whatever becomes of our database.
 module on every event, so it imports little.
 """
 
-import mmap
 import re
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +20,7 @@ MARK = "memoryapp: the user made this session " + "private, so it has no saved n
 STATUS = "This session is private: nothing is recalled, saved or recorded."
 
 _GENERATIONS = 20
+_BLOCK_BYTES = 1 << 18
 
 
 def marking_answer(hooks: Hooks, event: HookEvent) -> bytes:
@@ -48,20 +48,19 @@ def has_mark(log: Path, hooks: Hooks) -> bool:
         return False
     # Unescaped, the sign is part of the line's structure, and not of some tool's output.
     from_a_hook = rb"(?<!\\)" + re.escape(hooks.hook_text_sign)
-    with mapped(log) as content:
-        end = 0
-        while (found := content.find(MARK.encode(), end)) >= 0:
-            line_end = content.find(b"\n", found)
-            end = line_end if line_end >= 0 else len(content)
-            if re.search(from_a_hook, content[content.rfind(b"\n", 0, found) + 1 : end]):
-                return True
-    return False
+    marked = (text for text in whole_lines(log) if MARK.encode() in text)
+    lines = (line for text in marked for line in text.split(b"\n"))
+    return any(MARK.encode() in line and re.search(from_a_hook, line) for line in lines)
 
 
-def mapped(log: Path) -> AbstractContextManager[mmap.mmap | bytes]:
-    """Empty where there is nothing to read: a client may name its log before it writes to it."""
+def whole_lines(log: Path, *, last: int | None = None) -> Iterator[bytes]:
+    """Many at a time, of the file or of its `last` bytes. A client may name its log before it writes to it.
+
+    A mapped file would end this process, were it cut meanwhile.
+    """
     with suppress(OSError, ValueError):
         if log.is_file():
             with log.open("rb") as file:
-                return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    return nullcontext(b"")
+                file.seek(max(log.stat().st_size - last, 0) if last else 0)
+                while text := file.read(_BLOCK_BYTES):
+                    yield text + file.readline()

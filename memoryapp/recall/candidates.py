@@ -73,6 +73,9 @@ def find_candidates(
     project: Project | None,
     earlier: str = "",
     files: Collection[str] = (),
+    home: Project | None = None,
+    roams: bool = False,
+    files_elsewhere: Mapping[UUID | None, Sequence[str]] = {},
     with_index: bool = False,
     instruction_files: Mapping[str, str] = {},
     in_context: Collection[UUID] = (),
@@ -89,7 +92,7 @@ def find_candidates(
     if with_index and (unlinked := without_links(message)) != message and current_state(memory).index_enabled:
         message = unlinked
     queries = queries_for(message, embedder, earlier=earlier, today=memory.today())
-    project_id = project.pk if project else None
+    project_id, home_id = (each.pk if each else None for each in (project, home))
     with current_corpus(memory, embedder) as (corpus, state):
         if is_private:
             return Candidates(state.budget, mode, state.revision, memory_is_on=False)
@@ -97,7 +100,7 @@ def find_candidates(
             counts = Counter({Why.MEMORY_OFF: int(corpus.live.sum())})
             return Candidates(state.budget, mode, state.revision, memory_is_on=False, counts=counts)
 
-        scope = corpus.scope(project_id)
+        scope = corpus.scope(project_id, home_id)
         found = Candidates(state.budget, mode, state.revision, index_is_on=state.index_enabled)
         in_files = slots_in_files(corpus, scope, instruction_files)
 
@@ -125,7 +128,14 @@ def find_candidates(
         else:
             relevant = rankable & scores.relevant
             best = scores.best(relevant, limit)
-        rules = [note for note in scope.for_files if matches_any(note.paths, files)] if files else []
+        rules = [
+            note
+            for owner, paths in [(project_id, files), *files_elsewhere.items()]
+            for note in (corpus.scope(owner).for_files if paths else ())
+            if matches_any(note.paths, paths)
+        ]
+        from_afar = len({note.id for note in rules if note.project_id not in (None, project_id, home_id)})
+        found.counts.update({Why.OTHER_PROJECT: -from_afar, Why.NOT_RELEVANT: from_afar})
         best, later = with_later_notes(corpus, scope, best, scores.confidence, limit=limit)
         called_for = dict.fromkeys([*(corpus.slots[note.id] for note in rules), *best])
         chosen = [slot for slot in called_for if slot not in in_files]
@@ -141,12 +151,16 @@ def find_candidates(
             if slot in in_files:
                 return LeftOut(note, _IN_FILE, in_files[slot])
             rank = Why.LIMIT if relevant[slot] else Why.NOT_RELEVANT
-            return LeftOut(note, corpus.obstacle(note, project_id) or rank)
+            return LeftOut(note, corpus.obstacle(note, project_id, home_id) or rank)
 
         missed = (scope.rankable & (scores.values > 0)) | (corpus.live & ~scope.sendable & scores.relevant)
         missed[chosen] = False
         found.misses = [passed_over(slot) for slot in scores.best(missed, NEAREST_MISSES)]
         for note_id in in_context:
-            if (slot := corpus.slots.get(note_id)) is not None and scope.searchable[slot]:
+            if (slot := corpus.slots.get(note_id)) is None or not corpus.live[slot]:
+                continue
+            if scope.searchable[slot] or (
+                roams and corpus.scope(corpus.note(slot).project_id).sendable[slot]
+            ):
                 found.in_context[note_id] = passed_over(slot)
     return found

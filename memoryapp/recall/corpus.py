@@ -88,7 +88,7 @@ class Corpus:
         self._project = Column(np.int32)
         self._obstacles: dict[UUID, Why] = {}
         self._category_names: dict[UUID | None, str] | None = None
-        self._scopes: dict[UUID | None, Scope] = {}
+        self._scopes: dict[frozenset[UUID | None], Scope] = {}
 
     def catch_up(self, memory: Memory, revision: int) -> None:
         today = memory.today()  # Notes expire without a change.
@@ -216,25 +216,26 @@ class Corpus:
     def searchable_anywhere(self) -> Flags:
         return self.live & ~self._held_back_by(*UNSEARCHABLE)
 
-    def scope(self, project_id: UUID | None) -> Scope:
-        if project_id not in self._scopes:
+    def scope(self, *project_ids: UUID | None) -> Scope:
+        key = frozenset([None, *project_ids])
+        if key not in self._scopes:
             if len(self._scopes) >= 16:
                 self._scopes.clear()
-            self._scopes[project_id] = self._make_scope(project_id)
-        return self._scopes[project_id]
+            self._scopes[key] = self._make_scope(key)
+        return self._scopes[key]
 
-    def obstacle(self, note: Snapshot, project_id: UUID | None) -> Why | None:
+    def obstacle(self, note: Snapshot, *project_ids: UUID | None) -> Why | None:
         """What keeps a live note out of this project's chats, if anything."""
-        return self._obstacles.get(note.id) if note.project_id in (None, project_id) else Why.OTHER_PROJECT
+        return self._obstacles.get(note.id) if note.project_id in (None, *project_ids) else Why.OTHER_PROJECT
 
     @property
     def size_in_bytes(self) -> int:
         notes = self._characters + _BYTES_PER_NOTE * len(self.notes)
         return notes + self.keywords.size_in_bytes + (self.vectors.size_in_bytes if self.vectors else 0)
 
-    def _make_scope(self, project_id: UUID | None) -> Scope:
+    def _make_scope(self, project_ids: frozenset[UUID | None]) -> Scope:
         in_reach = self.live & np.isin(
-            self._project.values, [_NONE, self._project_numbers.get(project_id, _NONE)]
+            self._project.values, [self._project_numbers.get(each, _NONE) for each in project_ids]
         )
         sendable = in_reach & ~self._held_back_by(*OBSTACLES)
         rankable = sendable & ~self._always.values

@@ -137,13 +137,13 @@ def record_tool_result(conversation: Conversation, notes: Iterable[Snapshot]) ->
     write_soon(change_ledger, change=LedgerChange(key=_key(conversation, False), added=added))
 
 
-def reset_ledger(conversation: Conversation, *, replayed: bool) -> None:
+def reset_ledger(conversation: Conversation, *, replayed: bool, thread: str = "") -> None:
     """After the history was compacted or cleared: every note is due again."""
     if replayed:
         with write_transaction():
             conversation.ledgers.filter(replayed=True).delete()
     else:
-        write_soon(change_ledger, change=LedgerChange(key=_key(conversation, False), clear=True))
+        write_soon(change_ledger, change=LedgerChange(key=_key(conversation, False, thread), clear=True))
 
 
 def split_withdrawn(

@@ -41,6 +41,11 @@ class Recipient:
 
     memory: Memory
     project: Project | None = None
+    # It moves between folders. It then keeps the notes of those that it has left, and `home` stays in reach.
+    roams: bool = False
+    home: Project | None = None
+    # The files in use that lie in other checkouts, by their project.
+    files_elsewhere: Mapping[UUID | None, Sequence[str]] = field(default_factory=dict)
     conversation: Conversation | None = None
     # A sub-agent's id.
     thread: str = ""
@@ -120,11 +125,19 @@ class Draft:
             project=project,
             earlier=ledger.message_before(message),
             files=relative_paths([*files, *files_named_in(message)], roots=roots),
+            home=recipient.home,
+            roams=recipient.roams,
+            files_elsewhere=recipient.files_elsewhere,
             with_index=recipient.can_open_notes,
             instruction_files=recipient.instruction_files,
             in_context=[*(placement.note_id for placement in self._placements), *in_results],
             is_private=conversation is not None and conversation.private,
         )
+        for each in self._placements:
+            # A note that is out of reach and has changed may have been moved there.
+            found = candidates.in_context.get(each.note_id)
+            if found and found.why == Why.OTHER_PROJECT and found.note.version != each.version:
+                del candidates.in_context[each.note_id]
         whole = [placement for placement in self._placements if not placement.listed]
         returned = {placement.note_id for placement in whole if placement.anchor == TOOL_RESULT}
         notes = candidates.still_sendable | {note.id: note for note in candidates.still_searchable(returned)}

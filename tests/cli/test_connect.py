@@ -321,3 +321,14 @@ def test_a_setting_that_switches_hooks_off_is_named(
     assert "is connected" not in said
     assert (state, setting in detail, str(user_home / file) in detail) == ("problem", True, True)
     assert detail in said
+
+
+def test_it_says_that_hooks_start_the_server_until_that_is_switched_off(connect):
+    for options, starts in [
+        ([], True),
+        (["--no-start-server"], False),
+        ([], False),
+        (["--start-server"], True),
+    ]:
+        assert ("hooks start the server" in connect("codex", "--yes", *options).output) == starts
+        assert (Stored("codex").settings.get("MEMORYAPP_START_SERVER") != "false") == starts

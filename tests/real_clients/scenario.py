@@ -5,7 +5,7 @@ import sys
 import threading
 from pathlib import Path
 
-from tests.real_clients import check_steps, recall_steps
+from tests.real_clients import check_steps, context_steps, recall_steps
 from tests.support.app import App
 from tests.support.leaks import every_file
 from tests.support.model_server import Answer, ModelServer
@@ -140,6 +140,7 @@ STEPS = [
     recall_steps.a_files_rule_follows_its_file,
     a_sub_agents_save_is_refused,
     memory_returns_after_a_compaction,
+    *context_steps.STEPS,
     a_fork_of_a_private_session_stores_nothing,
     *check_steps.STEPS,
 ]

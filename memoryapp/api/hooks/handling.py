@@ -6,7 +6,7 @@ from typing import Any
 
 from memoryapp import limits
 from memoryapp.api.callers import announce_call, caller_at
-from memoryapp.api.hooks import commands, logs
+from memoryapp.api.hooks import commands, history, logs
 from memoryapp.api.hooks.delivery import Delivery, log_length, take_back_discarded
 from memoryapp.api.hooks.instructions import due_instructions, render_instructions
 from memoryapp.api.hooks.reports import Answer, Report
@@ -23,11 +23,13 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.formats.checks import Progress
 from memoryapp.formats.memory_block import split_blocks
 from memoryapp.memory.agents.guards import check_may_write, private_chat
+from memoryapp.memory.checkouts import files_by_project
 from memoryapp.memory.paths import checkout_root
 from memoryapp.models import Agent, Conversation, Receipt, Record, Why
 from memoryapp.models.deferred import finish_writes, write_soon
 from memoryapp.models.transactions import can_write
 from memoryapp.recall.appending import recall
+from memoryapp.recall.ledger import reset_ledger
 from memoryapp.recall.pipeline import Recalled, Recipient
 from memoryapp.recall.receipts import save_receipt
 from memoryapp.tools.registry import TOOLS
@@ -73,24 +75,28 @@ def _in_private(report: Report) -> Answer:
 def _start(report: Report) -> Answer:
     if report.event.cause in ("compact", "clear"):
         start_afresh(report.session)
-    if report.event.cause == "fork" and _may_have_private_parent(report):
+    if report.event.cause == "fork" and not history.join_fork(report):
         save_soon(report.session, is_new_fork=True)
         return Answer()
+    take_back_discarded(report.session, report.hooks)
     return _send_memory(report, prompt="")
 
 
-def _may_have_private_parent(report: Report) -> bool:
-    """A client may name no parent, and write a fork's log only after the first prompt's hook."""
-    return report.caller.memory.conversations.filter(private=True, client=report.client).exists()
+def _subagent_start(report: Report) -> Answer:
+    return _send_memory(report, prompt="") if report.event.subagent_id else Answer()
 
 
 def _prompt(report: Report) -> Answer:
     prompt = report.event.text
     commands.begin_turn(report)
+    is_known = report.caller.read_only or history.catch_up(report)
     if report.session.is_new_fork:
-        # By the next event the hook can read the log. If it may be recorded, the log gives this prompt.
         save_soon(report.session, is_new_fork=False)
-        return Answer()
+        if history.may_be_private(report, is_known=is_known):
+            # By the next event the hook can read the log. If it may be recorded, the log gives this prompt.
+            return Answer()
+        if not is_known:
+            history.presume_parents(report)
     # A sub-agent's prompt is not the user's.
     if report.is_recorded and not report.caller.read_only:
         write_soon(record_text, conversation_id=str(report.conversation.pk), prompt=prompt)
@@ -100,7 +106,6 @@ def _prompt(report: Report) -> Answer:
 def _send_memory(report: Report, *, prompt: str) -> Answer:
     if report.caller.read_only:
         return _answer_with(report, _recall(report, message=prompt))
-    take_back_discarded(report.session, report.hooks)
     instructions = due_instructions(report.session, report.hooks.fits)
     recalled = _recall(report, render_instructions(instructions), message=prompt)
     return _answer_with(report, recalled, instructions)
@@ -114,22 +119,29 @@ def _after_tool(report: Report) -> Answer:
     if not files:
         return Answer()
     recalled = _recall(report, files=files)
-    has_rule = any(sent.why == Why.FILE for sent in recalled.sent)
+    # The agent may have stepped into another project's folder, and be back before the next message.
+    own = (None, report.conversation.project and report.conversation.project.pk)
+    has_rule = any(
+        sent.why == Why.FILE or (sent.new and sent.note.project_id not in own) for sent in recalled.sent
+    )
     return _answer_with(report, recalled) if has_rule or recalled.retracted else Answer()
 
 
 def _recall(report: Report, ahead: str = "", *, message: str = "", files: Sequence[str] = ()) -> Recalled:
     """For a message, or else for files. `ahead` is what the answer holds before the block."""
     caller, fits = report.caller, report.hooks.fits
+    checkout = checkout_root(report.event.folder)
     recipient = Recipient(
         memory=caller.memory,
         project=caller.project,
-        # A sub-agent's message starts a history of its own.
-        conversation=report.conversation if files or not caller.read_only else None,
+        home=report.conversation.project,
+        roams=True,
+        conversation=report.conversation,
         thread=report.event.subagent_id,
         agent=caller.agent,
         channel=Receipt.Channel.HOOK,
-        checkout=checkout_root(report.event.folder),
+        checkout=checkout,
+        files_elsewhere=files_by_project(caller.memory, files, own_checkout=checkout),
         can_open_notes=not files,
     )
     return recall(
@@ -181,7 +193,9 @@ def _before_tool(report: Report) -> Answer:
 
 def _before_compaction(report: Report) -> Answer:
     """Sent by a client that waits for its hook before it compacts, and not after."""
-    if not report.event.subagent_id:
+    if thread := report.event.subagent_id:
+        reset_ledger(report.conversation, replayed=False, thread=thread)
+    else:
         start_afresh(report.session)
     return Answer()
 
@@ -190,6 +204,7 @@ def _after_compaction(report: Report) -> Answer:
     event = report.event
     if event.subagent_id:
         note_step(report.session, Progress.note_compaction, thread=event.subagent_id)
+        reset_ledger(report.conversation, replayed=False, thread=event.subagent_id)
     write_soon(
         _save_compaction,
         conversation_id=str(report.conversation.pk),
@@ -230,6 +245,7 @@ def _save_answer(*, conversation_id: str, text: str) -> None:
 
 HANDLERS: dict[str, Callable[[Report], Answer]] = {
     "SessionStart": _start,
+    "SubagentStart": _subagent_start,
     "UserPromptSubmit": _prompt,
     "PreToolUse": _before_tool,
     "PostToolUse": _after_tool,

@@ -40,7 +40,7 @@ _followed: dict[tuple[UUID, Path], _Followed] = {}
 
 def follow(session: HookSession, client: str, event: HookEvent) -> dict[str, object]:
     """Note the event's log on the session, and return the fields that need saving."""
-    if settings.TEAM_MODE or event.subagent_id or not _names_its_log(client, event):
+    if not own_log(client, event):
         return {}
     now = timezone.now()
     is_followed = session.follow_until and session.follow_until > now + FOLLOW_FOR / 2
@@ -50,11 +50,13 @@ def follow(session: HookSession, client: str, event: HookEvent) -> dict[str, obj
     return {"log_path": event.log_path, "follow_until": (now + FOLLOW_FOR).isoformat()}
 
 
-def _names_its_log(client: str, event: HookEvent) -> bool:
-    """A token must not get any other file read."""
+def own_log(client: str, event: HookEvent) -> str:
+    """The session's log, if we may open it. A token must not get any other file read."""
+    if settings.TEAM_MODE or event.subagent_id:
+        return ""
     path = event.log_path
     is_named = coding_agents()[client].is_log_of(event.session_id, path)
-    return is_named and len(path) <= limits.PATH_LENGTH and Path(path).is_absolute()
+    return path if is_named and len(path) <= limits.PATH_LENGTH and Path(path).is_absolute() else ""
 
 
 def read_followed_logs() -> None:

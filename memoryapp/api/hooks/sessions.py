@@ -43,6 +43,8 @@ def session_of(event: HookEvent, client: str, caller: Caller, *, is_private: boo
     news = logs.follow(session, client, event) if conversation.is_recorded else {}
     if news or session.pk is None:
         save_soon(session, **news)
+    # A log that is not recorded still tells which notes its client has.
+    session.log_path = session.log_path or logs.own_log(client, event)
     return session
 
 

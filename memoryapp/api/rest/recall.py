@@ -11,6 +11,7 @@ from memoryapp.api.rest.places import known_project
 from memoryapp.api.rest.shapes import Input
 from memoryapp.context.records import conversation_at_once, session_key
 from memoryapp.formats.file_patterns import MOST_FILES
+from memoryapp.memory.checkouts import files_by_project
 from memoryapp.memory.paths import checkout_root
 from memoryapp.models import Conversation, Project, Why
 from memoryapp.models.receipts import Ground
@@ -75,12 +76,14 @@ class RecallOut(BaseModel):
 @router.post("/recall", auth=any_token, response={200: RecallOut, **REFUSALS})
 def recall(request: ApiRequest, body: RecallIn) -> dict[str, Any]:
     project = known_project(request.memory, body.project, body.project_id)
+    checkout = checkout_root(body.project or "")
     recipient = Recipient(
         memory=request.memory,
         project=project,
         conversation=_conversation(request, body, project),
         agent=request.agent,
-        checkout=checkout_root(body.project or ""),
+        checkout=checkout,
+        files_elsewhere=files_by_project(request.memory, body.files, own_checkout=checkout),
         can_open_notes=body.index,
     )
     recalled = recall_notes(recipient, body.message, files=body.files)

@@ -1,4 +1,6 @@
+import os
 import threading
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -31,6 +33,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Print the memory that a message would be given."""
+    from memoryapp.memory.checkouts import files_by_project
     from memoryapp.memory.projects import find_project
     from memoryapp.recall.appending import recall
     from memoryapp.recall.pipeline import Recipient
@@ -38,7 +41,12 @@ def command(
 
     _catch_up(memory)
     project = find_project(memory=memory, path=folder_named(path)) if path else None
-    recalled = recall(Recipient(memory=memory, project=project, can_open_notes=index), message, files=files)
+    # A relative path that names no file here is taken from the project's top.
+    found = [str(Path(file).absolute()) if os.path.lexists(file) else file for file in files]
+    recipient = Recipient(
+        memory=memory, project=project, files_elsewhere=files_by_project(memory, found), can_open_notes=index
+    )
+    recalled = recall(recipient, message, files=files)
     if not dry_run:
         recalled.save()
     if as_json:

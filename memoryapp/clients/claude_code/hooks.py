@@ -4,9 +4,10 @@ import re
 from pathlib import Path
 
 from memoryapp.clients.common_hooks import RECENT_BYTES, CommonHooks, answer_with
-from memoryapp.clients.hooks import HookEvent
-from memoryapp.clients.private_sessions import mapped
+from memoryapp.clients.hooks import HookEvent, Passage
+from memoryapp.clients.private_sessions import whole_lines
 
+_BLOCKED = b'"UserPromptSubmit operation blocked by hook'
 _REPLY_ID = rb'"message":\{[^{}]*?"id":"([^"]+)"'
 
 
@@ -20,6 +21,7 @@ class ClaudeCodeHooks(CommonHooks):
     never_ran = ("The user doesn't want", "Permission", "PreToolUse:", "<tool_use_error>")
     hook_text_sign = b'"hook_additional_context"'
     discard_sign = b'"hook_cancelled"'
+    logs_late = True
 
     def matchers(self) -> dict[str, str]:
         """A command that fails has run all the same, and only this event says so."""
@@ -30,8 +32,7 @@ class ClaudeCodeHooks(CommonHooks):
 
     def in_one_reply(self, log: Path, call: str, earlier: str) -> bool:
         """Each call is on a line of its own, which has its reply's id."""
-        with mapped(log) as content:
-            lines = content[-RECENT_BYTES:].split(b"\n")
+        lines = b"".join(whole_lines(log, last=RECENT_BYTES)).split(b"\n")
         replies = []
         for each in (call, earlier):
             own = (line for line in lines if b'"tool_use"' in line and f'"id":"{each}"'.encode() in line)
@@ -40,6 +41,15 @@ class ClaudeCodeHooks(CommonHooks):
 
     def length_of(self, text: str) -> int:
         return len(text.encode("utf-16-le")) // 2
+
+    def was_taken(self, log: bytes, *, sign: str) -> bool | None:
+        taken = super().was_taken(log, sign=sign)
+        return False if taken is None and _BLOCKED in log else taken
+
+    def live_history(self, log: Path, event: HookEvent) -> list[Passage]:
+        from memoryapp.clients.claude_code.history import live_history
+
+        return live_history(log, event.text)
 
     def parent_log(self, log: Path) -> Path | None:
         """Sub-agents' logs are below a folder that is named after the session."""

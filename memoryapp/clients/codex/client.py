@@ -89,6 +89,10 @@ class Codex(CodingAgent):
     def log_reader(self, file: IO[bytes]) -> Reader:
         return CodexReader(parsed(line_items(file)))
 
+    def is_log_of(self, session_id: str, path: str) -> bool:
+        """A rewind goes on in a new log, with a second id after the session's."""
+        return re.search(rf"{re.escape(session_id)}(_[0-9a-f-]{{36}})?\.jsonl\Z", path) is not None
+
     def log_folders(self, setup: Setup) -> list[Path]:
         return [self.folder(setup) / "sessions", self.folder(setup) / "archived_sessions"]
 

@@ -3,10 +3,12 @@
 import re
 from pathlib import Path
 
+from memoryapp.clients.codex.history import live_history, log_beside
 from memoryapp.clients.common_hooks import RECENT_BYTES, CommonHooks
-from memoryapp.clients.private_sessions import mapped
+from memoryapp.clients.hooks import HookEvent, Passage
+from memoryapp.clients.private_sessions import whole_lines
 
-_FORKED_FROM = rb'(?<!\\)"(?:forked_from_id|parent_thread_id)": ?"([\w-]{1,64})"'
+_FORKED_FROM = rb'(?<!\\)"(?:forked_from_id|parent_thread_id|history_base": ?\{"thread_id)": ?"([\w-]{1,64})"'
 
 
 class CodexHooks(CommonHooks):
@@ -29,8 +31,7 @@ class CodexHooks(CommonHooks):
 
     def in_one_reply(self, log: Path, call: str, earlier: str) -> bool:
         """A reply's calls are logged ahead of their results, which have the same ids."""
-        with mapped(log) as content:
-            recent = content[-RECENT_BYTES:]
+        recent = b"".join(whole_lines(log, last=RECENT_BYTES))
         ids = re.findall(rb'"type":"function_call(_output)?"[^\n]*?(?<!\\)"call_id":"([^"]+)"', recent)
         made, answered = (b"", earlier.encode()), (b"_output", earlier.encode())
         return made in ids and (answered not in ids or (b"", call.encode()) in ids[: ids.index(answered)])
@@ -38,16 +39,15 @@ class CodexHooks(CommonHooks):
     def length_of(self, text: str) -> int:
         return len(text.encode())
 
+    def live_history(self, log: Path, event: HookEvent) -> list[Passage]:
+        return live_history(log)
+
     def parent_log(self, log: Path) -> Path | None:
-        """A log names its parent in its first line."""
-        home = next((each.parent for each in log.parents if each.name.endswith("sessions")), None)
-        if home is None or not log.name.startswith("rollout-"):
+        """A log names its parent in its first line, and a rewound one the log that it goes on from."""
+        if not log.name.startswith("rollout-"):
             return None
-        with mapped(log) as content:
-            parent = re.search(_FORKED_FROM, content[: content.find(b"\n")])
-        name = f"rollout-*{parent[1].decode()}.jsonl" if parent else ""
-        places = (f"sessions/*/*/*/{name}", f"archived_sessions/{name}") if parent else ()
-        return next((found for place in places for found in home.glob(place)), None)
+        parent = re.search(_FORKED_FROM, next(whole_lines(log), b"").partition(b"\n")[0])
+        return log_beside(log, parent[1].decode()) if parent else None
 
 
 HOOKS = CodexHooks()

@@ -31,6 +31,17 @@ function typedText(parts) {
     .join("\n");
 }
 
+/** The texts since the last compaction that hold our blocks. A rewind or a fork shows in them. */
+function blocksIn(messages) {
+  const start = messages.findLastIndex(({ info }) => info.summary === true && info.finish && !info.error);
+  return messages
+    .slice(start + 1)
+    .flatMap((message) => message.parts)
+    .filter((part) => part.synthetic || (part.type === "tool" && !part.state?.time?.compacted))
+    .map((part) => ({ text: part.text ?? part.state?.output, from_tool: part.type === "tool" }))
+    .filter(({ text }) => typeof text === "string" && text.includes("<saved-memory>"));
+}
+
 export const Memoryapp = async ({ client, directory }) => {
   const running = new Set();
   const marked = new Map();
@@ -89,7 +100,11 @@ export const Memoryapp = async ({ client, directory }) => {
   return {
     "chat.message": async ({ sessionID }, { message, parts }) => {
       await Promise.all(running);
-      const { additionalContext } = await report(sessionID, "UserPromptSubmit", { prompt: typedText(parts) });
+      const { data: messages } = await client.session.messages({ path: { id: sessionID } }).catch(() => ({}));
+      const { additionalContext } = await report(sessionID, "UserPromptSubmit", {
+        prompt: typedText(parts),
+        history: messages && blocksIn(messages),
+      });
       if (!additionalContext) return;
       parts.push({
         // Parts are stored in the order of their ids.
