@@ -10,6 +10,7 @@ from typing import IO, Any
 from memoryapp.clients.calls import Session
 from memoryapp.clients.files import ClientFile, lacking, read_document
 from memoryapp.clients.hooks import Hooks
+from memoryapp.clients.loaded_files import LoadedFile
 from memoryapp.clients.merging import look_up
 from memoryapp.clients.setup import McpAccess, OwnMemory, Setup, Snippet, Switch, snippet_for_any_client
 from memoryapp.errors import Refusal
@@ -96,6 +97,8 @@ class CodingAgent(Client, ABC):
     # A private session must run in the process that we start: these arguments see to that, or prevent it.
     runs_alone: tuple[str, ...] = ()
     joins_a_server: tuple[str, ...] = ()
+    # It reads its instruction files for every request, and not only as a context opens.
+    rereads_files = False
     # For the user: the usual folder of its logs, or the command that makes one.
     log_place: str
     # Its logs leave reasoning out of the output tokens.
@@ -120,6 +123,14 @@ class CodingAgent(Client, ABC):
 
     def log_items(self, file: IO[bytes]) -> Iterator[LogItem]:
         return line_items(file)
+
+    def loaded_files(self, setup: Setup, folder: Path) -> list[LoadedFile]:
+        """The instruction files that a session in `folder` surely starts with."""
+        return []
+
+    def gives_files_to(self, subagent_kind: str) -> bool:
+        """Whether such a sub-agent surely has them too."""
+        return True
 
     def log_folders(self, setup: Setup) -> list[Path]:
         return []

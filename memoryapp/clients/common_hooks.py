@@ -44,6 +44,7 @@ class CommonHooks(Hooks):
             name=text("hook_event_name"),
             session_id=text("session_id"),
             subagent_id=text("agent_id"),
+            subagent_kind=text("agent_type"),
             folder=text("cwd"),
             log_path=text("transcript_path"),
             session_export=export if isinstance(export, dict) else None,

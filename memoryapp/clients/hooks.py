@@ -25,6 +25,7 @@ class HookEvent(NamedTuple):
     session_id: str = ""
     # Empty on the main thread.
     subagent_id: str = ""
+    subagent_kind: str = ""
     folder: str = ""
     log_path: str = ""
     # The whole session, from a client that keeps no log file.

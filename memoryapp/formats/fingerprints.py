@@ -3,10 +3,9 @@
 import re
 from hashlib import blake2b
 
+from memoryapp.formats.memories.entries import Reading
 from memoryapp.text import one_line, sentences
 
-# A client may keep comments from its model.
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 _WRAP = re.compile(r"[ \t]?\r?\n[ \t]*(?=[a-z])")
 _MARKER = re.compile(r"^[ \t]*(?:[-*+]|#{1,6})[ \t]+", re.M)
 
@@ -16,6 +15,9 @@ def fingerprint(text: str) -> str:
 
     So only whole sentences match: "Use tabs" is not found in "Use tabs only in Makefiles".
     """
-    unwrapped = _MARKER.sub("", _WRAP.sub(" ", _COMMENT.sub("", text)))
+    from memoryapp.formats.memories.markdown import without_asides
+
+    # As in an import, comments don't count. A client may keep them from its model.
+    unwrapped = _MARKER.sub("", _WRAP.sub(" ", without_asides(text, Reading("markdown"))))
     said = (one_line(sentence).rstrip(".。") for sentence in sentences(unwrapped, by_line=True))
     return "".join(f"{blake2b(each.encode(), digest_size=6).hexdigest()} " for each in said if each)

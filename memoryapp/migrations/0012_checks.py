@@ -161,4 +161,7 @@ class Migration(migrations.Migration):
             ],
             options={"abstract": False},
         ),
+        migrations.AddField(
+            model_name="hooksession", name="instruction_files", field=models.JSONField(blank=True, null=True)
+        ),
     ]

@@ -13,6 +13,8 @@ class HookSession(models.Model):
     conversation = models.OneToOneField(Conversation, models.CASCADE, related_name="hook_session")
     # Digests of the kept instructions sent since the last compaction. NULL before the first one.
     instructions_sent = models.JSONField(null=True, blank=True)
+    # The fingerprint of each instruction file that the client loaded, by name. NULL until we have looked.
+    instruction_files = models.JSONField(null=True, blank=True)
     # The newest waiting proposal that the user has been told of here.
     told_of_waiting = models.DateTimeField(null=True, blank=True)
     # A fork that has had no prompt. Its log may not yet show whether its parent was private.

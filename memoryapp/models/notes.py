@@ -62,6 +62,7 @@ class Why(models.TextChoices):
     BUDGET = "budget", "Over the budget"
     NO_ROOM = "no_room", "No room in this model or client"
     ALREADY_SENT = "already_sent", "Already in the conversation"
+    IN_FILE = "in_file", "In an instruction file"
     OFF = "off", "Switched off"
     REPLACED = "replaced", "Replaced"
     EXPIRED = "expired", "Expired"

@@ -14,7 +14,6 @@ from memoryapp.recall.snapshots import Snapshot, current_state
 from memoryapp.recall.status import Mode, current_embedder
 
 NEAREST_MISSES = 10
-_IN_FILE = Why.NO_ROOM
 
 
 class LeftOut(NamedTuple):
@@ -108,8 +107,8 @@ def find_candidates(
             return [note for note in notes if corpus.slots[note.id] not in in_files] if in_files else notes
 
         found.always, found.counts = lacking(scope.always), scope.counts.copy()
-        found.in_files = [LeftOut(corpus.note(slot), _IN_FILE, name) for slot, name in in_files.items()]
-        found.counts[_IN_FILE] = len(in_files)
+        found.in_files = [LeftOut(corpus.note(slot), Why.IN_FILE, name) for slot, name in in_files.items()]
+        found.counts[Why.IN_FILE] = len(in_files)
         found.counts[Why.NOT_RELEVANT] -= int(scope.rankable[list(in_files)].sum())
         rankable = scope.rankable.copy()
         rankable[list(in_files)] = False
@@ -149,7 +148,7 @@ def find_candidates(
         def passed_over(slot: int) -> LeftOut:
             note = corpus.note(slot)
             if slot in in_files:
-                return LeftOut(note, _IN_FILE, in_files[slot])
+                return LeftOut(note, Why.IN_FILE, in_files[slot])
             rank = Why.LIMIT if relevant[slot] else Why.NOT_RELEVANT
             return LeftOut(note, corpus.obstacle(note, project_id, home_id) or rank)
 

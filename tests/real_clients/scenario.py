@@ -5,7 +5,7 @@ import sys
 import threading
 from pathlib import Path
 
-from tests.real_clients import check_steps, context_steps, recall_steps
+from tests.real_clients import check_steps, context_steps, file_steps, recall_steps
 from tests.support.app import App
 from tests.support.leaks import every_file
 from tests.support.model_server import Answer, ModelServer
@@ -143,6 +143,7 @@ STEPS = [
     *context_steps.STEPS,
     a_fork_of_a_private_session_stores_nothing,
     *check_steps.STEPS,
+    file_steps.no_note_that_the_instruction_file_has,
 ]
 # Calls through the gateway need the server.
 ALL_STEPS = [*STEPS, memory_arrives_with_the_server_down]

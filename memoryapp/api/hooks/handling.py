@@ -8,6 +8,7 @@ from memoryapp import limits
 from memoryapp.api.callers import announce_call, caller_at
 from memoryapp.api.hooks import commands, history, logs
 from memoryapp.api.hooks.delivery import Delivery, log_length, take_back_discarded
+from memoryapp.api.hooks.in_files import instruction_files_of
 from memoryapp.api.hooks.instructions import due_instructions, render_instructions
 from memoryapp.api.hooks.reports import Answer, Report
 from memoryapp.api.hooks.sessions import record_text, save_soon, session_of, start_afresh
@@ -51,7 +52,7 @@ def answer_event(
     caller = caller_at(agent, folder=event.folder, root=root, remote=remote)
     session = session_of(event, client, caller, is_private=is_private)
     caller = replace(caller, conversation=session.conversation, read_only=bool(event.subagent_id))
-    report = Report(event, client, hooks.with_room(event.room), caller, session)
+    report = Report(event, client, hooks.with_room(event.room), caller, session, is_remote=bool(root))
     if report.conversation.private:
         return _in_private(report)
     if event.name != "SessionStart":
@@ -143,6 +144,7 @@ def _recall(report: Report, ahead: str = "", *, message: str = "", files: Sequen
         checkout=checkout,
         files_elsewhere=files_by_project(caller.memory, files, own_checkout=checkout),
         can_open_notes=not files,
+        instruction_files=instruction_files_of(report),
     )
     return recall(
         recipient,

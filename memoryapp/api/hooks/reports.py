@@ -19,6 +19,8 @@ class Report:
     hooks: Hooks
     caller: Caller
     session: HookSession
+    # The client is on another computer, so our files are not its files.
+    is_remote: bool = False
 
     @property
     def conversation(self) -> Conversation:

@@ -9,8 +9,10 @@ from typing import IO, Any
 from memoryapp.clients.base import CodingAgent
 from memoryapp.clients.calls import Purpose, Session, has_block, last_said, turn_of
 from memoryapp.clients.claude_code.hooks import HOOKS
+from memoryapp.clients.claude_code.loaded_files import loaded_files
 from memoryapp.clients.claude_code.log import ClaudeCodeReader, recognises
 from memoryapp.clients.files import ClientFile, SharedFile, read_document
+from memoryapp.clients.loaded_files import LoadedFile, folders_down_to
 from memoryapp.clients.merging import Document, Setting, look_up
 from memoryapp.clients.program import SERVER_NAME
 from memoryapp.clients.setup import (
@@ -29,6 +31,7 @@ from memoryapp.formats.sessions.items import line_items, parsed
 from memoryapp.formats.wire.blocks import Block, Kind
 
 _AUTO_MEMORY = "autoMemoryEnabled"
+_SETTINGS_FILES = ("settings.local.json", "settings.json")
 _MANAGED_FOLDERS = {
     "darwin": "/Library/Application Support/ClaudeCode",
     "win32": "C:/Program Files/ClaudeCode",
@@ -81,11 +84,22 @@ class ClaudeCode(CodingAgent):
 
     def hook_switches(self, setup: Setup, folder: Path) -> list[Switch]:
         managed = Path(_MANAGED_FOLDERS.get(setup.platform, "/etc/claude-code"), "managed-settings.json")
-        local = [folder / ".claude" / name for name in ("settings.local.json", "settings.json")]
+        local = [folder / ".claude" / name for name in _SETTINGS_FILES]
         return [
             Switch("allowManagedHooksOnly", True, [managed]),
             Switch("disableAllHooks", True, [managed, *local, self.folder(setup) / "settings.json"]),
         ]
+
+    def loaded_files(self, setup: Setup, folder: Path) -> list[LoadedFile]:
+        local = [each / ".claude" for each in folders_down_to(folder)]
+        settings = [each / name for each in (self.folder(setup), *local) for name in _SETTINGS_FILES]
+        if any(read_document(file).get("claudeMdExcludes") for file in settings if file.is_file()):
+            return []
+        return loaded_files(folder, own_folder=self.folder(setup))
+
+    def gives_files_to(self, subagent_kind: str) -> bool:
+        """Explore and Plan go without, and a user's own kinds may."""
+        return subagent_kind == "general-purpose"
 
     def session_of(self, headers: Mapping[str, str], blocks: list[Block]) -> Session | None:
         if "x-claude-code-session-id" not in headers:

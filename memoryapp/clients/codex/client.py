@@ -13,6 +13,7 @@ from memoryapp.clients.calls import Purpose, Session, turn_of
 from memoryapp.clients.codex.hooks import HOOKS
 from memoryapp.clients.codex.log import CodexReader, recognises
 from memoryapp.clients.files import ClientFile, SharedFile, read_document
+from memoryapp.clients.loaded_files import LoadedFile, folders_down_to, read_loaded
 from memoryapp.clients.merging import Document, Setting, look_up
 from memoryapp.clients.program import PRIVATE_HEADER, PRIVATE_VARIABLE, SERVER_NAME
 from memoryapp.clients.setup import (
@@ -30,6 +31,7 @@ from memoryapp.formats.sessions.items import line_items, parsed
 from memoryapp.formats.wire.blocks import Block
 
 _STARTUP_WAIT = "mcp_optional_startup_grace_ms"
+_INSTRUCTION_BYTES = 32 * 1024
 _TURN_HEADER = "x-codex-turn-metadata"
 
 
@@ -73,6 +75,22 @@ class Codex(CodingAgent):
             return ""
         return "Codex skips the hooks until you trust them under /hooks."
 
+    def loaded_files(self, setup: Setup, folder: Path) -> list[LoadedFile]:
+        """One file a folder. A project's are cut off once they pass a size together."""
+        folders = folders_down_to(folder)
+        places = [self.folder(setup), *(each / ".codex" for each in folders)]
+        configs = [read_document(file) for each in places if (file := each / "config.toml").is_file()]
+        sizes = [config["project_doc_max_bytes"] for config in configs if "project_doc_max_bytes" in config]
+        room = min((size if isinstance(size, int) else 0 for size in sizes), default=_INSTRUCTION_BYTES)
+        found = read_loaded(_instructions_in(self.folder(setup)), is_personal=True)
+        for path in filter(Path.exists, map(_instructions_in, folders)):
+            for file in read_loaded(path) if room > 0 else ():
+                kept = file.text.encode()
+                kept = kept if len(kept) <= room else kept[:room].rpartition(b"\n")[0]
+                found.append(file._replace(text=kept.decode()))
+            room -= path.stat().st_size
+        return found
+
     def session_of(self, headers: Mapping[str, str], blocks: list[Block]) -> Session | None:
         if "session-id" not in headers or not ("thread-id" in headers or _TURN_HEADER in headers):
             return None
@@ -95,6 +113,11 @@ class Codex(CodingAgent):
 
     def log_folders(self, setup: Setup) -> list[Path]:
         return [self.folder(setup) / "sessions", self.folder(setup) / "archived_sessions"]
+
+
+def _instructions_in(folder: Path) -> Path:
+    override = folder / "AGENTS.override.md"
+    return override if override.exists() else folder / "AGENTS.md"
 
 
 def _settings(setup: Setup, document: Document) -> list[Setting]:

@@ -11,6 +11,7 @@ from typing import IO
 from memoryapp.clients.base import CodingAgent
 from memoryapp.clients.calls import Purpose, Session, has_block, turn_of
 from memoryapp.clients.files import ClientFile, OwnFile, SharedFile, is_mergeable
+from memoryapp.clients.loaded_files import LoadedFile, folders_down_to, read_loaded
 from memoryapp.clients.merging import Document, Setting
 from memoryapp.clients.opencode.export import SESSION_ITEM, document_items
 from memoryapp.clients.opencode.hooks import HOOKS
@@ -43,9 +44,13 @@ class OpenCode(CodingAgent):
     joins_a_server = ("attach", "--attach")
     log_place = "opencode export SESSION_ID > session.json"
     logs_reasoning_apart = True
+    rereads_files = True
+
+    def folder(self, setup: Setup) -> Path:
+        return setup.folder("XDG_CONFIG_HOME", ".config") / "opencode"
 
     def files(self, setup: Setup) -> list[ClientFile]:
-        folder = setup.folder("XDG_CONFIG_HOME", ".config") / "opencode"
+        folder = self.folder(setup)
         # OpenCode reads both files. It allows comments in them, which rewriting one would lose.
         name = "opencode.json" if is_mergeable(folder / "opencode.json") else "config.json"
         plugin = Path(__file__).with_name("plugin.js").read_text(encoding="utf-8")
@@ -64,6 +69,11 @@ class OpenCode(CodingAgent):
     def by_hand(self, access: McpAccess) -> Snippet:
         server = {"type": "remote", "url": access.url, "oauth": False, "headers": access.headers}
         return snippet_in_file("~/.config/opencode/opencode.json", "mcp", server)
+
+    def loaded_files(self, setup: Setup, folder: Path) -> list[LoadedFile]:
+        """It may fall back on CLAUDE.md, but a variable that we can't see switches that off."""
+        found = [file for each in folders_down_to(folder) for file in read_loaded(each / "AGENTS.md")]
+        return read_loaded(self.folder(setup) / "AGENTS.md", is_personal=True) + found
 
     def session_of(self, headers: Mapping[str, str], blocks: list[Block]) -> Session | None:
         if "x-opencode-session-id" not in headers:

@@ -20,6 +20,7 @@ from memoryapp.recall.appending import recall
 from memoryapp.recall.pipeline import Recipient
 from memoryapp.recall.selection import room_in
 from memoryapp.text import counted
+from memoryapp.web.memory.instruction_files import FileRow, instruction_files_in
 from memoryapp.web.memory.place import Place, Section, place_of
 
 
@@ -115,6 +116,10 @@ class Overview:
     @property
     def twins(self) -> list[Project]:
         return list(twins_of(self.place.project)) if self.place.project else []
+
+    @cached_property
+    def instruction_files(self) -> list[FileRow]:
+        return instruction_files_in(self.place.project) if self.place.project else []
 
     @cached_property
     def all_notes(self) -> Row:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import django
 
-PARTS = ["coding", "quality", "languages", "speed", "scale"]
+PARTS = ["histories", "coding", "quality", "languages", "speed", "scale"]
 SIZES = [300, 10_000]
 
 
@@ -16,7 +16,9 @@ def main():
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; default: all")
     parser.add_argument("--no-peers", action="store_true", help="measure memoryapp alone")
     parser.add_argument(
-        "--quick", action="store_true", help="peers on coding prompts, and Chroma int8 for speed"
+        "--quick",
+        action="store_true",
+        help="peers on histories and coding prompts, and Chroma int8 for speed",
     )
     parser.add_argument("--peers-python", type=Path, help="a Python that has the peers; default: make one")
     parser.add_argument("--notes", type=int, choices=SIZES, help="time one store size only")
@@ -32,7 +34,7 @@ def main():
 
     from memoryapp.recall.model_choice import MULTILINGUAL_MODEL
     from memoryapp.recall.status import fetch_embedder
-    from tests.benchmarks.recall import quality, speed
+    from tests.benchmarks.recall import histories, quality, speed
     from tests.benchmarks.recall.peers import running_peers
     from tests.support.data import PUBLIC_DATA
     from tests.support.embedder import MODEL
@@ -51,6 +53,8 @@ def main():
     with running_peers(
         options.peers_python, wanted=not options.no_peers and bool(set(parts) - {"scale", "languages"})
     ) as peers:
+        if "histories" in parts:
+            histories.report(peers)
         if "coding" in parts:
             quality.report_coding(peers)
         if "languages" in parts:

@@ -26,7 +26,7 @@ def report(peers):
         _row("memoryapp, keywords only", our_search)
     for product in PRODUCTS if peers else ():
         for precision in MODEL_FILES:
-            _row(f"{product}, {precision}", _peer_search(peers, product, precision))
+            _row(f"{product}, {precision}", peer_search(peers, product, precision))
 
 
 def _row(name, search_over, stores=slice(None)):
@@ -54,7 +54,7 @@ def report_coding(peers):
         dated = (coding_memory(store, use_when=use_when, dated=True) for store in stores)
         row(f"memoryapp, index on, {lines}, dated over a year", map(pushed_by, dated))
     for product in PRODUCTS if peers else ():
-        row(f"{product}, fp32", (_peer_search(peers, product, "fp32")(store["notes"]) for store in stores))
+        row(f"{product}, fp32", (peer_search(peers, product, "fp32")(store["notes"]) for store in stores))
     for memory in memories:
         index = recall(memory=memory, message="", index=True, dry_run=True)
         print(f"Index: {len(index.listed)} notes listed, {index.unlisted} not, {index.index_tokens} tokens")
@@ -77,7 +77,7 @@ def report_languages(model):
         print(f"| {store['name']} | {figures[0]:.1f} | {figures[1]:.1f} |", flush=True)
 
 
-def _peer_search(peers, product, precision):
+def peer_search(peers, product, precision):
     def search_over(texts):
         peers.ask("load", product=product, texts=texts, precision=precision)
         return search
