@@ -100,11 +100,11 @@ NOTE_OPTIONS = {
     "category": string("An existing category that the user named, or whose guidance fits."),
     "send": string("Omit, unless the user says so or the budget is full.", *Send.values),
     "commands": strings(
-        'Only for a rule about shell commands: those to stop. "Never use npm here": ["npm"]. '
-        'A leading ! excepts: ["gh pr create", "!gh pr create --draft"].'
+        'Shell commands to stop, for a rule about them. "Never use npm": ["npm"]. '
+        '! excepts: ["gh pr create", "!gh pr create --draft"].'
     ),
-    "run_first": strings("Commands that must run before those."),
-    "on_match": string("block if the user says never.", *OnMatch.values),
+    "run_first": strings("Commands to run before those."),
+    "on_match": string("block if told never.", *OnMatch.values),
 }
 # An empty argument counts as left out, so an update names the fields to empty.
 EMPTY_FIELDS: Arguments = {option.name: option.empty for option in OPTIONS} | {"category": None}

@@ -125,6 +125,13 @@ def test_an_imported_check_starts_as_when_relevant(memory):
     assert memory.notes.values_list("commands", "send").get() == (["npm"], "relevant")
 
 
+@pytest.mark.parametrize("commands", [["!npm"], ["npm", "!npm ls | wc"]])
+def test_an_import_keeps_the_note_and_leaves_out_all_of_a_faulty_check(memory, commands):
+    import_into(memory, [{"text": "Never npm.", "commands": commands, "on_match": "block"}])
+
+    assert check_of(memory.notes.get()) == no_check()
+
+
 def test_the_command_adds_tries_and_clears_a_check(memory, history):
     def run(*words):
         return CliRunner().invoke(memoryapp, ["note", *words], catch_exceptions=False).stdout

@@ -11,12 +11,14 @@ from django.utils import timezone
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.check_wording import check_of, conditions_of, no_check
+from memoryapp.formats.checks import refuse_unworkable
 from memoryapp.formats.memories.dates import DateOrder, settle
 from memoryapp.formats.memories.entries import MAX_ENTRIES, ParsedNote, Reading, too_many_entries
 from memoryapp.formats.memories.finishing import fit
 from memoryapp.formats.memories.instruction_files import is_instruction_file
 from memoryapp.formats.memories.splitting import paragraphs
-from memoryapp.formats.note_fields import NoteField, Shape, options_of
+from memoryapp.formats.note_fields import NoteField, Shape
 from memoryapp.memory.confidential import public_fields, public_text, secret_in
 from memoryapp.memory.importing.documents import file_key, folder_of
 from memoryapp.memory.importing.scopes import (
@@ -280,8 +282,18 @@ def _drop_unfit_settings(reading: Reading) -> None:
         return kept
 
     for entry in reading.entries:
-        for option, value in options_of(entry).items():
+        for option, value in conditions_of(entry).items():
             setattr(entry, option.name, sound(option, tuple(option.items(value))))
+        if check_of(entry) == no_check():
+            continue
+        try:
+            check = {name: CLEANERS[name](value) for name, value in check_of(entry).items()}
+            refuse_unworkable(check["commands"], check["run_first"])
+        except Refusal as refusal:
+            # Whole, because without one exception or Run first it would stop more than was meant.
+            warn(f"Left out: the check of “{shorten(entry.text, 60)}”. {refusal.message}")
+            check = no_check()
+        vars(entry).update(check)
     for name, settings in reading.categories.items():
         settings["guidance"] = tidy(settings["guidance"])
         if len(settings["guidance"]) > limits.GUIDANCE_LENGTH:
