@@ -31,6 +31,36 @@ def test_the_preview_shows_when_a_rule_applies(page, memory):
     assert_accessible(page)
 
 
+def test_an_instruction_file_goes_to_a_new_project_and_later_updates_its_notes(page, memory, tmp_path):
+    def upload(text):
+        (tmp_path / "CLAUDE.md").write_text(f"# Shop\n## Tone\nBe brief.\n{text}")
+        page.goto("/memory/import/")
+        page.get_by_label("Or choose files").set_input_files(tmp_path / "CLAUDE.md")
+        button(page, "Preview").click()
+
+    upload("## Money\nUse pence.\n## Build\nRun make.")
+    expect(button(page, "Import 3 notes")).to_be_disabled()
+    page.get_by_label("Or to a repository").fill("shop")
+    button(page, "Use folder").click()
+    expect(page.get_by_role("main").get_by_text("not a full path")).to_be_visible()
+    page.get_by_label("Or to a repository").fill(str(tmp_path))
+    button(page, "Use folder").click()
+    page.locator("#preview-send").select_option("relevant")
+    button(page, "Import 3 notes").click()
+    expect(page.get_by_text("Imported 3 notes from")).to_be_visible()
+
+    upload("## Money\nUse cents.")
+    page.get_by_label("Save to").select_option(str(memory.projects.get().pk))
+    expect(page.get_by_label("Replace 1 note")).to_be_checked()
+    assert_accessible(page)
+    page.get_by_label("Replace 1 note").uncheck()
+    button(page, "Import 1 note").click()
+    expect(page.get_by_text("Imported 1 note from")).to_be_visible()
+    assert sorted(memory.notes.live().values_list("text", "send")) == [
+        (text, "relevant") for text in ("## Build\nRun make.", "## Money\nUse cents.", "## Tone\nBe brief.")
+    ]
+
+
 def test_paste_adjust_import_and_undo(page, memory):
     page.goto("/memory/import/")
     button(page, "Copy prompt").click()

@@ -25,7 +25,7 @@ def repository(tmp_path):
 
 
 def test_different_folders_never_share_a_project(memory):
-    paths = ["/a/shop/api", "/b/blog/api", "tea-room", "tea/room", "花园", "厨房", "/a/shop/api2"]
+    paths = ["/a/shop/api", "/b/blog/api", "/tea-room", "/tea/room", "/花园", "/厨房", "/a/shop/api2"]
 
     names = [project_for_path(memory=memory, path=path).name for path in paths]
 

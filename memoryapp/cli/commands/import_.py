@@ -74,6 +74,8 @@ def command(
         project_path=project,
         is_global=is_global,
     )
+    if send and preview.export:
+        raise Refusal(Code.INVALID, "A JSON export comes back exactly as it was. Import it without --send.")
     preview.send, preview.replaces = send or "", replaces
     if allow_secrets:
         confirm_secrets(rows)
@@ -125,7 +127,8 @@ def _print_report(result: dict[str, Any], *, dry_run: bool) -> None:
     # A dry run is the preview, so it lists every note. What was skipped is always listed in full.
     shown = notes if dry_run else notes[:LISTED]
     for note in shown:
-        say(f"+ {note['kind']:<10} {note['date'] or 'undated':<10}  {shorten(note['text'], 80)}")
+        line = note["title"] if note["text"].startswith("#") else note["text"]
+        say(f"+ {note['kind']:<10} {note['date'] or 'undated':<10}  {shorten(line, 80)}")
     if len(notes) > len(shown):
         say(f"+ and {len(notes) - len(shown):,} more")
     for mark, key, done in (("~", "updated", "update"), ("x", "deleted", "to Recently deleted")):

@@ -1,8 +1,9 @@
 from datetime import UTC
+from zipfile import ZipFile
 
 import pytest
 
-from memoryapp.formats.memories.sources import read_path
+from memoryapp.formats.memories.sources import read_bytes, read_path
 from tests.support.data import shared_data
 
 FILES = shared_data("memory")
@@ -38,3 +39,13 @@ def test_a_real_graphs_procedure_is_one_note_with_its_steps_in_order():
     entries = read_path(FILES / "mcp-fork-object-observations.jsonl", zone=UTC).entries
     [steps] = [entry.text for entry in entries if entry.title == "Publishing Process"]
     assert steps.index("verify-publish") < steps.index("Update CHANGELOG") < steps.index("with npm publish")
+
+
+@pytest.mark.parametrize(("name", "count"), [("entireio", 34), ("obsessiondb", 11)])
+def test_a_real_claude_md_is_its_sections_word_for_word_each_with_its_own_title(name, count):
+    with ZipFile(shared_data("history") / f"{name}.zip") as archive:
+        data = archive.read("CLAUDE.md")
+    entries = read_bytes(data, "CLAUDE.md", zone=UTC).entries
+    text = "\n".join(line.rstrip() for line in data.decode().splitlines())
+    assert len({entry.title for entry in entries}) == len(entries) == count
+    assert [entry.title for entry in entries if entry.text not in text] == []
