@@ -41,6 +41,7 @@ class NoteFields(TypedDict, total=False):
 class NewNote(NoteFields, total=False):
     id: UUID
     created_at: datetime
+    import_file: str
 
 
 def get_note(*, memory: Memory, note_id: UUID) -> Note:
