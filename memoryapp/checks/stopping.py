@@ -11,6 +11,7 @@ from memoryapp.checks.notes import checks_in, note_id_of
 from memoryapp.checks.progress import note_step, progress_of, save_step
 from memoryapp.checks.reasons import reason_for
 from memoryapp.context.records import append_record
+from memoryapp.context.stops import PRODUCER
 from memoryapp.formats.checks import Match, Progress, commands_to_check
 from memoryapp.formats.loose import Json
 from memoryapp.formats.redaction import redact
@@ -22,7 +23,6 @@ from memoryapp.recall.snapshots import Snapshot
 from memoryapp.recall.status import recall_mode
 from memoryapp.text import estimate_tokens, shorten
 
-PRODUCER = "Stopped command"
 COMMAND_SHOWN = 2_000
 # A reminder that is never confirmed must not turn into a block.
 MOST_UNCONFIRMED, UNCONFIRMED_PERIOD = 3, timedelta(minutes=10)

@@ -167,7 +167,7 @@ def _steps(records: QuerySet[Record], check: Check) -> Iterator[_Step]:
         wanted |= Q(data__name__in=[name for each in hooks for name in each.edit_tools])
     calls = records.filter(wanted, kind=Record.Kind.TOOL_CALL)
     for *place, data, text in calls.values_list(*places, "data", "text").iterator():
-        yield _Step(*place, data["name"], str(data.get("id", "")), text)
+        yield _Step._make([*place, data["name"], str(data.get("id", "")), text])
 
 
 def _matches(

@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 
 from memoryapp.formats.redaction import redact
 from memoryapp.formats.wire.blocks import Block, Kind, digest
-from memoryapp.models import Conversation, HookSession, Memory, ModelCall, Proposal, SessionLog, Trail
+from memoryapp.models import Conversation, HookSession, Memory, ModelCall, Proposal, Record, SessionLog, Trail
 from memoryapp.models.deferred import write_soon
 from memoryapp.models.purging import ask_for_purge
 
@@ -87,7 +87,11 @@ def _with_subagents(conversation: Conversation) -> QuerySet[Conversation]:
 
 
 def _forget_quotes(conversations: QuerySet[Conversation]) -> None:
-    Proposal.objects.filter(conversation__in=conversations).update(quote="")
+    """A chat that continues one has those words anyway, and needs the quote to tell what was withdrawn."""
+    hand_overs = Record.objects.filter(form=Record.Form.RELAY, conversation__source=Conversation.Source.CHAT)
+    hand_overs = hand_overs.filter(conversation__memory__in=conversations.values("memory"))
+    needed = [pk for data in hand_overs.values_list("data", flat=True) for pk in data.get("proposals", ())]
+    Proposal.objects.filter(conversation__in=conversations).exclude(pk__in=needed).update(quote="")
 
 
 def remember_opening(conversation: Conversation) -> None:
