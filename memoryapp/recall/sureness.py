@@ -68,8 +68,7 @@ def of_any(each: Sequence[Sureness], queries: Sequence[Query]) -> Sureness:
 
 def _words(keywords: KeywordScores) -> Floats:
     """Holding all of a message's words says little when most notes do."""
-    words: Floats = np.minimum(keywords.evidence, 1) * keywords.rarity
-    return words
+    return (np.minimum(keywords.evidence, 1) * keywords.rarity).astype(np.float32)
 
 
 def _sureness(values: Floats, keywords: KeywordScores, *, by_words: Flags) -> Sureness:

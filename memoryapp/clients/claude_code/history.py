@@ -32,7 +32,8 @@ def live_history(log: Path, prompt: str) -> list[Passage]:
 
 def _live_lines(log: Path) -> list[Json]:
     """From the start, or the last compaction, which has no parent either."""
-    lines, chain, wanted = [], set(), ""
+    chain: set[str] = set()
+    lines, wanted = [], ""
     for line in lines_backwards(log, holding=(b'"uuid"',)):
         own = as_text(line.get("uuid"))
         if not own or line.get("isSidechain") is True:

@@ -79,7 +79,7 @@ class Codex(CodingAgent):
         """One file a folder. A project's are cut off once they pass a size together."""
         folders = folders_down_to(folder)
         places = [self.folder(setup), *(each / ".codex" for each in folders)]
-        configs = [read_document(file) for each in places if (file := each / "config.toml").is_file()]
+        configs = map(read_document, filter(Path.is_file, (each / "config.toml" for each in places)))
         sizes = [config["project_doc_max_bytes"] for config in configs if "project_doc_max_bytes" in config]
         room = min((size if isinstance(size, int) else 0 for size in sizes), default=_INSTRUCTION_BYTES)
         found = read_loaded(_instructions_in(self.folder(setup)), is_personal=True)
