@@ -19,21 +19,21 @@ LIFETIME = timedelta(days=7)
 
 
 def open_invitations() -> QuerySet[Invitation]:
-    return Invitation.objects.filter(expires_at__gt=timezone.now()).select_related("tenant")
+    return Invitation.objects.filter(expires_at__gt=timezone.now()).select_related("tenant", "invited_by")
 
 
 def find_invitation(token: str) -> Invitation | None:
     return open_invitations().filter(token_hash=digest(token)).first()
 
 
-def invite(*, tenant: Tenant, email: str, is_admin: bool = False) -> str:
+def invite(*, tenant: Tenant, email: str, is_admin: bool = False, invited_by: User | None = None) -> str:
     """The link, which is shown once. It replaces an earlier one for the same address."""
     email, token = clean_email(email), secrets.token_urlsafe(32)
     if tenant.memberships.filter(user__username=email).exists():
         raise Refusal(Code.DUPLICATE, f"{email} is already a member of {tenant.name}.", field="email")
     details = {"is_admin": is_admin, "token_hash": digest(token), "expires_at": timezone.now() + LIFETIME}
     with write_transaction():
-        tenant.invitations.update_or_create(email=email, defaults=details)
+        tenant.invitations.update_or_create(email=email, defaults=details | {"invited_by": invited_by})
     return absolute_url(reverse("invitation", args=[token]))
 
 

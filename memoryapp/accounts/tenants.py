@@ -50,6 +50,7 @@ def set_admin(*, membership: Membership, admin: bool) -> None:
     with locked_tenant(membership.tenant):
         if not admin:
             _check_not_last_admin(membership)
+            _withdraw_invitations(membership)
         Membership.objects.filter(pk=membership.pk).update(is_admin=admin)
 
 
@@ -60,6 +61,7 @@ def remove_member(*, membership: Membership) -> None:
         _check_not_last_admin(membership)
         tokens = Agent.objects.filter(memory__tenant=tenant, memory__user=membership.user, is_builtin=False)
         tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
+        _withdraw_invitations(membership)
         membership.delete()
 
 
@@ -69,6 +71,11 @@ def locked_tenant(tenant: Tenant) -> Iterator[None]:
     with write_transaction():
         tenant.refresh_from_db(from_queryset=Tenant.objects.select_for_update(no_key=True))
         yield
+
+
+def _withdraw_invitations(membership: Membership) -> None:
+    """Whoever is no longer an admin could otherwise let themselves back in under another address."""
+    membership.tenant.invitations.filter(invited_by=membership.user).delete()
 
 
 def _check_not_last_admin(membership: Membership) -> None:

@@ -41,6 +41,8 @@ class Invitation(PublicModel):
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="invitations")
     email = models.EmailField()
     is_admin = models.BooleanField(default=False)
+    # None where the operator made it with the command, or an earlier release did.
+    invited_by = models.ForeignKey(User, models.CASCADE, null=True, blank=True, related_name="+")
     token_hash = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
 

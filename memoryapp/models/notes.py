@@ -214,6 +214,8 @@ class Note(PublicModel, NoteState):
     last_sent_at = models.DateTimeField(null=True, blank=True)
     # How often a message called for it, or an agent opened it.
     times_used = models.PositiveIntegerField(default=0)
+    # Its size, for each time that it was added to a conversation whole.
+    tokens_spent = models.PositiveBigIntegerField(default=0)
     last_receipt = models.ForeignKey("Receipt", models.SET_NULL, null=True, blank=True, related_name="+")
     # An erased note stays as an empty row, so that cards and receipts can say what became of it.
     erased_at = models.DateTimeField(null=True, blank=True)

@@ -44,7 +44,7 @@ class Receipt(PublicModel):
     tokens = models.PositiveIntegerField(default=0)
     # The whole of our blocks, tags included. NULL where an earlier release did not count it.
     block_tokens = models.PositiveIntegerField(null=True, blank=True)
-    # [{"id", "version", "whole"?}]: the notes in the index, and how many more it had no room for.
+    # [{"id", "version", "whole"?, "new"?}]: the notes in the index, and how many more it had no room for.
     listed = models.JSONField(default=list)
     unlisted = models.PositiveIntegerField(default=0)
     # [{"id", "version", "tokens", "why", "new", "ground"?}]; one that is not new came at an earlier turn.

@@ -7,14 +7,15 @@ from memoryapp.models.notes import Note
 
 
 class ReviewItem(PublicModel):
-    """What deserves a look. Its id follows from its notes' revisions, and it goes when they change."""
+    """What deserves a look. Its id follows from its notes' texts, so a dismissal lasts until they change."""
 
     class Reason(models.TextChoices):
         ALIKE = "alike", "Alike"
         EXPIRED = "expired", "Expired"
-        UNUSED = "unused", "Not sent for 90 days"
+        UNUSED = "unused", "Not used for 90 days"
         LONG = "long", "Long, and sent with every message"
         FOLDER_GONE = "folder_gone", "Its project’s folder is gone"
+        OUT_OF_DATE = "out_of_date", "Out of date"
 
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="review_items")
     reason = models.CharField(max_length=16, choices=Reason)
@@ -27,6 +28,10 @@ class ReviewItem(PublicModel):
     # Only the order means anything.
     cost = models.FloatField()
     dismissed = models.BooleanField(default=False)
+    # Pairs that share notes are shown as one item. The costliest has all their notes' ids, the oldest
+    # first, and the others are folded away.
+    group = models.JSONField(default=list)
+    is_folded = models.BooleanField(default=False)
 
     class Meta:
         indexes = [models.Index(fields=["memory", "dismissed", "-cost", "id"], name="review_by_cost")]

@@ -36,6 +36,8 @@ class ImportRow(PublicModel, NoteContent):
     kind = models.CharField(max_length=16, choices=Kind)
     # Empty where the file does not say.
     send = models.CharField(max_length=16, blank=True)
+    # The user set `send` for this row, so the choice for the whole file passes it by.
+    has_own_send = models.BooleanField(default=False)
     category = models.TextField(blank=True)
     noted_on = models.DateField(null=True, blank=True)
     unclear_date = models.TextField(blank=True)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import connection
-from django.db.models import Case, F, When
+from django.db.models import BigIntegerField, Case, F, When
 
 from memoryapp.formats.loose import Json
 from memoryapp.models import Note, Receipt, Why
@@ -51,6 +51,8 @@ class ReceiptDraft:
     # The index: its notes, its size, and how many notes it had no room for.
     listed: list[Snapshot] = field(default_factory=list)
     listed_whole: Set[UUID] = frozenset()
+    # Those of them that came at an earlier turn.
+    whole_earlier: Set[UUID] = frozenset()
     index_tokens: int = 0
     unlisted: int = 0
     block_tokens: int = 0
@@ -69,6 +71,7 @@ class ReceiptDraft:
             "listed": [
                 {"id": str(note.id), "version": note.version}
                 | ({"whole": True} if note.id in self.listed_whole else {})
+                | ({"new": False} if note.id in self.whole_earlier else {})
                 for note in self.listed
             ],
             "unlisted": self.unlisted,
@@ -123,7 +126,14 @@ def mark_as_sent(receipt: Receipt) -> None:
             notes = Note.objects.filter(pk__in=free.values("pk"))
         used = [row["id"] for row in rows if row.get("new") and row["why"] != Why.ALWAYS]
         times_used = F("times_used") + Case(When(pk__in=used, then=1), default=0)
-        notes.update(last_sent_at=receipt.created_at, last_receipt=receipt, times_used=times_used)
+        added = [row["id"] for row in rows if row.get("new", True)]
+        size = Case(When(pk__in=added, then="tokens"), default=0, output_field=BigIntegerField())
+        notes.update(
+            last_sent_at=receipt.created_at,
+            last_receipt=receipt,
+            times_used=times_used,
+            tokens_spent=F("tokens_spent") + size,
+        )
 
 
 def draft_receipt(
@@ -172,6 +182,7 @@ def draft_receipt(
         mode=candidates.mode,
         listed=listing.listed if replayed else listing.added,
         listed_whole=listing.whole,
+        whole_earlier=listing.whole - {note.id for note in listing.added},
         index_tokens=listing.tokens if replayed else estimate_tokens(listing.news.render()),
         unlisted=listing.state["more"] if listing.state and (replayed or listing.is_first) else 0,
     )

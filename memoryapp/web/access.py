@@ -5,6 +5,7 @@ from functools import wraps
 from typing import Any, ParamSpec
 
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.http import Http404, HttpRequest, HttpResponse
 from django.middleware.csrf import rotate_token
@@ -93,6 +94,14 @@ def _follow_browser_zone(request: PageRequest) -> None:
         request.session[ZONE_COOKIE] = name
 
 
+def _tell_of_move(request: PageRequest, *, left: str, to: Memory) -> None:
+    former = Memory.objects.filter(pk=left, user=request.user).values_list("tenant__name", flat=True).first()
+    words = (
+        f"You are no longer a member of {former or 'that team'}. These are your notes in {to.tenant.name}."
+    )
+    messages.error(request, words)
+
+
 def _current_memory(request: PageRequest) -> Memory | None:
     if not request.user.is_authenticated:
         return None
@@ -104,6 +113,8 @@ def _current_memory(request: PageRequest) -> Memory | None:
         current = memories[0]
         if chosen:
             switch_to(request, current)
+            if settings.TEAM_MODE:
+                _tell_of_move(request, left=chosen, to=current)
         elif settings.TEAM_MODE:
             request.session[SESSION_KEY] = str(current.pk)
     return current

@@ -13,9 +13,10 @@ from memoryapp.memory.preferences import change_settings
 from memoryapp.memory.projects import add_project
 from memoryapp.models import Invitation, Note
 from tests.support.notes import save
+from tests.support.pages import Pages
 from tests.support.refusals import refused
 from tests.support.rest import Rest
-from tests.support.team import PASSWORD, signed_in
+from tests.support.team import PASSWORD, join, signed_in
 
 
 def invitation_for(tenant, email):
@@ -82,7 +83,7 @@ def test_tokens_end_with_the_membership_and_do_not_come_back(member, tenant):
 
     remove_member(membership=tenant.memberships.get())
     assert api.get("/notes").status_code == 401
-    assert "not in a tenant" in browser.get("/memory/", follow=True).text
+    assert "not in a team" in browser.get("/memory/", follow=True).text
 
     assert add_member(user=member.user, tenant=tenant).notes.get().text == "Mine"
     assert api.get("/notes").status_code == 401
@@ -135,3 +136,28 @@ def test_deleting_an_account_takes_all_that_it_holds(member, admin):
     delete_user(user=member.user)
 
     assert list(Note.objects.all()) == [kept]
+
+
+@pytest.mark.parametrize("how", ["removed", "demoted"])
+def test_an_invitation_names_its_maker_and_ends_with_their_office(tenant, admin, how):
+    other = join(tenant, "other@example.test", is_admin=True)
+    signed_in(other).post("/settings/team/invite/", {"email": "new@example.test", "is_admin": "on"})
+    invite(tenant=tenant, email="kept@example.test", invited_by=admin.user)
+    shown = Pages(signed_in(admin)).get("team").text
+    assert "new@example.test Admin Invited by other@example.test" in shown
+
+    membership = tenant.memberships.get(user=other.user)
+    if how == "removed":
+        remove_member(membership=membership)
+    else:
+        set_admin(membership=membership, admin=False)
+
+    assert tenant.invitations.get().email == "kept@example.test"
+
+
+def test_a_removed_member_is_told_where_they_are_now(tenant, admin, member):
+    browser = signed_in(member)
+    add_member(user=member.user, tenant=create_tenant(name="Sales"))
+    remove_member(membership=tenant.memberships.get(user=member.user))
+
+    assert "no longer a member of Research. These are your notes in Sales." in browser.get("/memory/").text

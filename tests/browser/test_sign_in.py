@@ -42,7 +42,7 @@ def test_an_admin_signs_in_and_invites_someone_who_joins(open_page, admin):
     page.reload()
     page.get_by_role("listitem").filter(has_text="new@").get_by_role("button", name="Remove").click()
     page.get_by_role("dialog").get_by_role("button", name="Remove").click()
-    expect(newcomer.get_by_text("You are not in a tenant")).to_be_visible()
+    expect(newcomer.get_by_text("You are not in a team")).to_be_visible()
 
 
 def test_the_account_menu_switches_tenant_and_other_tabs_follow(open_page, member):
@@ -93,4 +93,4 @@ def test_an_admin_can_leave_only_once_there_is_another(open_page, tenant, admin)
     own_row.get_by_role("button", name="Leave").click()
     page.get_by_role("dialog").get_by_role("button", name="Leave").click()
 
-    expect(page.get_by_text("You are not in a tenant")).to_be_visible()
+    expect(page.get_by_text("You are not in a team")).to_be_visible()

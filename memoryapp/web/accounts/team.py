@@ -56,7 +56,7 @@ def invite(request: PageRequest) -> HttpResponse:
     link = ""
     if form.is_valid():
         try:
-            link = invitations.invite(tenant=tenant, **form.cleaned_data)
+            link = invitations.invite(tenant=tenant, invited_by=request.user, **form.cleaned_data)
         except Refusal as refusal:
             add_refusal(form, refusal)
     response = render(request, "accounts/_invite_dialog.html", {"form": form, "link": link})

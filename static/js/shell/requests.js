@@ -5,7 +5,7 @@ import { clearErrors, showError } from "./feedback.js";
 const SLOW_MILLISECONDS = 300;
 const REASONS = {
   0: "The server could not be reached. Check that memoryapp is running.",
-  403: "Nothing was changed. If you signed in again or switched tenant, copy what you typed and reload the page.",
+  403: "Nothing was changed. If you signed in again or switched team, copy what you typed and reload the page.",
   404: "That is no longer there. It may have been deleted in another tab.",
   413: "That is too large to send.",
 };

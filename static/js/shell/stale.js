@@ -1,9 +1,9 @@
-// A tab whose user signed out, or switched tenant, in another one. It reloads, unless that would lose typing.
+// A tab whose user signed out, or switched team, in another one. It reloads, unless that would lose typing.
 
 import { showError } from "./feedback.js";
 
 const REASON =
-  "You signed out or switched tenant in another tab, so nothing here can be saved. " +
+  "You signed out or switched team in another tab, so nothing here can be saved. " +
   "Copy what you typed, then reload the page.";
 let warning;
 
