@@ -9,6 +9,7 @@ import socket
 import sys
 import threading
 import webbrowser
+from collections.abc import Callable
 from contextlib import closing, suppress
 from importlib import import_module
 
@@ -31,7 +32,8 @@ SHUTDOWN_SECONDS = 3
 HOMELESS_TICKS = 100
 
 
-def serve(*, host: str, port: int, open_browser: bool, with_worker: bool, with_link: bool = True) -> None:
+def serve(*, host: str, port: int, with_worker: bool, greet: Callable[[], None]) -> None:
+    """`greet` is called once the address is known."""
     if host not in LOOPBACK_HOSTS and not settings.TEAM_MODE:
         message = f"Single-user mode serves this computer only. To listen on {host}, set MEMORYAPP_MODE=team."
         raise Refusal(Code.FORBIDDEN, message)
@@ -45,10 +47,7 @@ def serve(*, host: str, port: int, open_browser: bool, with_worker: bool, with_l
         closing(connection),
         suppress(KeyboardInterrupt),
     ):
-        if with_link:
-            _greet(open_browser=open_browser)
-        else:
-            click.echo(f"memoryapp is running at {absolute_url('/')}")
+        greet()
         # On SQLite it stays open: whenever the last connection closes, the log is folded into the file.
         if connection.vendor != "sqlite":
             connection.close()
@@ -137,7 +136,11 @@ def _url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def _greet(*, open_browser: bool) -> None:
+def say_address() -> None:
+    click.echo(f"memoryapp is running at {absolute_url('/')}")
+
+
+def offer_sign_in(*, open_browser: bool = False) -> None:
     if settings.TEAM_MODE:
         click.echo(f"memoryapp is running in team mode at {absolute_url('/')}")
         if not User.objects.exists():

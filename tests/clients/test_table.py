@@ -29,6 +29,8 @@ from memoryapp.cli.entry import main
 main()
 """
 NOT_ABOUT_A_CLIENT = (
+    # An invented history.
+    "memoryapp/demo/",
     # The formats of files that can be imported, which are named after their makers.
     "memoryapp/formats/memories/",
     "memoryapp/web/transfer/previews.py",

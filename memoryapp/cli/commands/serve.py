@@ -1,4 +1,5 @@
 import gc
+from functools import partial
 
 import click
 from filelock import FileLock, Timeout
@@ -37,8 +38,7 @@ def command(host: str, port: int, no_browser: bool, no_worker: bool, unattended:
     # Loading makes next to no garbage, and looking for it slows the start. `serve` turns this on again.
     gc.disable()
     set_up()
-    from memoryapp.cli.server import serve
+    from memoryapp.cli.server import offer_sign_in, say_address, serve
 
-    serve(
-        host=host, port=port, open_browser=not no_browser, with_worker=not no_worker, with_link=not unattended
-    )
+    greet = say_address if unattended else partial(offer_sign_in, open_browser=not no_browser)
+    serve(host=host, port=port, with_worker=not no_worker, greet=greet)

@@ -7,7 +7,7 @@ from django.core.management.base import BaseCommand, CommandError
 
 from memoryapp.addresses import DEFAULT_PORT
 from memoryapp.cli.migrating import migrate
-from memoryapp.cli.server import serve
+from memoryapp.cli.server import offer_sign_in, serve
 from memoryapp.errors import Refusal
 
 
@@ -24,6 +24,6 @@ class Command(BaseCommand):
             raise CommandError(f"'{addrport}' is not a port or HOST:PORT.")
         try:
             migrate()
-            serve(host=host.strip("[]") or "127.0.0.1", port=int(port), open_browser=False, with_worker=True)
+            serve(host=host.strip("[]") or "127.0.0.1", port=int(port), with_worker=True, greet=offer_sign_in)
         except Refusal as refusal:
             raise CommandError(refusal.message) from refusal

@@ -49,6 +49,10 @@ class Shell:
         return "inspector" if first_part == "receipts" else first_part
 
     @property
+    def is_demo(self) -> bool:
+        return bool(settings.IS_DEMO)
+
+    @property
     def phone_sections(self) -> list[Link]:
         return self.sections[:PHONE_SECTIONS]
 

@@ -1,0 +1,1 @@
+"""The invented project that `memoryapp demo` serves."""
