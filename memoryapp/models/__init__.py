@@ -15,7 +15,7 @@ from memoryapp.models.changes import Batch, Change, SettingChange
 from memoryapp.models.conversations import Compaction, Conversation, Record, RecordingGap, SessionLog, Way
 from memoryapp.models.gateways import Gateway, Trail
 from memoryapp.models.hooks import AnnouncedCall, HookSession
-from memoryapp.models.learning import LearningRun
+from memoryapp.models.learning import HistoryReading, LearningRun, Repeat, RepeatProgress, Saying
 from memoryapp.models.ledgers import Ledger
 from memoryapp.models.memories import Category, Memory, Project, Saves
 from memoryapp.models.notes import (
@@ -31,7 +31,7 @@ from memoryapp.models.notes import (
     Why,
 )
 from memoryapp.models.operations import Operation, RetentionClock
-from memoryapp.models.proposals import Proposal
+from memoryapp.models.proposals import Proposal, Quote
 from memoryapp.models.providers import Api, Download, ModelConnection
 from memoryapp.models.receipts import Receipt
 from memoryapp.models.review import ReviewItem, ReviewProgress, ReviewReading
@@ -63,6 +63,7 @@ __all__ = [
     "Finding",
     "FinishedImport",
     "Gateway",
+    "HistoryReading",
     "HookSession",
     "Identity",
     "ImportPreview",
@@ -91,16 +92,20 @@ __all__ = [
     "PasswordAttempt",
     "Project",
     "Proposal",
+    "Quote",
     "Receipt",
     "Record",
     "RecordingGap",
     "RemovedFile",
+    "Repeat",
+    "RepeatProgress",
     "RetentionClock",
     "ReviewItem",
     "ReviewProgress",
     "ReviewReading",
     "Role",
     "Saves",
+    "Saying",
     "Send",
     "SessionLog",
     "SettingChange",

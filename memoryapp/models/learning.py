@@ -2,9 +2,10 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from memoryapp import limits
 from memoryapp.models.base import PublicModel
 from memoryapp.models.conversations import Conversation
-from memoryapp.models.memories import Memory
+from memoryapp.models.memories import Memory, Project
 
 
 class LearningRun(PublicModel):
@@ -48,3 +49,41 @@ class LearningRun(PublicModel):
                 fields=["conversation"], condition=Q(finished_at=None), name="one_learning_run_at_a_time"
             ),
         ]
+
+
+class HistoryReading(models.Model):
+    """The pages of the digest that an agent is reading in its session. It holds no text."""
+
+    conversation = models.OneToOneField(Conversation, models.CASCADE, primary_key=True, related_name="+")
+    # For each page, [conversation id, after, through]: the positions of the records on it.
+    pages = models.JSONField(default=list)
+    # The numbers of the pages that the agent was given.
+    given = models.JSONField(default=list)
+
+
+class Repeat(PublicModel):
+    """What the user has typed in several conversations. Its wordings stay in their records."""
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="repeats")
+    project = models.ForeignKey(Project, models.CASCADE, null=True, blank=True, related_name="+")
+    # A repository that is no project yet.
+    folder = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
+    dismissed = models.BooleanField(default=False)
+
+
+class Saying(models.Model):
+    """One message of a repeat."""
+
+    repeat = models.ForeignKey(Repeat, models.CASCADE, related_name="sayings")
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="sayings")
+    position = models.PositiveIntegerField()
+    said_at = models.DateTimeField()
+    # Of all the repeat's wordings, how close this one is to the others.
+    typicality = models.FloatField(default=0)
+
+
+class RepeatProgress(models.Model):
+    """How each project's conversations stood when they were last looked through for repeats."""
+
+    memory = models.OneToOneField(Memory, models.CASCADE, primary_key=True, related_name="+")
+    marks = models.JSONField(default=dict)

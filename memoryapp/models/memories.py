@@ -37,6 +37,8 @@ class Memory(PublicModel):
     # IANA names: the zone that the user chose, and the one that a team member's browser last reported.
     time_zone = models.CharField(max_length=64, blank=True)
     browser_zone = models.CharField(max_length=64, blank=True)
+    # When the status line last said that sessions are unread.
+    told_of_unread = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         verbose_name_plural = "memories"

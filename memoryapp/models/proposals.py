@@ -43,6 +43,7 @@ class Proposal(PublicModel, NoteContent):
         TITLE = "title", "Its title may say something else than its text."
         FIGURE = "figure", "It may hold a figure from your data, or a business definition."
         CHECK = "check", "It adds, changes or ends a check on commands."
+        HISTORY = "history", "It was learned from your earlier conversations."
 
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="proposals")
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="proposals")
@@ -71,6 +72,8 @@ class Proposal(PublicModel, NoteContent):
 
     quote = models.TextField(blank=True)
     evidence = models.CharField(max_length=16, choices=Evidence, default=Evidence.NOT_CHECKED)
+    # In how many conversations its `quotes` stood.
+    said_in = models.PositiveIntegerField(default=0)
     learned = models.BooleanField(default=False)
     hold = models.CharField(max_length=16, choices=Hold, blank=True)
 
@@ -98,3 +101,18 @@ class Proposal(PublicModel, NoteContent):
     @property
     def is_waiting(self) -> bool:
         return self.status == self.Status.PENDING
+
+
+class Quote(models.Model):
+    """The user's sentence in an earlier conversation. Without one, it is words that were not found."""
+
+    proposal = models.ForeignKey(Proposal, models.CASCADE, related_name="quotes")
+    conversation = models.ForeignKey(
+        "Conversation", models.CASCADE, null=True, blank=True, related_name="quotes"
+    )
+    position = models.PositiveIntegerField(default=0)
+    said_at = models.DateTimeField(null=True, blank=True)
+    text = models.TextField()
+
+    class Meta:
+        ordering = ["pk"]
