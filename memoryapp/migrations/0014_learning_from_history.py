@@ -7,7 +7,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("memoryapp", "0012_checks"),
+        ("memoryapp", "0013_note_costs_and_review_groups"),
     ]
 
     operations = [
