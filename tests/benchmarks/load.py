@@ -11,6 +11,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+from tests.benchmarks.several_servers import measure_servers
 from tests.support.app import App
 from tests.support.model_server import Answer, ModelServer
 from tests.support.pages_over_http import page_session, start_chat
@@ -86,13 +87,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--writers", type=int, default=50)
     parser.add_argument("--streams", type=int, default=200)
+    parser.add_argument("--only", choices=("sqlite", "postgresql", "servers"))
     sizes = vars(parser.parse_args())
-    print("SQLite")
-    held = measure(None, **sizes)
-    print("PostgreSQL")
+    only, held = sizes.pop("only"), True
     with running_postgres() as postgres:
-        held &= measure(postgres.new_database(), **sizes)
-    sys.exit(0 if held else "A write failed, a stream broke, or the budget was not met exactly.")
+        parts = {
+            "sqlite": lambda: measure(None, **sizes),
+            "postgresql": lambda: measure(postgres.new_database(), **sizes),
+            "servers": lambda: measure_servers(postgres.new_database(), **sizes),
+        }
+        for name in [only] if only else parts:
+            print(name)
+            held &= parts[name]()
+    sys.exit(0 if held else "A write failed, a stream broke, a hook was wrong or the budget was missed.")
 
 
 if __name__ == "__main__":
