@@ -25,7 +25,7 @@ def main():
     from memoryapp.memory.exporting import export_json
     from memoryapp.models.ownership import rows_by_table
     from tests.release.interface import current_interface
-    from tests.release.used_home import record_home
+    from tests.release.used_home import record_downloads, record_home
     from tests.support.furnished import furnish
     from tests.support.model_server import ModelServer
 
@@ -42,7 +42,7 @@ def main():
     counts = {table._meta.db_table: rows.count() for table, rows in rows_by_table(memory).items()}
     (folder / "rows.json").write_text(json.dumps(counts, indent=2, sort_keys=True) + "\n")
     (folder / "interface.txt").write_text("".join(f"{line}\n" for line in sorted(current_interface())))
-    record_home()
+    record_downloads(record_home())
 
 
 if __name__ == "__main__":

@@ -5,12 +5,13 @@ import json
 import subprocess
 import sys
 import tomllib
+from urllib.parse import urlsplit
 
 import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.release.test_promises import assert_holds
-from tests.release.used_home import HOMES, files_in, unpack_home
+from tests.release.used_home import DOWNLOADS, HOMES, files_in, unpack_home
 from tests.release.using import CLIENTS, GATEWAY_KEY, MESSAGE, PROJECT, call_gateway
 from tests.support.agents import hook_event, hook_output, text_of
 from tests.support.app import App
@@ -100,3 +101,23 @@ def test_its_markdown_export_imports(release, app, tmp_path, model_server):
     assert {(note["text"], note["enabled"]) for note in imported} == {
         (note["text"], note["enabled"]) for note in notes
     }
+
+
+def test_its_session_downloads_open_whole(release, tmp_path, empty_database_url):
+    known = json.loads((release / "known.json").read_bytes())["rest"]
+    figures = ("calls", "peak", "occupancy", "output_tokens")
+    with App(tmp_path, DATABASE_URL=empty_database_url) as app:
+        report = json.loads(app.cli("inspect", DOWNLOADS / release.name, "--json"))
+
+        assert (len(report["logs"]), report["skipped"]) == (known["/conversations"]["count"], [])
+        with page_session(app.start("--no-worker")) as pages:
+            for log in report["logs"]:
+                then = known[f"/conversations/{log['file'].removesuffix('.jsonl')}/context"]
+                assert [log[name] for name in figures] == [then[name] for name in figures]
+                assert (len(log["compactions"]), log["problems"]) == (len(then["compactions"]), [])
+                again = pages.get(f"{urlsplit(log['url']).path}download/").text
+                assert texts_in(again) == texts_in((DOWNLOADS / release.name / log["file"]).read_text())
+
+
+def texts_in(download):
+    return [line["text"] for line in map(json.loads, download.splitlines()) if "text" in line]

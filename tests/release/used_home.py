@@ -11,8 +11,10 @@ from tests.release.using import MESSAGE, PROJECT, answers, fill_home
 from tests.support.app import COMMAND, App
 from tests.support.database import FILE_NAME
 from tests.support.model_server import ModelServer
+from tests.support.pages_over_http import page_session
 
 HOMES = Path(__file__).parent / "homes"
+DOWNLOADS = Path(__file__).parent / "downloads"
 LEFT_OUT = ("*.bak", "*.log", "*.sqlite3*", "servers/*", "running/*", "backup")
 
 
@@ -41,6 +43,18 @@ def record_home():
             text = json.dumps(value, indent=1, ensure_ascii=False)
             (folder / name).write_text(_swap(text, swaps) + "\n", encoding="utf-8")
         return folder
+
+
+def record_downloads(home):
+    """Each conversation's session log, as the release that MEMORYAPP_TEST_COMMAND names gives it."""
+    folder = DOWNLOADS / home.name
+    folder.mkdir(parents=True)
+    with tempfile.TemporaryDirectory() as scratch, App(scratch, empty=True) as app, ModelServer() as server:
+        conversations = unpack_home(home, app, server)["rest"]["/conversations"]["items"]
+        with page_session(app.start("--no-worker")) as pages:
+            for each in conversations:
+                download = pages.get(f"/inspector/{each['id']}/download/").raise_for_status()
+                (folder / f"{each['id']}.jsonl").write_bytes(download.content)
 
 
 def unpack_home(folder, app, model_server):
