@@ -50,16 +50,33 @@ def conditions_of(note: HasCheck) -> dict[NoteField, Any]:
 
 def check_sentence(note: HasCheck) -> str:
     """Such as "Before `git commit`, run `make check`. If not: remind.", or "" for a note without a check."""
+    if not (stopped := _stopped(note)):
+        return ""
+    if note.run_first:
+        return f"Before {stopped}, run {_listed(note.run_first, 'and')}. If not: {note.on_match}."
+    return f"Before {stopped}: {note.on_match}."
+
+
+def check_outcome(note: HasCheck) -> str:
+    """The same at length, for someone who is writing it."""
+    if not (stopped := _stopped(note)):
+        return ""
+    verb = "have" if len(note.run_first) > 1 else "has"
+    unless = (
+        f", unless {_listed(note.run_first, 'and')} {verb} run since its last edit" if note.run_first else ""
+    )
+    then = "Every try is stopped." if note.on_match == "block" else "Its next try goes through."
+    return f"Before {stopped}, the agent is stopped and reads this note{unless}. {then}"
+
+
+def with_exceptions(items: Sequence[str], exceptions: Sequence[str]) -> str:
+    return _listed(items, "or") + (f" (but not {_listed(exceptions, 'or')})" if exceptions else "")
+
+
+def _stopped(note: HasCheck) -> str:
     commands = [each for each in note.commands if not each.startswith(EXCEPT)]
     exceptions = [each.removeprefix(EXCEPT) for each in note.commands if each.startswith(EXCEPT)]
-    if not commands:
-        return ""
-    when = f"Before {_listed(commands, 'or')}"
-    if exceptions:
-        when += f" (but not {_listed(exceptions, 'or')})"
-    if note.run_first:
-        return f"{when}, run {_listed(note.run_first, 'and')}. If not: {note.on_match}."
-    return f"{when}: {note.on_match}."
+    return with_exceptions(commands, exceptions) if commands else ""
 
 
 def quoted_commands(text: str) -> list[str]:

@@ -3,10 +3,18 @@
 from collections.abc import Iterable, Mapping
 from uuid import UUID
 
-from memoryapp.formats.check_wording import CHECK_FIELDS, CHECK_LABEL, check_sentence, is_same_rule
+from memoryapp.formats.check_wording import (
+    CHECK_FIELDS,
+    CHECK_LABEL,
+    check_outcome,
+    check_sentence,
+    is_same_rule,
+    with_exceptions,
+)
 from memoryapp.formats.note_fields import FIELDS
 from memoryapp.memory.budget import tokens_by_scope
 from memoryapp.models import Note, NoteState, Send
+from memoryapp.recall.snapshots import is_brief
 from memoryapp.text import counted, estimate_tokens, suggest_title
 
 # The tokens of the notes that go with every message, by project. None is Global.
@@ -53,9 +61,14 @@ def differences(old: NoteState, new: NoteState) -> list[tuple[str, str]]:
 
 
 def how_sent(note: Note, *, instead_of: Iterable[Note] = (), spent: Spent | None = None) -> str:
-    """`when_sent`, and then its check, if that would hold."""
-    check = check_sentence(note) if note.memory.enabled and not _obstacle(note) else ""
-    return f"{when_sent(note, instead_of=instead_of, spent=spent)} {check}".rstrip()
+    """Its check, if that would hold, then `when_sent`, and what the index shows of it."""
+    sending = when_sent(note, instead_of=instead_of, spent=spent)
+    if not note.memory.enabled or _obstacle(note):
+        return sending
+    is_listed = note.send != Send.ALWAYS and note.memory.index_enabled and sending == usual_sending(note)
+    seen = "the whole note" if is_brief(note.title, note.text, note.paths) else "its title"
+    listing = f"Agents also see {seen} in their index." if is_listed else ""
+    return " ".join(filter(None, [check_outcome(note), sending, listing]))
 
 
 def when_sent(note: Note, *, instead_of: Iterable[Note] = (), spent: Spent | None = None) -> str:
@@ -73,8 +86,12 @@ def when_sent(note: Note, *, instead_of: Iterable[Note] = (), spent: Spent | Non
 def usual_sending(note: Note) -> str:
     """When and where it goes if nothing stands in its way."""
     when = "with every message" if note.send == Send.ALWAYS else "when it is relevant"
+    if note.send != Send.ALWAYS and (files := [each for each in note.paths if not each.startswith("!")]):
+        exceptions = [each.removeprefix("!") for each in note.paths if each.startswith("!")]
+        when = f"when the agent opens or edits {with_exceptions(files, exceptions)}, or {when},"
     where = f"chats in {note.project.name}" if note.project else "every chat"
-    return f"Sent {when} in {where}."
+    until = f", until {note.expires_on}" if note.expires_on else ""
+    return f"Sent {when} in {where}{until}."
 
 
 def why_unsent(note: Note, *, spent: Spent | None = None) -> str:

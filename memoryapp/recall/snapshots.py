@@ -14,6 +14,11 @@ from memoryapp.text import fold, suggest_title
 _BRIEF_LENGTH = 200
 
 
+def is_brief(title: str, text: str, paths: list[str]) -> bool:
+    """It can stand whole in the index. A rule for files can't, as it would seem to hold everywhere."""
+    return len(text) <= _BRIEF_LENGTH and not paths and title == suggest_title(text)
+
+
 class Snapshot(NamedTuple):
     """A note's current version. The fields are named as the note's are."""
 
@@ -42,8 +47,7 @@ class Snapshot(NamedTuple):
 
     @property
     def is_brief(self) -> bool:
-        """It can stand whole in the index. A rule for files can't, as it would seem to hold everywhere."""
-        return len(self.text) <= _BRIEF_LENGTH and not self.paths and self.title == suggest_title(self.text)
+        return is_brief(self.title, self.text, self.paths)
 
     @property
     def digest(self) -> str:

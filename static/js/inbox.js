@@ -37,6 +37,7 @@ function isEdited(item) {
   const options = [...item.querySelectorAll("select")].map((select) => [...select.options]);
   return (
     texts.some((text) => text.value !== text.defaultValue) ||
+    [...item.querySelectorAll(".note-form :is([type=radio], [type=checkbox])")].some((box) => box.checked !== box.defaultChecked) ||
     options.some((list) => !(list.find((option) => option.defaultSelected) ?? list[0]).selected) ||
     item.querySelector('.proposal-body[data-keep], [name="replace"]:checked:not([value=""])')
   );

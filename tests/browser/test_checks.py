@@ -16,12 +16,11 @@ def test_a_note_is_tried_on_history_and_then_stops_a_command(memory, page):
     editor.get_by_label("Text").fill("Run `make check` before every `git commit`.")
     expect(editor.get_by_label("Before these commands")).to_be_hidden()
 
-    editor.get_by_text("Stop a command").click()
+    editor.get_by_text("Before a command").click()
     editor.get_by_role("button", name="Stop git commit").click()
     editor.get_by_role("button", name="Run first make check").click()
-    expect(editor).to_contain_text(SENTENCE)
+    expect(editor).to_contain_text("the agent is stopped and reads this note, unless make check has run")
     expect(editor).to_contain_text("It matches 2 commands in 1 conversation, and would have stopped 1.")
-    expect(editor.get_by_label("When relevant")).to_be_checked()
     assert_accessible(page)
     with page.expect_popup() as opened:
         editor.get_by_role("link", name="git commit -m early").click()

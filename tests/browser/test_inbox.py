@@ -80,10 +80,10 @@ def test_replace_fills_the_form_in_sight_and_saves_just_that(memory, talk, page)
     expect(page.get_by_label("Applies to files")).to_have_value("out/**")
     assert_accessible(page)
     page.get_by_label("Use when").fill("")
-    page.get_by_label("Send", exact=True).select_option("relevant")
+    page.get_by_role("radio", name="For certain files").check()
     talk.remember("Use metres.")
     expect(page.get_by_role("main").get_by_text("2 waiting")).to_be_visible()
-    expect(page.get_by_text("Sent when it is relevant in every chat.")).to_be_visible()
+    expect(page.get_by_text("Sent when the agent opens or edits out/**")).to_be_visible()
     button(page, "Allow once").click()
 
     expect(page.get_by_role("main").get_by_text("1 waiting")).to_be_visible()
@@ -91,15 +91,20 @@ def test_replace_fills_the_form_in_sight_and_saves_just_that(memory, talk, page)
     assert saved.get() == (PARQUET, category.pk, None, "relevant", "", ["out/**"])
 
 
-def test_the_editor_moves_a_new_note_with_files_to_when_relevant(site, memory, page):
+def test_the_form_opens_with_one_field_and_an_answer_shows_its_own(site, memory, page):
     page.goto("/memory/")
     button(page, "New memory").first.click()
-    page.get_by_text("Tasks, files and expiry").click()
-    page.get_by_label("Applies to files").fill("db/**")
-    expect(page.get_by_role("radio", name="When relevant")).to_be_checked()
+    expect(page.get_by_role("dialog").get_by_role("textbox")).to_have_count(1)
+    page.get_by_label("Text").fill("Never edit a released migration.")
+    page.get_by_text("For certain files").click()
+    expect(page.get_by_label("Applies to files")).to_be_focused()
+    page.keyboard.type("db/")
+    expect(page.get_by_text("Sent when the agent opens or edits db/")).to_be_visible()
     page.get_by_role("radio", name="Every message").check()
-    page.get_by_label("Use when").fill("migrating")
-    expect(page.get_by_role("radio", name="Every message")).to_be_checked()
+    expect(page.get_by_label("Applies to files")).to_be_hidden()
+    button(page, "Save").click()
+    expect(page.locator(".toast")).to_contain_text("Saved")
+    assert memory.notes.values_list("send", "paths").get() == ("always", [])
 
 
 def test_a_refusal_keeps_the_typing_and_offers_the_way_out(memory, talk, page):
@@ -174,7 +179,7 @@ def test_the_keyboard_works_through_the_inbox(memory, talk, page):
 @pytest.mark.parametrize("field", ["Text", "Use when"])
 def test_allowing_several_never_drops_an_edit(memory, talk, page, field):
     propose(talk, "Use tabs.")
-    talk.remember("Keep bees.", use_when="planning the garden")
+    talk.remember("Keep bees.", use_when="planning the garden", send="relevant")
     page.goto("/inbox/")
     page.get_by_role("textbox", name=field).fill("Keep wasps.")
     page.get_by_label("Select all").check()
@@ -188,6 +193,7 @@ def test_on_a_phone_one_is_always_allowed_and_the_rest_denied_together(memory, t
     propose(talk, "Keep bees.", "Use tabs.", "Use metres.")
     phone.goto("/inbox/")
     assert phone.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    expect(button(phone, "Allow once")).to_be_in_viewport(ratio=1)
     assert_accessible(phone)
     button(phone, "Always allow this agent").tap()
     expect(phone.get_by_role("main").get_by_text("2 waiting")).to_be_visible()

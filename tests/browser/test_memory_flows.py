@@ -27,6 +27,7 @@ def test_a_note_is_written_edited_and_taken_back_to_its_first_version(open_page,
         view.field("Text").fill("Export as CSV. No header 🙂")
         expect(view.field("Title")).to_have_value("Export as CSV")
         expect(view.dialog).to_contain_text("26 of 4,000 characters")
+        view.dialog.get_by_text("Title, kind and last day").click()
         view.field("Title").fill("Format")
         view.field("Text").fill("Export as CSV")
         view.field("When relevant").check()

@@ -163,8 +163,11 @@ def test_both_prompts_show_the_sentence_and_the_trial_and_the_page_takes_edits(m
     assert approval_form(summary, field="decision", choices=["Later"], clients=["claude-code"])
 
     typed = {"commands": "git commit\r\n", "run_first": "make check", "on_match": "remind"}
-    assert "Before git commit, run make check. If not: block." in pages.get("proposal", proposal.pk).text
-    assert TRIED in pages.post("proposal-trial", proposal.pk, **typed).text
+    assert (
+        "unless make check has run since its last edit. Every try is stopped."
+        in pages.get("proposal", proposal.pk).text
+    )
+    assert TRIED in pages.post("note-trial", **typed).text
     pages.post("proposal-decide", proposal.pk, decision="allow", **typed)
     assert check_of(memory.notes.get()) == COMMIT | {"on_match": "remind"}
 

@@ -52,6 +52,34 @@ class Reply(HTMLParser):
         return next(tag.get("value") for tag in self.tags if tag.get("name") == name)
 
 
+class Form(HTMLParser):
+    """What a browser would send."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.values, self.options, self.open = {}, {}, None
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        attributes = dict(attributes)
+        name, value = attributes.get("name"), attributes.get("value") or ""
+        if tag in ("select", "textarea"):
+            self.open = (tag, name)
+        elif tag == "option" or attributes.get("type") == "radio":
+            name = name or self.open[1]
+            self.options.setdefault(name, []).append(value)
+            if {"selected", "checked"} & attributes.keys() or (tag == "option" and name not in self.values):
+                self.values[name] = value
+        elif attributes.get("type") == "checkbox":
+            self.values |= {name: "on"} if "checked" in attributes else {}
+        elif tag == "input" and name:
+            self.values[name] = value
+
+    def handle_data(self, data):
+        if self.open and self.open[0] == "textarea":
+            self.values[self.open[1]], self.open = data.strip(), None
+
+
 class Pages:
     """`pages.post("note-edit", note.pk, text="...")`. A name that starts with a slash is an address."""
 

@@ -74,8 +74,8 @@ def test_only_the_owners_browser_session_can_decide(memory, outsider, owner_clie
         ({"text": "  "}, "no text"),
         ({"text": "x" * 4001}, "too long"),
         ({"category": uuid.UUID(int=1)}, "category was deleted"),
-        ({"scope": uuid.UUID(int=1)}, "project was removed"),
-        ({"scope": "new"}, "project was removed"),
+        ({"project": uuid.UUID(int=1)}, "project was removed"),
+        ({"project": "new"}, "project was removed"),
         ({"replace": "nonsense"}, "Keep both"),
         ({"replace": f"{uuid.UUID(int=1)}:1"}, "no such note"),
         ({"decision": "maybe"}, "Choose Allow once"),
@@ -90,7 +90,7 @@ def test_a_bad_decision_is_explained_and_the_proposal_waits(memory, talk, decide
 def test_allowing_the_form_as_it_was_shown_counts_as_no_edit(memory, talk, decide):
     caller = Caller(talk.agent, project_path="/nowhere/kiln")
     proposal = remember(caller=caller, text="One.\nTwo.").proposal
-    decide(proposal, text="One.\r\nTwo.", category="", scope="new", version="", replace="")
+    decide(proposal, text="One.\r\nTwo.", category="", project="new", version="", replace="")
 
     note = memory.notes.get()
     assert (note.told, note.project.name) == (False, "kiln")

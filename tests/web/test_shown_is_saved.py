@@ -2,7 +2,6 @@
 
 import random
 from datetime import date
-from html.parser import HTMLParser
 
 import pytest
 from django.db import transaction
@@ -13,37 +12,11 @@ from memoryapp.memory.notes import edit_note
 from memoryapp.memory.projects import add_project
 from memoryapp.models import Note
 from tests.support.notes import USER, save
-from tests.support.pages import Pages
+from tests.support.pages import Form, Pages
 from tests.support.talk import Talk, configure
 
 TEXTS = [f"Export result tables as {kind}." for kind in ("CSV", "TSV", "Parquet", "JSON")]
 PAST, FUTURE = date(2020, 1, 1), date(2999, 1, 1)
-
-
-class Form(HTMLParser):
-    """What a browser would send."""
-
-    def __init__(self, html):
-        super().__init__()
-        self.values, self.options, self.open = {}, {}, None
-        self.feed(html)
-
-    def handle_starttag(self, tag, attributes):
-        attributes = dict(attributes)
-        name, value = attributes.get("name"), attributes.get("value") or ""
-        if tag in ("select", "textarea"):
-            self.open = (tag, name)
-        elif tag == "option" or attributes.get("type") == "radio":
-            name = name or self.open[1]
-            self.options.setdefault(name, []).append(value)
-            if {"selected", "checked"} & attributes.keys() or (tag == "option" and name not in self.values):
-                self.values[name] = value
-        elif tag == "input" and name:
-            self.values[name] = value
-
-    def handle_data(self, data):
-        if self.open and self.open[0] == "textarea":
-            self.values[self.open[1]], self.open = data.strip(), None
 
 
 @pytest.fixture
@@ -90,14 +63,21 @@ def some_proposal(dice, memory, places):
 def as_form(note):
     return {
         "text": note.text,
-        "send": note.send,
+        "when": note.send,
         "kind": note.kind,
         "use_when": note.use_when,
         "paths": ", ".join(note.paths),
         "expires_on": str(note.expires_on or ""),
         "category": str(note.category_id or ""),
-        "scope": str(note.project_id or ""),
+        "project": str(note.project_id or ""),
     }
+
+
+def in_sight(form):
+    values = {name: form.values[name] for name in as_form(Note())}
+    hidden = {"always": {"use_when", "paths"}, "relevant": {"paths"}, "files": set()}[values["when"]]
+    values["when"] = "always" if values["when"] == "always" else "relevant"
+    return values | dict.fromkeys(hidden - set(form.values["also"].split()), "")
 
 
 def each_proposal(memory, places, count):
@@ -115,8 +95,8 @@ def test_the_page_saves_what_its_form_shows(memory, owner_client, places):
     for seed, dice, proposal in each_proposal(memory, places, 60):
         form = Form(pages.get("proposal", proposal.pk).html)
         for _ in range(dice.randrange(4)):
-            name = dice.choice(["text", "use_when", "category", "scope", "send", *["replace"] * 4])
-            typed = {"text": TEXTS[3:], "use_when": ["", "typing"]}
+            name = dice.choice(["text", "use_when", "category", "project", "when", *["replace"] * 4])
+            typed = {"text": TEXTS[3:], "use_when": ["", "typing"], "when": ["always", "relevant"]}
             if choices := typed.get(name) or form.options.get(name):
                 form.values[name] = dice.choice(choices)
                 if name == "replace":
@@ -132,10 +112,11 @@ def test_the_page_saves_what_its_form_shows(memory, owner_client, places):
             assert not proposal.is_waiting or "alert" in reply.html, seed
             continue
         note, saved = proposal.note, saved + 1
-        assert as_form(note) == {name: form.values[name] for name in as_form(note)}, seed
-        assert note.title == form.values.get("title", note.text.rstrip(".")), seed
+        assert as_form(note) == in_sight(form), seed
+        follows = form.values["title_follows_text"] == "True"
+        assert note.title == (note.text.rstrip(".") if follows else form.values["title"]), seed
         is_sent = memory.notes.sendable().filter(pk=note.pk).exists()
-        line = "Sent with every message" if note.send == "always" else "Sent when it is relevant"
+        line = "Sent with every message" if note.send == "always" else "when it is relevant"
         assert (line in shown.text) == is_sent, seed
         old = list(note.replaced_notes.all())
         assert shown.text.count("Replaces ·") == len(old), seed
@@ -207,7 +188,7 @@ def test_replace_fills_the_empty_fields_in_sight_and_keep_both_empties_them(memo
 def test_a_projects_note_does_not_replace_a_global_one_from_the_form(memory, owner_client, places):
     old, kiln = save(memory, TEXTS[0]), places[1][1]
     proposal = Talk(memory, project=kiln).remember(TEXTS[2]).proposal
-    fields = {"scope": kiln.pk, "replace": f"{old.pk}:1", "decision": "allow"}
+    fields = {"project": kiln.pk, "replace": f"{old.pk}:1", "decision": "allow"}
     assert "in its own scope" in Pages(owner_client).post("proposal-decide", proposal.pk, **fields).text
     assert memory.notes.sendable().get() == old
 
@@ -252,7 +233,7 @@ def test_save_as_when_relevant_says_when_there_is_no_room_for_that_either(memory
     save(memory, TEXTS[0])
     pages, proposal = Pages(owner_client), Talk(memory).remember(TEXTS[1]).proposal
     configure(memory, budget=8)
-    typed = {"text": TEXTS[2], "title": "T", "kind": "fact", "send": "always", "enabled": "on"}
+    typed = {"text": TEXTS[2], "title": "T", "kind": "fact", "when": "always", "enabled": "on"}
     for reply in (
         pages.post("proposal-decide", proposal.pk, decision="relevant", view="card"),
         pages.post("note-new", when_relevant="true", **typed),

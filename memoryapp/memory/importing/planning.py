@@ -155,7 +155,9 @@ def _send_documents(plan: Plan) -> None:
     memory, chosen, updates = plan.preview.memory, plan.preview.send, plan.earlier.updates
     files: dict[tuple[int, str], list[ImportRow]] = defaultdict(list)
     for row in plan.to_add:
-        if chosen:
+        if row.has_own_send:
+            plan.sends[row.pk] = row.send
+        elif chosen:
             plan.sends[row.pk] = Send.RELEVANT if row.paths or row.commands else chosen
         elif row.pk in updates:
             plan.sends[row.pk] = updates[row.pk].send

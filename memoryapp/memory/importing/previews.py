@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 from functools import cache
 from pathlib import Path
+from typing import Unpack
 from uuid import UUID, uuid5
 
 from django.db.models import F, QuerySet
@@ -31,10 +32,11 @@ from memoryapp.memory.importing.scopes import (
 )
 from memoryapp.memory.locating import locate
 from memoryapp.memory.locking import locked
+from memoryapp.memory.notes import NoteFields
 from memoryapp.memory.paths import clean_folder
 from memoryapp.memory.projects import current_projects
-from memoryapp.memory.validation import CLEANERS, clean_choice, clean_text, clean_title
-from memoryapp.models import ImportPreview, ImportRow, Kind, Memory, Send
+from memoryapp.memory.validation import CLEANERS, clean_choice, clean_fields, clean_text, clean_title
+from memoryapp.models import ImportPreview, ImportRow, Memory, Send
 from memoryapp.models.notes import CONTENT_FIELDS
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import is_blank, one_line, shorten, tidy, title_for
@@ -172,6 +174,7 @@ def choose_send(*, preview: ImportPreview, send: str) -> None:
     preview.send = clean_choice(send, Send, field="send")
     with write_transaction():
         preview.save(update_fields=["send"])
+        preview.rows.update(has_own_send=False)
 
 
 def choose_replacing(*, preview: ImportPreview, replaces: bool) -> None:
@@ -196,13 +199,16 @@ def settle_stored_dates(*, preview: ImportPreview, order: DateOrder) -> None:
         ImportRow.objects.bulk_update(rows, ["noted_on", "unclear_date"], batch_size=200)
 
 
-def edit_row(*, row: ImportRow, title: str, text: str, kind: str, noted_on: date | None) -> None:
+def edit_row(*, row: ImportRow, noted_on: date | None, **fields: Unpack[NoteFields]) -> None:
     _refuse_if_exact(row)
-    public = public_fields({"title": title, "text": text})
-    earlier, row.text, title = row.text, clean_text(public["text"]), public["title"]
+    public, earlier = dict(public_fields(fields)), row.text
+    title = str(public.pop("title", row.title))
+    for name, value in clean_fields(row.preview.memory, public).items():
+        setattr(row, name, value)
+    refuse_unworkable(row.commands, row.run_first)
     title = fit(ParsedNote(row.text))[0].title if is_blank(title) else clean_title(title)
     row.title = title_for(row.text, title=title, earlier=[earlier])
-    row.kind = clean_choice(kind, Kind, field="kind")
+    row.has_own_send |= "send" in fields
     row.noted_on, row.unclear_date = noted_on, "" if noted_on else row.unclear_date
     _offer(row)
     with write_transaction():

@@ -46,6 +46,11 @@ class Timeline:
     def is_waiting(self) -> bool:
         return bool(self.turn and self.turn.is_unfinished and not self.is_at_work)
 
+    @property
+    def has_answer_to_come(self) -> bool:
+        """A typed /remember waits for a decision too, and no model answers it."""
+        return bool(self.turn and self.turn.is_unfinished and (self.is_at_work or self.turn.steps))
+
     @cached_property
     def earlier_start(self) -> int | None:
         return self._page_before(self.start) if self.start else None

@@ -7,8 +7,7 @@ from functools import cached_property
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
-from memoryapp import limits
-from memoryapp.formats.check_wording import CHECK_LABEL, conditions_of
+from memoryapp.chat.commands import parse_command
 from memoryapp.memory.agents.plain_text import cautions_of, changes_of
 from memoryapp.memory.agents.plans import Plan, plan_for
 from memoryapp.memory.agents.proposals import get_proposal
@@ -17,8 +16,9 @@ from memoryapp.memory.describing import Spent, how_sent
 from memoryapp.memory.replacing import with_text
 from memoryapp.models import Memory, Note, Proposal
 from memoryapp.recall.search import similar_notes
-from memoryapp.text import suggest_title
-from memoryapp.web.inbox.forms import Places, ProposalForm
+from memoryapp.text import estimate_tokens, suggest_title
+from memoryapp.web.inbox.forms import ProposalForm
+from memoryapp.web.memory.note_form import Places
 
 SIMILAR_SHOWN = 3
 REQUESTS = {
@@ -35,7 +35,6 @@ class Prompt:
     spent: Spent | None = None
     # The similar note for which the user has chosen Replace.
     chosen: Note | None = None
-    text_limit = limits.TEXT_LENGTH
 
     @property
     def proposal(self) -> Proposal:
@@ -46,27 +45,34 @@ class Prompt:
         return ProposalForm(plan=self.plan, places=self.places)
 
     @property
+    def is_typed(self) -> bool:
+        """The user's own /remember or /forget made it, and no model did."""
+        proposal = self.proposal
+        return proposal.agent.is_builtin and not proposal.learned and bool(parse_command(proposal.quote))
+
+    @property
     def request(self) -> str:
+        name = self.proposal.agent.name
+        if self.is_typed:
+            return "Check it first. Nothing changes until you allow it."
         if self.proposal.hold == Proposal.Hold.REVIEW:
-            return "suggests this fix. Nothing changes until you allow it."
+            return f"{name} suggests this fix. Nothing changes until you allow it."
         if self.proposal.learned:
-            return "found this worth keeping. Nothing changes until you allow it."
-        return REQUESTS[Proposal.Action(self.proposal.action)]
+            return f"{name} found this worth keeping. Nothing changes until you allow it."
+        return f"{name} {REQUESTS[Proposal.Action(self.proposal.action)]}"
 
     @property
-    def has_own_title(self) -> bool:
-        """Any other follows the text."""
-        return self.plan.note.title != suggest_title(self.plan.note.text)
+    def suggested_title(self) -> str:
+        return suggest_title(self.plan.note.text)
 
     @property
-    def has_options(self) -> bool:
-        return bool(self.chosen or conditions_of(self.plan.note))
+    def tokens(self) -> int:
+        return estimate_tokens(self.plan.note.text)
 
     @property
     def changes(self) -> list[str]:
-        # A new note's check is in the line that says when it is sent.
-        changes = [each for each in changes_of(self.plan) if self.plan.target or each[0] != CHECK_LABEL]
-        return [f"{label}: {words}" for label, words in changes]
+        """To a note that exists. A new one's fields are all in the form."""
+        return [f"{label}: {words}" for label, words in changes_of(self.plan)] if self.plan.target else []
 
     @property
     def cautions(self) -> list[str]:

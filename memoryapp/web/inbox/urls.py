@@ -10,7 +10,6 @@ urlpatterns = [
     path("<uuid:proposal_id>/similar/", views.similar, name="proposal-similar"),
     path("<uuid:proposal_id>/fill/", views.fill, name="proposal-fill"),
     path("<uuid:proposal_id>/result/", views.result, name="proposal-result"),
-    path("<uuid:proposal_id>/trial/", views.trial, name="proposal-trial"),
     path("<uuid:proposal_id>/decide/", views.decide, name="proposal-decide"),
     path("learning/<uuid:conversation_id>/", learning.status, name="learning-status"),
     path("learning/<uuid:conversation_id>/start/", learning.start, name="learn-now"),

@@ -22,9 +22,9 @@ from memoryapp.models import Note, Proposal, Send
 from memoryapp.text import counted
 from memoryapp.web.access import PageRequest, actor_of
 from memoryapp.web.activity.refusals import refused_in_card
-from memoryapp.web.inbox.forms import NoteAtVersionField, Places, ProposalForm, read_selection
+from memoryapp.web.inbox.forms import NoteAtVersionField, ProposalForm, read_selection
 from memoryapp.web.inbox.prompts import Prompt, prompts_for, proposal_card
-from memoryapp.web.memory.checks import show_trial
+from memoryapp.web.memory.note_form import Places
 from memoryapp.web.responses import announce, done, refused, shows_refusals, toast
 
 PAGE_SIZE = 50
@@ -77,20 +77,14 @@ def result(request: PageRequest, proposal_id: UUID) -> HttpResponse:
     """What allowing the form as it stands would do."""
     proposal, places = _proposal(request, proposal_id), Places.of(request.memory)
     try:
-        edits = ProposalForm(request.POST, plan=plan_for(proposal), places=places).edits()
+        form = ProposalForm(request.POST, plan=plan_for(proposal), places=places)
+        edits = form.edits()
         plan = plan_for(proposal, replace=_note_chosen(request, request.POST.get("replace")), **edits)
     except Refusal:
         # It is half typed. Allowing it would name the fault.
         return HttpResponse(status=204)
-    return render(request, "inbox/_result.html", {"prompt": Prompt(plan, places), "is_touched": True})
-
-
-@require_POST
-def trial(request: PageRequest, proposal_id: UUID) -> HttpResponse:
-    plan = plan_for(_proposal(request, proposal_id))
-    form = ProposalForm(request.POST, plan=plan, places=Places.of(request.memory))
-    form.full_clean()
-    return show_trial(request, form, form.projects.get(form.cleaned_data.get("scope", "")))
+    context = {"prompt": Prompt(plan, places), "is_touched": True, "lack": form.lack}
+    return render(request, "inbox/_result.html", context)
 
 
 @require_POST
@@ -160,6 +154,8 @@ def _decide(request: PageRequest, proposal: Proposal) -> Outcome:
         raise Refusal(Code.INVALID, "Choose Allow once, Always allow this agent, or Deny.")
     form = ProposalForm(request.POST, plan=plan_for(proposal), places=Places.of(request.memory))
     edits = form.edits()
+    if lack := form.lack:
+        raise lack
     as_new = _is_as_new(request)
     if decision == "relevant":
         edits["send"] = Send.RELEVANT

@@ -3,6 +3,7 @@ from django.urls import include, path
 from memoryapp.web.memory import (
     categories,
     clearing,
+    drafts,
     editor,
     erasing,
     history,
@@ -15,6 +16,7 @@ from memoryapp.web.memory import (
 
 note_patterns = [
     path("edit/", editor.edit, name="note-edit"),
+    path("not-for/<uuid:receipt_id>/", editor.edit, name="note-not-for"),
     path("switch/", notes.switch, name="note-switch"),
     path("use-when/", use_when.suggestion, name="note-use-when"),
     path("revive/", notes.revive, name="note-revive"),
@@ -44,8 +46,8 @@ urlpatterns = [
     path("use-when/", use_when.suggestions, name="use-when"),
     path("try/", page.try_message, name="try-message"),
     path("notes/new/", editor.new, name="note-new"),
-    path("notes/trial/", editor.trial, name="note-trial"),
-    path("notes/draft/", editor.draft, name="note-draft"),
+    path("notes/trial/", drafts.trial, name="note-trial"),
+    path("notes/draft/", drafts.draft, name="note-draft"),
     path("notes/<uuid:note_id>/", include(note_patterns)),
     path("selection/switch/", selection.switch, name="selection-switch"),
     path("selection/move/", selection.move, name="selection-move"),

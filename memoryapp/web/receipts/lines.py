@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 from uuid import UUID
 
@@ -11,11 +12,12 @@ from memoryapp.context.logs.copies import notes_in_copy
 from memoryapp.formats.loose import Json
 from memoryapp.formats.memory_block import short_id
 from memoryapp.memory.changes import in_chunks
-from memoryapp.models import Note, NoteVersion, Receipt, Why
+from memoryapp.models import Note, NoteVersion, Receipt, Record, Why
 from memoryapp.models.receipts import Ground
 from memoryapp.text import counted, suggest_title
 
 _NAMED_BRIEFLY = 2
+_SAME_TURN = timedelta(minutes=1)
 _SHORT_REASONS: dict[str, str] = {Why.ALWAYS: "Every message", Why.RELEVANT: "When relevant"}
 
 
@@ -119,6 +121,14 @@ class ReceiptLines:
         elif text := self._copied_notes.get(short_id(UUID(item["id"]))):
             line.title, line.text = suggest_title(text), text
         return line
+
+
+def message_behind(receipt: Receipt) -> str:
+    """The user's message that is nearest in time. A hook's prompt may be stored just after its receipt."""
+    at, said = receipt.created_at, Record.objects.filter(conversation=receipt.conversation_id, thread="")
+    said = said.filter(kind=Record.Kind.USER, created_at__range=(at - _SAME_TURN, at + _SAME_TURN))
+    nearest = min(said, key=lambda record: abs(record.created_at - at), default=None)
+    return nearest.text if nearest else ""
 
 
 def _reason(why: str) -> str:

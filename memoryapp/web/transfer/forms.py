@@ -1,5 +1,6 @@
 from datetime import tzinfo
 from functools import partial
+from typing import Any
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
@@ -7,8 +8,12 @@ from django.core.files.uploadedfile import UploadedFile
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memories.entries import Reading
 from memoryapp.formats.memories.sources import Source, read_bytes, read_sources
-from memoryapp.models import Kind
+from memoryapp.memory.importing.planning import Plan
+from memoryapp.memory.importing.scopes import NEW
+from memoryapp.memory.notes import content_of
+from memoryapp.models import ImportRow, Note, Send
 from memoryapp.text import counted
+from memoryapp.web.memory.note_form import NoteForm, day_field, project_to_be
 
 
 class ManyFilesInput(forms.FileInput):
@@ -48,15 +53,21 @@ class SourceForm(forms.Form):
         return read_sources(sources, zone=zone), label
 
 
-class RowForm(forms.Form):
-    """Lengths are left to the service, so that the limits and their messages live in one place."""
+class RowForm(NoteForm):
+    """The file's notes get their scope together, and their categories from the file."""
 
-    title = forms.CharField(required=False)
-    text = forms.CharField(required=False, widget=forms.Textarea({"rows": 6, "autofocus": True}))
-    kind = forms.ChoiceField(choices=Kind)
-    noted_on = forms.DateField(
-        label="Date", required=False, widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d")
-    )
+    noted_on = day_field("Date")
+
+    def __init__(self, data: Any, *, row: ImportRow, plan: Plan) -> None:
+        memory, groups = row.preview.memory, row.preview.groups
+        note = Note(memory=memory, project=plan.projects.get(row.group), **content_of(row))
+        if note.project is None and groups and (group := groups[row.group])["target"] == NEW:
+            note.project = project_to_be(memory, group["path"] or group["name"])
+        # A row that is not ticked has no place in the plan yet.
+        note.send = plan.sends.get(row.pk) or row.send or row.preview.send or Send.RELEVANT
+        super().__init__(data, note=note, initial={"noted_on": row.noted_on}, auto_id="row-%s")
+        self.fields["project"].widget = forms.HiddenInput()
+        del self.fields["category"]
 
 
 class SplitForm(forms.Form):

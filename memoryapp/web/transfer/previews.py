@@ -10,7 +10,6 @@ from django.shortcuts import get_object_or_404, render, resolve_url
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 from django_htmx.http import trigger_client_event
 
-from memoryapp import limits
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memories.splitting import suggest_breaks
 from memoryapp.memory.importing import previews
@@ -20,6 +19,7 @@ from memoryapp.memory.projects import current_projects
 from memoryapp.models import ImportPreview, ImportRow
 from memoryapp.text import counted
 from memoryapp.web.access import PageRequest
+from memoryapp.web.memory.editor import posted, show_form
 from memoryapp.web.operations.views import import_url
 from memoryapp.web.responses import add_refusal, announce, close_dialog, shows_refusals
 from memoryapp.web.transfer.forms import RowForm, SplitForm
@@ -122,17 +122,18 @@ def settle_dates(request: PageRequest, preview_id: UUID) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 def edit(request: PageRequest, preview_id: UUID, row_id: UUID) -> HttpResponse:
     row = _row(request, preview_id, row_id)
-    initial = {name: getattr(row, name) for name in RowForm.base_fields}
-    form = RowForm(request.POST if request.method == "POST" else None, initial=initial, auto_id="row-%s")
-    if form.is_valid():
-        try:
-            previews.edit_row(row=row, **form.cleaned_data)
-        except Refusal as refusal:
-            add_refusal(form, refusal)
-        else:
-            return announce(close_dialog(_changed()), "Changed.")
-    context = {"form": form, "text_length": limits.TEXT_LENGTH, "title_length": limits.TITLE_LENGTH}
-    return render(request, "transfer/_edit_row.html", context)
+    plan = plan_import(preview=row.preview, rows=list(row.preview.rows.all()))
+    form, template = RowForm(posted(request), row=row, plan=plan), "transfer/_edit_row.html"
+    if not (fields := form.checked_values()):
+        return show_form(request, form, template=template)
+    fields.pop("project", None)
+    if fields.get("send") == form.note.send and row.pk in plan.sends:
+        del fields["send"]
+    try:
+        previews.edit_row(row=row, noted_on=form.cleaned_data["noted_on"], **fields)
+    except Refusal as refusal:
+        return show_form(request, form, template=template, refusal=refusal)
+    return announce(close_dialog(_changed()), "Changed.")
 
 
 @require_http_methods(["GET", "POST"])

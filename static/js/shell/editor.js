@@ -1,20 +1,20 @@
-// The note editor, which several pages open: the title, the Send and the commands that it suggests.
+// The note form, which several pages hold: the title and the commands that it suggests.
 
-const byId = (id) => document.getElementById(id);
-const OCCASIONS = ["use_when", "paths", "commands"];
+const FIRST_FIELDS = { files: "paths", command: "commands" };
 
 document.addEventListener("input", ({ target }) => {
-  if (!target.form?.elements.title_follows_text) return;
-  if (target.id === "id_title") byId("id_title_follows_text").value = "False";
-  if (target.name === "send") target.form.dataset.sendChosen = "";
-  if (OCCASIONS.includes(target.name)) suggestSend(target.form);
+  const follows = target.form?.elements.title_follows_text;
+  if (!follows || target.name !== "title") return;
+  follows.value = "False";
+  follows.dataset.keep = "";
 });
 
-// A new note that says when it is needed does not have to go with every message.
-function suggestSend({ dataset, elements }) {
-  if (elements.version.value || "sendChosen" in dataset) return;
-  elements.send.value = OCCASIONS.some((name) => elements[name].value.trim()) ? "relevant" : "always";
-}
+// Arrow keys pass through the answers, so only a pointer moves on to the field that one needs.
+document.addEventListener("click", ({ target, detail }) => {
+  const answer = detail && target.closest(".note-when label")?.control;
+  const field = answer && answer.form.elements[FIRST_FIELDS[answer.value]];
+  if (field && !field.value) setTimeout(() => field.focus());
+});
 
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-add-to]");
@@ -26,15 +26,13 @@ document.addEventListener("click", ({ target }) => {
   field.dispatchEvent(new Event("input", { bubbles: true }));
 });
 
-function suggestTitle() {
-  if (byId("id_title_follows_text")?.value !== "True") return;
-  const title = byId("id_title");
-  const wasSelected = document.activeElement === title;
-  title.value = byId("suggested-title").textContent;
-  // Someone who has just tabbed here is about to type over it.
-  if (wasSelected) title.select();
-}
-
 document.addEventListener("htmx:afterSwap", ({ target }) => {
-  if (target.id === "draft" || target.id === "dialog") suggestTitle();
+  for (const line of target.querySelectorAll("[data-suggested-title]")) {
+    const { title, title_follows_text: follows } = line.closest("form").elements;
+    if (follows.value !== "True" || title.value === line.dataset.suggestedTitle) continue;
+    const wasSelected = document.activeElement === title;
+    title.value = line.dataset.suggestedTitle;
+    // Someone who has just tabbed here is about to type over it.
+    if (wasSelected) title.select();
+  }
 }, { capture: true });

@@ -7,20 +7,23 @@ from memoryapp.memory.preferences import change_settings
 from memoryapp.memory.projects import remove_project
 from memoryapp.models import Origin
 from tests.support.notes import USER, save, text_of
+from tests.support.pages import Form
 
-BLANK = {"kind": "preference", "send": "always", "enabled": "on", "title_follows_text": "True"}
+BLANK = {"kind": "preference", "when": "always", "enabled": "on", "title_follows_text": "True"}
 
 
 def as_opened(note):
     """What the editor posts when nothing was touched."""
-    fields = {name: getattr(note, name) for name in ("text", "title", "kind", "send", "version")}
+    fields = {name: getattr(note, name) for name in ("text", "title", "kind", "version")} | {
+        "when": note.send
+    }
     return {**fields, "project": note.project_id or "", "category": note.category_id or "", "enabled": "on"}
 
 
 def test_a_new_note_keeps_every_field(pages, memory, kiln, glazes):
-    fields = {"title": "Firing", "text": "Fire at cone six", "kind": "decision", "send": "relevant"}
+    fields = {"title": "Firing", "text": "Fire at cone six", "kind": "decision"}
 
-    reply = pages.post("note-new", **fields, project=kiln.pk, category=glazes.pk)
+    reply = pages.post("note-new", **fields, when="relevant", project=kiln.pk, category=glazes.pk)
 
     assert reply.toast == "Saved “Firing” in Kiln. Sent nowhere while it is switched off."
     assert memory.notes.filter(**fields, project=kiln, category=glazes, enabled=False, told=True).exists()
@@ -30,7 +33,7 @@ def test_the_editor_opens_on_the_scope_and_category_being_shown(pages, kiln, gla
     reply = pages.get("note-new", project=kiln.pk, category=glazes.pk)
 
     chosen = [tag["value"] for tag in reply.tags if "selected" in tag or tag.keys() >= {"checked", "value"}]
-    assert chosen == [str(kiln.pk), str(glazes.pk), "preference", "always", "remind"]
+    assert chosen == ["always", "remind", str(kiln.pk), str(glazes.pk), "preference"]
     assert "Sent with every message in chats in Kiln." in reply.text
 
 
@@ -130,7 +133,7 @@ def test_a_stale_tab_is_told_what_went_and_keeps_its_text(pages, memory, glazes)
     lost_category = pages.post("note-new", **typed | {"category": glazes.pk})
     lost_note = pages.post("note-edit", note.pk, **typed)
 
-    assert "That is no longer there" in lost_category.text
+    assert "That category was deleted" in lost_category.text
     assert "is in Recently deleted" in lost_note.text
     assert "Call me Admiral" in lost_category.text
     assert "Call me Admiral" in lost_note.text
@@ -152,9 +155,62 @@ def test_the_draft_says_where_the_note_will_go(pages, loom):
 
     assert destination() == "Sent with every message in every chat."
     assert (
-        destination(send="relevant", project=loom.pk)
-        == "Sent when it is relevant in chats in Loom. Agents always see its title."
+        destination(when="relevant", project=loom.pk)
+        == "Sent when it is relevant in chats in Loom. Agents also see the whole note in their index."
     )
     assert destination(enabled="") == "Sent nowhere while it is switched off."
     remove_project(project=loom)
     assert "no longer in the app" in destination(project=loom.pk)
+
+
+EVERYTHING = {"use_when": "testing", "paths": "src/api", "commands": "git commit", "run_first": "make test"}
+
+
+@pytest.mark.parametrize(
+    ("when", "kept", "sentence"),
+    [
+        ("always", set(), "Sent with every message in every chat."),
+        ("relevant", {"use_when"}, "Sent when it is relevant in every chat."),
+        (
+            "files",
+            {"use_when", "paths"},
+            "Sent when the agent opens or edits src/api, or when it",
+        ),
+        (
+            "command",
+            {"use_when", "commands", "run_first"},
+            "Before git commit, the agent is stopped and reads this note, unless make test has run",
+        ),
+    ],
+)
+def test_only_what_the_answer_shows_is_said_and_saved(pages, memory, when, kept, sentence):
+    typed = BLANK | EVERYTHING | {"when": when, "text": "Test first"}
+
+    assert pages.post("note-draft", **typed).text.startswith(sentence)
+    pages.post("note-new", **typed)
+
+    note = memory.notes.get()
+    assert {name for name in EVERYTHING if getattr(note, name)} == kept
+    assert (note.send == "always") == (when == "always")
+
+
+@pytest.mark.parametrize(("when", "asked"), [("files", "Name the folder"), ("command", "Name the command")])
+def test_an_answer_without_its_files_or_command_is_refused(pages, memory, when, asked):
+    for view in ("note-draft", "note-new"):
+        assert asked in pages.post(view, **BLANK | {"when": when}, text="Test first").text
+    assert not memory.notes.exists()
+
+
+@pytest.mark.parametrize("send", ["always", "relevant"])
+def test_a_note_with_more_than_one_answer_covers_keeps_it_all(pages, memory, send):
+    note = save(memory, "Test first", send=send, use_when="testing", paths=["db/"], commands=["git commit"])
+
+    assert pages.post("note-edit", note.pk, **Form(pages.get("note-edit", note.pk).html).values).toast == (
+        "Nothing was changed."
+    )
+
+
+def test_a_pasted_full_path_is_taken_from_the_top_of_the_project(pages, memory, kiln):
+    pages.post("note-new", **BLANK | {"when": "files"}, text="Hot", paths="/studio/kiln/src", project=kiln.pk)
+
+    assert memory.notes.get().paths == ["/src"]

@@ -24,6 +24,7 @@ def addresses(memory):
     edit_note(note=note, actor=USER, text=f"{MARKUP} again {MARKUP}")
     source = add_project(memory=memory, name=f"Other {MARKUP}")
     rows = {"note": note, "category": category, "project": project, "batch": batch, "source": source}
+    rows["receipt"] = memory.receipts.create(channel="api")
     found = [f"?project={project.pk}", f"?category={category.pk}", "?show=deleted", f"?q={MARKUP}"]
     for pattern in urls.urlpatterns:
         for inner in getattr(pattern, "url_patterns", [None]):
@@ -67,7 +68,7 @@ def test_reading_changes_nothing(pages, memory, own_addresses):
 def test_another_persons_rows_are_not_found(pages, outsider):
     foreign = [address for address in addresses(outsider) if address.count("-") >= 4 and "?" not in address]
 
-    assert len(foreign) == 20
+    assert len(foreign) == 21
     for address in foreign:
         assert {pages.get(address).status, pages.post(address).status} in ({404}, {404, 405}), address
 
