@@ -13,6 +13,7 @@ from memoryapp.background.supervisor import Job
 from memoryapp.background.worker import prune_results, run_ready_tasks
 from memoryapp.chat.running.runner import Runner
 from memoryapp.context.calls import close_abandoned_calls
+from memoryapp.context.outline import prepare_outlines
 from memoryapp.context.retention import expire_old_text
 from memoryapp.context.usage.counting import count_usage
 from memoryapp.conversations.search.indexing import index_waiting
@@ -76,6 +77,12 @@ WORKER_JOBS = [
         lambda stop: count_usage(Conversation.objects.all(), should_stop=stop.is_set),
         every=60,
         delay=10,
+    ),
+    Job(
+        "outlines",
+        lambda stop: prepare_outlines(Conversation.objects.all(), should_stop=stop.is_set),
+        every=60,
+        delay=15,
     ),
     Job("review", review_changes, every=3, delay=AFTER_START),
     Job("retention", expire, every=HOUR),

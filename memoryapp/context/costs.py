@@ -175,7 +175,7 @@ class Pricing:
             passes[-1] = passes[-1]._replace(output_tokens=passes[-1].output_tokens + call.reasoning_tokens)
         return passes
 
-    def of_cache_break(self, call: Billed, tokens: int) -> float:
+    def of_cache_break(self, call: Billed | ModelCall, tokens: int) -> float:
         """What the call paid for these tokens beyond reading them from the cache."""
         first = next(iter(self.passes(call)), None)
         if first is None or (rates := self._rates(call, first)) is None:
@@ -184,6 +184,14 @@ class Pricing:
         paid = written if first.cache_write_tokens else rates.input
         missed = min(tokens, max(0, first.input_tokens - first.cached_tokens))
         return missed * max(0, paid - rates.cache_read) / MILLION
+
+    def of_carrying(self, call: Billed | ModelCall, tokens: int, *, times: int) -> float:
+        """What it costs to send these tokens with this call and the next ones, `times` in all."""
+        first = next(iter(self.passes(call)), None)
+        if first is None or (rates := self._rates(call, first)) is None:
+            return 0
+        again = rates.cache_read if first.cached_tokens or first.cache_write_tokens else rates.input
+        return tokens * (rates.input + again * (times - 1)) / MILLION
 
     def _rates(self, call: Billed | ModelCall, billed: Pass) -> Rates | None:
         return self.prices.rates(billed.model, call.created_at, billed.input_tokens, billed.service)

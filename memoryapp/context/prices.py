@@ -11,13 +11,15 @@ from uuid import UUID
 from django.utils import timezone
 
 from memoryapp.formats.wire.passes import service_at
-from memoryapp.models import Memory, ModelTerms, Tally
+from memoryapp.models import Memory, ModelTerms, StoredOutline, Tally
 from memoryapp.models.transactions import write_transaction
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
 
 MILLION = 1_000_000
+# A client that compacts by itself below this share of the published window works with a smaller one.
+NEARLY_FULL = 0.6
 # Open weights cost what their host asks, which on one's own computer is nothing. They go by a size, a file
 # format or an Ollama tag, as in deepseek-r1:8b, or by a name that their maker's own service does not use.
 _OPEN_WEIGHTS = re.compile(
@@ -65,12 +67,14 @@ class PriceList:
         scaled = Rates._make(rate * (listed.input / standard.input) for rate in own)
         return scaled._replace(web_search=listed.web_search)
 
-    def window(self, model: str, largest_call: int) -> Window | None:
-        """For a call whose log or server named none."""
+    def window(self, model: str, largest_call: int, compacted_at: int | None = None) -> Window | None:
+        """For a call whose log or server named none. `compacted_at` is a size that the client found full."""
         if (own := self._own.get(model)) and own.window:
             return Window(own.window, "set")
         published = listed.context_window if (listed := _listed(model)) else None
-        return Window(published, "published") if published and largest_call <= published else None
+        if not published or largest_call > published or (compacted_at or published) < published * NEARLY_FULL:
+            return None
+        return Window(published, "published")
 
 
 def set_terms(*, memory: Memory, model: str, **terms: float | None) -> None:
@@ -80,6 +84,7 @@ def set_terms(*, memory: Memory, model: str, **terms: float | None) -> None:
         if any(value is not None for value in terms.values()):
             memory.model_terms.create(model=model, **terms)
         Tally.objects.filter(memory=memory, conversation__daily_usage__model=model).update(revision=None)
+        StoredOutline.objects.filter(conversation__memory=memory).delete()
 
 
 def load_list_for(model: str) -> None:

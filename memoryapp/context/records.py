@@ -10,12 +10,13 @@ from django.utils import timezone
 from memoryapp.context.admission import admitted_records, admitted_summary
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.redaction import redact
+from memoryapp.formats.sessions.titles import FIRST_MESSAGES, best_title, says_little, title_from
 from memoryapp.formats.wire.blocks import Block, Kind, digest
 from memoryapp.formats.wire.client_text import unwrapped
-from memoryapp.models import Agent, Conversation, Memory, ModelCall, Project, Record, Way
+from memoryapp.models import Agent, Conversation, Memory, ModelCall, Project, Record, SessionLog, Way
 from memoryapp.models.deferred import waiting_writes, write_soon
 from memoryapp.models.transactions import write_transaction
-from memoryapp.text import shorten, storable, suggest_title
+from memoryapp.text import shorten, storable
 
 NAME_LENGTH = 255
 
@@ -74,6 +75,12 @@ def _fill_in(conversation: Conversation, details: dict[str, Any]) -> None:
     for name, value in learned.items():
         setattr(conversation, name, value)
     conversation.save(update_fields=list(learned))
+
+
+def folder_of(conversation: Conversation) -> str:
+    """Where the agent worked, as far as is known."""
+    logged = SessionLog.objects.filter(conversation=conversation).values_list("folder", flat=True).first()
+    return logged or (conversation.project.path if conversation.project else "")
 
 
 def session_key(external_id: str) -> str:
@@ -221,12 +228,15 @@ def set_title(conversation: Conversation, title: str) -> None:
 
 
 def name_after(conversation: Conversation, records: list[Record]) -> None:
-    """Give a conversation that has no title the start of its first user message."""
-    if conversation.title:
+    """Name a conversation after its first message that says something, unless the client has named it."""
+    if conversation.title and not says_little(conversation.title):
         return
-    for record in records:
-        is_own = not record.thread and not record.data.get("replayed")
-        if record.kind == Record.Kind.USER and is_own and not record.text.startswith("/"):
-            conversation.title = suggest_title(record.text[:2_000])
-            Conversation.objects.filter(pk=conversation.pk, title="").update(title=conversation.title)
-            return
+    if not (new := [record for record in records if record.kind == Record.Kind.USER]):
+        return
+    stored = conversation.records.filter(kind=Record.Kind.USER, thread="")
+    said = [*(stored[:FIRST_MESSAGES] if conversation.title else ()), *new]
+    messages = [each.text for each in said if not each.thread and not each.data.get("replayed")]
+    if not conversation.title or conversation.title in map(title_from, messages):
+        rows = Conversation.objects.filter(pk=conversation.pk, title=conversation.title)
+        conversation.title = best_title(messages[:FIRST_MESSAGES])
+        rows.update(title=conversation.title)

@@ -46,7 +46,7 @@ from memoryapp.models.transfers import (
     UnreadableFile,
 )
 from memoryapp.models.turns import InstructionChoice, ToolRun, Turn
-from memoryapp.models.usage import DailyUsage, ModelTerms, Tally
+from memoryapp.models.usage import DailyUsage, ModelTerms, StoredOutline, Tally
 from memoryapp.models.vectors import NoteVector
 
 __all__ = [
@@ -113,6 +113,7 @@ __all__ = [
     "Slice",
     "Source",
     "Stop",
+    "StoredOutline",
     "StoredReply",
     "Tally",
     "Tenant",

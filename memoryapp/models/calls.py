@@ -66,6 +66,8 @@ class ModelCall(PublicModel):
     # The provider's id for the reply, which tells a call seen twice from two calls.
     response_id = models.CharField(max_length=255, blank=True)
     model = models.CharField(max_length=255, blank=True)
+    # The git branch that the agent was on, where its log says.
+    branch = models.CharField(max_length=255, blank=True)
     end = models.CharField(max_length=16, choices=End, default=End.RUNNING)
     error = models.TextField(blank=True)
     receipt = models.ForeignKey("Receipt", models.SET_NULL, null=True, blank=True, related_name="calls")

@@ -46,8 +46,18 @@ def _recount_copies(instance: Tally, using: str, **_: Any) -> None:
     Tally.objects.using(using).filter(memory_id=instance.memory_id, has_copies=True).update(revision=None)
 
 
+class StoredOutline(models.Model):
+    """A conversation's turns and pages. It can always be worked out again from the records and calls."""
+
+    conversation = models.OneToOneField(Conversation, models.CASCADE, related_name="outline")
+    # The conversation's revision, and the versions of the price list and of the working, when it was made.
+    revision = models.PositiveBigIntegerField()
+    method = models.CharField(max_length=32)
+    content = models.JSONField()
+
+
 class DailyUsage(models.Model):
-    """One conversation's calls to one model on one day, in the zone that its tally names."""
+    """One conversation's calls to one model on one branch and day, in the zone that its tally names."""
 
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="daily_usage", db_index=False)
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="daily_usage")
@@ -55,6 +65,7 @@ class DailyUsage(models.Model):
     # The folder that its log names, which stands in for a project.
     folder = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
     model = models.CharField(max_length=255, blank=True)
+    branch = models.CharField(max_length=255, blank=True)
     calls = models.PositiveIntegerField(default=0)
     input_tokens = models.PositiveBigIntegerField(default=0)
     cached_tokens = models.PositiveBigIntegerField(default=0)

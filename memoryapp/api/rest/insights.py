@@ -33,6 +33,7 @@ class SearchIn(Paging, Period):
     q: str
     project: str = Field("", description="A project's folder, name or id.")
     agent: str = Field("", description="A connection's name, or a client's.")
+    order: Literal["best", "newest"] = "best"
 
 
 class HitOut(BaseModel):
@@ -51,7 +52,7 @@ class HitsOut(Page[HitOut]):
 
 
 class UsageIn(Paging, Period):
-    by: Literal["day", "project", "model", "agent"] = "day"
+    by: Literal["day", "project", "branch", "conversation", "model", "agent"] = "day"
     limit: int = Field(10_000, ge=0, le=10_000)
 
 
@@ -85,6 +86,7 @@ def search(request: ApiRequest, wanted: Query[SearchIn]) -> dict[str, Any]:
         among=conversations_of(memory, project=project_named(memory, wanted.project), agent=wanted.agent),
         since=wanted.since,
         until=wanted.until,
+        newest_first=wanted.order == "newest",
         patience=INDEXING_SECONDS,
     )
     items = [hit.report() for hit in found.hits[wanted.offset : wanted.offset + wanted.limit]]

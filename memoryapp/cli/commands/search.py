@@ -23,6 +23,7 @@ DAY = click.DateTime(["%Y-%m-%d"])
 @click.option(
     "--limit", type=click.IntRange(1, 200), default=10, show_default=True, help="How many to print."
 )
+@click.option("--newest", is_flag=True, help="The newest good matches first.")
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
 @with_memory
 def command(
@@ -33,6 +34,7 @@ def command(
     since: datetime | None,
     until: datetime | None,
     limit: int,
+    newest: bool,
     as_json: bool,
 ) -> None:
     """Search what you and your agents said, titles and summaries, in every conversation."""
@@ -49,6 +51,7 @@ def command(
         among=conversations_of(memory, project=project_named(memory, project), agent=agent),
         since=since.date() if since else None,
         until=until.date() if until else None,
+        newest_first=newest,
         patience=math.inf,
     ).hits
     if as_json:
@@ -62,4 +65,5 @@ def command(
     if not hits:
         click.echo("No conversation has those words.")
     elif len(hits) > limit:
-        click.echo(f"The best {limit} of {counted(len(hits), 'result')}. --limit shows more.")
+        first = "newest" if newest else "best"
+        click.echo(f"The {first} {limit} of {counted(len(hits), 'result')}. --limit shows more.")

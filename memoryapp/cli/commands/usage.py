@@ -16,7 +16,10 @@ COLUMNS = {"Calls": "calls", "Tokens in": "input_tokens", "Cached": "cached_toke
 
 @click.command()
 @click.option(
-    "--by", type=click.Choice(["day", "project", "model", "agent"]), default="day", show_default=True
+    "--by",
+    type=click.Choice(["day", "project", "branch", "conversation", "model", "agent"]),
+    default="day",
+    show_default=True,
 )
 @click.option("--since", type=DAY, metavar="YYYY-MM-DD", help="The first day.")
 @click.option("--until", type=DAY, metavar="YYYY-MM-DD", help="The last day.")
@@ -48,7 +51,9 @@ def _describe(report: dict[str, Any]) -> None:
     total = report["total"]
     lines = [[report["by"].capitalize(), *COLUMNS, "Cost"]]
     for row in [*report["items"], {"name": "Total", **total}]:
-        cost = dollars(row["usd"]) + ("+" if row["usd"] is not None and row["unpriced_calls"] else "")
+        cost = dollars(row["usd"]) + (
+            "+" if row["usd"] is not None and row["unpriced_calls"] > row["unreported_calls"] else ""
+        )
         lines.append([printable(row["name"]), *(f"{row[name]:,}" for name in COLUMNS.values()), cost])
     first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
     for name, *figures in lines:

@@ -106,7 +106,7 @@ class ClaudeCodeReader:
         if kind == "user":
             return self._user(line, thread)
         if kind == "assistant":
-            return self._assistant(line["message"], as_text(line.get("uuid")), thread)
+            return self._assistant(line, thread)
         if kind == "system":
             return _system(line, thread)
         if kind == "attachment":
@@ -174,7 +174,8 @@ class ClaudeCodeReader:
             events.append(Said(block, thread))
         return events
 
-    def _assistant(self, message: Json, line_id: str, thread: str) -> list[Event]:
+    def _assistant(self, line: Json, thread: str) -> list[Event]:
+        message, line_id = line["message"], as_text(line.get("uuid"))
         if message.get("model") == "<synthetic>":
             notice = injected(plain_text(message.get("content")), "Claude Code")
             return [Said(notice, thread, in_context=False)]
@@ -193,6 +194,7 @@ class ClaudeCodeReader:
                 purpose="subagent" if thread else "main",
                 thread=thread,
                 end=end_state(stop_reason),
+                branch=as_text(line.get("gitBranch")),
             )
             events += [called, *bad_counts(usage, (*anthropic.INPUT_FIELDS, "output_tokens"))]
         return [*events, TurnEnded(thread)] if stop_reason == "end_turn" else events

@@ -65,6 +65,7 @@ class CodexReader:
             parent_ids=tuple(filter(None, (as_text(meta.get(name)) for name in _PARENTS))),
         )
         self._local = service_at(meta.get("model_provider"))
+        self._branch = as_text(as_dict(meta.get("git")).get("branch"))
         # A fork that points at its parent's history does not replay it. Without tasks we cannot tell.
         replays = bool(meta.get("forked_from_id")) and not meta.get("history_base")
         replays = replays and any(line["payload"].get("type") == "task_started" for line in lines)
@@ -205,6 +206,7 @@ class CodexReader:
             response_id=response_id and numbered_id(response_id, repeats[response_id]),
             purpose="replayed" if self.state["replaying"] else purpose,
             window=window or self.state.get("window"),
+            branch=self._branch,
         )
 
 

@@ -100,7 +100,8 @@ def _tool(part: Json) -> list[Event]:
     if state.get("status") not in ("completed", "error"):
         return [Said(call)]
     failed = state["status"] == "error"
-    result = tool_result(call.call_id, state.get("error" if failed else "output"), failed)
+    exit_code = as_dict(state.get("metadata")).get("exit")
+    result = tool_result(call.call_id, state.get("error" if failed else "output"), failed or bool(exit_code))
     result.name = call.name
     return [Said(call), Said(result)]
 

@@ -5,11 +5,11 @@ from datetime import datetime
 from memoryapp.context.records import fingerprint, name_after, record_from
 from memoryapp.formats.redaction import redact
 from memoryapp.formats.sessions.events import Blocked
+from memoryapp.formats.sessions.titles import title_from
 from memoryapp.formats.wire.blocks import Kind
 from memoryapp.formats.wire.client_text import split_text
 from memoryapp.models import Conversation, Record, Way
 from memoryapp.models.purging import ask_for_purge
-from memoryapp.text import suggest_title
 
 
 def drop_blocked_prompt(conversation: Conversation, event: Blocked, at: datetime) -> None:
@@ -26,7 +26,7 @@ def drop_blocked_prompt(conversation: Conversation, event: Blocked, at: datetime
     conversation.records.filter(pk__in=[record.pk for record in dropped]).delete()
     conversation.ledgers.update(recent_messages=[])
     conversation.refresh_from_db(fields=["title"])
-    if conversation.title in [suggest_title(record.text[:2_000]) for record in dropped]:
+    if conversation.title in [title_from(record.text) for record in dropped]:
         conversation.title = ""
         conversation.save(update_fields=["title"])
         name_after(conversation, list(conversation.records.filter(kind=Record.Kind.USER)[:20]))

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.db.models import F, Q
 
+from memoryapp.context.admission import admitted_text
 from memoryapp.context.calls import last_call_number
 from memoryapp.context.records import NAME_LENGTH
 from memoryapp.formats.loose import as_list
@@ -38,6 +39,7 @@ class LoggedCalls:
         self._unclaimed: dict[str | int | None, list[_Unclaimed]] = defaultdict(list)
         self._known_through = 0
         self._new: dict[UUID, ModelCall] = {}
+        self._branches: dict[str, str] = {}
         self.added = 0
         # The highest number among the calls that the log has given, and whether one came out of turn.
         self.latest = 0
@@ -85,6 +87,7 @@ class LoggedCalls:
             seen_by=Way.LOG,
         )
         _take_figures(call, event)
+        call.branch = self._branch(event.branch)
         self._by_id[response_id], self._new[call.pk] = call.pk, call
         self.added += 1
         self.latest = call.number
@@ -94,6 +97,11 @@ class LoggedCalls:
         ModelCall.objects.bulk_create(self._new.values(), batch_size=500)
         Finding.objects.bulk_create(findings, batch_size=500)
         self._new = {}
+
+    def _branch(self, name: str) -> str:
+        if name not in self._branches:
+            self._branches[name] = admitted_text(self._conversation, name)[:NAME_LENGTH]
+        return self._branches[name]
 
     def _claim(self, response_id: str, size: int | None) -> UUID | None:
         """By the id where that names one call. Else by size: some logs give no ids, and relays reuse them."""
@@ -122,7 +130,7 @@ class LoggedCalls:
             self.is_disordered |= call.number < self.latest
             self.latest = max(self.latest, call.number)
             call.created_at, call.seen_by = time, call.seen_by | Way.LOG
-            call.window = event.window or call.window
+            call.window, call.branch = event.window or call.window, self._branch(event.branch)
             call.response_id = storable(event.response_id)[:NAME_LENGTH] or call.response_id
             if not call.is_exact:
                 call.purpose, call.thread = event.purpose, event.thread
@@ -159,7 +167,8 @@ def absorb_logged_twin(call: ModelCall) -> None:
         twin.delete()
         call.seen_by |= Way.LOG
         call.number, call.response_id = min(call.number, twin.number), twin.response_id or call.response_id
-        call.save(update_fields=["seen_by", "number", "response_id"])
+        call.branch = twin.branch
+        call.save(update_fields=["seen_by", "number", "response_id", "branch"])
 
 
 def renumber_by_time(conversation: Conversation) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Max, Model, QuerySet
 
 from memoryapp.clients.logs import DOWNLOAD_TYPE
+from memoryapp.context.records import folder_of
 from memoryapp.context.stops import PRODUCER, stop_facts
 from memoryapp.models import (
     Compaction,
@@ -42,7 +43,7 @@ TABLES: dict[str, tuple[type[Model], list[str]]] = {
         _fields(
             "number created_at run purpose thread response_id model end error receipt part_ranges estimates "
             "is_exact summarises seen_by window input_tokens cached_tokens output_tokens reasoning_tokens "
-            "cache_write_tokens hour_cache_write_tokens passes"
+            "cache_write_tokens hour_cache_write_tokens passes branch"
         ),
     ),
     "finding": (Finding, _fields("call__number part__number kind cause tokens")),
@@ -73,6 +74,8 @@ def download_lines(conversation: Conversation) -> Iterator[str]:
         "session_id": conversation.external_id,
         "title": conversation.title,
         "client": conversation.client,
+        "project": conversation.project_id,
+        "folder": folder_of(conversation),
         "created_at": conversation.created_at,
         "active_at": conversation.active_at,
         "expired_at": conversation.expired_at,

@@ -81,7 +81,9 @@ def import_log(
     if log_file.format == DOWNLOAD:
         if conversation:
             raise Refusal(Code.INVALID, f"{name} is a download from the inspector, not an agent's log.")
-        restored, calls, rows, problems = restore_download(memory, log_file, name, is_named=origin.is_named)
+        restored, calls, rows, problems = restore_download(
+            memory, log_file, name, is_named=origin.is_named, project_at=origin.project_at
+        )
         return Imported(restored, DOWNLOAD, calls, rows, problems)
     reader = place.reader if place else log_file.reader()
     # What lies before the place has been searched for the mark, and the new lines will be.

@@ -7,9 +7,10 @@ from uuid import UUID, uuid5
 from django.core.exceptions import ValidationError
 from django.db.models import Model
 
+from memoryapp import limits
 from memoryapp.clients.logs import DOWNLOAD_TYPE, LogFile
 from memoryapp.context.admission import admitted_records, admitted_text
-from memoryapp.context.logs.admission import check_session
+from memoryapp.context.logs.admission import ProjectAt, check_project, check_session
 from memoryapp.context.logs.download import TABLES, VERSION, column_name
 from memoryapp.context.logs.problems import Problems
 from memoryapp.context.records import NAME_LENGTH, claim, conversation_for, fingerprint, session_key
@@ -41,6 +42,7 @@ _NEWER = {
     "cache_write_tokens",
     "hour_cache_write_tokens",
     "passes",
+    "branch",
 }
 
 _BATCH_ROWS = 500
@@ -49,7 +51,7 @@ _MOST_PARTS_IN_A_CALL = 200_000
 
 
 def restore_download(
-    memory: Memory, log_file: LogFile, name: str, *, is_named: bool
+    memory: Memory, log_file: LogFile, name: str, *, is_named: bool, project_at: ProjectAt
 ) -> tuple[Conversation, int, int, Problems]:
     """The conversation, how many calls and rows were new to it, and the lines that could not be read."""
     items = log_file.items()
@@ -57,7 +59,7 @@ def restore_download(
     header = storable_json(next(value for value in values if value.get("type") == DOWNLOAD_TYPE))
     if header.get("version") != VERSION:
         raise Refusal(Code.INVALID, f"{name} comes from another version of memoryapp. Update, and try again.")
-    conversation, is_copy = _conversation(memory, header, name, is_named)
+    conversation, is_copy = _conversation(memory, header, name, is_named, project_at)
     problems = Problems()
     if not is_copy:
         return conversation, 0, 0, problems
@@ -75,7 +77,9 @@ def restore_download(
     return conversation, copy.new_calls, copy.new_rows, problems
 
 
-def _conversation(memory: Memory, header: Json, name: str, is_named: bool) -> tuple[Conversation, bool]:
+def _conversation(
+    memory: Memory, header: Json, name: str, is_named: bool, project_at: ProjectAt
+) -> tuple[Conversation, bool]:
     """The conversation, and whether it is a copy made from downloads, as opposed to the original."""
     original_id = as_text(header.get("id"))
     with suppress(ValidationError):
@@ -85,19 +89,25 @@ def _conversation(memory: Memory, header: Json, name: str, is_named: bool) -> tu
     if not session_id:
         raise Refusal(Code.INVALID, f"The first line of {name} is damaged. Download it again.")
     known = memory.conversations.filter(external_id=session_key(session_id)).first()
+    folder = as_text(header.get("folder"))[: limits.PATH_LENGTH]
+    same = (each for each in memory.projects.current() if str(each.pk) == header.get("project"))
+    project = next(same, None) or project_at(folder)
+    check_project(project, name=name)
     check_session(memory, session_id, name=name, is_named=is_named)
     with write_transaction():
         if known and not known.deleted:
             return known, SessionLog.objects.filter(conversation=known, state__copy_of=original_id).exists()
         client = as_text(header.get("client"))
-        copy = conversation_for(memory=memory, external_id=session_id, source="log", client=client)
+        copy = conversation_for(
+            memory=memory, external_id=session_id, source="log", client=client, project=project
+        )
         copy.title = shorten(admitted_text(copy, as_text(header.get("title"))), 200)
         copy.created_at = read_time(header.get("created_at")) or copy.created_at
         copy.active_at = read_time(header.get("active_at")) or copy.active_at
         copy.expired_at = read_time(header.get("expired_at"))
         copy.save()
         SessionLog.objects.create(
-            conversation=copy, file_name=name[:NAME_LENGTH], state={"copy_of": original_id}
+            conversation=copy, file_name=name[:NAME_LENGTH], folder=folder, state={"copy_of": original_id}
         )
     return copy, True
 
@@ -131,7 +141,7 @@ class _Copy:
         links: Json = {name: values.pop(name) for name in ("id", "call", "part", "receipt") if name in values}
         row = model(conversation=self._conversation, **values)
         _check_fields(row, values)
-        for name in {"text", "summary", "error"} & values.keys():
+        for name in {"text", "summary", "error", "branch"} & values.keys():
             setattr(row, name, admitted_text(self._conversation, getattr(row, name)))
         if self._link(row, links):
             self._rows.append(row)

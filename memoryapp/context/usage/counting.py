@@ -72,8 +72,10 @@ def _days(conversation: Conversation, calls: QuerySet[ModelCall], folder: str | 
     pricing = Pricing(conversation)
     findings = conversation.findings.filter(kind=Finding.Kind.CACHE_BREAK)
     breaks = dict(findings.values_list("call__number", "tokens"))
-    days: dict[tuple[date, str], Counter[str]] = defaultdict(Counter)
-    for number, estimates, *columns in calls.values_list("number", "estimates", *Billed._fields):
+    days: dict[tuple[date, str, str], Counter[str]] = defaultdict(Counter)
+    for number, branch, estimates, *columns in calls.values_list(
+        "number", "branch", "estimates", *Billed._fields
+    ):
         call = Billed._make(columns)
         day = conversation.memory.local(call.created_at).date()
         is_unreported = call.input_tokens is None
@@ -87,7 +89,7 @@ def _days(conversation: Conversation, calls: QuerySet[ModelCall], folder: str | 
         if tokens := breaks.get(number):
             figures["cache_breaks"], figures["cache_break_tokens"] = 1, tokens
             figures["cache_break_usd"] = pricing.of_cache_break(call, tokens)
-        days[day, call.model].update(figures)
+        days[day, branch, call.model].update(figures)
         # An advisor's tokens and cost go to its own model, and the call to the model that was asked.
         is_priced = True
         for billed in pricing.passes(call):
@@ -97,6 +99,9 @@ def _days(conversation: Conversation, calls: QuerySet[ModelCall], folder: str | 
             }
             figures |= {"usd": usd or 0, "unpriced_calls": int(usd is None and is_priced)}
             is_priced &= usd is not None
-            days[day, billed.model].update(figures)
+            days[day, branch, billed.model].update(figures)
     owners = {"memory_id": conversation.memory_id, "conversation_id": conversation.pk, "folder": folder or ""}
-    return [DailyUsage(**owners, day=day, model=model, **sums) for (day, model), sums in days.items()]
+    return [
+        DailyUsage(**owners, day=day, branch=branch, model=model, **sums)
+        for (day, branch, model), sums in days.items()
+    ]

@@ -1,14 +1,14 @@
 """Usage over a period, from the totals that `counting` keeps."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef, QuerySet, Sum
+from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
 
 from memoryapp.clients.table import coding_agent_names
 from memoryapp.context.costs import known_cost
@@ -20,6 +20,8 @@ from memoryapp.models import Conversation, DailyUsage, Memory, Part
 GROUPINGS = {
     "day": ["day"],
     "project": ["conversation__project", "folder"],
+    "branch": ["branch"],
+    "conversation": ["conversation", "conversation__title"],
     "model": ["model"],
     "agent": ["conversation__agent", "conversation__client"],
 }
@@ -55,31 +57,50 @@ class Usage:
     memory: Memory
     since: date | None = None
     until: date | None = None
+    # The key of the one row that counts, by grouping.
+    only: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.since and self.until and self.since > self.until:
             raise Refusal(Code.INVALID, "The period ends before it starts.", field="until")
 
     @property
-    def _days(self) -> QuerySet[DailyUsage]:
+    def _period(self) -> QuerySet[DailyUsage]:
         return self.memory.daily_usage.filter(day__range=(self.since or date.min, self.until or date.max))
+
+    @cached_property
+    def _days(self) -> QuerySet[DailyUsage]:
+        days = self._period
+        for grouping, key in self.only.items():
+            columns, wanted = GROUPINGS[grouping], Q(pk__in=[])
+            for values in self._period.values_list(*columns).distinct():
+                if self._key_and_name(grouping, *values)[0] == key:
+                    # A project's own rows are all of it, in however many folders.
+                    known = columns[:1] if values[0] else columns
+                    wanted |= Q(**dict(zip(known, values, strict=False)))
+            days = days.filter(wanted)
+        return days
 
     @cached_property
     def extras(self) -> Row:
         sums = self._days.aggregate(*(Sum(name) for name in EXTRAS))
         return {name: sums[f"{name}__sum"] or 0 for name in EXTRAS}
 
-    def by(self, grouping: str) -> list[Row]:
-        """Days in order, and anything else with the costliest first."""
+    def count_conversations(self) -> int:
+        return self._days.values("conversation").distinct().count()
+
+    def by(self, grouping: str, most: int | None = None) -> list[Row]:
+        """Days in order, and anything else with the costliest first. `most` is for conversations."""
         columns = GROUPINGS[grouping]
+        rows = self._days.values_list(*columns).annotate(*(Sum(name) for name in FIGURES))
         groups: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-        for row in self._days.values_list(*columns).annotate(*(Sum(name) for name in FIGURES)):
+        for row in rows.order_by("-usd__sum", "-input_tokens__sum")[:most] if most else rows:
             figures = dict(zip(FIGURES, row[len(columns) :], strict=True))
             groups[self._key_and_name(grouping, *row[: len(columns)])].update(figures)
-        rows = [{"key": key, "name": name, **_figures(sums)} for (key, name), sums in groups.items()]
+        found = [{"key": key, "name": name, **_figures(sums)} for (key, name), sums in groups.items()]
         if grouping == "day":
-            return sorted(rows, key=lambda row: row["key"])
-        return sorted(rows, key=lambda row: (-(row["usd"] or 0), -row["input_tokens"], row["name"]))
+            return sorted(found, key=lambda row: row["key"])
+        return sorted(found, key=lambda row: (-(row["usd"] or 0), -row["input_tokens"], row["name"]))
 
     def _key_and_name(self, grouping: str, value: Any, stand_in: str = "") -> tuple[str, str]:
         if grouping == "project":
@@ -89,12 +110,14 @@ class Usage:
             # An added log names its client, and no connection.
             name = self._agents.get(value) or coding_agent_names().get(stand_in, stand_in) or "Unknown agent"
             return name, name
-        return str(value), str(value) or "Unknown model"
+        if grouping == "conversation":
+            return str(value), stand_in or "Untitled conversation"
+        return str(value), str(value) or f"Unknown {grouping}"
 
     @cached_property
     def _repositories(self) -> dict[str, str]:
         """Outside projects, one checkout stands for its subfolders, worktrees and other clones."""
-        folders = self._days.filter(conversation__project=None).values_list("folder", flat=True).distinct()
+        folders = self._period.filter(conversation__project=None).values_list("folder", flat=True).distinct()
         checkouts: dict[str, str] = {}
         found = {}
         for folder in [] if settings.TEAM_MODE else sorted(folders):
@@ -114,7 +137,8 @@ class Usage:
     @property
     def _conversations(self) -> QuerySet[Conversation]:
         start, end = self.memory.span(self.since, self.until)
-        return self.memory.conversations.filter(active_at__gte=start, created_at__lte=end)
+        active = self.memory.conversations.filter(active_at__gte=start, created_at__lte=end)
+        return active.filter(pk__in=self._days.values("conversation")) if self.only else active
 
     def largest_results(self) -> list[Part]:
         """Of the conversations that were active in the period."""

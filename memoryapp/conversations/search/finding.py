@@ -35,6 +35,8 @@ from memoryapp.text import one_line
 
 MOST_HITS = 200
 SNIPPET_LENGTH = 280
+# In date order a weak match would come before a strong one, so it needs this share of the best score.
+GOOD_SHARE = 0.6
 
 
 @dataclass
@@ -106,6 +108,7 @@ def search_conversations(
     since: date | None = None,
     until: date | None = None,
     for_agent: bool = False,
+    newest_first: bool = False,
     patience: float = 1,
 ) -> Found:
     """Best first. Up to `patience` seconds go on indexing what is new. Both of the days count."""
@@ -121,19 +124,21 @@ def search_conversations(
         conditions.append((f"e.conversation_id IN ({ids})", parameters))
     if since or until:
         conditions.append(_between(memory, since, until))
-    entries = _best_entries(digests(memory.pk, terms), conditions)
+    find = _good_entries if newest_first else _best_entries
+    entries = find(digests(memory.pk, terms), conditions)
     if (period := period_in(query, memory.today())) and (rest := query_terms(period.rest)):
         # "What did we decide yesterday?" asks first for what was said then.
-        then = _best_entries(
-            digests(memory.pk, rest), [*conditions, _between(memory, period.first, period.last)]
-        )
-        entries = list(dict.fromkeys(then + entries))[:MOST_HITS]
+        then = find(digests(memory.pk, rest), [*conditions, _between(memory, period.first, period.last)])
+        entries = (then or entries) if newest_first else list(dict.fromkeys(then + entries))[:MOST_HITS]
     hits: dict[tuple[str, datetime], Hit] = {}
     for row in texts_of(entries):
         if row and row.conversation.memory_id == memory.pk and not row.conversation.private:
             # A fork repeats its parent's messages, with their times.
             hits.setdefault((wording(row), row.created_at), Hit(row, terms, memory))
-    return Found(list(hits.values()), is_complete)
+    found = list(hits.values())
+    if newest_first:
+        found.sort(key=lambda hit: hit.row.created_at, reverse=True)
+    return Found(found[:MOST_HITS], is_complete)
 
 
 def project_named(memory: Memory, wanted: str) -> Project | None:
@@ -163,9 +168,27 @@ def _between(memory: Memory, first: date | None, last: date | None) -> tuple[str
     return "e.said_at BETWEEN %s AND %s", [int(moment.timestamp()) for moment in memory.span(first, last)]
 
 
-def _best_entries(terms: list[str], conditions: list[tuple[str, Any]]) -> list[Entry]:
-    where = "".join(f" AND {sql}" for sql, _ in conditions)
+def _where(conditions: list[tuple[str, Any]]) -> tuple[str, list[Any]]:
     parameters = [value for _, values in conditions for value in values]
+    return "".join(f" AND {sql}" for sql, _ in conditions), parameters
+
+
+def _good_entries(terms: list[str], conditions: list[tuple[str, Any]]) -> list[Entry]:
+    """The newest that have every word, and those that come close to the best match."""
+    where, parameters = _where(conditions)
+    if connection.vendor == "sqlite":
+        matching = f"{TERMS} CROSS JOIN {ENTRIES} e ON e.id = {TERMS}.rowid WHERE {TERMS} MATCH %s"
+        wanted = " AND ".join(terms)
+    else:
+        matching, wanted = f"{ENTRIES} e WHERE e.terms @@ %s::tsquery", " & ".join(terms)
+    newest = select_entries(
+        f"FROM {matching} {where} ORDER BY e.said_at DESC LIMIT {MOST_HITS}", [wanted, *parameters]
+    )
+    return list(dict.fromkeys(newest + _best_entries(terms, conditions, least_share=GOOD_SHARE)))
+
+
+def _best_entries(terms: list[str], conditions: list[tuple[str, Any]], least_share: float = 0) -> list[Entry]:
+    where, parameters = _where(conditions)
     if connection.vendor == "sqlite":
         # Without a filter, only the best need their entries looked up.
         join = f"CROSS JOIN {ENTRIES} e ON e.id = {TERMS}.rowid" if conditions else ""
@@ -181,7 +204,10 @@ def _best_entries(terms: list[str], conditions: list[tuple[str, Any]]) -> list[E
         ) matches GROUP BY id"""
         wanted = terms
     return select_entries(
-        f"""FROM ({best} ORDER BY score, id DESC LIMIT {MOST_HITS}) best JOIN {ENTRIES} e ON e.id = best.id
-        ORDER BY best.score, e.id DESC""",
+        f"""FROM (
+            SELECT id, score, min(score) OVER () AS top
+            FROM ({best} ORDER BY score, id DESC LIMIT {MOST_HITS}) ranked
+        ) best JOIN {ENTRIES} e ON e.id = best.id
+        WHERE best.score <= best.top * {least_share} ORDER BY best.score, e.id DESC""",
         [wanted, *parameters],
     )

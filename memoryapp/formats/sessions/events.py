@@ -44,6 +44,7 @@ class Called:
     window: int | None = None
     end: str = "completed"
     summarises: bool = False
+    branch: str = ""
 
 
 @dataclass(slots=True)

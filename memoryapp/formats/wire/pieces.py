@@ -42,10 +42,14 @@ def _cut_memory(block: Block) -> list[Piece]:
     return pieces
 
 
+def tool_use_key(call_id: str) -> str:
+    return digest(call_id)[:8]
+
+
 def _piece(block: Block, text: str) -> Piece:
     tokens = 0 if block.opaque else estimate_tokens(text)
     identity = digest(block.kind, block.name, block.call_id, block.opaque, text)
-    name, tool_use = storable(block.name)[:255], block.call_id and digest(block.call_id)[:8]
+    name, tool_use = storable(block.name)[:255], block.call_id and tool_use_key(block.call_id)
     return Piece(block.slice, block.kind, name, storable(text), tokens, identity, tool_use)
 
 
