@@ -25,6 +25,7 @@ from memoryapp.formats.checks import (
     commands_to_check,
     refuse_unworkable,
 )
+from memoryapp.memory.agents.history import conversations_in
 from memoryapp.memory.paths import checkout_root
 from memoryapp.models import Conversation, Memory, OnMatch, Project, Record
 from memoryapp.text import counted
@@ -134,10 +135,8 @@ def try_check(
 
 
 def _conversations(memory: Memory, project: Project | None) -> QuerySet[Conversation]:
-    found = memory.conversations.filter(client__in=all_hooks(), private=False)
-    if project and project._state.adding:
-        return found.filter(Q(log__folder=project.path) | Q(log__folder__startswith=f"{project.path}/"))
-    return found.filter(project=project) if project else found
+    found = conversations_in(project) if project else memory.conversations.all()
+    return found.filter(client__in=all_hooks(), private=False)
 
 
 def _sessions(conversations: QuerySet[Conversation]) -> dict[UUID, _Session]:

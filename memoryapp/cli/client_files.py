@@ -5,8 +5,9 @@ import json
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 
 import click
@@ -17,6 +18,7 @@ from memoryapp.clients.merging import Addition, look_up
 from memoryapp.clients.program import SERVER_NAME
 from memoryapp.clients.setup import Route
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.learning import SKILL
 from memoryapp.home import make_home_folder, write_private
 
 _TOKEN = re.compile(r"mapp_[\w-]{20,}")
@@ -90,7 +92,7 @@ def write(changes: Sequence[FileChange]) -> list[Path]:
     done: list[FileChange] = []
     for change in changes:
         try:
-            if change.before is not None:
+            if change.before is not None and not change.is_all_ours:
                 backups.append(next(name for name in _backup_names(change.path) if not name.exists()))
                 write_private(backups[-1], change.before)
             _replace(change.path, change.after)
@@ -111,6 +113,10 @@ def _backup_names(path: Path) -> Iterator[Path]:
 def _replace(path: Path, text: str | None) -> None:
     if text is None and not path.is_symlink():
         path.unlink(missing_ok=True)
+        # A skill is a folder, which goes once it is empty.
+        for folder in takewhile(lambda each: SKILL in each.parts[-2:], path.parents):
+            with suppress(OSError):
+                folder.rmdir()
         return
     # A link into a dotfiles repository stays a link.
     target = path.resolve()

@@ -1,12 +1,15 @@
 """What `memoryapp connect` offers once a client is set up. None of it happens without a person's yes."""
 
+import sys
 from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 import click
 
-from memoryapp.cli.support import say
+from memoryapp.cli.support import at_a_terminal, say
+from memoryapp.cli.terminal import unguarded
+from memoryapp.clients.base import CodingAgent
 from memoryapp.clients.setup import OwnMemory
 from memoryapp.errors import Refusal
 from memoryapp.text import counted, shorten
@@ -25,6 +28,40 @@ def offer_asking(agent: "Agent", *, wanted: bool | None, may_ask: bool) -> None:
         edit_agent(agent=agent, ask_in_client=wanted)
     elif not agent.ask_in_client:
         click.echo(f"Saves wait in the inbox. To decide them in {agent.name}, add --ask-in-client.")
+
+
+def offer_sessions(memory: "Memory", client: CodingAgent, *, wanted: bool | None, may_ask: bool) -> None:
+    """Add the logs of the client's sessions that the memory does not have yet."""
+    from django.conf import settings
+    from tqdm import tqdm
+
+    from memoryapp.conversations.found_logs import new_sessions
+    from memoryapp.conversations.session_logs import add_session_log
+
+    if wanted is False or (settings.TEAM_MODE and not wanted) or not (logs := new_sessions(memory, client)):
+        return
+    found = f"{client.name} has {counted(len(logs), 'past session')} on this computer"
+    if not (wanted or may_ask):
+        click.echo(f"{found}. To add them, give --add-sessions.")
+        return
+    click.echo(f"\n{found}. Added, they can be searched and learned from. No model is called.")
+    if not (wanted or click.confirm("Add them?", default=True)):
+        return
+    added, reasons = 0, []
+    progress = tqdm(logs, file=unguarded(sys.stderr), leave=False, disable=not at_a_terminal())
+    try:
+        for log in progress:
+            try:
+                add_session_log(memory=memory, source=log)
+                added += 1
+                for subagents in client.subagent_logs(log):
+                    add_session_log(memory=memory, source=subagents)
+            except Refusal as refusal:
+                reasons.append(refusal.message)
+    except KeyboardInterrupt:
+        click.echo(f"\nStopped. `memoryapp inspect {client.log_place}` adds the rest.")
+    left_out = f" Left out: {counted(len(reasons), 'file')}. {reasons[0]}" if reasons else ""
+    say(f"Added {counted(added, 'session')}.{left_out}")
 
 
 def _open(file: Path) -> IO[bytes]:

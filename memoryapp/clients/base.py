@@ -101,6 +101,8 @@ class CodingAgent(Client, ABC):
     rereads_files = False
     # For the user: the usual folder of its logs, or the command that makes one.
     log_place: str
+    # What the user types to call the skill. Empty where it has none.
+    skill_call = ""
     # Its logs leave reasoning out of the output tokens.
     logs_reasoning_apart = False
     # Release 1.1 read its logs without their speeds and further passes.
@@ -138,6 +140,10 @@ class CodingAgent(Client, ABC):
     def is_log_of(self, session_id: str, path: str) -> bool:
         """Whether a hook may name this file as the session's log. A token must get no other file read."""
         return path.endswith(f"{session_id}.jsonl")
+
+    def session_in(self, log: Path) -> str:
+        """The session that a file in those folders is named after. Empty for a sub-agent's."""
+        return "" if "subagents" in log.parts[-4:] else log.name.partition(".")[0][-36:]
 
     def subagent_logs(self, log: Path) -> list[Path]:
         return []

@@ -44,6 +44,8 @@ class FileChange:
     before: str | None
     after: str | None
     additions: Sequence[Addition] = field(default_factory=list)
+    # `before` is just what we would write, and so needs no backup.
+    is_all_ours: bool = False
 
 
 def connecting(file: ClientFile, earlier: Sequence[Addition] = ()) -> FileChange:
@@ -68,8 +70,10 @@ def connecting(file: ClientFile, earlier: Sequence[Addition] = ()) -> FileChange
 
 def disconnecting(file: ClientFile, earlier: Sequence[Addition] = ()) -> FileChange:
     before = _read(file.path)
-    if before is None or isinstance(file, OwnFile):
-        return FileChange(file.path, before, None)
+    if isinstance(file, OwnFile):
+        return FileChange(file.path, before, None, is_all_ours=before == file.text)
+    if before is None:
+        return FileChange(file.path, None, None)
 
     document = _parse(file.path, before)
     for addition in reversed(earlier or [Addition(setting) for setting in file.settings(document)]):

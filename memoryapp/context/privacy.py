@@ -8,7 +8,17 @@ from django.db.models import Q, QuerySet
 
 from memoryapp.formats.redaction import redact
 from memoryapp.formats.wire.blocks import Block, Kind, digest
-from memoryapp.models import Conversation, HookSession, Memory, ModelCall, Proposal, Record, SessionLog, Trail
+from memoryapp.models import (
+    Conversation,
+    HookSession,
+    Memory,
+    ModelCall,
+    Proposal,
+    Quote,
+    Record,
+    SessionLog,
+    Trail,
+)
 from memoryapp.models.deferred import write_soon
 from memoryapp.models.purging import ask_for_purge
 
@@ -43,7 +53,7 @@ def turn_out_private(conversation: Conversation) -> None:
         return
     _forget_quotes(_with_subagents(conversation))
     _with_subagents(conversation).exclude(pk=conversation.pk).delete()
-    for name in ("records", "calls", "parts", "compactions", "ledgers"):
+    for name in ("records", "calls", "parts", "compactions", "ledgers", "sayings"):
         getattr(conversation, name).all().delete()
     SessionLog.objects.filter(conversation=conversation).delete()
     conversation.private, conversation.title = True, TITLE
@@ -92,6 +102,8 @@ def _forget_quotes(conversations: QuerySet[Conversation]) -> None:
     hand_overs = hand_overs.filter(conversation__memory__in=conversations.values("memory"))
     needed = [pk for data in hand_overs.values_list("data", flat=True) for pk in data.get("proposals", ())]
     Proposal.objects.filter(conversation__in=conversations).exclude(pk__in=needed).update(quote="")
+    Quote.objects.filter(conversation__in=conversations).delete()
+    Quote.objects.filter(conversation=None, proposal__conversation__in=conversations).delete()
 
 
 def remember_opening(conversation: Conversation) -> None:

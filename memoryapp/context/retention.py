@@ -9,7 +9,7 @@ from memoryapp.context.parts import parts_in
 from memoryapp.context.privacy import remember_opening
 from memoryapp.context.ranges import pack, unpack
 from memoryapp.context.records import claim
-from memoryapp.models import Conversation, Memory, Record, RetentionClock
+from memoryapp.models import Conversation, Memory, Quote, Record, RetentionClock
 from memoryapp.models.purging import ask_for_purge
 from memoryapp.models.transactions import write_transaction
 
@@ -35,8 +35,10 @@ def expire_old_text(*, memory: Memory) -> None:
     for conversation in due:
         _expire(conversation, cutoff)
     quoting = memory.proposals.filter(decided_at__lt=cutoff).exclude(quote="")
-    if due or quoting.exists():
+    quotes = Quote.objects.filter(proposal__memory=memory, proposal__decided_at__lt=cutoff)
+    if due or quoting.exists() or quotes.exists():
         with write_transaction():
+            quotes.delete()
             quoting.update(quote="")
             ask_for_purge()
 
@@ -86,6 +88,8 @@ def _expire(conversation: Conversation, cutoff: datetime) -> None:
                 _drop_title(conversation)
             records = conversation.records.filter(created_at__lt=cutoff).exclude(kind=Record.Kind.COMPACTION)
             records.exclude(text="").update(text="", summary="", data={"expired": True})
+            conversation.quotes.filter(said_at__lt=cutoff).delete()
+            conversation.sayings.filter(said_at__lt=cutoff).delete()
             conversation.compactions.filter(created_at__lt=cutoff).update(summary="")
         Conversation.objects.filter(pk=conversation.pk).update(expired_at=cutoff)
 

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from django.conf import settings
+from django.db.models import Q
 
+from memoryapp.clients.base import CodingAgent
 from memoryapp.clients.setup import setup_here
 from memoryapp.clients.table import coding_agents
 from memoryapp.conversations.session_logs import add_session_log, logs_under
@@ -47,6 +49,15 @@ def find_logs() -> list[FoundLogs]:
         for client, folder in log_folders()
     ]
     return [each for each in found if each.files]
+
+
+def new_sessions(memory: Memory, client: CodingAgent) -> list[Path]:
+    """The logs of its sessions that were neither added nor kept out, the newest first."""
+    settled = memory.conversations.filter(Q(log__isnull=False) | Q(private=True) | Q(deleted=True))
+    known = {"", *settled.values_list("external_id", flat=True)}
+    logs = (path for each in find_logs() if each.client == client.key for path in each.files)
+    new = [log for log in logs if client.session_in(log) not in known]
+    return sorted(new, key=lambda log: -log.lstat().st_mtime)
 
 
 def read_found_logs(*, memory: Memory, after: str, should_stop: Callable[[], bool]) -> Reading:

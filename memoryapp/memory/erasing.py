@@ -34,6 +34,7 @@ from memoryapp.models import (
     Operation,
     Part,
     Proposal,
+    Quote,
     RemovedFile,
     StoredReply,
 )
@@ -189,6 +190,7 @@ def _drop_wording(memory: Memory, notes: Sequence[UUID], proposals: Sequence[UUI
     with locked(memory):
         for ids in in_chunks(proposals):
             memory.proposals.filter(pk__in=ids).update(**no_wording(), text_key="", quote="")
+            Quote.objects.filter(proposal__memory=memory, proposal__in=ids).delete()
         # These are the ends of messages, so a copy in them may lack the opening that we search by.
         Ledger.objects.filter(conversation__memory=memory).update(recent_messages=[])
         touch(memory)

@@ -6,10 +6,13 @@ from enum import Enum, auto
 from typing import Any
 from uuid import UUID
 
+from memoryapp.clients.table import coding_agents
+from memoryapp.conversations import history_pages
 from memoryapp.conversations.search.for_agents import search_for_agent
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.learning import SKILL
 from memoryapp.formats.note_fields import OPTIONS
-from memoryapp.limits import REPLACED_NOTES
+from memoryapp.limits import QUOTES, REPLACED_NOTES
 from memoryapp.llm.types import ToolSpec
 from memoryapp.memory.agents import reads, writes
 from memoryapp.memory.agents.guards import check_memory_on, check_not_private
@@ -48,6 +51,7 @@ class Offered(Enum):
     WITHOUT_HOOKS = auto()
     WITH_PROPOSALS = auto()
     WITH_HISTORY_ALLOWED = auto()
+    WITH_SKILL = auto()
 
     @property
     def is_only_over_mcp(self) -> bool:
@@ -106,6 +110,7 @@ NOTE_OPTIONS = {
     "run_first": strings("Commands to run before those."),
     "on_match": string("block if told never.", *OnMatch.values),
 }
+EXPLAINED_ONCE = ("use_when", "paths", "expires_on", "category", "commands", "run_first")
 # An empty argument counts as left out, so an update names the fields to empty.
 EMPTY_FIELDS: Arguments = {option.name: option.empty for option in OPTIONS} | {"category": None}
 
@@ -117,6 +122,7 @@ EMPTY_FIELDS: Arguments = {option.name: option.empty for option in OPTIONS} | {"
     {
         "text": string("One short sentence that stands on its own."),
         "quote": QUOTE,
+        "quotes": strings(f"Up to {QUOTES} from past conversations."),
         "title": string("Only for a long text: a few words that state the rule, not its topic."),
         "kind": string("What it is.", *Kind.values),
         "replaces": strings(
@@ -141,6 +147,7 @@ def remember(caller: Writer, arguments: Arguments, key: str) -> Outcome:
         "quote": QUOTE,
         "title": string("Only if the old title no longer fits."),
         **NOTE_OPTIONS,
+        **{name: NOTE_OPTIONS[name] | {"description": "As in remember."} for name in EXPLAINED_ONCE},
         "clear": strings("Only the fields that the user wants emptied.", *EMPTY_FIELDS),
     },
     offered=Offered.WITH_SAVES_ON,
@@ -248,6 +255,13 @@ def search_conversations(caller: Caller, arguments: Arguments, key: str) -> Outc
     return Outcome(Status.LISTED, search_for_agent(caller=caller, query=arguments["query"]))
 
 
+@tool(f"Only for the skill {SKILL}.", [], {"page": {"type": "integer"}}, offered=Offered.WITH_SKILL)
+def read_history(caller: Caller, arguments: Arguments, key: str) -> Outcome:
+    # The message that calls the skill may be among the queued writes.
+    finish_writes()
+    return history_pages.read_history(caller=caller, page=arguments.get("page", 1))
+
+
 def tracked_conversation(caller: Caller) -> Conversation | None:
     """The caller's conversation, if we know which notes are in it. Only hooks report a compaction."""
     return (
@@ -274,6 +288,8 @@ def tools_over_mcp(agent: Agent, *, hooks_deliver: bool) -> list[Tool]:
         # Forgetting is always possible, and may have to wait.
         Offered.WITH_PROPOSALS: may_write,
         Offered.WITH_HISTORY_ALLOWED: memory.enabled and agent.may_search_conversations,
+        # The user's call of the skill shows only to hooks. A token for no particular client may serve any.
+        Offered.WITH_SKILL: Offered.WITH_SAVES_ON in offered and agent.client in ("", *coding_agents()),
     }
     offered |= {each for each, is_so in applies.items() if is_so}
     return [tool for tool in TOOLS.values() if tool.offered in offered and (may_write or not tool.writes)]

@@ -1,6 +1,7 @@
 """Runs one call of a tool: reads the model's arguments, applies the guards and reports the outcome."""
 
 import json
+import re
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.limits import MESSAGE_LENGTH
@@ -28,7 +29,7 @@ def run_tool(
         tool = TOOLS[name]
         if tool.offered.is_only_over_mcp:
             # These apply their own guards, and take a message or a query of any length.
-            return tool.run(caller, _required_strings(tool.spec, arguments), key)
+            return tool.run(caller, _plain_arguments(tool.spec, arguments), key)
         check_not_private(caller)
         caller = check_may_write(caller) if tool.writes else caller
         outcome = tool.run(caller, _read_arguments(tool.spec, arguments), key)
@@ -40,12 +41,19 @@ def run_tool(
     return outcome
 
 
-def _required_strings(tool: ToolSpec, arguments: object) -> Arguments:
+def _plain_arguments(tool: ToolSpec, arguments: object) -> Arguments:
+    """The required ones are strings, and the others whole numbers."""
     given = arguments if isinstance(arguments, dict) else {}
     for name in tool.parameters["required"]:
         if not isinstance(given.get(name), str):
             raise Refusal(Code.INVALID, f"'{name}' must be a string.", field=name)
-    return {name: storable(given[name]) for name in tool.parameters["required"]}
+    read: Arguments = {name: storable(given[name]) for name in tool.parameters["required"]}
+    for name in tool.parameters["properties"].keys() - read.keys():
+        if given.get(name) not in (None, ""):
+            if not re.fullmatch("[0-9]{1,9}", str(given[name])):
+                raise Refusal(Code.INVALID, f"'{name}' must be a whole number.", field=name)
+            read[name] = int(given[name])
+    return read
 
 
 def _read_arguments(tool: ToolSpec, arguments: object) -> Arguments:

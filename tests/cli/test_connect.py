@@ -17,6 +17,8 @@ from memoryapp.formats.memories.auto_memory import slug_for
 from memoryapp.home import write_private
 from memoryapp.memory.projects import add_project
 from memoryapp.models import Memory, Role
+from tests.support.logs import jsonl
+from tests.support.past import past_lines
 
 pytestmark = pytest.mark.django_db(transaction=True)
 THEIRS = '{\n  "theme": "dark"\n}\n'
@@ -296,7 +298,7 @@ def test_connecting_again_without_the_gateway_says_that_it_ends(connect, memory,
 def test_the_change_is_summed_up_before_the_question(connect):
     shown = connect("claude-code", typed="n\n").output
 
-    assert "tools to search and save notes, and hooks that recall them.\nMake this change?" in shown
+    assert "tools to search and save notes, hooks that recall them, and a skill.\nMake this change?" in shown
 
 
 @pytest.mark.parametrize(
@@ -332,3 +334,32 @@ def test_it_says_that_hooks_start_the_server_until_that_is_switched_off(connect)
     ]:
         assert ("hooks start the server" in connect("codex", "--yes", *options).output) == starts
         assert (Stored("codex").settings.get("MEMORYAPP_START_SERVER") != "false") == starts
+
+
+@pytest.mark.parametrize(
+    ("client", "skills", "call"),
+    [("claude-code", ".claude", "/"), ("codex", ".agents", "$"), ("opencode", ".config/opencode", "/")],
+)
+def test_the_skill_is_installed_named_last_and_removed_whole(connect, user_home, client, skills, call):
+    assert connect(client, "--yes").output.endswith(f"type {call}memoryapp-learn\n")
+    assert "read_history" in (user_home / skills / "skills/memoryapp-learn/SKILL.md").read_text()
+    connect(client, "--remove", "--yes")
+    assert list((user_home / skills / "skills").iterdir()) == []
+
+
+def test_past_sessions_are_counted_and_added_only_with_a_yes(connect, memory, user_home, monkeypatch):
+    logs = user_home / ".claude" / "projects" / "shop"
+    logs.mkdir(parents=True)
+    for message in ("One.", "Two."):
+        lines = past_lines(user_home, message)
+        (logs / f"{lines[0]['sessionId']}.jsonl").write_bytes(jsonl(lines))
+    (logs / "damaged.jsonl").write_text("{}")
+
+    assert "3 past sessions on this computer. To add them" in connect("claude-code", "--yes").output
+    monkeypatch.setattr("memoryapp.cli.commands.connect.at_a_terminal", lambda: True)
+    assert "Add them?" in connect("claude-code", "--no-ask-in-client", typed="n\nn\n").output
+    assert not memory.conversations.exists()
+
+    assert "Added 2 sessions. Left out: 1 file." in connect("claude-code", "--yes", "--add-sessions").output
+    assert memory.conversations.count() == 2
+    assert "1 past session " in connect("claude-code", "--yes").output

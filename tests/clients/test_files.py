@@ -153,6 +153,7 @@ def test_an_opencode_file_with_comments_is_left_for_its_sibling(setup):
     assert [file.path.name for file in all_clients()["opencode"].files(setup)] == [
         "config.json",
         "memoryapp.js",
+        "SKILL.md",
     ]
 
 
@@ -173,7 +174,8 @@ def test_the_clients_own_folder_variables_are_followed(setup):
         str(file.path) for client in ("claude-code", "codex") for file in all_clients()[client].files(moved)
     ]
 
-    assert paths == ["/c/.claude.json", "/c/settings.json", "/x/config.toml", "/x/hooks.json"]
+    assert paths[:3] == ["/c/.claude.json", "/c/settings.json", "/c/skills/memoryapp-learn/SKILL.md"]
+    assert paths[3:5] == ["/x/config.toml", "/x/hooks.json"]
 
 
 keys = st.sampled_from("abc")

@@ -15,7 +15,7 @@ from memoryapp.tools.registry import TOOLS
 from tests.support.agents import hook_event
 
 pytestmark = pytest.mark.django_db(transaction=True)
-SAVING = {"remember", "update_memory", "review_memory", "list_categories"}
+SAVING = {"remember", "update_memory", "review_memory", "list_categories", "read_history"}
 
 
 def offered(token, **peer):

@@ -4,21 +4,23 @@ from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
 
-from memoryapp.addresses import is_server_down
+from django.conf import settings
+
+from memoryapp.addresses import absolute_url, is_server_down
 from memoryapp.api.callers import announced_call, announced_caller, call_digest, caller_at
 from memoryapp.context.records import conversation_at_once
 from memoryapp.errors import Refusal
-from memoryapp.formats.memory_block import render
+from memoryapp.formats.memory_block import escape, render
 from memoryapp.memory.agents.guards import private_chat
 from memoryapp.memory.agents.proposals import proposal_url
 from memoryapp.memory.agents.types import Caller, Outcome, Status
-from memoryapp.models import Agent, Conversation, Receipt, Why
+from memoryapp.models import Agent, Conversation, Proposal, Receipt, Why
 from memoryapp.models.deferred import finish_writes, write_soon
 from memoryapp.recall.ledger import record_tool_result
 from memoryapp.recall.receipts import ReceiptDraft, Sent, save_receipt
 from memoryapp.recall.snapshots import Snapshot
 from memoryapp.recall.status import recall_mode
-from memoryapp.text import estimate_tokens
+from memoryapp.text import counted, estimate_tokens, shorten
 from memoryapp.tools.registry import TOOLS, proposal_status, tracked_conversation, why_returned
 from memoryapp.tools.running import run_tool
 
@@ -115,6 +117,12 @@ def _record_returned(caller: Caller, outcome: Outcome, why: Why) -> None:
 
 
 def _result(outcome: Outcome) -> Result:
+    if outcome.status == Status.PENDING and outcome.proposal and outcome.proposal.learned:
+        # More are likely to follow, and they are decided together: no form is raised and nothing waits.
+        lines = [outcome.for_model, _about_quotes(outcome.proposal), f"Proposal id: {outcome.proposal.pk}"]
+        where = "" if settings.TEAM_MODE else "`memoryapp inbox review` in a terminal, or "
+        where += "`memoryapp open inbox`" if is_server_down() else absolute_url("/inbox/")
+        return Result("\n".join(filter(None, [*lines, f"After your last proposal, point them to {where}"])))
     if outcome.status == Status.PENDING and outcome.proposal:
         how = "give them the link"
         if is_server_down():
@@ -128,3 +136,9 @@ def _result(outcome: Outcome) -> Result:
         )
         return Result(text, waiting_for=outcome.proposal.pk, related=render(outcome.notes))
     return Result(outcome.for_model, is_error=outcome.status == Status.REFUSED)
+
+
+def _about_quotes(proposal: Proposal) -> str:
+    missing = proposal.quotes.filter(conversation=None).values_list("text", flat=True)
+    said = [f"Said in {counted(proposal.said_in, 'conversation')}."] * bool(proposal.said_in)
+    return " ".join(said + [f"Quote not found: “{escape(shorten(text, 60))}”." for text in missing])

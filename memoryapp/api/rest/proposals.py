@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
@@ -26,6 +26,12 @@ from memoryapp.models.notes import CONTENT_FIELDS
 router = Router(tags=["proposals"])
 
 
+class QuoteOut(BaseModel):
+    text: str
+    conversation: UUID | None = Field(description="Null where it was not found.")
+    at: datetime | None
+
+
 @with_options("reply")
 class ProposalOut(BaseModel):
     """While it waits, its fields are those of the note that allowing it would save."""
@@ -44,6 +50,8 @@ class ProposalOut(BaseModel):
     project: str | None
     quote: str
     evidence: Proposal.Evidence
+    said_in: int = Field(description="In how many conversations its `quotes` were found.")
+    quotes: list[QuoteOut] = Field([], description="For the owner.")
     replaces: list[UUID]
     hold: str = Field(description="Why it waits whatever the save setting, if it does.")
     changes: dict[str, str] = Field({}, description="As the prompt lists them, by label. For the owner.")
@@ -101,6 +109,8 @@ def show_proposal(request: ApiRequest, proposal: Proposal, plan: Plan | None = N
         shown |= {"changes": dict(changes_of(plan)), "cautions": cautions_of(plan)}
         if plan.action != Proposal.Action.FORGET:
             shown["sending"] = how_sent(plan.note, instead_of=plan.touched)
+    if request.agent.is_owner:
+        shown["quotes"] = list(proposal.quotes.values("text", "conversation", at=F("said_at")))
     if hides_wording(request, proposal.note_id):
         shown |= no_wording()
     return ProposalOut.model_validate(vars(proposal) | shown)

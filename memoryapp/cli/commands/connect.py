@@ -14,7 +14,7 @@ from memoryapp.cli.client_files import Stored
 from memoryapp.cli.connection import SERVER_URL, START_SERVER, TOKEN, connected_clients
 from memoryapp.cli.issuers import Issuer, LocalIssuer, RemoteIssuer, ask_for_token
 from memoryapp.cli.support import at_a_terminal, say
-from memoryapp.clients.base import Client
+from memoryapp.clients.base import Client, CodingAgent
 from memoryapp.clients.files import FileChange, connecting, disconnecting
 from memoryapp.clients.setup import McpAccess, Route, Setup, setup_here
 from memoryapp.clients.table import TABLE, all_clients, listed
@@ -29,6 +29,7 @@ class Options:
     remove: bool
     yes: bool
     ask_in_client: bool | None
+    add_sessions: bool | None
     start_server: bool | None
     gateway: str | None
     provider: str
@@ -48,6 +49,7 @@ class Options:
 @click.option("--remove", is_flag=True, help="Take the set-up out again, and revoke its token.")
 @click.option("--yes", "-y", is_flag=True, help="Make the change without asking, and offer nothing more.")
 @click.option("--ask-in-client/--no-ask-in-client", default=None, help="Approve saves in the client itself.")
+@click.option("--add-sessions/--no-add-sessions", default=None, help="Add its past sessions, to learn from.")
 @click.option(
     "--start-server/--no-start-server",
     default=None,
@@ -99,6 +101,8 @@ def _set_up(client: Client, options: Options) -> None:
         raise Refusal(Code.INVALID, message)
     if url and options.ask_in_client is not None:
         raise Refusal(Code.INVALID, f"Ask in the client is switched on the Agents page of {url}.")
+    if url and options.add_sessions:
+        raise Refusal(Code.INVALID, f"Sessions are added by uploading their logs to the inspector of {url}.")
 
     issuer = RemoteIssuer(url) if url else LocalIssuer(client, user=options.user, tenant=options.tenant)
     starts = (
@@ -118,7 +122,7 @@ def _set_up(client: Client, options: Options) -> None:
     if (stored.route(paths) and not setup.route) or (SERVER_URL in stored.settings and not url):
         ended = " ".join(stored.options(paths))
         say(f"This ends the set-up with {ended}. To keep it, give that again.", bold=True)
-    gains = "tools to search and save notes" + ", and hooks that recall them" * client.has_hooks
+    gains = "tools to search and save notes" + ", hooks that recall them, and a skill" * client.has_hooks
     if not _confirmed(changes, f"This gives {client.name} {gains}.", yes=options.yes):
         return
     setup, token = _connect(client, setup, stored, issuer, token)
@@ -135,6 +139,8 @@ def _set_up(client: Client, options: Options) -> None:
             offers.offer_import(agent.memory, client.name, own)
         if own.is_on and _agrees_to_end_own_memory(client):
             _connect(client, replace(setup, ends_own_memory=True), stored, issuer, token)
+    if agent and isinstance(client, CodingAgent):
+        offers.offer_sessions(agent.memory, client, wanted=options.add_sessions, may_ask=options.may_ask)
     _finish(client, setup, issuer, token)
 
 
@@ -164,6 +170,9 @@ def _finish(client: Client, setup: Setup, issuer: Issuer, token: str) -> None:
         )
     if (setup.route or not client.has_files) and isinstance(issuer, LocalIssuer) and (hint := start_hint()):
         click.echo(hint)
+    if isinstance(client, CodingAgent) and client.skill_call:
+        where = f"start {client.name} in its folder"
+        say(f"To learn from a project's past sessions, {where} and type {client.skill_call}", bold=True)
 
 
 def _given_token(issuer: Issuer, token: str | None, stored: Stored) -> str | None:

@@ -5,13 +5,14 @@ import click
 from memoryapp.addresses import start_hint
 from memoryapp.cli.support import at_a_terminal, one_with_id, print_json, say, with_memory
 from memoryapp.errors import Code, Refusal
+from memoryapp.limits import QUOTES
 from memoryapp.text import counted, shorten
 
 if TYPE_CHECKING:
     from memoryapp.memory.agents.plans import Edits, Plan
     from memoryapp.models import Memory, Proposal
 
-PREVIEW_LENGTH = 200
+PREVIEW_LENGTH, QUOTE_LENGTH = 200, 300
 KEYS = {"a": "allow", "n": "new note instead", "e": "edit", "d": "deny", "s": "skip", "q": "quit"}
 
 
@@ -26,10 +27,10 @@ def command(memory: "Memory", action: str | None, proposal_id: str | None, as_js
     `review` goes through them one by one. `allow ID` and `deny ID` decide one; the start of its id will do.
     Deciding needs a terminal, so that an agent's shell doesn't do it in passing. Scripts use REST.
     """
-    from memoryapp.memory.agents.proposals import asked_proposals, waiting_proposals
+    from memoryapp.memory.agents.proposals import asked_proposals, in_groups, waiting_proposals
 
     if action is None:
-        _list(list(waiting_proposals(memory)), as_json=as_json)
+        _list(list(in_groups(waiting_proposals(memory))), as_json=as_json)
     elif not at_a_terminal():
         message = "Deciding needs a person at a terminal. Run this in your own, or use the Inbox page."
         raise Refusal(Code.FORBIDDEN, message)
@@ -40,7 +41,7 @@ def command(memory: "Memory", action: str | None, proposal_id: str | None, as_js
         else:
             _decide(_show(proposal), allow=action == "allow")
     elif action == "review":
-        _review(list(waiting_proposals(memory).reverse()))
+        _review(list(in_groups(waiting_proposals(memory), newest_first=False)))
     else:
         raise Refusal(Code.INVALID, f"Say which to {action}: `memoryapp inbox` lists their ids.")
 
@@ -57,6 +58,7 @@ def _list(proposals: list["Proposal"], *, as_json: bool) -> None:
                 "agent": proposal.agent.name,
                 "text": proposal.text,
                 "evidence": proposal.evidence,
+                "said_in": proposal.said_in,
                 "url": proposal_url(proposal),
             }
             for proposal in proposals
@@ -66,6 +68,7 @@ def _list(proposals: list["Proposal"], *, as_json: bool) -> None:
         say(f"{counted(len(proposals), 'proposal')} waiting. Decide here with `memoryapp inbox review`.")
         for proposal in proposals:
             about = [proposal.get_action_display(), proposal.agent.name, proposal.get_evidence_display()]
+            about += [_said_in(proposal)] if proposal.said_in else []
             say(f"\n{short_id(proposal.pk)} · {' · '.join(about)}")
             say(f"  {shorten(proposal.text, PREVIEW_LENGTH)}\n  {proposal_url(proposal)}")
     else:
@@ -125,7 +128,22 @@ def _show(proposal: "Proposal", edits: "Edits | None" = None) -> "Plan":
         details = [*details, (proposal.get_evidence_display(), f"“{proposal.quote}”")]
     for label, value in details:
         say(f"  {label}: {value}", dim=True)
+    _show_quotes(plan.proposal)
     return plan
+
+
+def _show_quotes(proposal: "Proposal") -> None:
+    if proposal.said_in:
+        say(f"  {_said_in(proposal)}:")
+    for quote in proposal.quotes.exclude(said_at=None)[:QUOTES]:
+        day = proposal.memory.local(quote.said_at or proposal.created_at).date()
+        say(f"    {day} “{shorten(quote.text, QUOTE_LENGTH)}”", dim=True)
+    for quote in proposal.quotes.filter(said_at=None):
+        say(f"  Quote not found: “{shorten(quote.text, QUOTE_LENGTH)}”", bold=True)
+
+
+def _said_in(proposal: "Proposal") -> str:
+    return f"Said in {counted(proposal.said_in, 'conversation')}"
 
 
 def _indented(text: str) -> str:

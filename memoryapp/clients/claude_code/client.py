@@ -25,6 +25,8 @@ from memoryapp.clients.setup import (
     hook_settings,
     servers_file,
 )
+from memoryapp.clients.skill import skill_file
+from memoryapp.formats.learning import SKILL
 from memoryapp.formats.loose import Json
 from memoryapp.formats.sessions.events import Reader
 from memoryapp.formats.sessions.items import line_items, parsed
@@ -57,6 +59,7 @@ class ClaudeCode(CodingAgent):
     hooks = HOOKS
     gateway_apis = ("anthropic",)
     joins_a_server = ("--bg", "--background", "attach")
+    skill_call = f"/{SKILL}"
     log_place = "~/.claude/projects"
     had_passes_unread = True
 
@@ -68,6 +71,7 @@ class ClaudeCode(CodingAgent):
         return [
             servers_file(setup.folder(self.folder_variable, "") / ".claude.json", server),
             SharedFile(self.folder(setup) / "settings.json", partial(_settings, setup)),
+            skill_file(self.folder(setup) / "skills"),
         ]
 
     def by_hand(self, access: McpAccess) -> Snippet:

@@ -12,7 +12,7 @@ from memoryapp.clients.base import CodingAgent
 from memoryapp.clients.calls import Purpose, Session, turn_of
 from memoryapp.clients.codex.hooks import HOOKS
 from memoryapp.clients.codex.log import CodexReader, recognises
-from memoryapp.clients.files import ClientFile, SharedFile, read_document
+from memoryapp.clients.files import ClientFile, OwnFile, SharedFile, read_document
 from memoryapp.clients.loaded_files import LoadedFile, folders_down_to, read_loaded
 from memoryapp.clients.merging import Document, Setting, look_up
 from memoryapp.clients.program import PRIVATE_HEADER, PRIVATE_VARIABLE, SERVER_NAME
@@ -25,6 +25,8 @@ from memoryapp.clients.setup import (
     hook_settings,
     snippet_in_file,
 )
+from memoryapp.clients.skill import skill_file
+from memoryapp.formats.learning import SKILL
 from memoryapp.formats.loose import Json, as_dict
 from memoryapp.formats.sessions.events import Reader
 from memoryapp.formats.sessions.items import line_items, parsed
@@ -32,6 +34,8 @@ from memoryapp.formats.wire.blocks import Block
 
 _STARTUP_WAIT = "mcp_optional_startup_grace_ms"
 _INSTRUCTION_BYTES = 32 * 1024
+# Or every request would list the skill, and the model could take it up unasked.
+_SKILL_POLICY = "policy:\n  allow_implicit_invocation: false\n"
 _TURN_HEADER = "x-codex-turn-metadata"
 
 
@@ -46,18 +50,22 @@ class Codex(CodingAgent):
     gateway_apis = ("openai",)
     runs_alone = ("--no-daemon",)
     joins_a_server = ("--remote",)
+    skill_call = f"${SKILL}"
     log_place = "~/.codex/sessions"
 
     def folder(self, setup: Setup) -> Path:
         return setup.folder(self.folder_variable, ".codex")
 
     def files(self, setup: Setup) -> list[ClientFile]:
+        skill = skill_file(setup.user_home / ".agents" / "skills")
         return [
             SharedFile(self.folder(setup) / "config.toml", partial(_settings, setup)),
             SharedFile(
                 self.folder(setup) / "hooks.json",
                 lambda _: hook_settings(HOOKS, partial(_hook_command, setup)),
             ),
+            skill,
+            OwnFile(skill.path.parent / "agents" / "openai.yaml", _SKILL_POLICY),
         ]
 
     def by_hand(self, access: McpAccess) -> Snippet:

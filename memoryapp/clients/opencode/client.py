@@ -24,8 +24,10 @@ from memoryapp.clients.setup import (
     Snippet,
     snippet_in_file,
 )
+from memoryapp.clients.skill import skill_file
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.encoding import open_text
+from memoryapp.formats.learning import SKILL
 from memoryapp.formats.sessions.events import Reader
 from memoryapp.formats.sessions.items import LogItem, parsed
 from memoryapp.formats.wire.blocks import Block, Kind
@@ -42,6 +44,7 @@ class OpenCode(CodingAgent):
     hooks = HOOKS
     gateway_apis = ("anthropic", "openai")
     joins_a_server = ("attach", "--attach")
+    skill_call = f"/{SKILL}"
     log_place = "opencode export SESSION_ID > session.json"
     logs_reasoning_apart = True
     rereads_files = True
@@ -58,6 +61,7 @@ class OpenCode(CodingAgent):
         return [
             SharedFile(folder / name, partial(_settings, setup)),
             OwnFile(folder / "plugins" / "memoryapp.js", plugin),
+            skill_file(folder / "skills"),
         ]
 
     def sees_commands(self, setup: Setup) -> bool:

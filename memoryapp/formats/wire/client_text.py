@@ -52,6 +52,8 @@ _OTHER_CLIENT_TAGS = (
 )
 # Claude Code wraps a slash command in these, but the user typed it.
 _TYPED_TAGS = ("command-name", "command-message", "command-args")
+# It follows a background task's notice, outside the tags, and names the file with the task's output.
+_OUTPUT_POINTER = re.compile(r"\n[^\n:]{1,80}: [^\n]+\.output$", re.MULTILINE)
 _CLOSING_TAG = re.compile(r"</([\w :.-]{1,61})>")
 # Such as "[SYSTEM NOTIFICATION - NOT USER INPUT]", and unlike a user's "[URGENT]".
 _BANNER = re.compile(r"\s*\[[A-Z]{2,}(?:[ :_,–—-]+[A-Z]+){2,12}\]")
@@ -152,5 +154,7 @@ def _sections(text: str, *, any_tag: bool) -> Iterator[tuple[str, str]]:
         closing = outside_memory.find(f"</{tag}>", opening.end())
         yield "", text[done : opening.start()]
         done = closing + len(f"</{tag}>")
+        if tag == "task-notification" and (pointer := _OUTPUT_POINTER.match(text, done)):
+            done = pointer.end()
         yield tag, text[opening.start() : done]
     yield "", text[done:]

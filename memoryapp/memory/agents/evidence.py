@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import accumulate
 
+from memoryapp.formats.learning import calls_skill
 from memoryapp.formats.memory_block import split_blocks
 from memoryapp.formats.redaction import redact
-from memoryapp.models import Conversation, Proposal, Record
+from memoryapp.models import Conversation, Proposal, Quote, Record
 from memoryapp.text import CJK, fold, sentences, shorten
 
 QUOTE_LENGTH = 1_000
@@ -31,6 +32,11 @@ class Evidence:
     is_latest: bool = False
     # For the latest message, the one before it, which it may complete.
     previous: str = ""
+    # It rests on earlier conversations, or the agent has just been asked to read them.
+    is_from_history: bool = False
+    # Unsaved, and in how many conversations they stand.
+    quotes: tuple[Quote, ...] = ()
+    said_in: int = 0
 
     @property
     def found(self) -> bool:
@@ -53,8 +59,11 @@ def check_quote(*, conversation: Conversation | None, quote: str | None) -> Evid
         return Evidence(quote or "")
     records = conversation.records.filter(kind=Record.Kind.USER, thread="").order_by("-position")
     messages = list(records.values_list("text", "created_at")[:MESSAGES_SEARCHED])
+    if messages and calls_skill(messages[0][0]):
+        # Whatever the agent does now may come from what it has read, and no words here ask for it.
+        return Evidence(quote, Proposal.Evidence.NOT_FOUND, is_from_history=True)
     for age, (text, said_at) in enumerate(messages):
-        if evidence := found_in(quote, redact(text), said_at):
+        if not calls_skill(text) and (evidence := found_in(quote, redact(text), said_at)):
             previous = " ".join(own_pieces(messages[1][0])) if age == 0 and len(messages) > 1 else ""
             return replace(evidence, is_latest=age == 0, previous=previous)
     return Evidence(quote, Proposal.Evidence.NOT_FOUND if messages else Proposal.Evidence.NOT_CHECKED)

@@ -56,6 +56,9 @@ def reason_to_ask(plan: Plan, evidence: Evidence, *, was_denied: bool) -> str:
     draft, note = plan.proposal, plan.note
     if evidence.label == Proposal.Evidence.NOT_FOUND:
         return Hold.NO_QUOTE
+    if evidence.is_from_history:
+        # It waits anyway, with the quotes in sight, so there is no need to weigh their words.
+        return Hold.TURNED_DOWN if _deleted_since(draft, evidence.said_at) else draft.hold or Hold.HISTORY
     points_back = evidence.found and _points_back(draft, evidence)
     # An update that leaves the text alone has only its other fields to justify.
     brings_text = plan.action != Action.UPDATE or "text" in plan.changed_fields

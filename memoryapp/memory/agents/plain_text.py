@@ -27,7 +27,7 @@ def summary_of(plan: Plan) -> Summary:
         if sending != usual_sending(note):
             warnings.append(sending)
     # A form has little room, and the check itself is among the details.
-    if plan.proposal.hold not in ("", Proposal.Hold.CHECK):
+    if plan.proposal.hold not in ("", Proposal.Hold.CHECK, Proposal.Hold.HISTORY):
         warnings.append(plan.proposal.get_hold_display())
     details += [("Caution", warning) for warning in warnings]
     lines = [(label, printable(one_line(value))) for label, value in details]

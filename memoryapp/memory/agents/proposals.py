@@ -6,7 +6,8 @@ from typing import Unpack
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import QuerySet
+from django.db.models import Case, OuterRef, QuerySet, Subquery, When
+from django.db.models.functions import Coalesce
 from django.urls import reverse
 from django.utils import timezone
 
@@ -39,6 +40,14 @@ def asked_proposals(memory: Memory) -> QuerySet[Proposal]:
 
 def waiting_proposals(memory: Memory) -> QuerySet[Proposal]:
     return asked_proposals(memory).filter(status=Proposal.Status.PENDING)
+
+
+def in_groups(proposals: QuerySet[Proposal], *, newest_first: bool = True) -> QuerySet[Proposal]:
+    """Those that were learned in one conversation stand together, the most often said first."""
+    group = Proposal.objects.filter(learned=True, conversation=OuterRef("conversation"))
+    start = Case(When(learned=True, then=Subquery(group.order_by("created_at").values("created_at")[:1])))
+    placed = proposals.alias(place=Coalesce(start, "created_at")).prefetch_related("quotes")
+    return placed.order_by("-place" if newest_first else "place", "-said_in", "created_at")
 
 
 def get_proposal(*, memory: Memory, proposal_id: UUID) -> Proposal:

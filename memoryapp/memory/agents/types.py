@@ -27,6 +27,13 @@ class Caller:
     def memory(self) -> Memory:
         return self.agent.memory
 
+    @property
+    def project_or_folder(self) -> Project | None:
+        """An unsaved project stands for the folder."""
+        if self.project or not self.project_path:
+            return self.project
+        return Project(memory=self.memory, path=self.project_path, remote=self.project_remote)
+
 
 # A caller that `guards.check_may_write` has let through. Every write asks for one.
 Writer = NewType("Writer", Caller)

@@ -1,6 +1,7 @@
 """Remember, update and forget, as an agent does them. Call these outside any transaction."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Unpack, cast
 
 from django.db import transaction
@@ -13,8 +14,10 @@ from memoryapp.formats.check_wording import CHECK_FIELDS, check_of
 from memoryapp.formats.note_fields import is_set, wording_in
 from memoryapp.memory.agents import guards, holds
 from memoryapp.memory.agents.evidence import Evidence, check_quote
+from memoryapp.memory.agents.history import history_of
 from memoryapp.memory.agents.plans import Plan, carry_out, plan_for
 from memoryapp.memory.agents.proposals import describe, outcome_of, record, unchanged
+from memoryapp.memory.agents.quotes import check_how_many, check_quotes, keep_quotes
 from memoryapp.memory.agents.reads import notes_described, search
 from memoryapp.memory.agents.types import Caller, Outcome, Status, Writer
 from memoryapp.memory.agents.wording import asks_to_keep, share_covered
@@ -39,23 +42,41 @@ def remember(
     caller: Writer,
     scope: str | None = None,
     quote: str | None = None,
+    quotes: Sequence[str] = (),
     replaces: Sequence[Note] = (),
     key: str = "",
     **fields: Unpack[NoteFields],
 ) -> Outcome:
     """Without a scope, what is personal is global, and the rest goes to the caller's project.
 
-    A `project`, even None for Global, overrides `scope`.
+    A `project`, even None for Global, overrides `scope`. `quotes` may be from earlier conversations.
     """
+    check_how_many(quotes)
     text = clean_text(fields.get("text", ""))
     # A model that gives no quote may still have used the user's own words.
-    evidence = check_quote(conversation=caller.conversation, quote=quote)
-    if quote == "" and (verbatim := check_quote(conversation=caller.conversation, quote=text)).found:
-        evidence = verbatim
+    evidence = _evidence(caller, quote, quotes)
+    if quote == "" and not quotes:
+        verbatim = check_quote(conversation=caller.conversation, quote=text)
+        evidence = verbatim if verbatim.found else evidence
+    if evidence.is_from_history and scope is None and _place_of(caller):
+        # What was said in one project is no evidence for the others.
+        scope = "project"
     draft = draft_note(
         caller=caller, scope=scope, asked=asks_to_keep(evidence.quote), fields=fields, replaces=replaces
     )
     return submit(caller=caller, draft=draft, evidence=evidence, key=key)
+
+
+def _evidence(caller: Caller, quote: str | None, quotes: Sequence[str]) -> Evidence:
+    conversations, project = caller.memory.conversations, caller.project_or_folder
+    own = check_quote(conversation=caller.conversation, quote=quote or next(iter(quotes), quote))
+    if not (quotes or own.is_from_history):
+        return own
+    here = caller.conversation and caller.conversation.pk
+    among = conversations.filter(Q(pk=here) | Q(pk__in=history_of(project) if project else ()))
+    earlier = check_quotes([each for each in (quote, *quotes) if each], among=among)
+    is_all_here = earlier.found and all(each.conversation_id == here for each in earlier.quotes)
+    return own if is_all_here and not own.is_from_history else earlier
 
 
 def update(
@@ -110,6 +131,10 @@ def submit(*, caller: Writer, draft: Proposal, evidence: Evidence, key: str = ""
     is_recorded = caller.conversation is None or caller.conversation.is_recorded
     is_recorded = is_recorded and (caller.project is None or caller.project.recording or evidence.found)
     draft.quote, draft.evidence = evidence.quote_to_keep if is_recorded else "", evidence.label
+    if evidence.is_from_history:
+        draft.learned, draft.said_in = True, evidence.said_in
+        if not is_recorded:
+            evidence = replace(evidence, quotes=tuple(each for each in evidence.quotes if each.said_at))
     draft.idempotency_key, draft.text_key = key, text_key(draft.text)
     brought = EDITABLE_FIELDS if draft.action == Proposal.Action.SAVE else draft.changed_fields
     guards.check_no_secret(*(item for name, item in wording_in(vars(draft)) if name in brought))
@@ -169,11 +194,20 @@ def submit(*, caller: Writer, draft: Proposal, evidence: Evidence, key: str = ""
                     setattr(waiting, name, getattr(draft, name))
                 waiting.save()
                 touch(memory)
+            if evidence.quotes and evidence.said_in >= waiting.said_in:
+                # It has put its quotes right, or found more.
+                for name in ("quote", "evidence", "said_in", "hold"):
+                    setattr(waiting, name, getattr(draft, name))
+                waiting.save()
+                keep_quotes(waiting, evidence)
+                touch(memory)
             return describe(waiting)
         else:
             _check_room_in_inbox(standing.waiting)
             touch(memory)
         draft.save()
+        if evidence.quotes:
+            keep_quotes(draft, evidence)
     return describe(draft)
 
 

@@ -26,6 +26,7 @@ TOOLS = {
     "recall",
     "list_categories",
     "proposal_status",
+    "read_history",
 }
 PING = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"})
 TEA = {"text": "Drinks green tea.", "quote": "Remember that I drink green tea"}

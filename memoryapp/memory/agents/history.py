@@ -1,0 +1,93 @@
+"""What the user has said in a project's conversations, as far as learning may read it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from memoryapp.errors import Refusal
+from memoryapp.formats.learning import calls_skill
+from memoryapp.formats.redaction import redact
+from memoryapp.memory.agents.evidence import own_pieces
+from memoryapp.memory.locating import locate, nearest
+from memoryapp.models import Conversation, Project, Record, Role
+
+READABLE = (
+    Q(thread="", memory_was_on=True)
+    & (Q(kind=Record.Kind.USER) | Q(kind=Record.Kind.ASSISTANT, is_final=True))
+    & ~Q(data__has_key="replayed")
+)
+_COMMAND = re.compile(r"\s*/[a-z][\w:-]*(?:\s|$)")
+
+
+class Message(NamedTuple):
+    conversation_id: UUID
+    position: int
+    said_at: datetime
+    # As it is stored. Only `typed` may be shown.
+    text: str
+
+    @property
+    def typed(self) -> str:
+        return typed_text(self.text)
+
+
+def conversations_in(project: Project) -> QuerySet[Conversation]:
+    """A project that is not saved yet has the sessions that it would take in."""
+    conversations = project.memory.conversations
+    if not project._state.adding:
+        return conversations.filter(project=project)
+    unfiled, folders = conversations.filter(project=None, log__folder__gt=""), []
+    for folder in set(unfiled.values_list("log__folder", flat=True)):
+        # A log's folder may be no valid path here.
+        with suppress(Refusal):
+            folders += [folder] if nearest([project], locate(folder)) else []
+    return unfiled.filter(log__folder__in=folders)
+
+
+def history_of(project: Project) -> QuerySet[Conversation]:
+    """Those in which the user was the one to speak. A sub-agent's log has its parent's id before a slash."""
+    return (
+        conversations_in(project)
+        .filter(private=False, deleted=False)
+        .filter(Q(agent=None) | Q(agent__role__in=(Role.OWNER, Role.MAIN)))
+        .exclude(source=Conversation.Source.LOG, external_id__contains="/")
+    )
+
+
+def unread(conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
+    later = _from_user().filter(conversation=OuterRef("pk"), position__gt=OuterRef("learned_through"))
+    return conversations.filter(Exists(later.exclude(text__startswith="/")))
+
+
+def messages_in(conversations: QuerySet[Conversation], *, holding: str = "") -> Iterator[Message]:
+    """The user's, oldest first. One that a fork has copied, with its time, comes only once."""
+    records = _from_user().filter(conversation__in=conversations.order_by().values("pk"))
+    records = records.filter(text__icontains=holding) if holding else records
+    rows = records.order_by("created_at", "pk").values_list("conversation", "position", "created_at", "text")
+    seen = set()
+    for message in map(Message._make, rows):
+        # Reading a log may add microseconds, to keep its order.
+        key = (message.said_at.isoformat(timespec="milliseconds"), message.text)
+        if key not in seen:
+            seen.add(key)
+            yield message
+
+
+def without_ours(text: str) -> str:
+    """Without recalled notes, private text and secrets. Older records may still hold the last two."""
+    return "\n".join(own_pieces(redact(text)))
+
+
+def typed_text(text: str) -> str:
+    """Empty for a command to the client."""
+    text = without_ours(text)
+    return "" if _COMMAND.match(text) or calls_skill(text) else text
+
+
+def _from_user() -> QuerySet[Record]:
+    return Record.objects.filter(READABLE, kind=Record.Kind.USER).exclude(text="")

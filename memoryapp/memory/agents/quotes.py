@@ -1,0 +1,72 @@
+"""Checks quotes against all of a project's conversations, and counts in how many they stand."""
+
+import re
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from django.db.models import QuerySet
+
+from memoryapp import limits
+from memoryapp.errors import Code, Refusal
+from memoryapp.formats.redaction import redact
+from memoryapp.memory.agents.evidence import QUOTE_LENGTH, Evidence, found_in, stands_in
+from memoryapp.memory.agents.history import messages_in
+from memoryapp.memory.agents.wording import words_of
+from memoryapp.models import Conversation, Proposal, Quote
+from memoryapp.text import shorten
+
+# Further conversations are only counted.
+QUOTES_KEPT = 10
+
+
+def check_quotes(quotes: Sequence[str], *, among: QuerySet[Conversation]) -> Evidence:
+    """Found only if every one of them is."""
+    places = {quote: _places_of(quote, among) for quote in map(redact, quotes)}
+    # Each quote's latest place comes first, so that all the wordings are among those kept.
+    by_conversation: dict[object, Quote] = {}
+    for found in filter(None, (each for rank in zip_longest(*places.values()) for each in rank)):
+        by_conversation.setdefault(found.conversation_id, found)
+    missing = [Quote(text=shorten(quote, QUOTE_LENGTH)) for quote, found in places.items() if not found]
+    kept = list(by_conversation.values())
+    label = Proposal.Evidence.FOUND if kept and not missing else Proposal.Evidence.NOT_FOUND
+    latest = max((each.said_at for each in kept if each.said_at), default=None)
+    shown = (*kept[:QUOTES_KEPT], *missing)
+    return Evidence(label=label, said_at=latest, is_from_history=True, quotes=shown, said_in=len(kept))
+
+
+def check_how_many(quotes: Sequence[str]) -> None:
+    if len(quotes) > limits.QUOTES:
+        message = f"'quotes' takes at most {limits.QUOTES}. Give the clearest."
+        raise Refusal(Code.INVALID, message, field="quotes")
+
+
+def keep_quotes(proposal: Proposal, evidence: Evidence) -> None:
+    """In place of those that it had. Call it with the memory locked."""
+    # One may have been deleted since its quote was found.
+    sources = [quote.conversation_id for quote in evidence.quotes]
+    left = {None, *Conversation.objects.filter(pk__in=sources).values_list("pk", flat=True)}
+    proposal.quotes.all().delete()
+    for quote in evidence.quotes:
+        quote.proposal = proposal
+    Quote.objects.bulk_create(quote for quote in evidence.quotes if quote.conversation_id in left)
+
+
+def _places_of(quote: str, among: QuerySet[Conversation]) -> list[Quote]:
+    """The latest first. A word such as "commit" stands everywhere, so that counts once."""
+    longest = max(re.findall("[A-Za-z]+", quote), key=len, default="")
+    found = [
+        Quote(
+            conversation_id=message.conversation_id,
+            position=message.position,
+            said_at=message.said_at,
+            text=_around(evidence),
+        )
+        for message in messages_in(among, holding=longest[:50])
+        if stands_in(quote, message.text) and (evidence := found_in(quote, message.typed, message.said_at))
+    ]
+    return found[::-1][: None if len(words_of(quote)) > 1 else 1]
+
+
+def _around(evidence: Evidence) -> str:
+    """The whole sentence, unless that runs on, as a pasted one does. Cutting it could lose the quote."""
+    return evidence.quote if len(evidence.quote) <= QUOTE_LENGTH else shorten(evidence.cited, QUOTE_LENGTH)

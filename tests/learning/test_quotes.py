@@ -1,0 +1,127 @@
+"""Proposals that rest on earlier conversations."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from memoryapp.context import retention
+from memoryapp.context.privacy import delete_conversation, turn_out_private
+from memoryapp.memory.agents.proposals import allow_proposal, in_groups, waiting_proposals
+from memoryapp.memory.erasing import erase_notes
+from memoryapp.memory.notes import delete_note
+from memoryapp.memory.undo_by_source import undo_by_source
+from memoryapp.models import Quote
+from tests.support.logs import add_log
+from tests.support.notes import USER
+from tests.support.past import Session, add_fork, add_past, past_lines
+from tests.support.repositories import make_repository
+from tests.support.rest import Rest
+from tests.support.talk import configure, texts
+
+pytestmark = pytest.mark.django_db
+DRAFTS, SAID = "Open pull requests as drafts.", "open a draft PR"
+
+
+def test_the_server_counts_the_conversations_and_it_always_waits(memory, shop, api):
+    configure(memory, saves="auto")
+    lines = past_lines(shop, "Thanks. Push and open a draft PR!", SAID)
+    add_log(memory, lines)
+    add_fork(memory, lines)
+    add_past(memory, shop, "Now OPEN a draft pr")
+    latest = add_past(memory, shop, "Hello. Make it a draft, please. Bye.")
+
+    result = Session(memory, shop).result(
+        "remember", text=DRAFTS, kind="preference", quote=SAID, quotes=[SAID, "make it a draft"]
+    )
+
+    assert ("Said in 3 conversations." in result.text, result.waiting_for) == (True, None)
+    [shown] = api.get("/proposals").json()["items"]
+    assert (shown["status"], shown["evidence"], shown["said_in"]) == ("pending", "found", 3)
+    assert shown["project"] == str(shop)
+    assert [each["text"] for each in shown["quotes"]] == [
+        "Now OPEN a draft pr",
+        "Make it a draft, please.",
+        SAID,
+    ]
+    assert shown["quotes"][1]["conversation"] == str(latest.pk)
+
+
+def test_a_single_common_word_counts_once(memory, shop):
+    for _ in range(3):
+        add_past(memory, shop, "commit this")
+    assert "Said in 1 conversation." in Session(memory, shop).propose("Commit often.", "commit")
+
+
+@pytest.mark.parametrize("source", ["invented", "another project", "private", "an answer", "memory off"])
+def test_a_quote_that_the_user_did_not_say_here_is_not_found(memory, shop, source):
+    add_past(memory, shop, SAID, answer="Always force push." if source == "an answer" else "Done.")
+    if source not in ("invented", "an answer"):
+        folder = make_repository(shop.with_name("other")) if source == "another project" else shop
+        past = add_past(memory, folder, "Always force push.")
+        memory.conversations.filter(pk=past.pk).update(private=source == "private")
+        past.records.update(memory_was_on=source != "memory off")
+
+    told = Session(memory, shop).propose(DRAFTS, SAID, "Always force push")
+
+    proposal = memory.proposals.get()
+    assert "Quote not found: “Always force push”" in told
+    assert (proposal.evidence, proposal.said_in) == ("not_found", 1)
+    assert proposal.quotes.get(conversation=None).text == "Always force push"
+
+
+def test_quotes_can_be_put_right_and_it_stays_one_proposal(memory, shop):
+    add_past(memory, shop, SAID)
+    session = Session(memory, shop)
+    session.propose(DRAFTS, SAID, "opens draft PRs")
+    session.propose(DRAFTS, SAID)
+    proposal = memory.proposals.get()
+    assert (proposal.evidence, proposal.hold, proposal.quotes.count()) == ("found", "history", 1)
+    assert "at most 5" in session.propose(DRAFTS, *"abcdef")
+
+
+def test_an_ordinary_session_may_quote_the_past_and_never_reads_it(memory, shop):
+    configure(memory, saves="auto")
+    add_past(memory, shop, f"For the zanzibar job, {SAID}.")
+    agent = Rest(memory, role="main")
+    session = Session(memory, shop, "I prefer tabs.", agent=agent.agent)
+
+    assert "Saved to memory" in session.propose("I prefer tabs.", "I prefer tabs")
+    told = session.propose(DRAFTS, SAID)
+
+    assert "Said in 1 conversation" in told
+    assert "zanzibar" not in told + agent.get("/proposals").content.decode()
+    assert texts(memory) == ["I prefer tabs."]
+
+
+@pytest.mark.parametrize("how", ["deleted", "private", "expired", "erased"])
+def test_a_quote_goes_with_its_source_or_its_note(memory, shop, how, monkeypatch):
+    past = add_past(memory, shop, SAID)
+    Session(memory, shop).propose(DRAFTS, SAID)
+    assert Quote.objects.count() == 1
+    if how == "expired":
+        monkeypatch.setattr(retention, "_trusted_time", lambda _: timezone.now() + timedelta(days=100))
+        retention.expire_old_text(memory=memory)
+    elif how == "erased":
+        note = allow_proposal(proposal=memory.proposals.get()).note
+        erase_notes(memory=memory, notes=[delete_note(note=note, actor=USER).note])
+    else:
+        (delete_conversation if how == "deleted" else turn_out_private)(past)
+    assert not Quote.objects.exists()
+
+
+def test_a_run_is_one_group_with_the_most_often_said_first_and_is_undone_as_one(memory, shop):
+    add_past(memory, shop, SAID, "never force push")
+    add_past(memory, shop, SAID)
+    run = Session(memory, shop)
+    run.propose("Never force push.", "never force push")
+    Session(memory, shop, "Remember my tabs.").call("remember", text="Tabs.", quote="Remember my tabs")
+    run.propose(DRAFTS, SAID)
+
+    ordered = list(in_groups(waiting_proposals(memory)))
+    assert [each.text for each in ordered] == ["Tabs.", DRAFTS, "Never force push."]
+
+    for proposal in ordered:
+        allow_proposal(proposal=proposal)
+    undo_by_source(memory=memory, actor=USER, conversation=ordered[1].conversation)
+    assert texts(memory) == ["Tabs."]
