@@ -22,12 +22,20 @@ function moveTo(item) {
   item.scrollIntoView({ block: "nearest" });
 }
 
+const membersOf = (groupBox) => items().filter((item) => item.dataset.group === groupBox.dataset.selects);
+
+function showShare(box, among) {
+  const count = among.filter((item) => boxOf(item).checked).length;
+  box.checked = count === among.length;
+  box.indeterminate = count > 0 && !box.checked;
+}
+
 function showSelection() {
   const all = document.getElementById("select-all");
   if (!all) return;
   const count = selected().length;
-  all.checked = count === items().length;
-  all.indeterminate = count > 0 && !all.checked;
+  showShare(all, items());
+  for (const box of document.querySelectorAll("[data-selects]")) showShare(box, membersOf(box));
   document.getElementById("selected-count").textContent = count ? `${count} selected` : "";
   for (const button of document.querySelectorAll("#selection-buttons button")) button.disabled = !count;
 }
@@ -68,6 +76,7 @@ document.addEventListener("change", ({ target }) => {
   if (target.id === "select-all" || leavesSelection) {
     for (const item of items()) boxOf(item).checked = target.checked;
   }
+  if (target.dataset.selects) for (const item of membersOf(target)) boxOf(item).checked = target.checked;
   showSelection();
 });
 

@@ -43,7 +43,7 @@ def check_how_many(quotes: Sequence[str]) -> None:
 def keep_quotes(proposal: Proposal, evidence: Evidence) -> None:
     """In place of those that it had. Call it with the memory locked."""
     # One may have been deleted since its quote was found.
-    sources = [quote.conversation_id for quote in evidence.quotes]
+    sources = [quote.conversation_id for quote in evidence.quotes if quote.conversation_id]
     left = {None, *Conversation.objects.filter(pk__in=sources).values_list("pk", flat=True)}
     proposal.quotes.all().delete()
     for quote in evidence.quotes:

@@ -14,6 +14,7 @@ from memoryapp.memory.agents.proposals import (
     allow_proposal,
     asked_proposals,
     deny_proposal,
+    in_groups,
     waiting_proposals,
 )
 from memoryapp.memory.agents.types import Outcome
@@ -23,6 +24,7 @@ from memoryapp.text import counted
 from memoryapp.web.access import PageRequest, actor_of
 from memoryapp.web.activity.refusals import refused_in_card
 from memoryapp.web.inbox.forms import NoteAtVersionField, ProposalForm, read_selection
+from memoryapp.web.inbox.groups import with_groups
 from memoryapp.web.inbox.prompts import Prompt, prompts_for, proposal_card
 from memoryapp.web.memory.note_form import Places
 from memoryapp.web.responses import announce, done, refused, shows_refusals, toast
@@ -32,8 +34,9 @@ PAGE_SIZE = 50
 
 @require_GET
 def inbox(request: PageRequest) -> HttpResponse:
-    page = Paginator(waiting_proposals(request.memory), PAGE_SIZE).get_page(request.GET.get("page"))
-    context = {"page": page, "prompts": prompts_for(request.memory, list(page))}
+    waiting = in_groups(waiting_proposals(request.memory))
+    page = Paginator(waiting, PAGE_SIZE).get_page(request.GET.get("page"))
+    context = {"page": page, "prompts": with_groups(request.memory, prompts_for(request.memory, list(page)))}
     return render(request, "inbox/_waiting.html" if request.htmx else "inbox/inbox.html", context)
 
 
