@@ -1,25 +1,25 @@
-"""The checks that hold in a project now."""
+"""The checks that hold now."""
 
 from uuid import UUID
 
 from memoryapp.formats.checks import Check
-from memoryapp.models import Memory, OnMatch, Project
+from memoryapp.models import Memory, OnMatch
 
 _MOST_CACHED = 200
 _cache: dict[tuple[object, ...], list[Check]] = {}
 
 
-def checks_in(memory: Memory, project: Project | None) -> list[Check]:
-    """Those of the notes that could be sent there. `memory` must have been read for this request."""
-    key = (memory.pk, memory.revision, memory.today(), project and project.pk)
+def checks_of(memory: Memory) -> list[Check]:
+    """Those of the notes that could be sent anywhere. `memory` must have been read for this request."""
+    key = (memory.pk, memory.revision, memory.today())
     if not memory.enabled:
         return []
     if (checks := _cache.get(key)) is None:
-        notes = memory.notes.sendable().in_reach_of(project).exclude(commands=[]).order_by("created_at")
-        rows = notes.values_list("id", "version", "commands", "run_first", "on_match")
+        notes = memory.notes.sendable().exclude(commands=[]).order_by("created_at")
+        rows = notes.values_list("id", "version", "commands", "run_first", "on_match", "project")
         checks = [
-            Check(f"{note_id}:{version}", commands, run_first, on_match == OnMatch.BLOCK)
-            for note_id, version, commands, run_first, on_match in rows
+            Check(f"{note_id}:{version}", commands, run_first, on_match == OnMatch.BLOCK, project)
+            for note_id, version, commands, run_first, on_match, project in rows
         ]
         if len(_cache) >= _MOST_CACHED:
             _cache.clear()

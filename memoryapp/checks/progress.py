@@ -1,13 +1,11 @@
 """Keeping a live session's progress. None of this waits for a writer."""
 
-import posixpath
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import asdict
 from typing import Any
 
 from memoryapp.formats.checks import Progress
-from memoryapp.memory.paths import depth_below
 from memoryapp.models import HookSession
 from memoryapp.models.deferred import waiting_writes, write_soon
 
@@ -39,15 +37,3 @@ def save_step(*, conversation_id: str, step: str, details: dict[str, Any]) -> No
         getattr(progress, step)(**details)
         session.progress = asdict(progress)
         session.save(update_fields=["progress"])
-
-
-def edits_project(paths: Sequence[str], folders: Sequence[str]) -> bool:
-    """A plan or a scratch file elsewhere is no edit. Where no folder is known, every file counts."""
-    known = [_plain(folder) for folder in folders if folder]
-    return any(
-        not known or any(depth_below(folder, _plain(path)) is not None for folder in known) for path in paths
-    )
-
-
-def _plain(path: str) -> str:
-    return posixpath.normpath(path.replace("\\", "/"))

@@ -4,17 +4,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import TypedDict
+from uuid import UUID
 
 from django.utils import timezone
 
-from memoryapp.checks.notes import checks_in, note_id_of
+from memoryapp.checks.notes import checks_of, note_id_of
+from memoryapp.checks.places import Places
 from memoryapp.checks.progress import note_step, progress_of, save_step
 from memoryapp.checks.reasons import reason_for
 from memoryapp.context.records import append_record
 from memoryapp.context.stops import PRODUCER
-from memoryapp.formats.checks import Match, Progress, commands_to_check
+from memoryapp.formats.checks import Check, Match, Progress, commands_to_check
 from memoryapp.formats.loose import Json
 from memoryapp.formats.redaction import redact
+from memoryapp.formats.shell import folder_from
 from memoryapp.memory.agents.types import Caller
 from memoryapp.models import Conversation, HookSession, Receipt, Record, Stop, Why
 from memoryapp.models.deferred import finish_writes, write_soon, writes_have_waited
@@ -36,6 +39,15 @@ class ShellCall:
     line: str
     thread: str
     tool_use_id: str
+    # Where the line starts.
+    folder: str
+    places: Places
+
+    def holds(self, check: Check, folder: str) -> bool:
+        if check.project is None:
+            return True
+        project = self.places.project_of(folder_from(self.folder, folder), otherwise=self.caller.project)
+        return project is not None and project.pk == check.project
 
 
 class Stopped(TypedDict):
@@ -46,7 +58,7 @@ class Stopped(TypedDict):
     thread: str
     command: str
     reason: str
-    # Each reminder's check, and whether it is a plain one.
+    # Each check that a later try could get past, and whether it is a plain one.
     reminders: dict[str, bool]
 
 
@@ -60,10 +72,10 @@ class Verdict:
 def judge(call: ShellCall, *, is_sibling: Callable[[str], bool], remark: str = "") -> Verdict | None:
     """None lets the client decide. `is_sibling` says whether an earlier call came in the same reply."""
     caller = call.caller
-    checks = checks_in(caller.memory, caller.project)
+    checks = checks_of(caller.memory)
     commands = commands_to_check(call.line, checks)
     progress = progress_of(call.session)
-    failed = [match for match in progress.matches(commands, checks) if not match.is_satisfied]
+    failed = [match for match in progress.matches(commands, checks, call.holds) if not match.is_satisfied]
     due = {note_id_of(match.check): match for match in failed if _is_due(call, match, progress, is_sibling)}
     if not due:
         return None
@@ -90,7 +102,9 @@ def judge(call: ShellCall, *, is_sibling: Callable[[str], bool], remark: str = "
         thread=call.thread,
         command=redact(call.line)[:COMMAND_SHOWN] if is_recorded else "",
         reason=reason if is_recorded else "",
-        reminders={each.check.key: each.check.is_plain for each in due.values() if not each.check.blocks},
+        reminders={
+            check.key: check.is_plain for check, *_ in due.values() if not (check.blocks and check.is_plain)
+        },
     )
     return Verdict(reason, notes, stopped)
 
@@ -148,12 +162,14 @@ def confirm_stop(*, stopped: Stopped) -> None:
 
 def note_command_ran(call: ShellCall) -> None:
     """Whether it succeeded or not."""
-    checks = checks_in(call.caller.memory, call.caller.project)
+    checks, progress = checks_of(call.caller.memory), progress_of(call.session)
     commands = commands_to_check(call.line, checks)
-    for match in progress_of(call.session).matches(commands, checks):
+    for match in progress.matches(commands, checks, call.holds):
         if not match.check.is_plain:
             outcome = Stop.Outcome.FOLLOWED if match.is_satisfied else Stop.Outcome.WENT_AHEAD
             _close_stops(call.session, outcome, note_id=str(note_id_of(match.check)))
+            if match.check.key in progress.reminded:
+                _take_up_again(call.session, outcome, note_id=note_id_of(match.check))
     line = Progress()
     line.note_run(commands, checks)
     note_step(call.session, Progress.note_progress, has_edited=line.has_edited, ran=line.ran)
@@ -163,6 +179,13 @@ def note_turn_ended(session: HookSession) -> None:
     _close_stops(session, Stop.Outcome.GAVE_UP)
 
 
+def _take_up_again(session: HookSession, outcome: str, *, note_id: UUID) -> None:
+    """A turn that ended to wait for a background task goes on with no message from the user."""
+    last = Stop.objects.filter(conversation=session.conversation_id, note=note_id).delivered().first()
+    if last and last.outcome == Stop.Outcome.GAVE_UP:
+        write_soon(_save_outcome, outcome=outcome, which={"pk": str(last.pk), "outcome": last.outcome})
+
+
 def _close_stops(session: HookSession, outcome: str, **which: str) -> None:
     which["conversation_id"] = str(session.conversation_id)
     if writes_have_waited() or Stop.objects.filter(outcome=Stop.Outcome.OPEN, **which).exists():
@@ -170,4 +193,4 @@ def _close_stops(session: HookSession, outcome: str, **which: str) -> None:
 
 
 def _save_outcome(*, outcome: str, which: dict[str, str]) -> None:
-    Stop.objects.filter(outcome=Stop.Outcome.OPEN, **which).update(outcome=outcome)
+    Stop.objects.filter(**{"outcome": Stop.Outcome.OPEN, **which}).update(outcome=outcome)

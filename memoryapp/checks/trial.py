@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from heapq import nlargest
 from operator import or_
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Substr
 
-from memoryapp.checks.progress import edits_project
+from memoryapp.checks.places import Places
 from memoryapp.clients.hooks import Hooks
 from memoryapp.clients.table import all_hooks
 from memoryapp.formats.checks import (
@@ -25,6 +25,7 @@ from memoryapp.formats.checks import (
     commands_to_check,
     refuse_unworkable,
 )
+from memoryapp.formats.shell import folder_from
 from memoryapp.memory.agents.history import conversations_in
 from memoryapp.memory.paths import checkout_root
 from memoryapp.models import Conversation, Memory, OnMatch, Project, Record
@@ -105,7 +106,7 @@ def try_check(
     """On a project's sessions, or on all. A project that is not saved yet stands for its folder."""
     commands, run_first = clean_commands(commands), clean_commands(run_first, field="run_first")
     refuse_unworkable(commands, run_first)
-    check = Check("trial", commands, run_first, blocks=on_match == OnMatch.BLOCK)
+    check = Check("trial", commands, run_first, on_match == OnMatch.BLOCK, project.pk if project else None)
     if not check.patterns:
         return Trial()
     conversations = _conversations(memory, project)
@@ -121,8 +122,9 @@ def try_check(
     }
 
     found: dict[object, tuple[str, Example]] = {}
+    places = Places(memory)
     for parent, steps in sorted(by_parent.items(), key=lambda each: max(each[1]).at):
-        for step, example in _matches(sorted(steps), check, sessions, failures):
+        for step, example in _matches(sorted(steps), check, sessions, failures, places):
             # A fork repeats its parent's calls.
             found.setdefault((step.call_id, step.arguments) if step.call_id else step, (parent, example))
     examples = [example for _, example in found.values()]
@@ -170,7 +172,7 @@ def _steps(records: QuerySet[Record], check: Check) -> Iterator[_Step]:
 
 
 def _matches(
-    steps: list[_Step], check: Check, sessions: dict[UUID, _Session], failures: dict[str, str]
+    steps: list[_Step], check: Check, sessions: dict[UUID, _Session], failures: dict[str, str], places: Places
 ) -> Iterator[tuple[_Step, Example]]:
     progress = Progress()
     for step in steps:
@@ -181,11 +183,11 @@ def _matches(
         elif step.kind == Record.Kind.USER and not thread:
             progress.note_message()
         elif step.kind == Record.Kind.TOOL_CALL:
-            line, paths = session.hooks.action_of(step.tool, _arguments(step), session.folder)
-            if step.call_id not in failures and edits_project(paths, session.project_folders):
+            line, paths, start = session.hooks.action_of(step.tool, _arguments(step), session.folder)
+            if paths and step.call_id not in failures and places.holds_any(paths, session.project_folders):
                 progress.note_edit()
             commands = commands_to_check(line, [check])
-            for match in progress.matches(commands, [check]):
+            for match in progress.matches(commands, [check], partial(_holds, places, session, start)):
                 if is_stopped := progress.stops(match, thread):
                     progress.note_reminder(check.key, is_plain=check.is_plain, thread=thread)
                 if not match.is_excepted:
@@ -197,6 +199,14 @@ def _matches(
                     )
             if step.call_id not in failures or not failures[step.call_id].startswith(session.hooks.never_ran):
                 progress.note_run(commands, [check])
+
+
+def _holds(places: Places, session: _Session, start: str, check: Check, folder: str) -> bool:
+    """A log does not say where the shell stood, so `cd ..` is taken for a way back from a subfolder."""
+    folder = folder_from(start, folder)
+    if not check.project or set(folder.split("/")) <= {"", ".", ".."}:
+        return True
+    return not places.are_apart(session.folder, folder_from(session.folder, folder))
 
 
 def _arguments(step: _Step) -> Any:

@@ -139,7 +139,11 @@ def _confirm(client: str, ticket: str) -> None:
 
 
 def ask_remote_server(url: str, client: str, token: str, event: bytes) -> Answer:
-    return _ask(url, client, connection.remote_headers(token=token), event)
+    # A client that serves several folders runs all its hooks in one.
+    folder = "."
+    with suppress(ValueError, AttributeError, RecursionError, Refusal):
+        folder = hooks_of(client).read_event(json.loads(event)).folder or folder
+    return _ask(url, client, connection.remote_headers(token=token, folder=folder), event)
 
 
 def _ask(url: str, client: str, headers: dict[str, str], event: bytes) -> Answer:

@@ -20,6 +20,8 @@ _PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
 
 class CommonHooks(Hooks):
     probe = b'{"hook_event_name": "Connect"}'
+    # The shell tool's argument that names a folder, where hooks are told it.
+    folder_argument = ""
 
     def matchers(self) -> dict[str, str]:
         """The events that the client is set up to send, each with a pattern for its tools, if any."""
@@ -75,7 +77,8 @@ class CommonHooks(Hooks):
                 edited=tuple(each if each[1:2] == ":" else posixpath.join(folder, each) for each in paths)
             )
         is_shell = tool_name in self.shell_tools or tool_name in self.logged_shell_tools
-        return Action(_command_or_patch(call) if is_shell else "")
+        start = as_text(as_dict(arguments).get(self.folder_argument))
+        return Action(_command_or_patch(call), folder=start) if is_shell else Action()
 
     def adding_context(self, event: HookEvent, text: str) -> bytes:
         first, *further = (answer_with(event, additionalContext=part) for part in self.parts_of(text))

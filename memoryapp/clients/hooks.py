@@ -52,6 +52,8 @@ class Action(NamedTuple):
     shell_line: str = ""
     # Full paths.
     edited: tuple[str, ...] = ()
+    # Where the line starts, if the call names a folder.
+    folder: str = ""
 
 
 class Hooks(ABC):

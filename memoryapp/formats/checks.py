@@ -1,9 +1,11 @@
 """Whether a note stops a shell line. Live sessions and the trial on history both use this."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
+from uuid import UUID
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.command_patterns import EXCEPT, Pattern, pattern_of
@@ -15,6 +17,8 @@ MOST_COMMANDS = 20
 COMMAND_LENGTH = 200
 # Codex's models may edit through the shell.
 EDITING_PROGRAM = "apply_patch"
+# A list's comma, an ellipsis, or the dash that a word processor makes of a flag's.
+_STRAY = re.compile(r"^[^'\"]*?(?P<sign>,(?= )|(?<= )(?:\.\.\.(?!\S)|[…–—]))")
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,8 @@ class Check:
     commands: Sequence[str]
     run_first: Sequence[str] = ()
     blocks: bool = False
+    # None for a Global note.
+    project: UUID | None = None
 
     @cached_property
     def patterns(self) -> list[Pattern]:
@@ -51,6 +57,10 @@ class Check:
         return any(
             each.matches(command) or (is_open and each.program == command.program) for each in self.exceptions
         )
+
+
+# Whether a check holds in the folder where a command runs.
+Holds = Callable[[Check, str], bool]
 
 
 class Match(NamedTuple):
@@ -103,13 +113,13 @@ class Progress:
     def note_reminder(self, key: str, *, is_plain: bool, thread: str) -> None:
         (self.read.setdefault(thread, []) if is_plain else self.reminded).append(key)
 
-    def matches(self, commands: Sequence[Command], checks: Sequence[Check]) -> list[Match]:
+    def matches(self, commands: Sequence[Command], checks: Sequence[Check], holds: Holds) -> list[Match]:
         """One for each check that names a command of the line: the first that fails it, if any does."""
         programs = {command.program for command in commands}
         found = []
         for check in checks:
             if any(each.program in programs for each in check.patterns):
-                matches = list(self._matches(commands, check))
+                matches = list(self._matches(commands, check, holds))
                 found += sorted(matches, key=lambda match: (match.is_satisfied, match.is_excepted))[:1]
         return found
 
@@ -118,10 +128,10 @@ class Progress:
         reminded = self.read.get(thread, []) if check.is_plain else self.reminded
         return not match.is_satisfied and (check.blocks or check.key not in reminded)
 
-    def _matches(self, commands: Sequence[Command], check: Check) -> Iterator[Match]:
+    def _matches(self, commands: Sequence[Command], check: Check, holds: Holds) -> Iterator[Match]:
         so_far = Progress(self.has_edited, list(self.ran))
         for command in commands:
-            if pattern := check.pattern_for(command):
+            if (pattern := check.pattern_for(command)) and holds(check, command.folder):
                 due = check.required if so_far.has_edited else []
                 missing = [each.text for each in due if digest(each.text) not in so_far.ran]
                 yield Match(check, pattern.text, check.excepts(command), missing)
@@ -136,7 +146,7 @@ def commands_to_check(line: str, checks: Sequence[Check]) -> list[Command]:
 
 def clean_commands(lines: Sequence[str], *, field: str = "commands") -> list[str]:
     """A note's Commands or Run first as they are stored. Each must be one plain command."""
-    cleaned = [one_line(line).strip("`").strip() for line in lines]
+    cleaned = [one_line(line.strip().replace("\n", "; ")).strip("`").strip() for line in lines]
     cleaned = list(
         dict.fromkeys(EXCEPT + each[1:].strip() if each[:1] == EXCEPT else each for each in cleaned)
     )
@@ -165,7 +175,7 @@ def refuse_unworkable(commands: Sequence[str], run_first: Sequence[str]) -> None
                     f"Name the command more closely, or add the exception `!{required.text}`."
                 )
                 raise Refusal(Code.INVALID, message, field="run_first")
-    if check.patterns and all(check.excepts(commands_in(each.text)[0]) for each in check.patterns):
+    if check.patterns and all(check.excepts(each.command) for each in check.patterns):
         message = "The exceptions cover every command here, so nothing would ever be stopped."
         raise Refusal(Code.INVALID, message, field="commands")
 
@@ -182,6 +192,8 @@ def _fault_in(text: str, *, may_be_exception: bool) -> str:
         return f"{shown} is not one plain command. Leave out pipes, &&, redirections and variables."
     if "*" in text:
         return f"{shown} has a *, which is no wildcard here. A command matches whatever follows it."
+    if stray := _STRAY.search(text):
+        return f"{shown} has “{stray['sign']}”, so it would match nothing. Write one command, as it is typed."
     return ""
 
 

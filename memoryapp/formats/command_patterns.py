@@ -13,6 +13,10 @@ _FLAGS_WITH_A_VALUE = {
     "git": {"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"},
     "gh": {"-R", "--repo"},
 }
+# These take any number of targets, as in `make lint test`. What follows one of the flags is none.
+_BUILD_TOOLS = {"gradle", "gradlew", "make", "mvn", "mvnw", "rake"}
+_NO_TARGET_AFTER = {"-C", "-f", "-pl", "-x", "--exclude-task"}
+_HELP = "--help"
 _SHORT_FLAGS = re.compile(r"-[A-Za-z]{1,4}")
 
 
@@ -26,12 +30,16 @@ class _Argument(NamedTuple):
 
 class Pattern(NamedTuple):
     text: str
-    program: str
+    command: Command
     arguments: tuple[_Argument, ...]
+
+    @property
+    def program(self) -> str:
+        return self.command.program
 
     def matches(self, command: Command) -> bool:
         """The program, then the pattern's other words in order, and its flags wherever they stand."""
-        if command.program != self.program:
+        if command.program != self.program or not _could_be_at(command.path, self.command.path):
             return False
         given = _arguments(command.arguments)
         pairs = {(each.after, each.text) for each in given}
@@ -41,7 +49,11 @@ class Pattern(NamedTuple):
             if not each.is_flag and not (each.after and (each.after, each.text) in pairs)
         ]
         flags = [each.text for each in self.arguments if each.is_flag]
-        return _has_flags(given, flags) and _starts_with(given, words, self.program)
+        if not _has_flags(given, flags) or (_HELP not in flags and _has_flags(given, [_HELP])):
+            return False
+        if self.program in _BUILD_TOOLS:
+            return {each.text for each in given if each.after not in _NO_TARGET_AFTER} >= set(words)
+        return _starts_with(given, words, self.program)
 
 
 @lru_cache(maxsize=4_096)
@@ -51,7 +63,18 @@ def pattern_of(text: str) -> Pattern | None:
     command = single_command(text)
     if command is None or not command.program or command.program.startswith(("-", EXCEPT)):
         return None
-    return Pattern(text, command.program, tuple(_arguments(command.arguments)))
+    return Pattern(text, command, tuple(_arguments(command.arguments)))
+
+
+def _could_be_at(path: str, wanted: str) -> bool:
+    """`scripts/test` is neither `test` nor `web/test`, but it is `./test` after a `cd`."""
+    if "/" not in wanted or "/" not in path:
+        return "/" not in wanted
+    ours, theirs = (
+        [part for part in each.split("/")[-2::-1] if part not in ("", ".", "..", "~") and "$" not in part]
+        for each in (path, wanted)
+    )
+    return all(one == other for one, other in zip(ours, theirs, strict=False))
 
 
 def _arguments(words: Sequence[Word]) -> list[_Argument]:
@@ -64,7 +87,7 @@ def _arguments(words: Sequence[Word]) -> list[_Argument]:
         name, equals, value = word.text.partition("=")
         if is_flag and word.text == "--":
             has_flags = False
-        elif is_flag and value != "false":
+        if is_flag and value != "false":
             arguments += [_Argument(name, True), *[_Argument(value, False, name, True)] * bool(equals)]
         elif not is_flag:
             arguments.append(_Argument(word.text, False, after))

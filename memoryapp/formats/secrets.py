@@ -67,6 +67,8 @@ _REST_OF_VALUE = re.compile(r"""[^\s"'`”’]*""")
 _NOT_A_NAME = r"""(?![a-z]+(?:[-/_](?:[a-z]+\d?|\d{1,4})){2,}[.,;)]?(?![^\s"']))"""
 _KEY_VALUE = _NOT_A_NAME + _VALUE % 16
 _IN_CAPITALS = r"(?-i:(?<=[A-Z]{3}))"
+# As in `mysqldump -u root -pVALUE`, but not a container's ports.
+_MYSQL_PASSWORD = r"""[\w-]{0,8}(?: [^\s|&;]{1,100}){0,10}? (?-i:-p)(?![\d.]+:)["']?"""
 _PASSWORDS = (
     "password",
     "passwort",
@@ -88,6 +90,11 @@ NAMED_VALUES = [
     (_PASSWORDS, _LINK_OR_SPACE + _VALUE % 6, "a password"),
     (("_pass", "dbpass", "pwd"), rf"(?=\ ?[=:]){_LINK}{_VALUE % 6}", "a password"),
     (("curl -u ", "--user "), r"""["']?[\w.@-]{1,100}:""" + _VALUE % 6, "a password"),
+    (
+        ("mysql", "mariadb"),
+        _MYSQL_PASSWORD + _VALUE % 6,
+        "a password",
+    ),
     (("pin",), rf"(?<!\w...)(?: code| number)?{_LINK}(?P<value>\d{{4,8}})\b", "a PIN"),
     (_KEYS, _LINK_OR_SPACE + _KEY_VALUE, "a key or token"),
     (("secret", "token"), _LINK + _KEY_VALUE, "a key or token"),

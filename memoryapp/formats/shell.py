@@ -1,9 +1,12 @@
 """The simple commands that a shell line runs, in the order that it runs them."""
 
+import posixpath
 import re
 import time
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
+from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -47,6 +50,11 @@ _WRAPPERS = {
 _ONLY_ASKS = {"command": {"-v", "-V"}, "sudo": {"-l", "-v", "-e"}}
 _ASSIGNMENT = re.compile(r"\w+=")
 _EXPANSIONS = {"simple_expansion", "expansion", "command_substitution", "arithmetic_expansion"}
+# A `cd` lasts until the end of one of these.
+_SUBSHELLS = {"subshell", "command_substitution", "process_substitution"}
+_HEREDOC = re.compile(r"""(?<!<)<<-?[ \t]*(['"]?)(\w+)\1(?!\w)(?P<rest>[^\n]*)\n(?:[^\n]*\n)*?\t*\2$""", re.M)
+_MOST_HEREDOCS = 20
+_LINE_BREAK = re.compile(rb"(?<!\\)(?<!\\\r)\n")
 
 
 class Word(NamedTuple):
@@ -61,6 +69,10 @@ class Command(NamedTuple):
     # Without its folder.
     program: str
     arguments: tuple[Word, ...]
+    # The program as it was named, with any folder.
+    path: str
+    # Where it runs, from where the line starts. Empty where that is the same, or can't be told.
+    folder: str
 
 
 class Unreadable(Exception):
@@ -70,7 +82,7 @@ class Unreadable(Exception):
 def commands_in(line: str) -> list[Command]:
     """Empty where the line can't be read. A wrapper such as `sudo` is followed by what it runs."""
     try:
-        return list(_commands(line, depth=0))
+        return list(_commands(line, "", depth=0))
     except Unreadable:
         return []
 
@@ -89,31 +101,62 @@ def single_command(line: str) -> Command | None:
     return _command(_words(statements[0]))
 
 
-def _commands(line: str, *, depth: int) -> Iterator[Command]:
+def folder_from(start: str, step: str) -> str:
+    """Where `cd` would go. A step that only the shell could work out gives ""."""
+    if step == "-" or "$" in step or "`" in step:
+        return ""
+    if step.startswith("~") or step[1:2] == ":":
+        return step
+    return posixpath.join(start, step) if step else start
+
+
+def _commands(line: str, folder: str, *, depth: int) -> Iterator[Command]:
     if depth > DEEPEST:
         raise Unreadable
-    found = [node for node in _nodes(_parse(line)) if node.type == "command"]
-    if len(found) > MOST_COMMANDS:
+    nodes = list(_nodes(_parse_mended(line)))
+    found = [node for node in nodes if node.type == "command"]
+    subshells = [node.byte_range for node in nodes if node.type in _SUBSHELLS]
+    if max(len(found), len(subshells)) > MOST_COMMANDS:
         raise Unreadable
+    # Each folder that the line has moved to, and up to which byte that lasts.
+    moves = [(folder, inf)]
     # A substitution ends, and runs, before the command that holds it.
     for node in sorted(found, key=lambda node: node.end_byte):
-        yield from _unwrapped(_words(node), depth)
+        place = node.end_byte
+        while moves[-1][1] <= place:
+            moves.pop()
+        words, folder = _words(node), moves[-1][0]
+        yield from _unwrapped(words, folder, depth)
+        if (moved := _folder_after(words, folder)) is not None:
+            moves.append((moved, min((end for start, end in subshells if start < place < end), default=inf)))
 
 
-def _unwrapped(words: list[Word], depth: int) -> Iterator[Command]:
+def _folder_after(words: list[Word], folder: str) -> str | None:
+    """None unless the command changes the shell's folder."""
+    name, *given = [word.text for word in words if word.text not in ("--", "-L", "-P")] or [""]
+    if name == "popd":
+        return ""
+    return folder_from(folder, given[0] if given else "~") if name in ("cd", "pushd") else None
+
+
+def _unwrapped(words: list[Word], folder: str, depth: int) -> Iterator[Command]:
     for _ in range(DEEPEST):
         if not words:
             return
-        command = _command(words)
+        command = _command(words, folder)
         yield command
         if script := _script_of(command):
-            yield from _commands(script, depth=depth + 1)
+            yield from _commands(script, folder, depth=depth + 1)
         words = _wrapped_by(command)
 
 
-def _command(words: list[Word]) -> Command:
-    program = re.split(r"[/\\]", words[0].text)[-1]
-    return Command(program.removesuffix(".exe").removesuffix(".cmd"), tuple(words[1:]))
+def _command(words: list[Word], folder: str = "") -> Command:
+    path, arguments = words[0].text.replace("\\", "/"), tuple(words[1:])
+    program = posixpath.basename(path).removesuffix(".exe").removesuffix(".cmd")
+    # After a sub-command, git's -C means other things.
+    if program == "git" and len(arguments) > 1 and arguments[0].text == "-C":
+        folder = folder_from(folder, arguments[1].text)
+    return Command(program, arguments, path, folder)
 
 
 def _script_of(command: Command) -> str:
@@ -129,6 +172,9 @@ def _script_of(command: Command) -> str:
 
 
 def _wrapped_by(command: Command) -> list[Word]:
+    if command.program in _SHELLS and command.arguments and command.arguments[0].text[:1] not in "-+":
+        script, *arguments = command.arguments
+        return [Word(posixpath.join(".", script.text)), *arguments]
     if command.program not in _WRAPPERS:
         return []
     words, place = command.arguments, 0
@@ -177,6 +223,29 @@ def _nodes(top: "Node") -> Iterator["Node"]:
         yield (node := waiting.pop())
         if node.type != "function_definition":
             waiting += node.named_children
+
+
+def _parse_mended(line: str) -> "Node":
+    """The grammar misreads two things that agents often write."""
+    try:
+        root = _parse(line)
+    except Unreadable:
+        # It fails on much that may follow a heredoc's opening, such as `<<EOF 2>&1 | tail`.
+        if len(line) > LINE_LENGTH or not 0 < line.count("<<") <= _MOST_HEREDOCS:
+            raise
+        root = _parse(line := _HEREDOC.sub(r"\g<rest>", line))
+    # After a long pipeline, it may take the next lines for more arguments.
+    source = bytearray(line.encode(errors="replace"))
+    ends = {
+        one.end_byte
+        for node in _nodes(root)
+        if node.type == "command"
+        for one, following in pairwise(each for each in node.children if each.type != "comment")
+        if _LINE_BREAK.search(source, one.end_byte, following.start_byte + 1)
+    }
+    for end in sorted(ends, reverse=True):
+        source[end:end] = b";"
+    return _parse(source.decode(errors="replace")) if ends else root
 
 
 def _parse(line: str) -> "Node":

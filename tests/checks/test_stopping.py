@@ -10,6 +10,7 @@ from memoryapp.models import Record, Stop
 from tests.support.leaks import everything_stored
 from tests.support.logs import Claude
 from tests.support.notes import USER, save
+from tests.support.repositories import make_repository
 from tests.support.sessions import HookedSession
 from tests.support.talk import configure
 
@@ -111,6 +112,45 @@ def test_two_sessions_in_one_checkout_keep_apart(memory, session):
     session.edit()
     other.run("make check")
     assert (bool(session.run("git commit")), bool(other.run("git commit"))) == (True, False)
+
+
+def test_a_projects_check_holds_where_the_command_runs(memory, tmp_path):
+    shop, other = (make_repository(tmp_path / name) for name in ("shop", "other"))
+    project = add_project(memory=memory, path=str(shop))
+    save(memory, "No pushing.", commands=["git push"], on_match="block", project=project)
+    inside, outside = HookedSession(memory, shop), HookedSession(memory, tmp_path)
+
+    assert not any(map(inside.run, ["cd ../other && git push", f"git -C {other} push"]))
+    assert all(map(inside.run, ["(cd ../other); git push", "cd $TOP && git push", "cd new && git push"]))
+    assert (bool(outside.run("cd shop && git push")), outside.run("git push")) == (True, "")
+    call = {"tool_name": "bash", "tool_input": {"command": "git push", "workdir": str(shop)}}
+    assert HookedSession(memory, other, "opencode").send("PreToolUse", **call)
+
+
+def test_edits_and_runs_count_from_another_checkout_or_folder(memory, tmp_path):
+    shop, clone = (make_repository(tmp_path / name, origin="git@host:a/shop") for name in ("shop", "clone"))
+    project = add_project(memory=memory, path=str(shop))
+    save(memory, "Check first.", **CHECKED, on_match="block", project=project)
+    session = HookedSession(memory, shop)
+
+    session.edit(f"{clone}/a.py")
+    assert session.run(f"cd {clone} && git commit")
+    session.run(f"cd {shop} && make check", cwd="/elsewhere")
+    assert not session.run("git commit")
+    session.edit(f"{shop}/a.py", cwd="/elsewhere")
+    assert session.run("git commit")
+
+
+@pytest.mark.parametrize("on_match", ["remind", "block"])
+def test_an_agent_that_waits_for_a_background_check_has_not_given_up(memory, session, on_match):
+    save(memory, "Check first.", **CHECKED, on_match=on_match)
+    session.edit()
+    assert session.run("git commit")
+    session.run("make check")
+    session.send("Stop")
+    session.say("<task-notification>make check has ended</task-notification>")
+    assert not session.run("git commit")
+    assert outcomes() == ["followed"]
 
 
 def test_a_killed_hook_leaves_no_record_and_no_stuck_agent(memory, session):

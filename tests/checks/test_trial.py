@@ -9,6 +9,7 @@ from memoryapp.memory.projects import add_project
 from tests.support.logs import Claude, Codex, OpenCode, add_log, at
 from tests.support.notes import save
 from tests.support.refusals import refused
+from tests.support.repositories import make_repository
 from tests.support.sessions import HookedSession
 
 CHECKS = [
@@ -78,6 +79,15 @@ def test_it_counts_a_projects_sessions_with_their_sub_agents_and_a_forks_copy_on
         ("git commit -m a", True),
     ]
     assert try_check(memory=memory, **CHECKS[2]).matched == 3
+
+
+def test_a_projects_trial_leaves_out_what_ran_in_another_repository(memory, tmp_path):
+    shop, _ = (make_repository(tmp_path / name) for name in ("shop", "other"))
+    project = add_project(memory=memory, path=str(shop))
+    add_log(memory, log_of(["say", "cd ../other && git commit", "cd .. && git commit"], folder=str(shop)))
+
+    assert try_check(memory=memory, project=project, **CHECKS[0]).matched == 1
+    assert try_check(memory=memory, **CHECKS[0]).matched == 2
 
 
 def test_it_reads_each_clients_tools(memory, outsider):

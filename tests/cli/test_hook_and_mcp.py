@@ -67,6 +67,14 @@ def test_the_hook_gives_memory_with_the_server_up_down_or_elsewhere(request, pla
     assert "Call me Skipper." in answer["additionalContext"]
 
 
+def test_a_remote_server_is_told_the_sessions_repository_wherever_the_hook_runs(running, laptop, tmp_path):
+    here, there = (make_repository(tmp_path / name, origin="git@host:a/shop") for name in ("here", "there"))
+    running.cli("note", "add", "Prices are in pence.", "--send", "always", "--project", there)
+    event = hook_event("UserPromptSubmit", "served", prompt="hi", cwd=str(here))
+
+    assert "pence" in run_as_configured(laptop, event)["additionalContext"]
+
+
 def test_with_the_server_up_the_hook_loads_nothing_heavy(running):
     script = (
         "import sys; before = set(sys.modules); from memoryapp.cli.entry import main; main(); "

@@ -36,6 +36,17 @@ def matches(pattern, line):
         ("npm", "npm.cmd test"),
         ("sudo", "sudo ls"),
         ("./scripts/check", "scripts/check --all"),
+        ("./scripts/check", "bash scripts/check"),
+        ("scripts/check", "cd scripts && ./check"),
+        ("scripts/check", '"$ROOT"/scripts/check'),
+        ("make test", "make -s V=1 lint test"),
+        ("./gradlew test", "./gradlew clean test"),
+        ("git checkout --", "git checkout -- a.py"),
+        ("git commit", "git status | sort | head # look\ngit add .\ngit commit -m x 2>&1"),
+        ("git commit", "ls\n\\git commit"),
+        ("git commit --amend", "git commit \\\n  --amend"),
+        ("git commit", "git commit -F - <<'EOF' 2>&1 | tail -3\nIt's done\nEOF"),
+        ("git push", "git commit -F - <<EOF; git push\nwords\nEOF"),
     ],
 )
 def test_a_command_is_found_wherever_it_runs(pattern, line):
@@ -60,6 +71,12 @@ def test_a_command_is_found_wherever_it_runs(pattern, line):
         ("pytest", "uv run pytest"),
         ("npm", "command -v npm; pnpm install"),
         ("kubectl --context prod", "kubectl get pods --context dev"),
+        ("gh pr create", "gh pr create --help"),
+        ("scripts/test", "test -f a; web/test"),
+        ("make test", "make -C test lint"),
+        ("./gradlew test", "./gradlew build -x test"),
+        ("git checkout --", "git checkout main"),
+        ("git push", "cat <<EOF 2>&1 | tail\ngit push\nEOF"),
     ],
 )
 def test_words_that_do_not_run_it_are_no_match(pattern, line):
@@ -81,10 +98,23 @@ def test_a_line_that_cannot_be_read_has_no_commands(rest):
     assert commands_in(f"git push; {rest}") == []
 
 
+@pytest.mark.parametrize(
+    ("line", "folders"),
+    [
+        ("git a; cd x && git b; cd ../y; git c", ["", "x", "x/../y"]),
+        ("(cd /x; git a); git b $(cd y && git c)", ["/x", "y", ""]),
+        ("cd x; bash -c 'cd y; git a'; git -C z b; git c -C HEAD", ["x/y", "x/z", "x"]),
+        ('cd /x; cd "$TOP"; git a; pushd ~/y; git b; popd; git c', ["", "~/y", ""]),
+    ],
+)
+def test_each_command_knows_its_folder(line, folders):
+    assert [command.folder for command in commands_in(line) if command.program == "git"] == folders
+
+
 def stopped(progress, line, check, thread=""):
     return [
         match.missing
-        for match in progress.matches(commands_in(line), [check])
+        for match in progress.matches(commands_in(line), [check], lambda *_: True)
         if progress.stops(match, thread)
     ]
 
@@ -125,6 +155,11 @@ def test_run_first_counts_from_the_last_edit_and_within_the_line():
         (["git log | less"], [], "not one plain command"),
         (["make && make test"], [], "not one plain command"),
         (["git push $REMOTE"], [], "not one plain command"),
+        (["git commit\ngit push"], [], "not one plain command"),
+        (["git commit, git push"], [], "would match nothing"),
+        (["git push ..."], [], "would match nothing"),
+        (["git push —force"], [], "would match nothing"),
+        (["eval '('", "!eval"], [], "nothing would ever be stopped"),
         (["git *"], [], "no wildcard"),
         (["x" * 201], [], "over 200"),
         (["!git push"], [], "all exceptions"),

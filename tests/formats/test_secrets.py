@@ -64,6 +64,7 @@ JWT = ".".join(
         "**Password:** " + "Tr0ub4dor3",
         "'password' => '" + "Tr0ub4dor3',",
         "curl -u admin:" + "Tr0ub4dor3 localhost",
+        "mysqldump -u root -p" + "Tr0ub4dor3 shop",
         f"SECRET_KEY_BASE={RANDOM}",
         f"APP_KEY=base64:{RANDOM}",
         f"AWS_SECRET_ACCESS_KEY=/{RANDOM[:39]}",

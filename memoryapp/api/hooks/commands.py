@@ -7,10 +7,14 @@ from memoryapp.api.hooks.delivery import Delivery
 from memoryapp.api.hooks.reports import Answer, Report
 from memoryapp.api.hooks.status_line import NAMED, TITLE_LENGTH
 from memoryapp.checks import own_commands
-from memoryapp.checks.progress import edits_project, note_step
+from memoryapp.checks.places import Places
+from memoryapp.checks.progress import note_step
 from memoryapp.checks.stopping import ShellCall, judge, note_command_ran, note_turn_ended
 from memoryapp.clients.hooks import Action
 from memoryapp.formats.checks import Progress
+from memoryapp.formats.shell import folder_from
+from memoryapp.formats.wire.blocks import Kind
+from memoryapp.formats.wire.client_text import split_text
 from memoryapp.memory.paths import checkout_root
 from memoryapp.text import shorten
 
@@ -22,7 +26,7 @@ def before_command(report: Report) -> Answer:
         return Answer()
     # Only a log that we follow is ours to read.
     is_sibling = partial(hooks.in_one_reply, Path(report.session.log_path), event.tool_use_id)
-    verdict = judge(_call(report, line), is_sibling=is_sibling, remark=hooks.stop_remark)
+    verdict = judge(_call(report), is_sibling=is_sibling, remark=hooks.stop_remark)
     if verdict is None:
         return guard_own_commands(report)
     delivery = Delivery(
@@ -45,24 +49,22 @@ def guard_own_commands(report: Report) -> Answer:
 
 
 def after_tool(report: Report) -> Answer:
-    line, edited = _action(report)
-    if line:
-        note_command_ran(_call(report, line))
-    elif edited:
-        caller, folder = report.caller, report.event.folder
-        folders = [
-            checkout_root(folder) or folder,
-            caller.project_path,
-            *(caller.project.folders if caller.project else ()),
-        ]
-        if edits_project(edited, folders):
+    action = _action(report)
+    if action.shell_line:
+        note_command_ran(_call(report))
+    elif action.edited:
+        folders = [checkout_root(report.event.folder), report.caller.project_path]
+        for project in filter(None, (report.caller.project, report.conversation.project)):
+            folders += project.folders
+        if _places(report).holds_any(action.edited, folders):
             note_step(report.session, Progress.note_edit)
     return Answer()
 
 
 def begin_turn(report: Report) -> None:
-    """An interrupted turn ends without a Stop event."""
-    if not report.event.subagent_id:
+    """An interrupted turn ends without a Stop event. A background task's news is no message of the user's."""
+    kinds = {block.kind for block in split_text(report.event.text, Kind.USER)}
+    if not report.event.subagent_id and kinds != {Kind.INJECTION}:
         note_turn_ended(report.session)
         note_step(report.session, Progress.note_message)
 
@@ -76,5 +78,18 @@ def _action(report: Report) -> Action:
     return report.hooks.action_of(report.event.tool_name, report.event.tool_arguments, report.event.folder)
 
 
-def _call(report: Report, line: str) -> ShellCall:
-    return ShellCall(report.caller, report.session, line, report.event.subagent_id, report.event.tool_use_id)
+def _call(report: Report) -> ShellCall:
+    event, action = report.event, _action(report)
+    return ShellCall(
+        caller=report.caller,
+        session=report.session,
+        line=action.shell_line,
+        thread=event.subagent_id,
+        tool_use_id=event.tool_use_id,
+        folder=folder_from(event.folder, action.folder),
+        places=_places(report),
+    )
+
+
+def _places(report: Report) -> Places:
+    return Places(report.caller.memory, is_remote=report.is_remote)
