@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from tests.real_clients.clients import CLIENTS, PACKAGES
+from tests.real_clients.learn_steps import run_day_one
 from tests.real_clients.scenario import ALL_STEPS, run_scenario
 from tests.real_clients.terminal_steps import run_in_terminal
 
@@ -18,13 +19,14 @@ ROUTES = {
     "hooks": partial(run_scenario, routed=False),
     "gateway": partial(run_scenario, routed=True),
     "terminal": run_in_terminal,
+    "history": run_day_one,
 }
 
 
 def options():
     parser = argparse.ArgumentParser(prog="python -m tests.real_clients", description=__doc__)
     parser.add_argument("--client", choices=CLIENTS, action="append", help="all three unless given")
-    parser.add_argument("--route", choices=ROUTES, action="append", help="all three unless given")
+    parser.add_argument("--route", choices=ROUTES, action="append", help="all unless given")
     parser.add_argument(
         "--step",
         choices=[step.__name__ for step in ALL_STEPS],
@@ -65,7 +67,7 @@ def run_all(chosen, folder):
             print(f"{name}, with {route}", flush=True)
             scratch = Path(tempfile.mkdtemp(prefix=f"{name}-{route}-", dir=folder)).resolve()
             places = {"packages": chosen.packages.resolve(), "scratch": scratch}
-            if route != "terminal":
+            if route in ("hooks", "gateway"):
                 places["only"] = chosen.step
             try:
                 for step in ROUTES[route](CLIENTS[name], **places):

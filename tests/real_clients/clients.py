@@ -68,6 +68,9 @@ class RealClient:
         (self.home / name).parent.mkdir(parents=True, exist_ok=True)
         (self.home / name).write_text(text)
 
+    def call_skill(self, call):
+        return self.say(call)
+
     def after_connecting(self):
         """What the user is told to do next."""
 
@@ -255,6 +258,9 @@ class OpenCode(RealClient):
 
     def say(self, message, session=None):
         return self.run("run", *(["--session", session] if session else []), *message.split())
+
+    def call_skill(self, call):
+        return self.run("run", "--command", call.removeprefix("/"))
 
     def fork(self, session, message):
         return self.run("run", "--session", session, "--fork", *message.split())
