@@ -7,10 +7,8 @@ from memoryapp.clients.table import coding_agents
 from tests.real_clients.check_steps import DONE, RULE, try_lines
 from tests.real_clients.scenario import Session
 from tests.support.app import App
-from tests.support.logs import jsonl
 from tests.support.model_server import Answer, ModelServer
 from tests.support.pages_over_http import page_session
-from tests.support.past import past_lines
 from tests.support.repositories import SHOP, make_repository
 
 NEVER, ALWAYS = "please never truncate files here", "always name the quay"
@@ -60,7 +58,9 @@ def the_skill_reads_every_page_whole(session):
     # A fork repeats a quote, and wide characters fill the pages by bytes.
     client.fork(session.conversations()[1]["external_id"], "One more thing.")
     errands = [f"Errand {number}: {'码头' * 200}" for number in range(ERRANDS)]
-    session.app.cli("inspect", "-", stdin=jsonl(past_lines(client.folder, *errands)).decode())
+    line = {"type": "user", "sessionId": "errands", "cwd": str(client.folder)}
+    log = (json.dumps(line | {"message": {"role": "user", "content": each}}) + "\n" for each in errands)
+    session.app.cli("inspect", "-", stdin="".join(log))
     saves = [{"text": RULES[quote], "quote": quote, "quotes": [quote]} for quote in (ALWAYS, NEVER)]
     saves[1].update(commands=["truncate"], on_match="block")
 
