@@ -2,10 +2,10 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from memoryapp import limits
 from memoryapp.models.base import PublicModel
 from memoryapp.models.conversations import Conversation
-from memoryapp.models.memories import Memory, Project
+from memoryapp.models.memories import Memory
+from memoryapp.models.notes import Note
 
 
 class LearningRun(PublicModel):
@@ -65,18 +65,18 @@ class Repeat(PublicModel):
     """What the user has typed in several conversations. Its wordings stay in their records."""
 
     memory = models.ForeignKey(Memory, models.CASCADE, related_name="repeats")
-    project = models.ForeignKey(Project, models.CASCADE, null=True, blank=True, related_name="+")
-    # A repository that is no project yet.
-    folder = models.CharField(max_length=limits.PATH_LENGTH, blank=True)
+    note = models.ForeignKey(Note, models.SET_NULL, null=True, blank=True, related_name="+")
     dismissed = models.BooleanField(default=False)
 
 
 class Saying(models.Model):
-    """One message of a repeat."""
+    """Where a repeat was last said in one conversation."""
 
     repeat = models.ForeignKey(Repeat, models.CASCADE, related_name="sayings")
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="sayings")
     position = models.PositiveIntegerField()
+    # Which of the message's sentences, from 0.
+    sentence = models.PositiveSmallIntegerField(default=0)
     said_at = models.DateTimeField()
     # Of all the repeat's wordings, how close this one is to the others.
     typicality = models.FloatField(default=0)

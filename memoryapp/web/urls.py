@@ -5,6 +5,7 @@ urlpatterns = [
     path("", include("memoryapp.web.accounts.urls")),
     path("", include("memoryapp.web.transfer.urls")),
     path("memory/review/", include("memoryapp.web.review.urls")),
+    path("memory/repeats/", include("memoryapp.web.repeats.urls")),
     path("memory/", include("memoryapp.web.memory.urls")),
     path("operations/", include("memoryapp.web.operations.urls")),
     path("chat/", include("memoryapp.web.chat.urls")),

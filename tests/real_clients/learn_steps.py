@@ -13,7 +13,7 @@ from tests.support.repositories import SHOP, make_repository
 
 NEVER, ALWAYS = "please never truncate files here", "always name the quay"
 RULES = {NEVER: "Never truncate a file in this repository.", ALWAYS: "Name the quay in every answer."}
-ERRANDS = 60
+ERRANDS = 120
 SKILL_WORDS = "propose the few notes"
 
 
@@ -46,7 +46,8 @@ def connect_adds_the_history(session):
 
 
 def an_agent_that_asks_unbidden_is_refused(session):
-    session.model.script(read_history(session.client))
+    asks = [read_history(session.client)]
+    session.model.default = lambda request: asks.pop() if asks and request.tool_names else DONE
     session.client.say("Look through my history.")
     sent = last_request(session.model)
     assert "only in a session where the user has called" in sent

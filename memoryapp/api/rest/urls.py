@@ -19,6 +19,7 @@ from memoryapp.api.rest import (
     projects,
     proposals,
     recall,
+    repeats,
     review,
     settings,
 )
@@ -46,6 +47,7 @@ for resource in (
     projects,
     recall,
     review,
+    repeats,
     proposals,
     changes,
     settings,

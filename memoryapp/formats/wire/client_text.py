@@ -52,8 +52,11 @@ _OTHER_CLIENT_TAGS = (
 )
 # Claude Code wraps a slash command in these, but the user typed it.
 _TYPED_TAGS = ("command-name", "command-message", "command-args")
-# It follows a background task's notice, outside the tags, and names the file with the task's output.
-_OUTPUT_POINTER = re.compile(r"\n[^\n:]{1,80}: [^\n]+\.output$", re.MULTILINE)
+# What a client writes straight after a closing tag, and is no more the user's than what the tags hold.
+_TAILS = {
+    "task-notification": re.compile(r"\n[^\n:]{1,80}: [^\n]+\.output$", re.MULTILINE),
+    "bash-stdout": re.compile(r"<bash-stderr>.*</bash-stderr>", re.DOTALL),
+}
 _CLOSING_TAG = re.compile(r"</([\w :.-]{1,61})>")
 # Such as "[SYSTEM NOTIFICATION - NOT USER INPUT]", and unlike a user's "[URGENT]".
 _BANNER = re.compile(r"\s*\[[A-Z]{2,}(?:[ :_,–—-]+[A-Z]+){2,12}\]")
@@ -99,6 +102,10 @@ def injected(text: str, producer: str = "Client", form: str = "notice", slice: s
 def is_clients_tag(tag: str) -> bool:
     """Any other may be the user's own: no evidence of what they want, but worth finding again."""
     return tag in _TAGS or tag in _OTHER_CLIENT_TAGS
+
+
+def is_clients_tail(text: str) -> bool:
+    return any(tail.fullmatch(text) for tail in _TAILS.values())
 
 
 def unwrapped(text: str) -> str:
@@ -154,7 +161,7 @@ def _sections(text: str, *, any_tag: bool) -> Iterator[tuple[str, str]]:
         closing = outside_memory.find(f"</{tag}>", opening.end())
         yield "", text[done : opening.start()]
         done = closing + len(f"</{tag}>")
-        if tag == "task-notification" and (pointer := _OUTPUT_POINTER.match(text, done)):
-            done = pointer.end()
+        if tag in _TAILS and (tail := _TAILS[tag].match(text, done)):
+            done = tail.end()
         yield tag, text[opening.start() : done]
     yield "", text[done:]

@@ -7,14 +7,15 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
 
 from memoryapp.errors import Refusal
 from memoryapp.formats.learning import calls_skill
 from memoryapp.formats.redaction import redact
+from memoryapp.formats.wire.client_text import is_clients_tail
 from memoryapp.memory.agents.evidence import own_pieces
 from memoryapp.memory.locating import locate, nearest
-from memoryapp.models import Conversation, Project, Record, Role
+from memoryapp.models import Conversation, Memory, Project, Record, Role
 
 READABLE = (
     Q(thread="", memory_was_on=True)
@@ -36,6 +37,17 @@ class Message(NamedTuple):
         return typed_text(self.text)
 
 
+def project_to_be(memory: Memory, folder: str) -> Project | None:
+    """Unsaved: what the folder's repository would become. None outside one."""
+    try:
+        found = locate(folder)
+    except Refusal:
+        # A log's folder may be no valid path here.
+        return None
+    name = found.root.rpartition("/")[2]
+    return Project(memory=memory, name=name, path=found.root, remote=found.remote) if found.root else None
+
+
 def conversations_in(project: Project) -> QuerySet[Conversation]:
     """A project that is not saved yet has the sessions that it would take in."""
     conversations = project.memory.conversations
@@ -43,7 +55,6 @@ def conversations_in(project: Project) -> QuerySet[Conversation]:
         return conversations.filter(project=project)
     unfiled, folders = conversations.filter(project=None, log__folder__gt=""), []
     for folder in set(unfiled.values_list("log__folder", flat=True)):
-        # A log's folder may be no valid path here.
         with suppress(Refusal):
             folders += [folder] if nearest([project], locate(folder)) else []
     return unfiled.filter(log__folder__in=folders)
@@ -78,15 +89,21 @@ def messages_in(conversations: QuerySet[Conversation], *, holding: str = "") -> 
             yield message
 
 
+def messages_mark(conversations: QuerySet[Conversation]) -> str:
+    """Changes whenever one of the user's messages comes or goes."""
+    records = _from_user().filter(conversation__in=conversations.order_by().values("pk"))
+    return "{count} {last}".format(**records.aggregate(count=Count("pk"), last=Max("pk")))
+
+
 def without_ours(text: str) -> str:
     """Without recalled notes, private text and secrets. Older records may still hold the last two."""
     return "\n".join(own_pieces(redact(text)))
 
 
 def typed_text(text: str) -> str:
-    """Empty for a command to the client."""
+    """Empty for a command to the client, and for its own text that an earlier release took for the user's."""
     text = without_ours(text)
-    return "" if _COMMAND.match(text) or calls_skill(text) else text
+    return "" if _COMMAND.match(text) or calls_skill(text) or is_clients_tail(text) else text
 
 
 def _from_user() -> QuerySet[Record]:

@@ -1,6 +1,6 @@
 """The dialog in which a note is written or edited."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -34,7 +34,10 @@ def new(request: PageRequest) -> HttpResponse:
 
 
 def write_new(
-    request: PageRequest, initial: dict[str, Any], conversation: Conversation | None = None
+    request: PageRequest,
+    initial: dict[str, Any],
+    conversation: Conversation | None = None,
+    on_saved: Callable[[Note], None] | None = None,
 ) -> HttpResponse:
     """`initial` has a note's fields, or a `folder` in place of a project that is yet to be made."""
     memory = request.memory
@@ -62,6 +65,8 @@ def write_new(
             message += " It has expired: change its last day to have it sent again."
         form.add_error("text", message)
         return show_form(request, form)
+    if on_saved:
+        on_saved(result.note)
     where = result.note.project.name if result.note.project else "Global"
     return done(request, with_why_unsent(f"Saved “{result.note.title}” in {where}.", result.note))
 
