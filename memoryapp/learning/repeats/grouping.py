@@ -17,6 +17,8 @@ from memoryapp.recall.vocabulary import WEAK_TERMS, is_english
 
 # A cosine with the group's centre, or the share of terms in common with its first sentence.
 BY_MEANING, BY_WORDS = 0.7, 0.6
+# By meaning alone, all long sentences on one topic would be a repeat.
+SOME_WORDS = 0.4
 _GROUPS_PER_TERM = 30
 _ASSENT = "ahead agree alright approve awesome correct exactly lgtm proceed yep yup 继续 可以"
 _NO_SUBJECT = WEAK_TERMS | frozenset(terms_of(_ASSENT))
@@ -81,9 +83,10 @@ def _make_room(groups: list[Group]) -> list[Group]:
 
 def _margin(terms: frozenset[str], vector: Floats | None, group: Group) -> float:
     """By how much it is alike enough. Below zero, it is not."""
+    share = 2 * len(terms & group.terms) / (len(terms) + len(group.terms))
     if vector is None or group.centre is None:
-        return 2 * len(terms & group.terms) / (len(terms) + len(group.terms)) - BY_WORDS
-    return float(vector @ group.centre) - BY_MEANING
+        return share - BY_WORDS
+    return float(vector @ group.centre) - BY_MEANING if share >= SOME_WORDS else -1
 
 
 @lru_cache(maxsize=50_000)
