@@ -41,7 +41,7 @@ class Places:
         return any(
             not known
             or any(depth_below(folder, path) is not None for folder in known)
-            or self._owner_of(posixpath.dirname(path)) in filter(None, map(self._owner_of, known))
+            or self._owner_of(posixpath.dirname(path)) in {self._owner_of(each) for each in known} - {None}
             for path in map(_plain, paths)
         )
 

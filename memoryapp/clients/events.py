@@ -8,6 +8,7 @@ from memoryapp.clients.hooks import HookEvent, Hooks
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.file_patterns import MOST_FILES, files_named_in
 from memoryapp.formats.redaction import redact
+from memoryapp.formats.shell import commands_in
 from memoryapp.text import storable, storable_json
 
 # An event may carry a whole session.
@@ -33,6 +34,14 @@ def parse_event(hooks: Hooks, body: bytes) -> HookEvent:
 
 def files_touched(hooks: Hooks, event: HookEvent) -> list[str]:
     """The full paths of the files that the event's tool call opened or edited."""
-    named = [*filter(None, hooks.paths_in(event))][:MOST_FILES] + files_named_in(hooks.command_in(event))
+    named = [*filter(None, hooks.paths_in(event))][:MOST_FILES] + _files_in(hooks.command_in(event))
     paths = [path.strip() for path in named if 0 < len(path) <= limits.PATH_LENGTH]
     return [path if path[1:2] == ":" else posixpath.join(event.folder, path) for path in paths]
+
+
+def _files_in(line: str) -> list[str]:
+    """A name may be meant from any folder that the line moves to."""
+    names = files_named_in(line)
+    moves = [command.folder for command in commands_in(line)] if names and "cd " in line else []
+    files = (posixpath.join(folder, name) for folder in dict.fromkeys(["", *moves]) for name in names)
+    return list(dict.fromkeys(files))[:MOST_FILES]

@@ -55,6 +55,10 @@ _INDEX = re.compile(r"<note-index>.*?(?:</note-index>|\Z)", re.S)
 _LISTED = re.compile(r"\n(?P<id>[0-9a-f]{8}) (?P<wording>[^\r\n]*)")
 _LISTED_IN_JSON = re.compile(r"\\n(?P<id>[0-9a-f]{8}) (?P<wording>[^\n]*?)(?=\\+n|\Z)")
 
+# What a stop says of a note's check.
+_DEMAND = re.compile(r"\nNote (?P<id>[0-9a-f]{8}): (?P<wording>[^\r\n]*)")
+_DEMAND_IN_JSON = re.compile(r"\\nNote (?P<id>[0-9a-f]{8}): (?P<wording>[^\n]*?)(?=\\+n|\Z)")
+
 
 class Found(NamedTuple):
     copies: list[Span]
@@ -215,7 +219,8 @@ def _is_our_own(row: Model) -> bool:
 
 
 def _entries_in(text: str) -> Iterator[re.Match[str]]:
-    yield from _ELEMENT.finditer(text)
+    for pattern in (_ELEMENT, _DEMAND, _DEMAND_IN_JSON):
+        yield from pattern.finditer(text)
     for index in _INDEX.finditer(text):
         yield from (_LISTED if "\n" in index[0] else _LISTED_IN_JSON).finditer(text, *index.span())
 

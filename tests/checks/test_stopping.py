@@ -8,7 +8,7 @@ from memoryapp.memory.notes import delete_note, edit_note
 from memoryapp.memory.projects import add_project
 from memoryapp.models import Record, Stop
 from tests.support.leaks import everything_stored
-from tests.support.logs import Claude
+from tests.support.logs import Claude, add_log
 from tests.support.notes import USER, save
 from tests.support.repositories import make_repository
 from tests.support.sessions import HookedSession
@@ -41,7 +41,9 @@ def test_a_plain_reminder_comes_once_in_each_context(memory, session):
     assert session.run("git push", agent_id="helper")
     session.send("SessionStart", source="compact")
     assert session.run("git push")
-    assert outcomes() == ["read"] * 3
+    session.send("PreCompact", agent_id="helper")
+    assert session.run("git push", agent_id="helper")
+    assert outcomes() == ["read"] * 4
 
 
 def test_run_first_is_silent_until_an_edit_and_names_what_is_missing(memory, session):
@@ -127,6 +129,13 @@ def test_a_projects_check_holds_where_the_command_runs(memory, tmp_path):
     assert HookedSession(memory, other, "opencode").send("PreToolUse", **call)
 
 
+def test_a_files_rule_follows_a_cd_too(memory, session):
+    project = add_project(memory=memory, path="/work/shop")
+    save(memory, "Keep migrations reversible.", send="relevant", paths=["db/**"], project=project)
+    answer = session.send("PostToolUse", tool_name="Bash", tool_input={"command": "cd db && cat 1.sql"})
+    assert "reversible" in answer["hookSpecificOutput"]["additionalContext"]
+
+
 def test_edits_and_runs_count_from_another_checkout_or_folder(memory, tmp_path):
     shop, clone = (make_repository(tmp_path / name, origin="git@host:a/shop") for name in ("shop", "clone"))
     project = add_project(memory=memory, path=str(shop))
@@ -178,10 +187,11 @@ def test_an_unrecorded_project_is_checked_and_keeps_no_command(memory, session):
 
 
 def test_a_stops_record_is_masked_and_loses_an_erased_note(memory, session):
-    note = save(memory, "Rebase on zanzibar.", commands=["git push"])
-    session.run("git push https://me:" + "timbuktu7@host/repo")
+    note = save(memory, "Rebase on zanzibar.", commands=["git push", "!git push samarkand"])
+    reason = session.run("git push https://me:" + "timbuktu7@host/repo")
+    add_log(memory, [Claude.user([{"type": "tool_result", "content": json.dumps({"error": reason})}])])
     erase_notes(memory=memory, notes=[delete_note(note=note, actor=USER).note])
-    assert [word for word in ("zanzibar", "timbuktu") if word in everything_stored()] == []
+    assert [word for word in ("zanzibar", "timbuktu", "samarkand") if word in everything_stored()] == []
 
 
 @pytest.mark.parametrize(

@@ -196,6 +196,7 @@ def _before_tool(report: Report) -> Answer:
 def _before_compaction(report: Report) -> Answer:
     """Sent by a client that waits for its hook before it compacts, and not after."""
     if thread := report.event.subagent_id:
+        note_step(report.session, Progress.note_compaction, thread=thread)
         reset_ledger(report.conversation, replayed=False, thread=thread)
     else:
         start_afresh(report.session)
