@@ -22,7 +22,7 @@ from memoryapp.models import Note, Record
 from memoryapp.models.notes import NoteContent
 from memoryapp.tools.registry import remember, update_memory
 from memoryapp.web.inbox.forms import ProposalForm
-from memoryapp.web.memory.forms import NoteForm
+from memoryapp.web.memory.note_form import NoteForm
 from tests.support.imports import import_into
 from tests.support.notes import USER, save
 from tests.support.pages import Pages
