@@ -9,11 +9,11 @@ REASON = (
     "so that they can approve it. For anything else, give them the command to run."
 )
 _LAUNCHERS = ("uv", "uvx", "pipx", "poetry")
-# Each command, with the sub-commands that only read. `link` gives a way to sign in.
+# Each command, with the sub-commands that only read. `link`, `open` and `serve` print a way to sign in.
 _CHANGING = {
     "autostart": ("", "status"),
     "folder": ("",),
-    **dict.fromkeys(("connect", "import", "link", "restore"), ()),
+    **dict.fromkeys(("connect", "import", "link", "open", "restore", "serve"), ()),
     **dict.fromkeys(("tenant", "token", "user"), ("list",)),
     "inbox": ("",),
     "note": ("", "list", "show", "try"),

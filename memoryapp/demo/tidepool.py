@@ -6,7 +6,7 @@ from memoryapp.accounts.tokens import create_token
 from memoryapp.demo.sessions import CLIENT, Session
 from memoryapp.memory.categories import add_category, profile_category
 from memoryapp.memory.changes import Actor
-from memoryapp.memory.notes import NoteFields, add_notes, delete_note, edit_note
+from memoryapp.memory.notes import NewNote, add_notes, delete_note, edit_note
 from memoryapp.memory.projects import add_project
 from memoryapp.models import Agent, Memory, Note, Project
 
@@ -44,7 +44,7 @@ def _notes(memory: Memory, project: Project) -> Note:
     conventions = add_category(memory=memory, name="Conventions", guidance="How code is written here.")
     shipping = add_category(memory=memory, name="Shipping", guidance="Commits, reviews and releases.")
     about_you = profile_category(memory)
-    ours: list[NoteFields] = [
+    ours: list[NewNote] = [
         {"text": "Staging deploys from the develop branch.", "category": shipping, "send": "relevant"},
         {"text": "Heights are stored in metres.", "category": conventions},
         {"text": "The tests need the old harbour fixtures.", "send": "relevant"},
@@ -77,12 +77,12 @@ def _notes(memory: Memory, project: Project) -> Note:
             "use_when": "changing how days, times or time zones are handled",
         },
     ]
-    notes: list[NoteFields] = [
+    notes: list[NewNote] = [
         *(fields | {"project": project} for fields in ours),
         {"text": "Lead with the result, and keep it short.", "kind": "preference", "category": about_you},
         {"text": "I know Python well, and little JavaScript.", "category": about_you},
     ]
-    staging, heights, fixtures, *_ = add_notes(memory=memory, actor=Actor(), notes=list(notes))
+    staging, heights, fixtures, *_ = add_notes(memory=memory, actor=Actor(), notes=notes)
     edit_note(note=heights.note, actor=Actor(), text="Heights are whole millimetres above chart datum.")
     delete_note(note=fixtures.note, actor=Actor())
     return staging.note

@@ -202,6 +202,7 @@ def test_a_stops_record_is_masked_and_loses_an_erased_note(memory, session):
         ("uv run memoryapp token create me --owner", True),
         ("memoryapp inbox allow 1234", True),
         ("memoryapp folder --off", True),
+        ("memoryapp open --no-browser", True),
         ("memoryapp config memory.saves --json", False),
         ("memoryapp note list; memoryapp inbox; memoryapp import a.md --dry-run", False),
         ("grep 'memoryapp note add' docs", False),
