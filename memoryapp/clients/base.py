@@ -97,6 +97,8 @@ class CodingAgent(Client, ABC):
     # A private session must run in the process that we start: these arguments see to that, or prevent it.
     runs_alone: tuple[str, ...] = ()
     joins_a_server: tuple[str, ...] = ()
+    # The arguments that come before a session's id, to go on with that session.
+    resumes_with: tuple[str, ...] = ()
     # It reads its instruction files for every request, and not only as a context opens.
     rereads_files = False
     # For the user: the usual folder of its logs, or the command that makes one.

@@ -10,8 +10,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Left
 from django.utils import timezone
 
 from memoryapp.context.calls import THREADED
@@ -31,7 +33,7 @@ from memoryapp.models.deferred import write_soon
 RECORDS_PER_PAGE = 150
 QUIET_AFTER = timedelta(minutes=2)
 # Raise it when outlines are worked out in a new way.
-_METHOD = 1
+_METHOD = 3
 # A message with a picture is several records, which arrive together.
 _ONE_MESSAGE = timedelta(milliseconds=50)
 
@@ -46,6 +48,8 @@ class Turn:
     # The position of its first record, and of the one that says the most.
     start: int
     message: int
+    starts_at: float
+    ends_at: float = 0
     first_call: int = 0
     calls: int = 0
     # None where no call has a price.
@@ -53,8 +57,8 @@ class Turn:
     # What its calls added to the window. Falls are not taken off.
     growth: int = 0
     tools: dict[str, int] = field(default_factory=dict)
-    # The positions of the compactions in it.
-    compactions: list[int] = field(default_factory=list)
+    # The ids of the compactions in it.
+    compactions: list[str] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -116,8 +120,13 @@ def prepare_outlines(
     is_stale = Q(outline=None) | ~Q(outline__revision=F("revision"), outline__method=_method())
     waiting = conversations.filter(is_stale, active_at__lt=timezone.now() - QUIET_AFTER)
     for pk in list(waiting.values_list("pk", flat=True)):
-        if not should_stop() and (conversation := conversations.filter(pk=pk).first()):
-            outline_of(conversation)
+        if not should_stop():
+            prepare_outline(pk)
+
+
+def prepare_outline(conversation_id: UUID) -> None:
+    if conversation := Conversation.objects.filter(pk=conversation_id).first():
+        outline_of(conversation)
 
 
 def _method() -> str:
@@ -137,10 +146,12 @@ class _Row(NamedTuple):
     created_at: datetime
     call_number: int | None
     data: Json
+    start: str
 
     @property
     def is_users(self) -> bool:
-        return self.kind == Kind.USER and not self.thread
+        # Release 1.1 took a shell command's error output for the user's words.
+        return self.kind == Kind.USER and not self.thread and self.start != "<bash-stderr>"
 
     @property
     def tool_use(self) -> str:
@@ -154,7 +165,7 @@ class _Outliner:
         # A log fills in the steps between what hooks reported, so position is not always time.
         records = conversation.records.order_by(*(() if self.is_chat else ("created_at",)), "position")
         columns = [name.replace("call_", "call__") for name in _Row._fields]
-        self.rows = list(map(_Row._make, records.values_list(*columns)))
+        self.rows = list(map(_Row._make, records.annotate(start=Left("text", 13)).values_list(*columns)))
         self.turns: list[Turn] = []
         self.pages: list[Page] = []
         self.turn_at: dict[int, Turn] = {}
@@ -179,10 +190,16 @@ class _Outliner:
             goes_on = asked and not self.is_chat and row.created_at - asked.created_at < _ONE_MESSAGE
             if not turns or (row.is_users and not goes_on):
                 self._open_turn(row, turns)
-            elif row.is_users and self._is_picture(self.turns[-1].message):
+            elif (
+                row.is_users
+                and asked
+                and asked.start == "[Image]"
+                and asked.position == self.turns[-1].message
+            ):
                 self.turns[-1].message = row.position
             asked = row if row.is_users else asked if row.kind == Kind.INJECTION else None
             turn = self.turn_at[row.position] = self.turns[-1]
+            turn.ends_at = row.created_at.timestamp()
             if row.kind == Kind.TOOL_RESULT and row.tool_use in uses:
                 uses.pop(row.tool_use).append(row)
                 continue
@@ -191,8 +208,8 @@ class _Outliner:
                 turn.tools[name] = turn.tools.get(name, 0) + 1
             if row.kind == Kind.TOOL_CALL and row.tool_use:
                 uses[row.tool_use] = turns[-1][-1]
-            if row.kind == Kind.COMPACTION and not row.thread:
-                turn.compactions.append(row.position)
+            if row.kind == Kind.COMPACTION and not row.thread and "compaction_id" in row.data:
+                turn.compactions.append(row.data["compaction_id"])
         self._move_stops(turns)
         return turns
 
@@ -203,11 +220,8 @@ class _Outliner:
             opening.number, opening.message = 1, row.position
             return
         number = (self.turns[-1].number if turns else 0) + row.is_users
-        self.turns.append(Turn(number, row.position, row.position))
+        self.turns.append(Turn(number, row.position, row.position, row.created_at.timestamp()))
         turns.append([])
-
-    def _is_picture(self, position: int) -> bool:
-        return self.conversation.records.filter(position=position, text="[Image]").exists()
 
     def _move_stops(self, turns: list[list[list[_Row]]]) -> None:
         """Each stop goes with its call, where that is recorded. The client's clock need not be ours."""

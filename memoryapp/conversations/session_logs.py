@@ -15,12 +15,14 @@ from memoryapp.clients.private_sessions import log_is_private
 from memoryapp.clients.table import all_hooks
 from memoryapp.context.logs.bookmarks import Bookmark
 from memoryapp.context.logs.importing import Imported, Origin, Progress, import_log
+from memoryapp.context.outline import prepare_outline
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.projects import find_project
 from memoryapp.models import Conversation, Memory, Project
 from memoryapp.text import storable
 
 Source = Path | IO[bytes] | HttpRequest
+LONG_LOG_ITEMS = 5_000
 
 
 def add_session_log(
@@ -40,9 +42,13 @@ def add_session_log(
     name = storable(name or (source.name if isinstance(source, Path) else "The file"))
     origin = Origin(name, partial(_project_at, memory), is_named, partial(_is_private, source), bookmark)
     with _open(source) as given, unpacked(given, name) as file:
-        return import_log(
+        imported = import_log(
             memory=memory, file=file, origin=origin, conversation=conversation, on_progress=on_progress
         )
+    # A log that is followed goes on changing, and a short one is outlined in a moment when it is opened.
+    if bookmark is None and imported.new_items >= LONG_LOG_ITEMS:
+        prepare_outline(imported.conversation.pk)
+    return imported
 
 
 def _is_private(source: Source) -> bool:

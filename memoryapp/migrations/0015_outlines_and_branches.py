@@ -1,3 +1,5 @@
+from typing import Any
+
 import django.db.models.deletion
 from django.db import migrations, models
 
@@ -5,7 +7,7 @@ from memoryapp.formats.sessions.titles import FIRST_MESSAGES, best_title
 from memoryapp.text import suggest_title
 
 
-def name_again(apps, schema_editor):
+def name_again(apps: Any, schema_editor: Any) -> None:
     """Titles that were drawn from a session's first message. A client's own stay, and so do chats'."""
     conversations = apps.get_model("memoryapp", "Conversation").objects.using(schema_editor.connection.alias)
     named_by_us = conversations.filter(private=False, deleted=False, expired_at=None).exclude(source="chat")

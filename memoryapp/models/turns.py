@@ -96,7 +96,7 @@ class ToolRun(models.Model):
 
 
 class InstructionChoice(models.Model):
-    """The user's word on whether a standing instruction outlives compaction in one conversation."""
+    """The user's word on whether a message of theirs outlives compaction in one conversation."""
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="instruction_choices")
     key = models.CharField(max_length=64)

@@ -5,13 +5,17 @@ from typing import Any
 
 from django import template
 from django.template.defaulttags import querystring
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
+from django.utils.http import urlencode
 from django.utils.safestring import SafeString
 
 from memoryapp.context.figures import current_usage
+from memoryapp.context.outline import Turn
+from memoryapp.context.usage.totals import Row
 from memoryapp.models import Conversation
 from memoryapp.text import dollars
 from memoryapp.web.inspector.composition import Composition
+from memoryapp.web.inspector.tool_uses import Line
 
 register = template.Library()
 register.filter("dollars", dollars)
@@ -25,6 +29,47 @@ def choose(context: template.Context, **choices: Any) -> SafeString:
         'hx-replace-url="true"',
         context["request"].path + querystring(context, **choices).removesuffix("?"),
     )
+
+
+@register.simple_tag(takes_context=True)
+def turn_address(context: template.Context, trajectory: str, turn: Turn) -> str:
+    """It keeps the outline's order and the filter, where the page has them."""
+    chosen = context["request"].GET
+    kept = {name: chosen[name] for name in ("order", "show") if name in chosen}
+    return f"{trajectory}?{urlencode({**kept, 'turn': turn.number})}#turn-{turn.number}"
+
+
+@register.simple_tag(takes_context=True)
+def narrow(context: template.Context, grouping: str, key: str) -> str:
+    """The address of Usage for one row of a table."""
+    choices: dict[str, Any] = {"since": key, "until": key} if grouping == "day" else {grouping: key}
+    return str(querystring(context, **choices, conversations=25, all=None))
+
+
+@register.filter
+def share_of(part: float, whole: float) -> float:
+    return 100 * part / whole
+
+
+@register.filter
+def change(tokens: int) -> str:
+    return f"{'up' if tokens > 0 else 'down'} {abs(tokens):,}"
+
+
+@register.filter
+def diff_lines(lines: list[Line]) -> SafeString:
+    return format_html_join("", '<span class="{}">{}</span>', lines)
+
+
+@register.filter
+def unpriced(row: Row) -> int:
+    """Calls that failed before any usage was reported have nothing to price."""
+    return int(row["unpriced_calls"] - row["unreported_calls"])
+
+
+@register.filter
+def cost(row: Row) -> str:
+    return "No usage" if row["usd"] is None and not unpriced(row) else dollars(row["usd"])
 
 
 @register.filter

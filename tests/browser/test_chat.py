@@ -120,7 +120,7 @@ def test_a_slash_offers_commands(page, memory):
 
 
 def test_compacting_shows_its_marker_its_summary_and_the_check(page, memory, model_server):
-    say(page, "Never use tabs. Always cite sources.")
+    say(page, "Never use tabs.")
     release = threading.Event()
     model_server.script(Answer("They spoke of style.", hold=release))
 
@@ -131,12 +131,11 @@ def test_compacting_shows_its_marker_its_summary_and_the_check(page, memory, mod
 
     dialog = page.get_by_role("dialog")
     expect(dialog).to_contain_text("They spoke of style.")
-    expect(dialog).to_contain_text("2 of 2 standing instructions")
     tabs = dialog.get_by_role("listitem").filter(has_text="Never use tabs.")
-    tabs.get_by_label("Keep in this chat").uncheck()
-    expect(tabs).to_contain_text("Not found")
+    tabs.get_by_role("button", name="Leave out").click()
+    expect(tabs).to_contain_text("Left out")
     tabs.get_by_label("Keep in this chat").check()
-    expect(dialog).to_contain_text("2 of 2 standing instructions")
+    expect(tabs).to_contain_text("Sent again")
     tabs.get_by_role("button", name="Save to memory").click()
     dialog.get_by_role("button", name="Save", exact=True).click()
     expect(page.locator(".toast")).to_contain_text("in Global")

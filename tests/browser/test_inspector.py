@@ -39,13 +39,52 @@ def test_the_chart_works_by_mouse_keyboard_and_table_without_a_reload(page, conv
     page.get_by_role("link", name="Table").click()
     page.get_by_role("link", name="Call 2", exact=True).click()
     expect(page.locator("#history tr[aria-current]")).to_contain_text("2,000")
-    page.get_by_role("link", name="Show this call’s composition").click()
     expect(page.locator("#composition")).to_contain_text("2,000 of 8,000 tokens")
-    expect(page.locator("#composition-heading")).to_be_focused()
     assert page.evaluate("window.stayed")
 
     page.reload()
     expect(selected(page)).to_have_text("Selected: call 2")
+    page.get_by_role("link", name="See what happened here").click()
+    expect(page.locator("#turn-2 .step-wanted")).to_contain_text("Call 2")
+    page.get_by_role("link", name="Context", exact=True).first.click()
+    expect(selected(page)).to_have_text("Selected: call 2")
+
+
+def test_usage_leads_to_the_costliest_turn_its_tools_and_its_sub_agent(page, memory):
+    def reply(name, size, content="Done.", **fields):
+        return Claude.reply(name, size, content, model="claude-opus-4-5", **fields)
+
+    edit = {
+        "type": "tool_use",
+        "id": "e",
+        "name": "Edit",
+        "input": {"file_path": "kiln.py", "new_string": "cone = 6"},
+    }
+    log = [
+        Claude.user("Light the kiln"),
+        reply("a", 1_000),
+        Claude.user("Hotter"),
+        reply("b", 90_000, [edit]),
+    ]
+    add_log(memory, [*log, *Claude.compaction(90_000, "It was **lit**."), reply("c", 2_000)])
+    add_log(memory, [reply("d", 500, "I checked the flue.", isSidechain=True, agentId="helper")])
+
+    page.goto("/inspector/usage/")
+    page.locator(".day").click()
+    page.locator("#costliest").get_by_role("link", name="Light the kiln").click()
+    expect(page.locator(".turn-wanted")).to_contain_text("Ran Edit ×1")
+    page.locator("summary", has_text="kiln.py").click()
+    expect(page.locator(".changed-lines .added")).to_have_text("+cone = 6")
+    page.locator("summary", has_text="Sub-agent").click()
+    expect(page.locator(".steps-apart")).to_contain_text("I checked the flue.")
+    page.get_by_role("link", name="By cost").click()
+    expect(page.locator(".outline-turn").first).to_contain_text("Hotter")
+    page.get_by_role("button", name="Copy resume command").click()
+    assert page.evaluate("navigator.clipboard.readText()") == "claude --resume session-1"
+    assert_accessible(page)
+    page.get_by_role("link", name="Compacted: what it kept").click()
+    expect(page.locator(".prose strong")).to_have_text("lit")
+    expect(page.locator(".compaction-check")).to_contain_text("Hotter")
 
 
 def test_the_arrow_keys_cross_to_the_page_before(page, memory):

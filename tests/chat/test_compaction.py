@@ -1,8 +1,11 @@
 import pytest
 from django.urls import reverse
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from memoryapp.chat import turns
-from memoryapp.chat.requests.kept_instructions import check_compaction, choose, kept_instructions
+from memoryapp.chat.compaction_check import CompactionCheck
+from memoryapp.chat.requests.kept_instructions import choose, kept_instructions
 from memoryapp.context.figures import current_usage
 from memoryapp.context.logs.download import download_lines
 from memoryapp.context.merging import record_compaction
@@ -21,6 +24,7 @@ from tests.support.chats import Chat, is_summary_request, remembers
 from tests.support.logs import add_log
 from tests.support.model_server import OVERFLOW, Answer, Failure
 from tests.support.notes import USER, save
+from tests.support.reading import words_on
 
 INSTRUCTIONS = [
     "From now on, answer in British English.",
@@ -44,6 +48,10 @@ def summaries(model_server):
     return [request for request in model_server.requests if is_summary_request(request)]
 
 
+def fates(compaction):
+    return [(each.message.text, each.fate) for each in reversed(CompactionCheck(compaction).messages)]
+
+
 def compactions(chat):
     return chat.conversation.compactions.filter(state="done")
 
@@ -57,7 +65,8 @@ def forgetful_summariser(model_server):
 
 def instructions_through_three_compactions(chat, tokens_a_turn):
     for index in range(0, 10, 5):
-        chat.say("Here is some background on the harbour. " + " ".join(INSTRUCTIONS[index : index + 5]))
+        chat.say(message := " ".join(INSTRUCTIONS[index : index + 5]))
+        choose(conversation=chat.conversation, key=text_key(message), kept=True)
     for number in range(30):
         turn = chat.say(filler(number, tokens_a_turn))
         assert turn.state == "done", turn.remark
@@ -66,20 +75,20 @@ def instructions_through_three_compactions(chat, tokens_a_turn):
     assert compactions(chat).count() == 3
     sent = request_text(chat.conversation.calls.filter(purpose="main").last())
     assert [text for text in INSTRUCTIONS if text not in sent] == []
-    assert [each.text for each in check_compaction(compactions(chat).last()) if each.found] == INSTRUCTIONS
+    assert [fate for _, fate in fates(compactions(chat).last())[:2]] == ["whole", "whole"]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("api", ["openai", "anthropic"])
-def test_ten_instructions_outlive_three_compactions(memory, model_server, api):
+def test_ten_kept_instructions_outlive_three_compactions(memory, model_server, api):
     model_server.connect(memory, api=api, window=4_000)
     instructions_through_three_compactions(Chat(memory), 500)
     assert all(text in model_server.requests[-1].text for text in INSTRUCTIONS)
-    assert "background on the harbour" not in model_server.requests[-1].text
+    assert "Log 0:" not in model_server.requests[-1].text
 
 
 @pytest.mark.real_model
-def test_ten_instructions_outlive_three_compactions_by_the_tiny_model(memory, tiny_model, monkeypatch):
+def test_ten_kept_instructions_outlive_three_compactions_by_the_tiny_model(memory, tiny_model, monkeypatch):
     # Its rambling answers would only make the test slow.
     monkeypatch.setattr("memoryapp.chat.requests.sizes.answer_room", lambda *_: 12)
     # It never ends a summary by itself, and this is about what a poor one loses.
@@ -99,7 +108,7 @@ def test_compacting_changes_what_is_sent_and_nothing_else(chat, memory, model_se
     chat.say("Newest words")
 
     sent = model_server.requests[-1].text
-    assert "Oldest words" not in sent
+    assert ("- Oldest words" in sent, sent.count("OK.")) == (True, 2)
     assert all(
         words in sent for words in ("about tides", "Middle words", "Recent words", "About you", "Today is")
     )
@@ -226,11 +235,11 @@ def test_compacting_twice_says_that_there_is_nothing_left(chat):
 
 
 def test_the_user_can_let_an_instruction_go_and_keep_it_again(chat, model_server):
-    chat.say("Never use tabs. Always cite sources.")
+    chat.say("Never use tabs.")
     chat.say("/compact")
     for kept in (False, True):
         choose(conversation=chat.conversation, key=text_key("Never use tabs."), kept=kept)
-        assert [each.found for each in check_compaction(compactions(chat).get())] == [kept, True]
+        assert fates(compactions(chat).get()) == [("Never use tabs.", "whole" if kept else "")]
         chat.say("Next")
         assert ("Never use tabs." in model_server.requests[-1].text) == kept
 
@@ -250,29 +259,96 @@ def test_the_words_behind_a_withdrawn_note_are_not_carried_over(chat, memory, mo
     assert kept_instructions(chat.conversation) == ["Always cite sources."]
 
 
-def test_pasted_rules_cannot_crowd_out_typed_ones(chat):
-    chat.say("Never use tabs.")
-    chat.say(" ".join(f"The tenant must pay fee number {number}." for number in range(500)))
-    kept = kept_instructions(chat.conversation, window=4_000)
-    assert kept[0] == "Never use tabs."
-    assert 700 < sum(map(estimate_tokens, kept)) <= 800
+def test_a_long_message_goes_by_its_start_and_end_and_nothing_older_goes(chat):
+    for text in ("Never use tabs.", f"It starts. {filler(0, 5_000)} It ends.", "Thanks."):
+        chat.say(text)
+    long, last = kept_instructions(chat.conversation, window=4_000)
+    assert (long[:10], long[-8:], last) == ("It starts.", "It ends.", "Thanks.")
+    assert 700 < estimate_tokens(long) <= 800
+
+
+@given(
+    lengths=st.lists(st.sampled_from([0, 30, 400, 3_000, 20_000]), min_size=5, max_size=5),
+    window=st.sampled_from([None, 2_000, 8_000, 200_000]),
+    cancellation=st.sampled_from(["Forget the Dutch thing.", "Change that back.", "Engels, graag."]),
+)
+@settings(max_examples=60)
+def test_a_cancelled_rule_is_never_carried_without_its_cancellation(memory, lengths, window, cancellation):
+    with_rule, between, before, after, later = (filler(*each) for each in enumerate(lengths))
+    chat = memory.conversations.create(source="chat")
+    for text in (f"{DUTCH} {with_rule}", between, f"{before}. {cancellation} {after}", later):
+        append_record(conversation=chat, kind="user", text=text)
+    carried = "\n".join(kept_instructions(chat, window=window))
+    assert DUTCH not in carried or cancellation in carried.partition(DUTCH)[2]
+    assert DUTCH in carried or sum(lengths) > 300
+
+
+@pytest.mark.parametrize("length", [0, 600, 3_000])
+def test_the_model_never_gets_a_rule_without_a_cancellation_from_the_middle_of_a_message(
+    memory, model_server, length
+):
+    model_server.connect(memory, window=16_000)
+    chat = Chat(memory)
+    for text in (
+        DUTCH,
+        f"{filler(0, length)}. Engels, graag. {filler(1, length)}",
+        "One",
+        "Two",
+        "/compact",
+        "Next",
+    ):
+        chat.say(text)
+    continue_from(chat).say("Go on")
+    for sent in [request.text for request in model_server.requests if not is_summary_request(request)][-2:]:
+        assert (DUTCH in sent) == ("Engels, graag." in sent) == (length < 3_000)
+
+
+def test_the_same_words_can_cancel_two_rules(chat):
+    for text in (said := [DUTCH, "Change that back.", "Use tabs.", "Change that back."]):
+        chat.say(text)
+    assert kept_instructions(chat.conversation) == said
+
+
+def test_withdrawing_a_note_leaves_the_words_that_cancelled_it(chat, memory, model_server):
+    Memory.objects.update(saves="auto")
+    chat.say(rule := "Keep every reply formal, brief and Dutch.")
+    model_server.script(remembers("Answer in Dutch", quote="Remember to answer in Dutch."))
+    chat.say("Remember to answer in Dutch.")
+    chat.say("Don't answer in Dutch.")
+    delete_note(note=memory.notes.get(), actor=USER)
+    assert kept_instructions(chat.conversation) == [rule, "Don't answer in Dutch."]
+
+
+def test_sentences_that_were_ticked_or_unticked_in_an_earlier_release_stay_so(chat):
+    chat.say("Rules:\n- Never use  tabs. Always cite sources.\n- Be brief.")
+    for sentence, kept in (("Never use tabs.", True), ("Always cite sources.", False)):
+        chat.conversation.instruction_choices.create(key=text_key(sentence), kept=kept)
+    assert "cite" not in str(kept_instructions(chat.conversation))
+    chat.say(filler(0, 3_000))
+    assert kept_instructions(chat.conversation, window=2_000)[0] == "Never use tabs."
 
 
 def test_an_outside_session_is_checked_and_keeps_only_what_the_user_picks(memory):
     session = conversation_for(memory=memory, external_id="session", source="hook")
-    append_record(
-        conversation=session, kind="user", text="Never use tabs. Always cite sources. Fix the build."
-    )
-    record_compaction(conversation=session, summary="The user said: always cite sources", automatic=True)
+    for text in ("Never use tabs.", "Always cite your sources."):
+        append_record(conversation=session, kind="user", text=text)
+    record_compaction(conversation=session, summary="The user said: always cite your sources", automatic=True)
 
-    checked = check_compaction(session.compactions.get())
-    assert [(each.text, each.found) for each in checked] == [
-        ("Never use tabs.", False),
-        ("Always cite sources.", True),
+    assert fates(session.compactions.get()) == [
+        ("Never use tabs.", ""),
+        ("Always cite your sources.", "quoted"),
     ]
     assert kept_instructions(session) == []
-    choose(conversation=session, key=checked[0].key, kept=True)
+    choose(conversation=session, key=text_key("Never use tabs."), kept=True)
     assert kept_instructions(session) == ["Never use tabs."]
+
+
+def test_the_check_names_the_notes_that_were_sent_again(chat, memory, owner_client):
+    save(memory, "Call me Skipper")
+    for text in ("One", "/compact", "Two"):
+        chat.say(text)
+    page = words_on(owner_client.get(reverse("compaction-check", args=[compactions(chat).get().pk])))
+    assert "Notes sent again Call me Skipper" in page
 
 
 def test_a_new_chat_is_handed_the_work_and_the_instructions(chat, memory, model_server):
@@ -314,10 +390,10 @@ def test_later_words_travel_with_an_instruction_through_a_compaction_and_hand_ov
 ):
     for text in (DUTCH, filler(0, 300), later, filler(1, 300), filler(2, 300), "/compact", "Next"):
         chat.say(text)
-    assert f"- {DUTCH}\n- {later}" in model_server.requests[-1].text
+    assert f"- {DUTCH}\n- {filler(0, 300).strip()}\n- {later}" in model_server.requests[-1].text
 
     continue_from(continue_from(chat)).say("Go on")
-    assert f"- {DUTCH}\n- {later}" in model_server.requests[-1].text
+    assert f"- {DUTCH}\n- {filler(0, 300).strip()}\n- {later}" in model_server.requests[-1].text
 
 
 def test_an_instruction_that_is_picked_or_short_of_room_never_goes_without_its_cancellation(memory):
@@ -376,13 +452,12 @@ def test_a_failed_hand_over_says_so_and_can_be_retried_after_more_messages(chat,
 
 def test_a_download_made_just_after_compacting_gives_the_same_check_and_notes(chat, memory, outsider, client):
     save(memory, "Call me Skipper.")
-    chat.say(f"{DUTCH} Never use tabs.")
+    chat.say("Never use tabs.")
     chat.say("/compact")
     choose(conversation=chat.conversation, key=text_key("Never use tabs."), kept=False)
     copy = add_log(outsider, "".join(download_lines(chat.conversation)).encode()).conversation
 
-    checked = check_compaction(copy.compactions.get())
-    assert [(each.text, each.found) for each in checked] == [(DUTCH, True), ("Never use tabs.", False)]
+    assert fates(copy.compactions.get()) == [("Never use tabs.", "")]
     client.force_login(outsider.user)
     assert "Call me Skipper" in client.get(reverse("receipt", args=[copy.receipts.first().pk])).text
     notes = copy.parts.filter(kind="note").values_list("number", flat=True)

@@ -1,12 +1,17 @@
 """A log's window, explained by how it grew."""
 
+from itertools import accumulate
+
+import pytest
+from django.http import QueryDict
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memoryapp.context.ranges import added, pack
+from memoryapp.web.inspector.overview import Overview
 from tests.support.logs import Claude, OpenCode, add_log, figures_of
 from tests.support.reading import words_on
-from tests.support.requests import record_call, user, words
+from tests.support.requests import record_call, system, user, words
 
 
 def reading(reply_id, size, files):
@@ -27,7 +32,7 @@ def test_a_rise_is_shared_among_the_items_and_opens_by_tool_and_by_file(memory, 
     for line in (
         "Measured from growth",
         "Present at the start 20,000",
-        "Unexplained 0",
+        "Not in the log: System prompt, Tools and agents, Connectors and MCP, Skills.",
         "Read 4 items 8,000",
     ):
         assert line in page
@@ -50,7 +55,77 @@ def test_a_fall_is_cleared_and_a_rise_with_no_item_is_unexplained(memory, owner_
         "unexplained": 100,
         "cleared": 2_000,
     }
-    assert "Cleared by the client −2,000" in page_of(owner_client, memory.conversations.get())
+    page = page_of(owner_client, memory.conversations.get())
+    assert "Messages 2,000 Unexplained 100 The 2,000 tokens that the client has cleared" in page
+
+
+def test_a_microcompaction_is_marked_and_explains_its_cache_break(memory, owner_client):
+    def reply(name, fresh, read):
+        return Claude.reply(name, fresh, usage={"cache_read_input_tokens": read})
+
+    cleared = Claude.line("system", subtype="microcompact_boundary")
+    log = [reply("a", 1, 60_000), cleared, reply("b", 40_000, 0), reply("c", 41_000, 0)]
+    page = page_of(owner_client, add_log(memory, log).conversation)
+    assert "The client cleared old tool results before call 2" in page
+    assert "Prompt cache broke 2 times" in page
+    assert "The client had just cleared old tool results. Call 2" in page
+
+
+@given(
+    steps=st.lists(
+        st.tuples(st.integers(1, 200_000), st.sampled_from(["", "message", "skill", "compaction"])),
+        min_size=1,
+        max_size=8,
+    ),
+    window=st.sampled_from([200_000, 3_000_000]),
+    is_logged=st.booleans(),
+)
+@settings(max_examples=25)
+def test_every_bar_equals_its_legend_and_the_shares_add_up(memory, steps, window, is_logged):
+    """Sizes rise and fall at random, so the client clears, and estimates exceed what is reported."""
+    memory.conversations.all().delete()
+    skill = Claude.line("attachment", attachment={"type": "skill_listing", "content": words(300)})
+    added = {
+        "": [],
+        "message": [Claude.user(words(50))],
+        "skill": [skill],
+        "compaction": Claude.compaction(1),
+    }
+    if is_logged:
+        log = [
+            line
+            for n, (size, kind) in enumerate(steps)
+            for line in (*added[kind], Claude.reply(str(n), size, []))
+        ]
+        conversation = add_log(memory, log).conversation
+    else:
+        conversation = memory.conversations.create(source="gateway")
+        for size, kind in steps:
+            record_call(conversation, [system(words(700)), user(words(1 + 100 * len(kind)))], reported=size)
+    conversation.calls.update(window=window)
+
+    for number, (size, _) in enumerate(steps, 1):
+        overview = Overview(conversation, QueryDict(f"call={number}"))
+        legend, chart = overview.composition.legend, overview.history.chart
+        whole, used = sum(each.tokens for each in legend), [each for each in legend if each.name != "free"]
+        assert sum(each.tokens for each in used) == size + (
+            0 if is_logged else overview.composition.usage.excess
+        )
+        assert sum(each.percent for each in legend) == pytest.approx(100)
+        for each in legend:
+            assert (
+                each.width
+                == pytest.approx(100 * each.tokens / whole)
+                == pytest.approx(each.percent, abs=0.101)
+            )
+        assert sum(each.width for each in overview.composition.categories) == pytest.approx(100)
+
+        segments = overview.history.selected_bar.segments
+        assert [each.colour for each in segments] == [each.colour for each in used]
+        for segment, tokens in zip(segments, accumulate(each.tokens for each in used), strict=True):
+            assert float(segment.y) == pytest.approx(chart._y(tokens), abs=0.01)
+        _, row, _ = overview.history.table_rows[number - 1]
+        assert list(filter(None, row)) == [each.tokens for each in used]
 
 
 def test_growth_starts_again_after_a_compaction_and_its_summariser(memory):

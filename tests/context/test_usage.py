@@ -1,11 +1,13 @@
 """Cost, and usage across conversations."""
 
+import re
 from datetime import UTC, datetime
 
 import genai_prices
 import pytest
 
 from memoryapp.context.figures import context_report
+from memoryapp.context.logs.download import download_lines
 from memoryapp.context.prices import PriceList
 from memoryapp.memory.projects import add_project
 from tests.support.logs import Claude, Codex, OpenCode, add_log, at, figures_of
@@ -94,7 +96,58 @@ def test_a_call_without_usage_is_named_as_such(session, owner_client):
     cost = context_report(session)["cost"]
     expected = {"usd": None, "unpriced_calls": 1, "unreported_calls": 1, "unpriced_models": []}
     assert expected.items() <= cost.items()
-    assert "No usage was reported" in words_on(owner_client.get("/inspector/usage/"))
+    page = words_on(owner_client.get("/inspector/usage/"))
+    assert ("No usage was reported" in page, "npriced" in page) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("trigger", "size", "stands"),
+    [("auto", 167_000, False), ("manual", 167_000, True), ("auto", 900_000, True)],
+)
+def test_an_early_automatic_compaction_contradicts_the_published_window(
+    memory, owner_client, trigger, size, stands
+):
+    boundary = Claude.line(
+        "system", subtype="compact_boundary", compactMetadata={"trigger": trigger, "preTokens": size}
+    )
+    before, after = (Claude.reply(name, 100_000, model="claude-opus-4-6") for name in "ab")
+    page = words_on(
+        owner_client.get(f"/inspector/{add_log(memory, [before, boundary, after]).conversation.pk}/")
+    )
+    assert ("of 1,000,000" in page, "Compacts near 167,000" in page) == (stands, not stands)
+
+
+def test_a_day_a_project_or_a_branch_opens_its_conversations_the_costliest_first(memory, owner_client):
+    kiln = add_project(memory=memory, name="Kiln", path="/srv/kiln")
+    for name, size, day, folder in (
+        ("Small", 1, 1, "kiln"),
+        ("Large", 90, 1, "loom"),
+        ("Later", 40, 2, "kiln"),
+    ):
+        fields = {"sessionId": name, "cwd": f"/srv/{folder}", "timestamp": f"2026-03-0{day}T10:00:00Z"}
+        add_log(
+            memory, [Claude.user(f"{name} job", **fields), opus(name, size * 1_000, gitBranch=name, **fields)]
+        )
+
+    def listed(query):
+        page = owner_client.get(f"/inspector/usage/?{query}")
+        return re.findall(r'costly-title" href="[^"]+turn=1#turn-1">(\w+)', page.text)
+
+    assert listed("") == listed("since=soon&conversations=x") == ["Large", "Later", "Small"]
+    assert listed("since=2026-03-01&until=2026-03-01") == ["Large", "Small"]
+    assert listed(f"project={kiln.pk}") == ["Later", "Small"]
+    assert listed("project=/srv/loom") == listed("branch=Large") == ["Large"]
+    assert listed("project=%00") == listed("since=0001-01-01&until=0001-01-01") == []
+    assert len(listed("since=0001-01-01&until=9999-12-31")) == 3
+    page = words_on(owner_client.get("/inspector/?order=cost"))
+    assert page.index("Large job") < page.index("Later job") < page.index("Small job")
+
+
+def test_a_download_keeps_its_project_and_branch(memory, outsider):
+    theirs = add_project(memory=outsider, name="Kiln", path="/srv/kiln")
+    conversation = add_log(memory, [opus("a", 1, cwd="/srv/kiln", gitBranch="glaze")]).conversation
+    copy = add_log(outsider, "".join(download_lines(conversation)).encode()).conversation
+    assert (copy.project, copy.calls.get().branch) == (theirs, "glaze")
 
 
 def test_a_published_window_stands_in_until_a_call_exceeds_it(memory, owner_client):
@@ -118,7 +171,7 @@ def test_usage_equals_the_sum_over_conversations_in_every_grouping(memory, outsi
     exchange(session, [user("hi")], "ho", reported=20)
     reports = [context_report(each) for each in memory.conversations.all()]
     threads = [thread for report in reports for thread in (report, *report["apart"].values())]
-    for by in ("day", "project", "model", "agent"):
+    for by in ("day", "project", "branch", "conversation", "model", "agent"):
         items = api.get("/usage", by=by).json()["items"]
         for name in ("calls", "input_tokens", "cached_tokens", "output_tokens"):
             assert sum(item[name] for item in items) == sum(thread[name] or 0 for thread in threads)

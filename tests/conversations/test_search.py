@@ -240,3 +240,23 @@ def test_an_agent_gets_its_own_projects_past_and_that_is_recorded(memory, owner_
     Memory.objects.update(enabled=False)
     with refused(Code.MEMORY_OFF, "Memory is off"):
         search_for_agent(caller=caller, query="glaze")
+
+
+def test_newest_first_puts_the_latest_good_match_first(memory, api, owner_client):
+    said = [
+        "Retry budget: retry budget is five",
+        "We lowered the retry budget to three, after all that",
+        "A budget hotel",
+    ]
+    said += [f"Other work {number}" for number in range(9)]
+    add_log(
+        memory, [Claude.user(text, timestamp=at(number)) for number, text in enumerate(["Start here", *said])]
+    )
+
+    def found(**order):
+        return [hit["text"] for hit in api.get("/search", q="retry budget", **order).json()["items"]]
+
+    assert (found(), found(order="newest")) == (said[:3], [said[1], said[0]])
+    assert "2 results, newest first" in words_on(
+        owner_client.get("/inspector/search/?q=retry+budget&order=newest")
+    )

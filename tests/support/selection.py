@@ -22,7 +22,6 @@ SAME_ON_ANY_DATABASE = (
     "tests/api/gateway/test_refusals.py",
     "tests/chat/test_commands.py",
     "tests/chat/test_requests.py",
-    "tests/chat/test_standing.py",
     "tests/chat/test_tool_steps.py",
     "tests/formats/",
     "tests/llm/",

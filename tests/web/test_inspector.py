@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from asgiref.sync import async_to_sync
 from django.db import connection
@@ -9,6 +11,7 @@ from memoryapp.context.privacy import listed_conversations
 from memoryapp.context.records import conversation_for
 from memoryapp.formats.memory_block import Index, Title, render
 from memoryapp.memory.projects import add_project
+from memoryapp.text import estimate_tokens
 from memoryapp.web.inspector.heading import Heading
 from tests.support.logs import Claude, add_log, jsonl
 from tests.support.notes import save
@@ -92,6 +95,23 @@ def test_a_selected_call_shows_its_end_and_what_changed(conversation, read):
         assert line in page
 
 
+def test_the_chart_the_composition_and_the_trajectory_share_one_call(conversation, owner_client):
+    history = []
+    for size in (1_000, 9_000, 3_000):
+        history.append(user(f"Question {size}"))
+        exchange(conversation, history, "Yes.", reported=size)
+    base = f"/inspector/{conversation.pk}/"
+    assert f'id="peak" href="{base}?call=2"' in owner_client.get(base).text
+    context, trajectory = (owner_client.get(f"{base}{tab}?call=2") for tab in ("", "trajectory/"))
+    for line in ("Selected: call 2", "Composition Call 2", "Turn 2 “Question 9000”"):
+        assert line in words_on(context)
+    assert f"{base}trajectory/?call=2#call-2" in context.text
+    assert "Question 9000 Raw Call 2 9,000 tokens, up 8,000 since the call before Yes." in words_on(
+        trajectory
+    )
+    assert f'href="{base}?call=2">Context' in owner_client.get(f"{base}trajectory/?turn=2").text
+
+
 def test_the_table_has_the_charts_figures_and_sub_agents_stand_apart(conversation, read):
     record_call(conversation, [user("a")], reported=18_000, cached=17_000, output=12)
     record_call(conversation, [user("b")], reported=120_000, purpose="subagent", thread="helper")
@@ -146,13 +166,18 @@ def test_a_long_history_is_paged_and_takes_no_more_queries(memory, owner_client)
     assert "73–120 of 120 calls" in words_on(owner_client.get(address))
 
 
-def test_a_block_that_holds_the_index_is_named_for_it(memory, conversation, read):
+def test_a_note_counts_as_its_own_text_and_memorys_rows_add_up(memory, conversation, read):
     sent, listed = save(memory, "Use tabs"), save(memory, "Ship on Fridays")
     block = render([sent], index=Index([Title(listed.pk, listed.title, "")], is_first=True))
     record_call(conversation, [user(block), user(render([listed]))], reported=500)
     page = read()
-    assert page.count("The index, with the block around it") == 1
-    assert page.count("The block around the notes") == 1
+    rows = {
+        name: int(size)
+        for name, size in re.findall(r"(The index|Tags and instructions|Use tabs) ~(\d+)", page)
+    }
+    assert rows["Use tabs"] == estimate_tokens(sent.text)
+    total = conversation.calls.get().estimates["memory"]
+    assert (len(rows), sum(rows.values()) + estimate_tokens(listed.text)) == (3, total)
 
 
 def test_a_follower_gets_the_page_only_when_it_changed(conversation, owner_client):
@@ -206,7 +231,9 @@ def test_the_list_filters_and_shows_only_ones_own(memory, outsider, owner_client
         assert ("kiln" in page, "loom" in page, "trip" in page) == (True, False, False)
 
 
-@pytest.mark.parametrize("rest", ["", "trajectory/", "parts/1/", "download/", "delete/"])
+@pytest.mark.parametrize(
+    "rest", ["", "trajectory/", "trajectory/1/", "steps/", "parts/1/", "download/", "delete/"]
+)
 def test_another_persons_conversation_is_not_found(outsider, owner_client, rest):
     theirs = add_log(outsider, [Claude.user("private"), Claude.reply("a", 1)]).conversation
     assert owner_client.get(f"/inspector/{theirs.pk}/{rest}").status_code == 404

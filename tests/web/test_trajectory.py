@@ -1,8 +1,24 @@
-import pytest
+import re
+from datetime import timedelta
 
+import pytest
+from django.utils import timezone
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memoryapp.context import outline
+from memoryapp.context.figures import context_report
+from memoryapp.context.outline import outline_of, prepare_outlines
+from memoryapp.context.prices import set_terms
 from memoryapp.context.records import append_record, record_system_prompt
+from memoryapp.context.retention import _expire
+from memoryapp.web.inspector.heading import Heading
+from memoryapp.web.inspector.trajectory import Trajectory
+from tests.support.chats import Chat
 from tests.support.logs import Claude, add_log
+from tests.support.notes import save
 from tests.support.reading import words_on
+from tests.support.sessions import HookedSession
 
 
 @pytest.fixture
@@ -70,14 +86,186 @@ def test_a_record_with_an_unreadable_part_is_shown_whole_as_text(shown):
     assert ("The whole text" in page, "fine" in page) == (True, False)
 
 
-def test_records_are_filtered_and_paged_in_order(chat, shown):
+def test_records_are_filtered_and_paged_in_order(chat, shown, monkeypatch):
+    monkeypatch.setattr(outline, "RECORDS_PER_PAGE", 4)
     append_record(conversation=chat, kind="unknown", text='{"type": "smell"}')
-    for number in range(70):
+    for number in range(6):
         append_record(conversation=chat, kind="user", text=f"message {number}.")
-    assert ("message 58." in shown(), "message 59." in shown()) == (True, False)
-    assert "message 69." in shown(query="?page=last")
+    assert ("You message 2." in shown(), "You message 3." in shown()) == (True, False)
+    for query in ("?page=last", "?page=9", "?turn=6", "?record=7"):
+        assert "You message 5." in shown(query=query)
     assert 'Unknown content block {"type": "smell"}' in shown(query="?show=context")
-    assert "message" not in shown(query="?show=context")
+    assert "You message" not in shown(query="?show=context")
+    for query in ("?turn=x", "?call=99", "?record=" + "9" * 30, "?page=-1", "?order=%00"):
+        assert "You message 0." in shown(query=query)
+
+
+def use(name, arguments, result="ok", *, key="u", **fields):
+    call = {"type": "tool_use", "id": key, "name": name, "input": arguments}
+    answer = {"type": "tool_result", "tool_use_id": key, "content": result, **fields}
+    return [Claude.reply(key, 100, [call]), *([] if result is None else [Claude.user([answer])])]
+
+
+@pytest.fixture
+def page_of(memory, owner_client):
+    return lambda log, rest="": owner_client.get(
+        f"/inspector/{add_log(memory, log).conversation.pk}/trajectory/{rest}"
+    )
+
+
+PATCH = "*** Begin Patch\n*** Update File: a.py\n@@\n-one\n+two\n*** End Patch"
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (use("Bash", {"command": "make"}, "Exit code 2\nno rule", is_error=True), "Bash make Failed, exit 2"),
+        (
+            use("shell", {"command": ["bash", "-lc", "ls"]}, '{"output":"a\\nb","metadata":{"exit_code":0}}'),
+            "$ ls a b",
+        ),
+        (
+            use("exec", {"cmd": "no"}, "Wall time: 1\nProcess exited with code 1\nOutput:\nbad"),
+            "no Failed, exit 1",
+        ),
+        (use("Read", {"file_path": "/srv/kiln/a.py"}), "Read a.py ~"),
+        (use("Edit", {"file_path": "a.py", "old_string": "x\ny", "new_string": "x\nz"}), "Edit a.py +1 −1"),
+        (use("edit", {"filePath": "a.py", "oldString": "y", "newString": "z"}), "-y +z ok"),
+        (use("apply_patch", PATCH), "apply_patch a.py +1 −1"),
+        (use("Bash", {"command": "sleep 9"}, None), "sleep 9 No result"),
+        (use("Bash", {}, "stray")[1:], "Unnamed tool stray Result with no call"),
+        (use("mcp__kiln__fire", {"cone": 6, "slow": True}), "kiln · fire cone: 6, slow: true"),
+        (use("Odd", [1, 2]), "Odd [1, 2]"),
+        (use("Bash", {"command": "cat a.png"}, "\x00\x01PNG\x02" * 50), "Binary output, 300 characters"),
+    ],
+)
+def test_a_tool_call_is_one_row_that_says_what_it_is(page_of, lines, expected):
+    assert expected in words_on(page_of([Claude.user("Go", cwd="/srv/kiln"), *lines]))
+
+
+def test_a_huge_diff_shows_its_start_and_its_length(page_of):
+    page = page_of(use("Write", {"file_path": "big.txt", "content": "a line of text\n" * 350_000}))
+    assert "Write big.txt" in words_on(page)
+    assert "Only the start is shown: the call has 5,600,0" in words_on(page)
+    assert len(page.content) < 60_000
+
+
+def test_results_join_their_calls_in_any_order_and_the_raw_record_is_one_link_away(page_of, owner_client):
+    (a, result_a), (b, result_b) = (
+        use("Bash", {"command": "a"}, "first"),
+        use("Bash", {"command": "b"}, "second", key="v"),
+    )
+    page = page_of([a, b, result_b, result_a])
+    assert re.search(r"\$ a first .* \$ b second", words_on(page))
+    raw = words_on(owner_client.get(re.search(r'href="([^"]+)">Raw record', page.text)[1]))
+    assert ('{"command": "a"}' in raw, "first" in raw, "second" in raw) == (True, True, False)
+
+
+def test_answers_are_rendered_and_load_and_run_nothing(page_of):
+    hostile = "**bold** ![x](http://127.0.0.1:1/x.png) [y](javascript:alert(1)) <img src=x>"
+    page = page_of(
+        [Claude.reply("a", 1, hostile), *use("<img>", {"<img>": hostile, "plan": hostile}, hostile)]
+    ).text
+    assert "<strong>bold</strong>" in page
+    assert ("<img" in page, 'href="javascript' in page) == (False, False)
+
+
+def test_turns_have_their_calls_growth_and_cost_which_add_up(memory, owner_client):
+    def reply(name, size):
+        return Claude.reply(name, size, model="claude-opus-4-5", output=0)
+
+    log = [Claude.user("Cheap"), reply("a", 10_000), Claude.user("Dear"), reply("b", 30_000)]
+    log += [*Claude.compaction(1), reply("c", 20_000), Claude.user("Last"), reply("d", 20_500)]
+    conversation = add_log(memory, log).conversation
+    turns = outline_of(conversation).turns
+    assert [(each.calls, each.growth) for each in turns] == [(1, 0), (2, 20_000), (1, 500)]
+    assert sum(each.usd for each in turns) == pytest.approx(context_report(conversation)["cost"]["usd"])
+    address = f"/inspector/{conversation.pk}/trajectory/"
+    assert "Cost most Turn 2 · $0.25" in words_on(owner_client.get(address))
+    set_terms(memory=memory, model="claude-opus-4-5", input_price=50, output_price=0)
+    assert "Cost most Turn 2 · $2.50" in words_on(owner_client.get(address))
+
+
+@given(
+    kinds=st.lists(
+        st.sampled_from(["user", "reply", "tool", "call", "result", "apart", "compact"]), max_size=25
+    )
+)
+@settings(max_examples=20)
+def test_every_record_and_call_has_one_place(memory, monkeypatch, kinds):
+    monkeypatch.setattr(outline, "RECORDS_PER_PAGE", 5)
+    memory.conversations.all().delete()
+    log = [Claude.user("Go")]
+    for number, kind in enumerate(kinds):
+        call, result = use("Bash", {"command": "ls"}, key=str(number))
+        apart = Claude.reply(str(number), 5, isSidechain=True, agentId=str(number % 2))
+        lines = {"user": [Claude.user("On")], "reply": [Claude.reply(str(number), 9)], "tool": [call, result]}
+        log += (
+            lines | {"call": [call], "result": [result], "apart": [apart], "compact": Claude.compaction(1)}
+        )[kind]
+    conversation = add_log(memory, log).conversation
+    prepared = outline_of(conversation)
+    assert outline_of(conversation) == prepared
+
+    shown, calls = [], []
+    for number, page in enumerate(prepared.pages, 1):
+        steps = [step for each in Trajectory(conversation, {"page": number}).sections for step in each.steps]
+        shown += [record.position for step in steps for record in (step.record, step.result) if record]
+        calls += [call[0] for call in page.calls]
+    assert sorted(shown) == list(conversation.records.values_list("position", flat=True))
+    assert sorted(calls) == list(conversation.calls.values_list("number", flat=True))
+    assert sum(turn.calls for turn in prepared.turns) == len(calls)
+
+
+def test_notes_stand_where_they_were_sent(memory, owner_client, model_server):
+    save(memory, "Call me Skipper")
+    model_server.connect(memory)
+    chat = Chat(memory)
+    chat.say("Hello")
+    chat.say("Again")
+    HookedSession(memory).say("Hello")
+    assert memory.conversations.count() == 2
+    for conversation in memory.conversations.all():
+        page = words_on(owner_client.get(f"/inspector/{conversation.pk}/trajectory/"))
+        assert page.count("1 note sent Call me Skipper") == page.count("Open the receipt") == 1
+
+
+def test_what_retention_removed_is_one_line_a_turn(memory, owner_client):
+    conversation = add_log(memory, [Claude.user("Go"), *use("Bash", {"command": "ls"})]).conversation
+    prepare_outlines(memory.conversations.all())
+    _expire(conversation, timezone.now() + timedelta(days=1))
+    page = words_on(owner_client.get(f"/inspector/{conversation.pk}/trajectory/"))
+    assert "A message that is no longer kept" in page
+    assert "The text of 3 records was removed" in page
+
+
+@pytest.mark.parametrize(
+    ("messages", "title"),
+    [
+        (["Implement the following plan:\n\n# Retry uploads\n\nFirst..."], "Retry uploads"),
+        (["/clear", "hello", "Why is the kiln cold? It was lit."], "Why is the kiln cold?"),
+        (["hello"], "hello"),
+        (["<bash-stdout>ok</bash-stdout><bash-stderr></bash-stderr>", "Fix it"], "Fix it"),
+    ],
+)
+@pytest.mark.parametrize("one_by_one", [False, True])
+def test_a_title_is_the_first_real_sentence_or_the_plans_heading(memory, messages, title, one_by_one):
+    for end in range(1 if one_by_one else len(messages), len(messages) + 1):
+        add_log(memory, [Claude.user(each) for each in messages[:end]])
+    assert memory.conversations.get().title == title
+
+
+@pytest.mark.parametrize(
+    ("fields", "command"),
+    [
+        ({"cwd": "/srv/my kiln;x"}, "cd '/srv/my kiln;x' && claude --resume session-1"),
+        ({"cwd": "/srv/a\nb"}, "claude --resume session-1"),
+        ({"sessionId": "--help"}, ""),
+    ],
+)
+def test_a_session_has_its_branch_and_a_safe_command_to_resume_it(memory, fields, command):
+    heading = Heading(add_log(memory, [Claude.reply("a", 1, gitBranch="glaze", **fields)]).conversation)
+    assert (heading.branch, heading.resume_command) == ("glaze", command)
 
 
 def test_a_sub_agents_log_and_its_parent_link_to_each_other(memory, owner_client):
@@ -85,3 +273,5 @@ def test_a_sub_agents_log_and_its_parent_link_to_each_other(memory, owner_client
     child = add_log(memory, [Claude.user("Help", isSidechain=True, agentId="helper")]).conversation
     assert f"/inspector/{parent.pk}/" in owner_client.get(f"/inspector/{child.pk}/trajectory/").text
     assert f"/inspector/{child.pk}/" in owner_client.get(f"/inspector/{parent.pk}/").text
+    assert f"/inspector/{child.pk}/steps/" in owner_client.get(f"/inspector/{parent.pk}/trajectory/").text
+    assert "You Help" in words_on(owner_client.get(f"/inspector/{child.pk}/steps/"))

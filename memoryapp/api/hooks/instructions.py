@@ -7,7 +7,9 @@ from memoryapp.formats.memory_block import escape
 from memoryapp.models import HookSession
 from memoryapp.text import text_key
 
-PREAMBLE = "Earlier in this conversation the user gave these instructions, and they still hold:"
+PREAMBLE = (
+    "The user said these things earlier, in this order, and they hold unless a later one says otherwise:"
+)
 
 
 def due_instructions(session: HookSession, fits: Callable[[str], bool]) -> list[str]:

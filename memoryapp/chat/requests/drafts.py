@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from memoryapp.chat.requests import history, prompts
 from memoryapp.chat.requests.history import History
 from memoryapp.chat.requests.kept_instructions import kept_instructions
+from memoryapp.chat.requests.sizes import SHORTEST_ANSWER
 from memoryapp.formats.memory_block import escape
 from memoryapp.llm.types import Message, ToolSpec
 from memoryapp.models import Compaction, Conversation, ModelCall, Receipt, Record
@@ -18,7 +19,7 @@ from memoryapp.tools.registry import tools_for
 SYSTEM = "the system prompt, with any project instructions"
 TOOLS = "the memory tools"
 NOTES = "your saved notes"
-CARRIED = "the compaction summary and kept instructions"
+CARRIED = "the compaction summary and the messages that you keep"
 EARLIER = "the earlier messages"
 LATEST = "your latest message, with what came with it"
 
@@ -75,34 +76,38 @@ def draft_request(conversation: Conversation, model: ActiveModel, *, system: str
         anchors=[slot.anchor for slot in earlier + latest if slot.anchor],
         in_results=history.why_shown(records, notes),
     )
-    carried = _carried_over(conversation, past, model.window)
     tools = tools_for(memory) if model.supports_tools and not conversation.private else []
+    shares = {
+        SYSTEM: estimate_tokens(system),
+        TOOLS: sum(estimate_tokens(json.dumps(asdict(tool))) for tool in tools),
+        NOTES: sum(map(estimate_tokens, [recalled.text, *recalled.blocks.values()])),
+        EARLIER: history.tokens_of(slot.message for slot in earlier),
+        LATEST: history.tokens_of(slot.message for slot in latest),
+    }
+    carried = _carried_over(conversation, past, model.window, taken=sum(shares.values()))
     return Draft(
         history=past,
         system=[system, recalled.text],
         messages=[*carried, *history.with_blocks(earlier + latest, recalled.blocks)],
         tools=tools,
         recalled=recalled,
-        shares={
-            SYSTEM: estimate_tokens(system),
-            TOOLS: sum(estimate_tokens(json.dumps(asdict(tool))) for tool in tools),
-            NOTES: sum(map(estimate_tokens, [recalled.text, *recalled.blocks.values()])),
-            CARRIED: history.tokens_of(carried),
-            EARLIER: history.tokens_of(slot.message for slot in earlier),
-            LATEST: history.tokens_of(slot.message for slot in latest),
-        },
+        shares=shares | {CARRIED: history.tokens_of(carried)},
         overhead=_overhead(conversation, past.compaction, model),
     )
 
 
-def _carried_over(conversation: Conversation, past: History, window: int | None) -> list[Message]:
+def _carried_over(
+    conversation: Conversation, past: History, window: int | None, *, taken: int
+) -> list[Message]:
     """What stands in for the compacted part, and the instructions that came with a hand-over."""
     compaction = past.compaction
     if not compaction and not any(record.form == Record.Form.RELAY for record in past.records):
         return []
     texts = [prompts.tagged("compaction-summary", escape(compaction.summary))] if compaction else []
     through = compaction.through_position if compaction else 0
-    if instructions := kept_instructions(conversation, through=through, window=window):
+    taken += sum(map(estimate_tokens, [*texts, prompts.STANDING])) + 2 * SHORTEST_ANSWER
+    spare = window - taken if window else None
+    if instructions := kept_instructions(conversation, through=through, window=window, spare=spare):
         lines = [prompts.STANDING, *(f"- {escape(instruction)}" for instruction in instructions)]
         texts.append(prompts.tagged("standing-instructions", "\n".join(lines)))
     return [Message("user", text) for text in texts]

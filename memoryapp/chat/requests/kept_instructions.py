@@ -1,93 +1,91 @@
-"""Which of the user's standing instructions outlive a compaction, in a conversation from any source."""
+"""Which of the user's own messages outlive a compaction, in a conversation from any source.
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+Nothing is guessed to be an instruction. The built-in chat carries the newest messages, and stops at the
+first that does not fit whole, so that no rule is sent without a later message that cancelled it.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
-from memoryapp.chat.requests.history import load_history
-from memoryapp.chat.requests.standing import all_sentences, worth_keeping
+from memoryapp.chat.requests.sizes import GAP, ends_of
 from memoryapp.chat.requests.withdrawn import saves_to_follow, withdrawn_saves
-from memoryapp.context.figures import main_calls, main_compactions
-from memoryapp.context.parts import request_text
+from memoryapp.context.figures import main_calls
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.redaction import redact
 from memoryapp.memory.agents.wording import asks_to_drop, words_of
-from memoryapp.models import Compaction, Conversation, Record, Send, SessionLog
+from memoryapp.models import Conversation, Record, SessionLog
 from memoryapp.models.transactions import write_transaction
-from memoryapp.text import estimate_tokens, fold, text_key
+from memoryapp.text import estimate_tokens, one_line, sentences, text_key
 
 # What is carried over may take a fifth of the window, and no more than this.
-CARRIED_TOKENS = 4_000
-# A longer message is mostly pasted text, so its sentences are the first to give way.
-TYPED_LENGTH = 2_000
-# After an instruction, a message this short may take it back in any words.
-BRIEF_LENGTH = 200
-# How many later sentences on its subject an instruction never goes without.
-FOLLOWERS = 5
+CARRIED_TOKENS = 20_000
+UNKNOWN_WINDOW = 20_000
+# The most and the least that a message gets by its start and end.
+LONGEST_PART, SHORTEST_PART = 1_500, 30
+# How many later sentences on its subject go with what is sent from before a gap, and how long each may be.
+FOLLOWERS, FOLLOWER_LENGTH = 5, 600
+
+_BULLET = re.compile(r"\s*(?:[-*•]|\d{1,3}[.)])\s+")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Instruction:
+    """A message of the user's, or a sentence of one that they ticked."""
+
     text: str
     key: str
-    typed: bool = True
-    # False for a statement that only may be an instruction.
-    is_certain: bool = True
-    # Neither of those: it counts only because it comes after an instruction.
-    is_later_word: bool = False
-    # It is carried over as room allows, and not only beside an instruction on its subject.
-    stands_alone: bool = True
-    # The user's choice, where they made one; withdrawing the note that was saved from it counts as one.
+    # The user's choice, where they made one.
     chosen: bool | None = None
-    kept: bool = False
-    found: bool = False
-    saved: bool = False
+    # What is sent again of it.
+    sent: str = ""
+
+    @property
+    def kept(self) -> bool:
+        return bool(self.sent)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.sent == self.text
 
 
 def kept_instructions(
-    conversation: Conversation, *, through: int | None = None, window: int | None = None
+    conversation: Conversation,
+    *,
+    through: int | None = None,
+    window: int | None = None,
+    spare: int | None = None,
 ) -> list[str]:
-    """What to send again after a compaction, word for word and oldest first.
+    """What to send again after a compaction, oldest first. Outside the built-in chat the user picks it.
 
-    A built-in chat keeps each instruction unless the user lets it go; elsewhere the user picks them.
+    `spare` is all the room that the request has left.
     """
-    return [each.text for each in _instructions(conversation, through, window) if each.kept]
+    return [each.sent for each in _carried(conversation, through, window, spare) if each.kept]
 
 
 def to_hand_over(conversation: Conversation, *, window: int | None) -> dict[str, Any]:
     """What a hand-over's record holds of them."""
-    kept = [each for each in _instructions(conversation, None, window) if each.kept]
+    kept = [each for each in _carried(conversation, None, window) if each.kept]
     return {
-        "instructions": [each.text for each in kept],
-        "statements": [each.key for each in kept if not each.is_certain],
+        "instructions": [each.sent for each in kept],
+        "ticked": [text_key(each.sent) for each in kept if each.chosen],
         **saves_to_follow(conversation),
     }
 
 
-def handed_over(conversation: Conversation) -> list[Instruction]:
-    return _instructions(conversation, 0, main_calls(conversation).values_list("window", flat=True).last())
-
-
-def check_compaction(compaction: Compaction) -> list[Instruction]:
-    """The instructions from the compacted part, each looked for in what the model is sent next."""
-    conversation = compaction.conversation
+def messages_through(conversation: Conversation, position: int) -> list[Instruction]:
+    """Those that were handed over, and those up to a position, each with what is sent of it."""
     window = main_calls(conversation).values_list("window", flat=True).last()
-    instructions = _instructions(conversation, compaction.through_position, window)
-    if not instructions:
-        return []
-    sent = fold("\n".join(_sent_next(compaction, instructions)))
-    notes = conversation.memory.notes.live().in_reach_of(conversation.project)
-    saved = set(
-        notes.filter(text_key__in=[each.key for each in instructions]).values_list("text_key", flat=True)
-    )
-    return [replace(each, found=_bare(each.text) in sent, saved=each.key in saved) for each in instructions]
+    said = _carried(conversation, position, window)
+    latest = {each.key: each for each in said}
+    return [each for each in said if each is latest[each.key]]
 
 
 def find_instruction(*, conversation: Conversation, key: str) -> Instruction:
-    if found := next((each for each in _instructions(conversation, None, None) if each.key == key), None):
+    if found := next((each for each in _said(conversation, None) if each.key == key), None):
         return found
-    raise Refusal(Code.NOT_FOUND, "This conversation has no such instruction.")
+    raise Refusal(Code.NOT_FOUND, "This conversation has no such message.")
 
 
 def choose(*, conversation: Conversation, key: str, kept: bool) -> None:
@@ -96,119 +94,108 @@ def choose(*, conversation: Conversation, key: str, kept: bool) -> None:
         conversation.instruction_choices.update_or_create(key=key, defaults={"kept": kept})
 
 
-def _instructions(conversation: Conversation, through: int | None, window: int | None) -> list[Instruction]:
-    choices = dict(conversation.instruction_choices.values_list("key", "kept"))
-    withdrawn = withdrawn_saves(conversation)
-    by_key: dict[str, Instruction] = {}
-    for each in _users_words(conversation, through):
-        taken_back = any(save.came_from(each.text) for save in withdrawn)
-        # Said again, it moves to the end: a later instruction wins over an earlier one.
-        by_key.pop(each.key, None)
-        by_key[each.key] = replace(each, chosen=choices.get(each.key, False if taken_back else None))
-    said = list(by_key.values())
-    room = min(CARRIED_TOKENS, window // 5) if window else CARRIED_TOKENS
-    fitting = _fitting(said, room, by_default=_is_built_in(conversation))
-    listed = (each for each in said if not each.is_later_word or each.key in fitting or each.key in choices)
-    return [replace(each, kept=each.key in fitting) for each in listed]
-
-
-def _is_built_in(conversation: Conversation) -> bool:
+def is_built_in(conversation: Conversation) -> bool:
     """Or opened from the download of such a chat, which has no session id but its own."""
     copies = SessionLog.objects.filter(conversation=conversation, state__copy_of=conversation.external_id)
     return conversation.source == Conversation.Source.CHAT or copies.exists()
 
 
-def _users_words(conversation: Conversation, through: int | None) -> Iterator[Instruction]:
-    """The user's sentences, after any that a hand-over brought along."""
+def _messages(conversation: Conversation, through: int | None) -> Iterator[tuple[str, bool | None]]:
+    """After any that a hand-over brought along, which may have been ticked there."""
     records = conversation.records.filter(thread="")
-    follows_a_rule = False
     for data in records.filter(form=Record.Form.RELAY).values_list("data", flat=True):
         for text in map(str, data.get("instructions", ())):
-            follows_a_rule = True
-            yield Instruction(
-                text, text_key(text), is_certain=text_key(text) not in data.get("statements", ())
-            )
+            yield text, text_key(text) in data.get("ticked", ()) or None
     if through is not None:
         records = records.filter(position__lte=through)
-    messages = records.filter(kind=Record.Kind.USER).values_list("text", flat=True)
-    for message in map(redact, messages.iterator()):
-        certainty, typed = dict(worth_keeping(message)), len(message) <= TYPED_LENGTH
-        is_brief = follows_a_rule and len(message) <= BRIEF_LENGTH and not message.startswith("/")
-        for text in all_sentences(message):
-            if text in certainty:
-                follows_a_rule |= certainty[text]
-                yield Instruction(text, text_key(text), typed, certainty[text])
-            elif follows_a_rule and typed and (not message.startswith("/") or asks_to_drop(text)):
-                yield Instruction(
-                    text, text_key(text), is_certain=False, is_later_word=True, stands_alone=is_brief
-                )
+    for text in records.filter(kind=Record.Kind.USER).values_list("text", flat=True).iterator():
+        if text := redact(text).strip():
+            yield text, None
 
 
-def _fitting(said: list[Instruction], room: int, *, by_default: bool) -> set[str]:
-    """What the user picked always stays. The rest takes the room that is left, the likeliest first.
+def _said(conversation: Conversation, through: int | None) -> list[Instruction]:
+    choices = dict(conversation.instruction_choices.values_list("key", "kept"))
+    withdrawn = withdrawn_saves(conversation)
+    messages = [
+        Instruction(text, text_key(text), ticked) for text, ticked in _messages(conversation, through)
+    ]
+    # Up to release 1.1, choices were about single sentences.
+    by_sentence = bool(withdrawn or choices.keys() - {each.key for each in messages})
+    said: list[Instruction] = []
+    for message in messages:
+        message.chosen = choices.get(message.key, message.chosen)
+        ticked = []
+        for sentence in _sentences(message.text) if by_sentence and message.key not in choices else ():
+            chosen = choices.get(text_key(sentence))
+            if chosen:
+                ticked.append(Instruction(sentence, text_key(sentence), chosen))
+            elif chosen is False or any(save.came_from(sentence) for save in withdrawn):
+                message.text = _without(sentence, message.text)
+        said += [*ticked, message] if message.text.replace(GAP, "").strip() else ticked
+    # The same words may cancel two rules, so each repeat stays. A tick is for the latest.
+    latest = {each.key: each for each in said}
+    for each in said:
+        each.chosen = None if each.chosen and each is not latest[each.key] else each.chosen
+    return said
 
-    Of instructions the newest matter most. Statements go oldest first, since rules tend to open a chat.
-    """
-    followers = _Followers(said)
-    instructions = [each for each in reversed(said) if each.is_certain]
-    statements = [each for each in said if not each.is_certain and not each.is_later_word]
-    later_words = [each for each in reversed(said) if each.is_later_word]
-    keys: set[str] = set()
-    for each in sorted(
-        instructions + statements + later_words, key=lambda each: (not each.chosen, not each.typed)
-    ):
-        is_wanted = (by_default and each.stands_alone) if each.chosen is None else each.chosen
-        if not is_wanted or (room <= 0 and not each.chosen):
+
+def _sentences(message: str) -> Iterator[str]:
+    for line in message.splitlines():
+        yield from sentences(one_line(line[bullet.end() :] if (bullet := _BULLET.match(line)) else line))
+
+
+def _without(sentence: str, text: str) -> str:
+    return re.sub(r"\s+".join(map(re.escape, sentence.split())), GAP, text)
+
+
+def _carried(
+    conversation: Conversation, through: int | None, window: int | None, spare: int | None = None
+) -> list[Instruction]:
+    said, by_default = _said(conversation, through), is_built_in(conversation)
+    room = min(CARRIED_TOKENS, (window or UNKNOWN_WINDOW) // 5, CARRIED_TOKENS if spare is None else spare)
+    for each in said:
+        if each.chosen:
+            each.sent = ends_of(each.text, LONGEST_PART)
+            room -= _size(each.sent)
+    for each in reversed(said) if by_default else ():
+        if each.chosen is False:
             continue
-        together = [each, *(() if each.is_later_word else followers.of(each))]
-        tokens = sum(estimate_tokens(one.text) + 1 for one in together if one.key not in keys)
-        if each.chosen or tokens <= room:
-            keys.update(one.key for one in together)
-            room -= tokens
-    return keys
+        room += _size(each.sent) - _size(each.text)
+        if room < 0:
+            if not each.chosen and (left := room + _size(each.text) - 2) >= SHORTEST_PART:
+                each.sent = ends_of(each.text, min(left, LONGEST_PART))
+            break
+        each.sent = each.text
+    _add_followers(said, is_ours=by_default)
+    return said
 
 
-class _Followers:
-    """The later sentences that may change an instruction: on its subject, or dropping something unnamed."""
-
-    def __init__(self, said: list[Instruction]) -> None:
-        self._said = said
-        self._places = {each.key: place for place, each in enumerate(said)}
-        self._by_word: dict[str, list[int]] = defaultdict(list)
-        self._dropping: set[int] = set()
-        for place, each in enumerate(said):
-            if each.typed and each.chosen is not False:
-                if asks_to_drop(each.text):
-                    self._dropping.add(place)
-                # Two instructions that share a word are the user's to pick apart.
-                if not each.is_certain or place in self._dropping:
-                    for word in words_of(each.text):
-                        self._by_word[word].append(place)
-        self._unnamed = {place for place in self._dropping if len(words_of(said[place].text)) <= 1}
-
-    def of(self, instruction: Instruction) -> list[Instruction]:
-        alike = {place for word in words_of(instruction.text) for place in self._by_word.get(word, ())}
-        later = [place for place in alike | self._unnamed if place > self._places[instruction.key]]
-        later.sort(key=lambda place: (place in alike and place in self._dropping, place), reverse=True)
-        return [self._said[place] for place in later[:FOLLOWERS]]
+def _size(text: str) -> int:
+    return estimate_tokens(text) + 2 if text else 0
 
 
-def _sent_next(compaction: Compaction, instructions: Iterable[Instruction]) -> Iterator[str]:
-    """What our own next request will be made of, or else the request that followed."""
-    conversation = compaction.conversation
-    is_ours = _is_built_in(conversation)
-    call = main_calls(conversation).filter(number__gt=compaction.after_call).first()
-    yield compaction.summary
-    if is_ours and compaction == main_compactions(conversation).last():
-        # Here a choice made a moment ago already counts, so the last request would mislead.
-        yield from (each.text for each in instructions if each.kept)
-        yield from (record.text for record in load_history(conversation).records)
-        if conversation.memory.enabled and not conversation.private:
-            notes = conversation.memory.notes.sendable().in_reach_of(conversation.project)
-            yield from notes.filter(send=Send.ALWAYS).values_list("text", flat=True)
-    elif call:
-        yield request_text(call)
-
-
-def _bare(text: str) -> str:
-    return fold(text).rstrip(".!?。！？")
+def _add_followers(said: list[Instruction], *, is_ours: bool) -> None:
+    """What the user ticked, or the start of a long message, may be cancelled in what is left out after it."""
+    gaps = [place for place, each in enumerate(said) if not each.is_whole and each.chosen is not False]
+    leaders = [(place, each) for place, each in enumerate(said) if each.kept and gaps and place <= gaps[-1]]
+    later = [
+        (place, order, sentence, words_of(sentence), asks_to_drop(sentence))
+        for place in gaps
+        if leaders and place >= leaders[0][0]
+        for order, sentence in enumerate(_sentences(said[place].text))
+        if len(sentence) <= FOLLOWER_LENGTH and sentence not in said[place].sent
+    ]
+    added: set[tuple[int, int, str]] = set()
+    for start, leader in leaders:
+        # Much of a long message is on the subject of its own start, and there is no room for that.
+        subject, takes_any = words_of(leader.sent), is_ours and leader.chosen
+        found = []
+        for place, order, sentence, words, drops in later:
+            is_alike = not words.isdisjoint(subject) and (drops or bool(takes_any))
+            if place >= start and (is_alike or (drops and len(words) <= 1)):
+                found.append((drops and is_alike, place, order, sentence))
+        added |= {each[1:] for each in sorted(found, reverse=True)[:FOLLOWERS]}
+    for place in {place for place, _, _ in added}:
+        head, _, tail = said[place].sent.partition(GAP)
+        middle = [sentence for at, _, sentence in sorted(added) if at == place]
+        said[place].sent = f" {GAP} ".join(filter(None, [head.strip(), *middle, tail.strip()]))

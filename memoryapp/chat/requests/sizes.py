@@ -12,6 +12,8 @@ RECENT_TURNS = 2
 # Stands in for a window that nobody knows, where a size has to be chosen.
 MODEST_WINDOW = 16_000
 SMALLEST_WINDOW = 2_000
+# Stands where text was left out.
+GAP = "[…]"
 
 
 def fits(size: int, window: int) -> bool:
@@ -64,4 +66,12 @@ def pieces_of(text: str, tokens: int) -> Iterator[str]:
 
 def cut_to(text: str, tokens: int) -> str:
     head = head_of(text, tokens)
-    return text if head == text else f"{head.rstrip()} […]"
+    return text if head == text else f"{head.rstrip()} {GAP}"
+
+
+def ends_of(text: str, tokens: int) -> str:
+    """A long text by its start and its end."""
+    if estimate_tokens(text) <= tokens:
+        return text
+    half = (tokens - 3) // 2
+    return f"{head_of(text, half).rstrip()} {GAP} {head_of(text[::-1], half)[::-1].lstrip()}"

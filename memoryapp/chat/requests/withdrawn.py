@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.db.models import F, OuterRef, Q, Subquery
 
 from memoryapp.memory.agents.evidence import stands_in
-from memoryapp.memory.agents.wording import share_covered
+from memoryapp.memory.agents.wording import asks_to_drop, is_negated, share_covered
 from memoryapp.models import Change, Conversation, Proposal, Record, ToolRun
 from memoryapp.text import one_line
 
@@ -22,7 +22,9 @@ class Save:
         if not self.text:  # Erased, so the message is all that is left to go by.
             return sentence in one_line(self.asked_in or "")
         share = max(share_covered(self.text, by=sentence), share_covered(sentence, by=self.text))
-        return share > _MOSTLY or (share > 0 and stands_in(sentence, self.quote or ""))
+        # Words that take it back are as much like it, and must stay with whatever else they cancel.
+        takes_back = any(says(sentence) != says(self.text) for says in (asks_to_drop, is_negated))
+        return (share > _MOSTLY and not takes_back) or (share > 0 and stands_in(sentence, self.quote or ""))
 
 
 def saves_to_follow(conversation: Conversation) -> dict[str, list[str]]:

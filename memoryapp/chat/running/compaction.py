@@ -22,7 +22,7 @@ from memoryapp.text import estimate_tokens
 _WAYS_OUT = {
     drafts.SYSTEM: "Shorten the project's AGENTS.md or CLAUDE.md",
     drafts.NOTES: "Switch some notes off",
-    drafts.CARRIED: "Keep fewer instructions",
+    drafts.CARRIED: "Keep fewer messages",
     drafts.LATEST: "Send a shorter message",
 }
 
@@ -191,7 +191,7 @@ def _line(record: Record, window: int) -> str:
     """Notes stay out: once in a summary, they could not be withdrawn."""
     if record.kind in (Record.Kind.USER, Record.Kind.ASSISTANT):
         # A message larger than the window never reached the model.
-        return f"{record.get_kind_display()}: {sizes.cut_to(redact(record.text), window)}"
+        return f"{record.get_kind_display()}: {sizes.ends_of(redact(record.text), window)}"
     if record.kind == Record.Kind.TOOL_RESULT:
         return f"Result of {record.data['name']}: {record.data.get('message', record.text)}"
     return record.text if record.form in (Record.Form.RELAY, Record.Form.RECALL) else ""

@@ -52,6 +52,7 @@ class ClaudeCode(CodingAgent):
     name = "Claude Code"
     next_step = "Start a new Claude Code session."
     program = "claude"
+    resumes_with = ("--resume",)
     folder_variable = "CLAUDE_CONFIG_DIR"
     project_variable = "CLAUDE_PROJECT_DIR"
     tool_use_keys = ("claudecode/toolUseId",)

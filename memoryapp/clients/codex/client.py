@@ -44,6 +44,7 @@ class Codex(CodingAgent):
     name = "Codex"
     next_step = "Start Codex and trust the new hooks under /hooks. Until then it skips them without a word."
     program = "codex"
+    resumes_with = ("resume",)
     folder_variable = "CODEX_HOME"
     parent_thread_keys = (_TURN_HEADER, "parent_thread_id")
     hooks = HOOKS

@@ -41,6 +41,7 @@ class OpenCode(CodingAgent):
     name = "OpenCode"
     next_step = "Restart OpenCode."
     program = "opencode"
+    resumes_with = ("--session",)
     hooks = HOOKS
     gateway_apis = ("anthropic", "openai")
     joins_a_server = ("attach", "--attach")

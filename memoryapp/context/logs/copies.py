@@ -8,6 +8,10 @@ from memoryapp.models import Conversation, SessionLog
 _TAGS = re.compile(r"\A<note [^>]*>|</note>\s*\Z")
 
 
+def note_text(element: str) -> str:
+    return _TAGS.sub("", element)
+
+
 def notes_in_copy(conversation: Conversation | None) -> dict[str, str]:
     """Their texts as last sent, by short id. Empty for any other conversation."""
     if (
@@ -16,4 +20,4 @@ def notes_in_copy(conversation: Conversation | None) -> dict[str, str]:
     ):
         return {}
     parts = conversation.parts.filter(kind=NOTE).order_by("number").values_list("name", "text")
-    return {name: _TAGS.sub("", text) for name, text in parts if text}
+    return {name: note_text(text) for name, text in parts if text}

@@ -92,9 +92,9 @@ class Usage:
     def by(self, grouping: str, most: int | None = None) -> list[Row]:
         """Days in order, and anything else with the costliest first. `most` is for conversations."""
         columns = GROUPINGS[grouping]
-        rows = self._days.values_list(*columns).annotate(*(Sum(name) for name in FIGURES))
+        rows = self._days.values_list(*columns).annotate(**{f"all_{name}": Sum(name) for name in FIGURES})
         groups: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-        for row in rows.order_by("-usd__sum", "-input_tokens__sum")[:most] if most else rows:
+        for row in rows.order_by("-all_usd", "-all_input_tokens")[:most] if most else rows:
             figures = dict(zip(FIGURES, row[len(columns) :], strict=True))
             groups[self._key_and_name(grouping, *row[: len(columns)])].update(figures)
         found = [{"key": key, "name": name, **_figures(sums)} for (key, name), sums in groups.items()]

@@ -12,8 +12,12 @@ FIRST_MESSAGES = 5
 _LEAD_IN = re.compile(r"\A\s*[^\n]{0,120}:\s*\n(?=#{1,3} )")
 
 
+def without_lead_in(message: str) -> str:
+    return _LEAD_IN.sub("", message)
+
+
 def title_from(message: str) -> str:
-    return suggest_title(_LEAD_IN.sub("", message[:2_000]), LENGTH)
+    return suggest_title(without_lead_in(message[:2_000]), LENGTH)
 
 
 def says_little(title: str) -> bool:

@@ -40,7 +40,9 @@ _TAGS = {
 _OPENING_TAG = re.compile(rf"^[ \t]*<({'|'.join(_TAGS)})>", re.MULTILINE)
 # In a user's message any tag will do, since clients add new ones with every release.
 _ANY_OPENING_TAG = re.compile(
-    rf"^[ \t]*<({'|'.join(_TAGS)}|[A-Za-z][\w:.-]{{0,60}})(?:\s[^<>]{{0,300}})?>", re.MULTILINE
+    rf"(?:^[ \t]*|(?<=</bash-stdout>))"
+    rf"<({'|'.join(_TAGS)}|[A-Za-z][\w:.-]{{0,60}})(?:\s[^<>]{{0,300}})?>",
+    re.MULTILINE,
 )
 _OTHER_CLIENT_TAGS = (
     "system_instruction",

@@ -42,6 +42,10 @@ def _cut_memory(block: Block) -> list[Piece]:
     return pieces
 
 
+def note_ids_in(block: str) -> list[str]:
+    return [note[1] for note in _NOTE_ELEMENT.finditer(block)]
+
+
 def tool_use_key(call_id: str) -> str:
     return digest(call_id)[:8]
 

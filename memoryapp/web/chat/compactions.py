@@ -6,14 +6,19 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from memoryapp.chat.requests.kept_instructions import check_compaction, choose, find_instruction
+from memoryapp.chat.compaction_check import CompactionCheck
+from memoryapp.chat.requests.kept_instructions import choose, find_instruction
 from memoryapp.memory.locating import locate, project_in
 from memoryapp.memory.locking import locked, touch
 from memoryapp.memory.paths import is_absolute
 from memoryapp.models import Compaction, Conversation
 from memoryapp.web.access import PageRequest
+from memoryapp.web.inspector.items import items_for
 from memoryapp.web.memory.editor import write_new
+from memoryapp.web.receipts.lines import ReceiptLines
 from memoryapp.web.responses import announce, shows_refusals
+
+MESSAGES_SHOWN = 12
 
 
 @require_safe
@@ -67,12 +72,16 @@ def _get(request: PageRequest, compaction_id: UUID) -> Compaction:
 def _show(
     request: PageRequest, compaction: Compaction, template: str = "chat/_compaction_check.html"
 ) -> HttpResponse:
-    checked = check_compaction(compaction)
-    instructions = [each for each in checked if each.is_certain]
+    check = CompactionCheck(compaction)
+    if check.next_call:
+        notes = [item.label for item in items_for(compaction.conversation, check.note_parts)]
+    else:
+        notes = [line.title for line in ReceiptLines(check.receipt).sent] if check.receipt else []
     context = {
         "compaction": compaction,
-        "instructions": instructions,
-        "statements": [each for each in checked if not each.is_certain],
-        "found": sum(each.found for each in instructions),
+        "check": check,
+        "notes": notes,
+        "newest": check.messages[:MESSAGES_SHOWN],
+        "earlier": check.messages[MESSAGES_SHOWN:],
     }
     return render(request, template, context)

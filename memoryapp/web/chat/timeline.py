@@ -9,7 +9,7 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
 
-from memoryapp.chat.requests.kept_instructions import Instruction, handed_over
+from memoryapp.chat.requests.kept_instructions import Instruction, messages_through
 from memoryapp.memory.agents.types import Status
 from memoryapp.models import Compaction, Conversation, Record, ToolRun, Turn
 from memoryapp.tools.registry import search_memory
@@ -91,7 +91,7 @@ class Timeline:
 
     @cached_property
     def handed_over(self) -> list[Instruction]:
-        return handed_over(self.conversation)
+        return messages_through(self.conversation, 0)
 
     def _page_before(self, position: int | None) -> int:
         messages = self.conversation.records.filter(kind=Record.Kind.USER)

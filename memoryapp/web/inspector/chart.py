@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memoryapp.context.figures import WindowUsage
 from memoryapp.models import Compaction
-from memoryapp.web.inspector.composition import SHARE_TO_SHOW_WINDOW, Category, drawn_sizes
+from memoryapp.web.inspector.composition import SHARE_TO_SHOW_WINDOW, Category, sizes_of
 
 HEIGHT = 312
 TOP = 68
@@ -79,7 +79,9 @@ class Bar:
 class Chart:
     height, top, baseline, plot_height = HEIGHT, TOP, BASELINE, BASELINE - TOP
 
-    def __init__(self, spans: Sequence[Span], compactions: Sequence[Compaction]) -> None:
+    def __init__(
+        self, spans: Sequence[Span], compactions: Sequence[Compaction], after_clearing: Sequence[int]
+    ) -> None:
         usages = [span.usage for span in spans]
         self.window = next((usage.window for usage in reversed(usages) if usage.window), None)
         tallest = max(1, *((span.usage.tokens or 0) + span.excess for span in spans))
@@ -90,12 +92,17 @@ class Chart:
         self.bar_width = _number(self._slot * _BAR_SHARE)
         every = math.ceil(len(usages) / MOST_LABELS)
         self.bars = [self._bar(index, span, index % every == 0) for index, span in enumerate(spans)]
-        self.colours = {segment.colour for bar in self.bars for segment in bar.segments}
         self.has_failures = any(span.failed for span in spans)
         self.has_estimates = any(usage.is_estimate for usage in usages)
         self.has_excess = any(span.excess for span in spans)
         self.window_y = _number(self._y(self.window or 0))
         self.markers = self._markers([span.last for span in spans], compactions)
+        self.clearings = [
+            Line(bar.middle, f"The client cleared old tool results before call {number}")
+            for bar in self.bars
+            for number in after_clearing
+            if bar.span.first <= number <= bar.span.last
+        ]
 
     @property
     def grid(self) -> list[Line]:
@@ -108,7 +115,7 @@ class Chart:
     def _bar(self, index: int, span: Span, is_labelled: bool) -> Bar:
         usage = span.usage
         segments, below = [], 0
-        for name, tokens in drawn_sizes(usage).items():
+        for name, tokens in sizes_of(usage).items():
             if tokens:
                 top = self._y(below + tokens)
                 # One pixel less leaves a gap between the segments.

@@ -13,16 +13,24 @@ from memoryapp.context.parts import parts_in
 from memoryapp.context.ranges import pack
 from memoryapp.formats.wire.blocks import Kind
 from memoryapp.models import Conversation, ModelCall, Part, Slice
-from memoryapp.web.inspector.items import Group, Item, by_file, by_tool, colour, groups_of, items_for
+from memoryapp.web.inspector.items import (
+    Group,
+    Item,
+    by_file,
+    by_tool,
+    colour,
+    groups_of,
+    items_for,
+    memory_items,
+)
 
-START, OVERHEAD, UNEXPLAINED, CLEARED, FREE = "start", "overhead", "unexplained", "cleared", "free"
+START, OVERHEAD, UNEXPLAINED, FREE = "start", "overhead", "unexplained", "free"
 ITEMS_PER_PAGE = 25
 LABELS = {
     **dict(Slice.choices),
     START: "Present at the start",
     OVERHEAD: "Overhead",
     UNEXPLAINED: "Unexplained",
-    CLEARED: "Cleared by the client",
     FREE: "Free space",
 }
 GROUPINGS = {"tool": "By tool", "file": "By file", "item": "Items"}
@@ -31,21 +39,16 @@ SHARE_TO_SHOW_WINDOW = 0.3
 
 
 def sizes_of(usage: WindowUsage) -> dict[str, int | None]:
-    """In the order of the legend. None is unavailable."""
+    """What every bar, legend and table shows, in the order of the legend. None is unavailable."""
     if (growth := usage.growth) is None:
         return {name: usage.estimates.get(name) for name in Slice.values} | {OVERHEAD: usage.overhead}
     measured = {name: growth.by_slice.get(name, 0) for name in Slice.values}
-    return {START: growth.at_start, **measured, UNEXPLAINED: growth.unexplained, CLEARED: growth.cleared}
-
-
-def drawn_sizes(usage: WindowUsage) -> dict[str, int]:
-    """What was cleared comes off the messages first, since clients clear old tool results."""
-    sizes = {name: tokens or 0 for name, tokens in sizes_of(usage).items()}
-    cleared = sizes.pop(CLEARED, 0)
+    sizes, cleared = {START: growth.at_start, **measured, UNEXPLAINED: growth.unexplained}, growth.cleared
+    # What was cleared comes off the messages first, since clients clear old tool results.
     for name in (Slice.MESSAGES, *reversed(sizes)) if cleared else ():
         taken = min(cleared, sizes[name])
         sizes[name], cleared = sizes[name] - taken, cleared - taken
-    return sizes
+    return dict(sizes)
 
 
 @dataclass
@@ -92,19 +95,39 @@ class Composition:
     def categories(self) -> list[Category]:
         """The bar is never scaled down to hide an excess of estimates."""
         usage = self.usage
-        drawn = drawn_sizes(usage) | {FREE: 0 if self.is_zoomed else usage.free or 0}
-        whole = sum(drawn.values()) or 1
-        categories, start = [], 0.0
-        for name, tokens in (sizes_of(usage) | {FREE: usage.free}).items():
-            if name == CLEARED and not tokens:
-                continue
-            percent = 100 * tokens / usage.window if tokens is not None and usage.window else None
+        sizes = sizes_of(usage) | ({} if self.is_zoomed else {FREE: usage.free})
+        whole = sum(filter(None, sizes.values())) or 1
+        categories, before = [], 0
+        for name, tokens in sizes.items():
+            through = before + (tokens or 0)
+            # Rounding the running total makes the shares add up.
+            share = (round(1_000 * through / whole) - round(1_000 * before / whole)) / 10
             is_estimate = usage.is_estimate if name == FREE else not usage.growth
-            width = 100 * drawn.get(name, 0) / whole
             at_start = self.first_call.estimates.get(name) if self.first_call and name in Slice.values else 0
-            categories.append(Category(name, tokens, percent, is_estimate, start, width, at_start))
-            start += width
+            place = (100 * before / whole, 100 * (through - before) / whole)
+            categories.append(
+                Category(name, tokens, share if usage.window else None, is_estimate, *place, at_start)
+            )
+            before = through
         return categories
+
+    @property
+    def legend(self) -> list[Category]:
+        return [category for category in self.categories if category.tokens]
+
+    @property
+    def at_start(self) -> list[Category]:
+        """What a log shows of its first call, apart from messages."""
+        return [each for each in self.categories if each.at_start and each.name != Slice.MESSAGES]
+
+    @property
+    def not_in_log(self) -> list[str]:
+        slices = (each for each in self.categories if each.name in Slice.values)
+        return [
+            each.label
+            for each in slices
+            if each.tokens is None or (each.at_start is None and not each.tokens)
+        ]
 
     @cached_property
     def opened(self) -> Category:
@@ -169,9 +192,11 @@ class Composition:
 
     @cached_property
     def page(self) -> Page[Any]:
-        """Of groups, or of part numbers."""
-        listed: list[Group] | list[int]
-        if self.shows_groups:
+        """Of groups, of Memory's items, or of part numbers."""
+        listed: list[Group] | list[Item] | list[int]
+        if self.opened.name == Slice.MEMORY:
+            listed = memory_items(self.conversation, self.sizes)
+        elif self.shows_groups:
             listed = groups_of(self.sizes, self._group_names)
         else:
             numbers = [each for each in self.sizes if not self.group or self._group_names[each] == self.group]
@@ -180,7 +205,9 @@ class Composition:
 
     @cached_property
     def items(self) -> list[Item]:
+        if self.opened.name == Slice.MEMORY:
+            return list(self.page)
         items = items_for(self.conversation, self.page)
-        for item in items:
+        for item in (each for each in items if not each.is_note):
             item.tokens, item.is_measured = self.sizes[item.number], item.number in self._measured
         return items

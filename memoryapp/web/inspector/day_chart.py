@@ -20,6 +20,8 @@ class DayBar(NamedTuple):
     y: str
     height: str
     is_labelled: bool
+    since: str
+    until: str
 
 
 class DayChart:
@@ -58,7 +60,8 @@ class DayChart:
             x, middle, y, tall = (f"{place:.2f}" for place in places)
             is_labelled = index % math.ceil(len(groups) / MOST_LABELS) == 0
             label = f"{day.day} {day:%b}" + (f" ’{day:%y}" if first.year != last.year else "")
-            self.bars.append(DayBar(label, row, x, middle, y, tall, is_labelled))
+            until = day + timedelta(days=min(step - 1, (last - day).days))
+            self.bars.append(DayBar(label, row, x, middle, y, tall, is_labelled, str(day), str(until)))
         self.latest = [bar for bar in self.bars if bar.row["calls"]][-1]
 
 

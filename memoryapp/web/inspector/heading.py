@@ -1,5 +1,7 @@
 """What the inspector says about a conversation as a whole."""
 
+import re
+import shlex
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
@@ -7,7 +9,8 @@ from functools import cached_property
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from memoryapp.clients.table import coding_agent_names
+from memoryapp.clients.table import coding_agent_names, coding_agents
+from memoryapp.context.records import folder_of
 from memoryapp.models import Conversation, SessionLog, Stop
 
 LIVE_FOR = timedelta(minutes=2)
@@ -41,6 +44,21 @@ class Heading:
             conversation.project.name if conversation.project else "",
         ]
         return " · ".join(filter(None, names))
+
+    @cached_property
+    def branch(self) -> str:
+        return self.conversation.calls.values_list("branch", flat=True).last() or ""
+
+    @property
+    def resume_command(self) -> str:
+        """Empty where the client can't go on with it. A log gave the id and the folder."""
+        client, session_id = coding_agents().get(self.conversation.client), self.conversation.external_id
+        if not client or not client.resumes_with or not re.fullmatch(r"\w[\w-]*", session_id, re.ASCII):
+            return ""
+        command = shlex.join([client.program, *client.resumes_with, session_id])
+        folder = folder_of(self.conversation)
+        can_enter = folder.startswith("/") and folder.isprintable()
+        return f"cd {shlex.quote(folder)} && {command}" if can_enter else command
 
     @property
     def version(self) -> str:

@@ -12,12 +12,12 @@ from django.db.models import QuerySet
 from memoryapp.context.calls import THREADED
 from memoryapp.context.costs import Cost
 from memoryapp.context.figures import WindowUsage
+from memoryapp.context.outline import Outline
 from memoryapp.context.parts import parts_in
 from memoryapp.context.ranges import pack, unpack
 from memoryapp.models import Compaction, Conversation, ModelCall, Receipt, Slice
 from memoryapp.web.inspector.chart import Bar, Chart, Span
 from memoryapp.web.inspector.composition import (
-    CLEARED,
     LABELS,
     OVERHEAD,
     START,
@@ -27,6 +27,7 @@ from memoryapp.web.inspector.composition import (
 )
 from memoryapp.web.inspector.explained import CallFigures
 from memoryapp.web.inspector.items import Item, items_for
+from memoryapp.web.inspector.trajectory import NamedTurn, named_turns
 from memoryapp.web.receipts.lines import ReceiptLines
 
 CALLS_PER_PAGE = 48
@@ -52,6 +53,7 @@ class History:
     conversation: Conversation
     selected: ModelCall
     figures: CallFigures
+    outline: Outline
     is_zoomed: bool = False
 
     @cached_property
@@ -127,7 +129,7 @@ class History:
 
     @cached_property
     def chart(self) -> Chart:
-        return Chart(self.spans, self.compactions)
+        return Chart(self.spans, self.compactions, self.outline.after_clearing if self.is_main else [])
 
     @cached_property
     def selected_bar(self) -> Bar:
@@ -135,10 +137,8 @@ class History:
 
     @cached_property
     def legend(self) -> list[Category]:
-        names = {name for span in self.spans for name in sizes_of(span.usage)}
-        return [
-            Category(name) for name in (START, *Slice.values, OVERHEAD, UNEXPLAINED, CLEARED) if name in names
-        ]
+        names = {name for span in self.spans for name, tokens in sizes_of(span.usage).items() if tokens}
+        return [Category(name) for name in (START, *Slice.values, OVERHEAD, UNEXPLAINED) if name in names]
 
     @property
     def table_rows(self) -> list[tuple[Span, list[int | None], list[Compaction]]]:
@@ -202,6 +202,18 @@ class History:
         return sorted(changes, key=lambda change: (-change.tokens, change.label))
 
     @cached_property
+    def turn(self) -> NamedTurn | None:
+        turn = self.outline.turn_of_call(self.selected.number)
+        is_placed = turn and self.outline.position_of_call(self.selected.number)
+        return named_turns(self.conversation, [turn])[0] if turn and is_placed else None
+
+    @property
+    def has_fallen(self) -> bool:
+        """Without a compaction, which in a log means that the client cleared something."""
+        before = self.previous.input_tokens if self.previous and self.is_measured else None
+        return bool(before and (self.selected.input_tokens or 0) < before)
+
+    @cached_property
     def changed_items(self) -> list[ChangedItems]:
         if self.previous is None or self.previous.is_exact != self.selected.is_exact:
             return []
@@ -214,8 +226,9 @@ class History:
                 changed.append(ChangedItems(verb, len(numbers), items_for(self.conversation, largest)))
         if self.is_measured and self.usage.growth:
             shares = self.usage.growth.shares.get(self.selected.number, {})
-            for item in (item for each in changed for item in each.largest if item.number in shares):
-                item.tokens, item.is_measured = shares[item.number], True
+            for item in (item for each in changed for item in each.largest if not item.is_note):
+                if item.number in shares:
+                    item.tokens, item.is_measured = shares[item.number], True
         return changed
 
     @cached_property

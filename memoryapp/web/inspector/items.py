@@ -9,24 +9,28 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.db.models.functions import Left
 
-from memoryapp.context.logs.copies import notes_in_copy
-from memoryapp.formats.loose import as_text
-from memoryapp.formats.memory_block import INDEX_OPEN
-from memoryapp.formats.wire.blocks import Kind, ToolCall
+from memoryapp import limits
+from memoryapp.context.logs.copies import note_text, notes_in_copy
+from memoryapp.formats.memory_block import INDEX_CLOSE, INDEX_OPEN
+from memoryapp.formats.wire.blocks import Kind
 from memoryapp.formats.wire.pieces import NOTE
 from memoryapp.models import Conversation, Part, Slice
-from memoryapp.text import shorten, suggest_title
+from memoryapp.text import estimate_tokens, shorten, suggest_title
+from memoryapp.web.inspector.tool_uses import file_in
 
 NO_FILE = "No file"
+GONE_NOTE = "A note that is no longer here"
+AROUND_NOTES = "Tags and instructions"
 
-_FILE_ARGUMENTS = ("file_path", "filePath", "notebook_path", "path")
-_PATCHED_FILE = re.compile(r"\*\*\* (?:Add|Update|Delete) File: ([^\n\\]+)")
+_INDEX = re.compile(f"{INDEX_OPEN}.*?{INDEX_CLOSE}", re.DOTALL)
 _SPEAKERS: dict[str, str] = {
     Kind.USER: "Your messages",
     Kind.ASSISTANT: "Answers",
     Kind.REASONING: "Reasoning",
 }
 _PREVIEW_LENGTH = 90
+# Enough for any note with its tags.
+_NOTE_LENGTH = 2 * limits.TEXT_LENGTH
 _KIND_LABELS: dict[str, str] = {
     Kind.USER: "User",
     Kind.ASSISTANT: "Assistant",
@@ -47,6 +51,7 @@ class Item:
     preview: str
     tokens: int
     colour: str
+    is_note: bool = False
     # Measured from growth, as opposed to estimated.
     is_measured: bool = False
 
@@ -54,27 +59,40 @@ class Item:
 def items_for(conversation: Conversation, numbers: Iterable[int]) -> list[Item]:
     """The parts with these numbers, in the order given."""
     numbers = list(numbers)
-    rows = conversation.parts.filter(number__in=numbers).defer("text").annotate(start=Left("text", 300))
+    rows = (
+        conversation.parts.filter(number__in=numbers).defer("text").annotate(start=Left("text", _NOTE_LENGTH))
+    )
     parts = {part.number: part for part in rows}
-    titles = _note_titles(conversation, [part.name for part in parts.values() if part.kind == NOTE])
+    titles = note_titles(conversation, [part.name for part in parts.values() if part.kind == NOTE])
     items = []
     for part in filter(None, map(parts.get, numbers)):
         is_named = part.kind in (NOTE, Kind.TOOL_DEFINITION) or part.slice == Slice.MEMORY
-        label = (
-            titles.get(part.name, "A note that is no longer here") if part.kind == NOTE else part_label(part)
-        )
-        if part.slice == Slice.MEMORY and part.kind != NOTE and INDEX_OPEN in part.start:
-            label = "The index, with the block around it"
-        preview = "" if is_named else shorten(part.start, _PREVIEW_LENGTH)
-        items.append(Item(part.number, label, preview, part.tokens, colour(part.slice)))
+        label = titles.get(part.name, GONE_NOTE) if part.kind == NOTE else part_label(part)
+        preview = "" if is_named else shorten(part.start[:300], _PREVIEW_LENGTH)
+        tokens = estimate_tokens(note_text(part.start)) if part.kind == NOTE and part.start else part.tokens
+        items.append(Item(part.number, label, preview, tokens, colour(part.slice), part.kind == NOTE))
     return items
+
+
+def memory_items(conversation: Conversation, sizes: dict[int, int]) -> list[Item]:
+    """Each note counts as its own text, as it does on a receipt. The rest makes up the total."""
+    items = items_for(conversation, sizes)
+    blocks = conversation.parts.filter(number__in=[item.number for item in items if not item.is_note])
+    texts = dict(blocks.values_list("number", "text"))
+    rows = [item for item in items if item.is_note]
+    if indexes := {number: found[0] for number, text in texts.items() if (found := _INDEX.search(text))}:
+        tokens = sum(map(estimate_tokens, indexes.values()))
+        rows.append(Item(min(indexes), "The index", "", tokens, colour(Slice.MEMORY)))
+    if (rest := sum(sizes.values()) - sum(item.tokens for item in rows)) > 0:
+        rows.append(Item(max(texts or sizes), AROUND_NOTES, "", rest, colour(Slice.MEMORY)))
+    return sorted(rows, key=lambda item: -item.tokens)
 
 
 def part_label(part: Part) -> str:
     if part.kind == NOTE:
         return "A saved note"
     if part.slice == Slice.MEMORY:
-        return "The block around the notes"
+        return AROUND_NOTES
     if part.kind == Kind.TOOL_CALL:
         return f"{part.name or 'Tool'} call"
     if part.kind == Kind.TOOL_RESULT:
@@ -82,7 +100,7 @@ def part_label(part: Part) -> str:
     return _KIND_LABELS.get(part.kind) or part.name or "Context injection"
 
 
-def _note_titles(conversation: Conversation, short_ids: list[str]) -> dict[str, str]:
+def note_titles(conversation: Conversation, short_ids: list[str]) -> dict[str, str]:
     titles = {short_id: suggest_title(text) for short_id, text in notes_in_copy(conversation).items()}
     for short_id in set(short_ids):
         if not re.fullmatch("[0-9a-f]{8}", short_id):
@@ -109,17 +127,11 @@ def by_file(parts: QuerySet[Part]) -> dict[int, str]:
     for number, name, tool_use in uses.values_list("number", "name", "tool_use"):
         waiting = unanswered[name, tool_use or ""]
         if number in arguments:
-            groups[number] = _file_in(arguments[number])
+            groups[number] = file_in(arguments[number]) or NO_FILE
             waiting.append(groups[number])
         elif waiting:
             groups[number] = waiting.popleft()
     return groups
-
-
-def _file_in(arguments: str) -> str:
-    named = ToolCall("", "", arguments).parsed_arguments or {}
-    paths = [*(as_text(named.get(name)) for name in _FILE_ARGUMENTS), *_PATCHED_FILE.findall(arguments)]
-    return next((shorten(path, 300) for path in paths if path.strip()), NO_FILE)
 
 
 @dataclass

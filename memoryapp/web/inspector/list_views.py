@@ -7,7 +7,7 @@ from uuid import UUID
 from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Count, Max
+from django.db.models import Count, Max, Sum
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -19,12 +19,15 @@ from memoryapp.chat.turns import delete_chat
 from memoryapp.clients.logs import LOG_BYTES, check_size
 from memoryapp.clients.table import coding_agents
 from memoryapp.context.privacy import listed_conversations
+from memoryapp.context.usage.counting import count_usage
 from memoryapp.conversations.session_logs import add_session_log
 from memoryapp.errors import Refusal
-from memoryapp.models import Compaction, Conversation, ModelCall, SessionLog
+from memoryapp.models import Compaction, Conversation, DailyUsage, ModelCall, SessionLog
+from memoryapp.tasks import time_limit
 from memoryapp.text import counted, one_line
 from memoryapp.web.access import PageRequest
 from memoryapp.web.inspector.heading import Heading
+from memoryapp.web.inspector.usage import COUNTING_SECONDS
 from memoryapp.web.inspector.views import find_conversation
 
 PER_PAGE = 30
@@ -37,9 +40,17 @@ def conversations(request: PageRequest) -> HttpResponse:
     source = request.GET.get("source", "") if request.GET.get("source") in SOURCES else ""
     found = listed_conversations(request.memory).select_related("agent", "project")
     found = found.filter(title__icontains=query, private=False) if query else found
+    by_cost = request.GET.get("order") == "cost"
+    waiting = 0
+    if by_cost:
+        waiting = count_usage(request.memory.conversations.all(), should_stop=time_limit(COUNTING_SECONDS))
+        found = found.alias(usd=Sum("daily_usage__usd", default=0)).order_by("-usd", "-active_at")
     page = Paginator(found.filter(source=source) if source else found, PER_PAGE).get_page(
         request.GET.get("page")
     )
+    # The rest is counted in the background. A running session changes too often to count at each look.
+    new = request.memory.conversations.filter(pk__in=[each.pk for each in page], tally=None)
+    count_usage(new, should_stop=time_limit(COUNTING_SECONDS))
     shown = {"page": page, "rows": _rows(list(page)), "query": query, "source": source, "sources": SOURCES}
     template = "inspector/_list.html" if request.htmx else "inspector/list.html"
     logs = {
@@ -47,7 +58,7 @@ def conversations(request: PageRequest) -> HttpResponse:
         "finds_logs": not settings.TEAM_MODE,
         "clients": [*coding_agents().values()],
     }
-    return render(request, template, {**shown, **logs})
+    return render(request, template, {**shown, **logs, "by_cost": by_cost, "waiting": waiting})
 
 
 def _rows(listed: Sequence[Conversation]) -> list[dict[str, Any]]:
@@ -62,8 +73,11 @@ def _rows(listed: Sequence[Conversation]) -> list[dict[str, Any]]:
     )
     unfinished = SessionLog.objects.filter(conversation__in=listed, percent_read__lt=100)
     progress = dict(unfinished.values_list("conversation", "percent_read"))
+    days = DailyUsage.objects.filter(conversation__in=listed)
+    costs = dict(days.values_list("conversation").annotate(Sum("usd")))
     return [
         {
+            "usd": costs.get(each.pk),
             "heading": Heading(each),
             "calls": 0,
             "peak": None,

@@ -9,15 +9,16 @@ from django.http import QueryDict
 
 from memoryapp.context import figures
 from memoryapp.context.costs import Cost
-from memoryapp.formats.loose import LARGEST_COUNT, as_count
+from memoryapp.context.outline import Outline, outline_of
+from memoryapp.formats.loose import as_count
 from memoryapp.models import Compaction, Conversation, ModelCall, Receipt
-from memoryapp.web.inspector.advice import CALLS_BEFORE_UNUSED, Advice, advice_for, unused_tools
+from memoryapp.web.inspector.advice import CALLS_BEFORE_UNUSED, FindingKind, findings_by_kind, unused_tools
 from memoryapp.web.inspector.composition import Composition
 from memoryapp.web.inspector.explained import CallFigures
 from memoryapp.web.inspector.history import History
+from memoryapp.web.inspector.trajectory import NamedTurn, named_turns
 
-FINDINGS_SHOWN = 5
-MOST_FINDINGS_SHOWN = 200
+TURNS_SHOWN = 5
 RECEIPTS_SHOWN = 8
 SERIES_SHOWN = 50
 
@@ -48,20 +49,42 @@ class Overview:
         return figures.current_usage(self.conversation)
 
     @cached_property
-    def composed_call(self) -> ModelCall | None:
-        """The earlier call whose composition was asked for, by its number or by a part that it added."""
-        if part := as_count(self.choices.get("part") if not self.choices.get("at") else None):
+    def chosen_call(self) -> ModelCall | None:
+        """The call that the address selects, by its number or by a part that it added."""
+        if call := self._call(self.choices.get("call") or self.choices.get("at", "")):
+            return call
+        if part := as_count(self.choices.get("part")):
             for number, ranges in self.conversation.calls.values_list("number", "part_ranges"):
                 if any(first <= part <= last for first, last in ranges):
                     return self._call(str(number))
-        return self._call(self.choices.get("at", ""))
+        return None
 
     @cached_property
     def composition(self) -> Composition:
-        usage = figures.usage_of(self.composed_call) if self.composed_call else self.current
+        usage = figures.usage_of(self.chosen_call) if self.chosen_call else self.current
         return Composition(
             self.conversation, self._figures.explained(usage), self.choices.dict(), may_zoom=True
         )
+
+    @property
+    def compacts_at(self) -> int | None:
+        """What is known of the window, where its size is not."""
+        usage = self.composition.usage
+        return self._figures.compacted_at.get(usage.call.model) if usage.call and not usage.window else None
+
+    @cached_property
+    def peak_call(self) -> int | None:
+        peaks = figures.main_calls(self.conversation).filter(input_tokens=self.summary.peak)
+        return peaks.values_list("number", flat=True).first() if self.summary.peak else None
+
+    @cached_property
+    def outline(self) -> Outline:
+        return outline_of(self.conversation)
+
+    @cached_property
+    def costliest_turns(self) -> list[NamedTurn]:
+        turns = [turn for turn in self.outline.by_cost()[:TURNS_SHOWN] if turn.calls]
+        return named_turns(self.conversation, turns) if len(turns) > 1 else []
 
     @cached_property
     def _figures(self) -> CallFigures:
@@ -73,37 +96,22 @@ class Overview:
 
     @cached_property
     def history(self) -> History | None:
-        selected = (
-            self._call(self.choices.get("call", "")) or self.current.call or self.conversation.calls.last()
+        selected = self.chosen_call or self.current.call or self.conversation.calls.last()
+        if selected is None:
+            return None
+        return History(
+            self.conversation, selected, self._figures, self.outline, bool(self.choices.get("zoom"))
         )
-        is_zoomed = bool(self.choices.get("zoom"))
-        return History(self.conversation, selected, self._figures, is_zoomed) if selected else None
 
     @cached_property
-    def checked_compaction(self) -> Compaction | None:
-        """The last one before the selected call, or else the latest."""
-        number = self.history.selected.number if self.history and self.choices.get("call") else LARGEST_COUNT
-        earlier = (compaction for compaction in self.compactions if compaction.after_call < number)
-        return next(earlier, next(iter(self.compactions), None))
-
-    @cached_property
-    def finding_count(self) -> int:
-        return self.conversation.findings.count() + len(self._unused_tools)
-
-    @cached_property
-    def advice(self) -> list[Advice]:
-        findings = self.conversation.findings.select_related("call", "part").defer("part__text")
-        shown = MOST_FINDINGS_SHOWN if self.choices.get("findings") else FINDINGS_SHOWN
-        return advice_for(list(findings.order_by("-pk")[:shown])) + self._unused_tools
-
-    @cached_property
-    def _unused_tools(self) -> list[Advice]:
-        latest = self.current.call
+    def findings(self) -> list[FindingKind]:
+        pricing, latest = self._figures.pricing, self.current.call
+        found = findings_by_kind(self.conversation, pricing, self.outline.after_clearing)
         # The built-in chat's tools cannot be switched off one by one.
         is_outside = self.conversation.source != Conversation.Source.CHAT
         if latest and is_outside and self.summary.calls >= CALLS_BEFORE_UNUSED:
-            return unused_tools(self.conversation, latest)
-        return []
+            found += unused_tools(self.conversation, latest, pricing, calls=self.summary.calls)
+        return sorted(found, key=lambda kind: -kind.usd)
 
     @cached_property
     def series_apart(self) -> list[dict[str, Any]]:

@@ -24,6 +24,7 @@ ROLES = {"user": "You", "assistant": "Answer", "summary": "Summary", "title": "T
 class SearchForm(forms.Form):
     q = forms.CharField(required=False)
     agent = forms.ChoiceField(required=False)
+    order = forms.ChoiceField(required=False, choices=[("", "Best first"), ("newest", "Newest first")])
     since = forms.DateField(label="From", required=False, widget=forms.DateInput({"type": "date"}))
     until = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))
 
@@ -49,6 +50,7 @@ def results(request: PageRequest) -> HttpResponse:
                 among=conversations_of(memory, project=wanted["project"], agent=wanted["agent"]),
                 since=wanted["since"],
                 until=wanted["until"],
+                newest_first=bool(wanted["order"]),
             )
         except Refusal as refusal:
             add_refusal(form, refusal)

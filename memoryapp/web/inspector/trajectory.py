@@ -1,119 +1,80 @@
-"""A conversation's records, a page at a time, each with what its form shows."""
+"""The Trajectory: a page of turns, the outline to jump by, and the place that the address names."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
-from typing import Any
+from itertools import groupby
+from typing import NamedTuple
 
-from django.core.paginator import Page, Paginator
-from django.db.models import Min, QuerySet
-from django.db.models.functions import Left, Length
+from django.db.models.functions import Left
 from django.http import QueryDict
 
-from memoryapp.formats.loose import Json, as_count, as_dict, as_text
+from memoryapp.context.figures import main_compactions
+from memoryapp.context.outline import Outline, Turn, outline_of
+from memoryapp.context.ranges import unpack
+from memoryapp.formats.loose import as_count
+from memoryapp.formats.sessions.titles import without_lead_in
 from memoryapp.models import Compaction, Conversation, Record
-from memoryapp.text import counted, shorten
+from memoryapp.text import shorten
 from memoryapp.web.inspector.heading import Heading
-from memoryapp.web.receipts.stops import ShownStop, stops_in
+from memoryapp.web.inspector.reading import PageReader
+from memoryapp.web.inspector.steps import Step
 
-RECORDS_PER_PAGE = 60
-SHOWN_LENGTH = 50_000
-CATALOG_ENTRIES = 200
+TURNS_LISTED = 50
+TOOLS_NAMED = 6
+ORDERS = {"": "In order", "cost": "By cost", "growth": "By growth"}
 
-Kind, Form = Record.Kind, Record.Form
+Kind = Record.Kind
 FILTERS = {
     "messages": ("Messages", [Kind.USER, Kind.ASSISTANT, Kind.REASONING]),
     "tools": ("Tools", [Kind.TOOL_CALL, Kind.TOOL_RESULT]),
     "context": ("Context", [Kind.SYSTEM_PROMPT, Kind.INJECTION, Kind.COMPACTION, Kind.UNKNOWN]),
 }
-_ICONS: dict[str, str] = {
-    Kind.USER: "user",
-    Kind.ASSISTANT: "chat",
-    Kind.REASONING: "sparkle",
-    Kind.TOOL_CALL: "tool",
-    Kind.TOOL_RESULT: "terminal",
-    Kind.SYSTEM_PROMPT: "settings",
-    Kind.INJECTION: "arrow-right",
-    Kind.COMPACTION: "compact",
-    Kind.UNKNOWN: "help",
-}
-_LISTED_ENTRY = re.compile(r"^(?:- (\S+?): (.*)|(?:- )?([\w:.-]+))$", re.MULTILINE)
-_NAMED_FILE = re.compile(r"^(?:Contents of (\S.*?)(?: \(.*\))?:|# (AGENTS\.md) instructions for (.+))$", re.M)
-_TAGS_AND_COLOURS = re.compile(r"</?[\w -]+>|\x1b\[[0-9;]*m")
+
+
+class NamedTurn(NamedTuple):
+    turn: Turn
+    title: str
+    at: datetime | None
+
+    @property
+    def tools(self) -> list[tuple[str, int]]:
+        counts = sorted(self.turn.tools.items(), key=lambda each: -each[1])
+        named = [(name.rpartition("__")[2], count) for name, count in counts[:TOOLS_NAMED]]
+        others = sum(count for _, count in counts[TOOLS_NAMED:])
+        return [*named, ("others", others)] if others else named
+
+
+def _gist(message: str) -> str:
+    """A document's heading, or else the start of the message."""
+    text = without_lead_in(message).strip()
+    return shorten(text.partition("\n")[0].lstrip("# ") if text.startswith("# ") else text, 140)
+
+
+def named_turns(conversation: Conversation, turns: list[Turn]) -> list[NamedTurn]:
+    messages = conversation.records.filter(position__in=[turn.message for turn in turns])
+    said = {row[0]: row[1:] for row in messages.values_list("position", Left("text", 400), "created_at")}
+    named = []
+    for turn in turns:
+        text, at = said.get(turn.message, ("", None))
+        title = _gist(text) or "A message that is no longer kept"
+        named.append(NamedTurn(turn, title if turn.number else "Before the first message", at))
+    return named
 
 
 @dataclass
-class Step:
-    record: Record
-    text: str
-    length: int
-    is_update: bool
-    compaction: Compaction | None
-    # The chat that a relay or a recall came from, if it is still there.
-    source: Conversation | None
-    stop: ShownStop | None = None
+class Section:
+    """A turn, or as much of it as is on the page."""
+
+    named: NamedTurn
+    is_continued: bool
+    steps: list[Step] = field(default_factory=list)
 
     @property
-    def label(self) -> str:
-        if self.record.kind == Kind.SYSTEM_PROMPT and self.is_update:
-            return "System prompt update"
-        if self.record.data.get("from_agent"):
-            return "Agent message"
-        return "Session recall" if self.record.form == Form.RECALL else self.record.get_kind_display()
-
-    @property
-    def icon(self) -> str:
-        return _ICONS.get(self.record.kind, "help")
-
-    @property
-    def is_message(self) -> bool:
-        return self.record.kind in (Kind.USER, Kind.ASSISTANT) or bool(self.record.data.get("from_agent"))
-
-    @property
-    def producer(self) -> str:
-        return self.record.producer or as_text(self.record.data.get("name"))
-
-    @property
-    def summary(self) -> str:
-        if self.record.summary:
-            return self.record.summary
-        if self.entries:
-            return counted(len(self.entries), "entry", "entries")
-        if self.files:
-            return shorten(", ".join(file["path"] for file in self.files), 160)
-        return shorten(_TAGS_AND_COLOURS.sub(" ", self.text[:600]), 160)
-
-    @cached_property
-    def files(self) -> list[Json]:
-        if self.record.form != Form.INSTRUCTIONS:
-            return []
-        if "files" in self.record.data:
-            return _rows(self.record.data["files"], "path")
-        found = _NAMED_FILE.findall(self.text)
-        return [{"path": path or f"{folder}/{name}", "change": "loaded"} for path, name, folder in found]
-
-    @cached_property
-    def entries(self) -> list[Json]:
-        if self.record.form != Form.CATALOG:
-            return []
-        if "entries" in self.record.data:
-            return _rows(self.record.data["entries"], "name")
-        found = _LISTED_ENTRY.findall(self.text)
-        return [{"name": name or bare_name, "description": about} for name, about, bare_name in found]
-
-    @property
-    def entries_shown(self) -> list[Json]:
-        return self.entries[:CATALOG_ENTRIES]
-
-    @property
-    def entries_left(self) -> int:
-        return max(0, len(self.entries) - CATALOG_ENTRIES)
-
-
-def _rows(value: Any, key: str) -> list[Json]:
-    """Nothing if any row is unreadable: the record then shows whole, as plain text."""
-    is_readable = isinstance(value, list) and all(as_text(as_dict(row).get(key)) for row in value)
-    return list(value) if is_readable else []
+    def threads(self) -> list[tuple[str, list[Step], bool]]:
+        """Runs of steps, each with its sub-agent's id if it has one, and whether it holds what is wanted."""
+        runs = [(key, list(steps)) for key, steps in groupby(self.steps, lambda step: step.record.thread)]
+        return [(thread, steps, any(step.is_wanted for step in steps)) for thread, steps in runs]
 
 
 @dataclass
@@ -121,78 +82,128 @@ class Trajectory:
     conversation: Conversation
     choices: QueryDict
 
-    @property
-    def filters(self) -> dict[str, str]:
-        return {name: label for name, (label, _) in FILTERS.items()}
+    filters = {name: label for name, (label, _) in FILTERS.items()}
+    orders = ORDERS
+
+    @cached_property
+    def outline(self) -> Outline:
+        return outline_of(self.conversation)
 
     @property
     def chosen_filter(self) -> str:
         return self.choices.get("show", "") if self.choices.get("show") in FILTERS else ""
 
     @property
+    def order(self) -> str:
+        return self.choices.get("order", "") if self.choices.get("order") in ORDERS else ""
+
+    @cached_property
+    def wanted_turn(self) -> Turn | None:
+        number = as_count(self.choices.get("turn"))
+        return next((turn for turn in self.outline.turns if turn.number == number), None)
+
+    @cached_property
+    def wanted_call(self) -> int | None:
+        return as_count(self.choices.get("call"))
+
+    @cached_property
     def wanted_position(self) -> int | None:
-        """The record that a search result leads to."""
+        """The record that a link leads to, by itself or as a call's."""
+        if self.wanted_call:
+            return self.outline.position_of_call(self.wanted_call)
         return as_count(self.choices.get("record"))
 
     @cached_property
-    def page(self) -> Page[int]:
-        records = self.conversation.records.all()
-        if self.chosen_filter:
-            records = records.filter(kind__in=FILTERS[self.chosen_filter][1])
-        # A log fills in the steps between what hooks reported, so position is not always time.
-        if self.conversation.source != Conversation.Source.CHAT:
-            records = records.order_by("created_at", "position")
-        ids = self._with_stops_in_place(records) if self._stops else records.values_list("pk", flat=True)
-        paginator = Paginator(ids, RECORDS_PER_PAGE)
-        wanted: str | int | None = self.choices.get("page")
-        if self.wanted_position and not wanted:
-            found = records.filter(position=self.wanted_position).values_list("pk", flat=True).first()
-            if found:
-                wanted = list(ids).index(found) // RECORDS_PER_PAGE + 1
-        return paginator.get_page(paginator.num_pages if wanted == "last" else wanted)
+    def page_number(self) -> int:
+        last, asked = len(self.outline.pages), self.choices.get("page")
+        if number := last if asked == "last" else as_count(asked):
+            return min(number, last)
+        position = self.wanted_turn.start if self.wanted_turn else self.wanted_position
+        return (self.outline.page_of(position or 0) or 0) + 1
 
     @cached_property
     def steps(self) -> list[Step]:
-        rows = Record.objects.select_related("call", "replaced_by").defer("text", "call__part_ranges")
-        records = rows.annotate(start=Left("text", SHOWN_LENGTH), length=Length("text")).in_bulk(
-            list(self.page)
-        )
-        prompts = self.conversation.records.filter(kind=Kind.SYSTEM_PROMPT).order_by().values("thread")
-        first_prompts = set(prompts.annotate(first=Min("position")).values_list("first", flat=True))
-        compactions = {str(each.pk): each for each in self.conversation.compactions.defer("summary")}
-        return [
-            Step(
-                record,
-                record.start,
-                record.length,
-                is_update=record.position not in first_prompts,
-                compaction=compactions.get(as_text(record.data.get("compaction_id"))),
-                source=self._source(record),
-                stop=self._stops.get(record.pk),
-            )
-            for record in filter(None, map(records.get, self.page))
-        ]
+        if not self.outline.pages:
+            return []
+        index, heading = self.page_number - 1, Heading(self.conversation)
+        return PageReader(heading, self.outline, index, self.wanted_position, self.wanted_call).steps()
 
     @cached_property
-    def _stops(self) -> dict[int, ShownStop]:
-        """By record. A sub-agent's hooks report to its parent's conversation, while its log is its own."""
-        if self.conversation.source == Conversation.Source.CHAT:
-            return {}
-        parent = Heading(self.conversation).parent
-        stops = stops_in(self.conversation) + (stops_in(parent) if parent else [])
-        return {stop.record.pk: stop for stop in stops if stop.record}
+    def sections(self) -> list[Section]:
+        if not self.steps:
+            return []
+        page = self.outline.pages[self.page_number - 1]
+        positions = set(unpack(page.positions))
+        first, *later = self.outline.turns[page.turn : page.turn + len(positions)]
+        named = named_turns(self.conversation, [first, *(turn for turn in later if turn.start in positions)])
+        by_start = {each.turn.start: Section(each, each.turn.start not in positions) for each in named}
+        section = by_start[first.start]
+        for step in self.steps:
+            if step.record.conversation_id == self.conversation.pk:
+                section = by_start.get(step.record.position, section)
+            if not self.chosen_filter or step.record.kind in FILTERS[self.chosen_filter][1]:
+                section.steps.append(step)
+        return list(by_start.values())
 
-    def _with_stops_in_place(self, records: QuerySet[Record]) -> list[int]:
-        """Each stop right after its call, where that is listed. The client's clock need not be ours."""
-        by_call = {stop.call_id: pk for pk, stop in self._stops.items() if stop.call_id}
-        calls = records.filter(kind=Kind.TOOL_CALL).values_list("data__id", "pk")
-        call_of = {by_call[str(call_id)]: pk for call_id, pk in calls if str(call_id) in by_call}
-        after = {call: stop for stop, call in call_of.items()}
-        others = (pk for pk in records.values_list("pk", flat=True) if pk not in call_of)
-        return [each for pk in others for each in (pk, after.get(pk)) if each]
+    @cached_property
+    def current_turn(self) -> Turn | None:
+        wanted = (each for each in self.sections if any(step.is_wanted for step in each.steps))
+        section = next(wanted, self.sections[0] if self.sections else None)
+        return self.wanted_turn or (section.named.turn if section else None)
 
-    def _source(self, record: Record) -> Conversation | None:
-        source_id = as_text(record.data.get("conversation_id"))
-        if not re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", source_id):
-            return None
-        return self.conversation.memory.conversations.filter(pk=source_id).first()
+    @property
+    def selected_call(self) -> int | None:
+        """The call that the Context tab shows for this place."""
+        if self.wanted_call or self.wanted_turn:
+            return self.wanted_call or (self.wanted_turn and self.wanted_turn.first_call) or None
+        number = None
+        for step in self.steps:
+            number = step.call_number or number
+            if step.is_wanted:
+                return number or (self.current_turn and self.current_turn.first_call) or None
+        return None
+
+    @property
+    def runs_on(self) -> bool:
+        """Whether the page's last turn goes on on the next."""
+        following = self.outline.pages[self.page_number : self.page_number + 1]
+        return any(self.outline.turns[page.turn] is self.sections[-1].named.turn for page in following)
+
+    @cached_property
+    def _listed_from(self) -> int:
+        if self.order or not self.current_turn:
+            return 0
+        place = self.current_turn.number - self.outline.turns[0].number
+        return max(0, min(place - TURNS_LISTED // 2, len(self.outline.turns) - TURNS_LISTED))
+
+    @cached_property
+    def listed(self) -> list[NamedTurn]:
+        ranked = {"cost": self.outline.by_cost, "growth": self.outline.by_growth}.get(self.order)
+        turns = ranked() if ranked else self.outline.turns
+        return named_turns(self.conversation, turns[self._listed_from : self._listed_from + TURNS_LISTED])
+
+    @property
+    def earlier_turn(self) -> Turn | None:
+        return self.outline.turns[self._listed_from - 1] if self._listed_from else None
+
+    @property
+    def later_turn(self) -> Turn | None:
+        return (
+            None if self.order else next(iter(self.outline.turns[self._listed_from + TURNS_LISTED :]), None)
+        )
+
+    @cached_property
+    def costliest(self) -> Turn | None:
+        return max(
+            (turn for turn in self.outline.turns if turn.usd), key=lambda turn: turn.usd or 0, default=None
+        )
+
+    @cached_property
+    def grew_most(self) -> Turn | None:
+        return max(
+            (turn for turn in self.outline.turns if turn.growth), key=lambda turn: turn.growth, default=None
+        )
+
+    @cached_property
+    def compactions(self) -> list[Compaction]:
+        return list(main_compactions(self.conversation).defer("summary"))

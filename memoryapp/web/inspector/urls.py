@@ -5,6 +5,8 @@ from memoryapp.web.inspector import found_logs, list_views, search, usage, views
 conversation_patterns = [
     path("", views.context, name="inspector-detail"),
     path("trajectory/", views.trajectory, name="inspector-trajectory"),
+    path("trajectory/<int:position>/", views.raw_record, name="inspector-record"),
+    path("steps/", views.sub_agent, name="inspector-sub-agent"),
     path("parts/<int:number>/", views.part_text, name="inspector-part"),
     path("compactions/<uuid:compaction_id>/", views.compaction, name="inspector-compaction"),
     path("download/", views.download, name="inspector-download"),

@@ -6,7 +6,8 @@ from typing import Any
 from uuid import UUID
 
 from asgiref.sync import sync_to_async
-from django.http import HttpResponse, StreamingHttpResponse
+from django.db.models.functions import Left, Length
+from django.http import Http404, HttpResponse, QueryDict, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
@@ -14,13 +15,16 @@ from django.views.decorators.http import require_GET
 
 from memoryapp.context.figures import main_calls
 from memoryapp.context.logs.download import download_lines
+from memoryapp.formats.loose import as_count
 from memoryapp.models import Conversation
 from memoryapp.web.access import PageRequest
 from memoryapp.web.inspector.heading import Heading
 from memoryapp.web.inspector.overview import Overview
-from memoryapp.web.inspector.trajectory import SHOWN_LENGTH, Trajectory
+from memoryapp.web.inspector.reading import SHOWN_LENGTH
+from memoryapp.web.inspector.trajectory import Trajectory
 
 VERSION_HEADER = "X-Shown-Version"
+RAW_LENGTH = 200_000
 
 
 def find_conversation(request: PageRequest, conversation_id: UUID) -> Conversation:
@@ -32,16 +36,36 @@ def find_conversation(request: PageRequest, conversation_id: UUID) -> Conversati
 @require_GET
 def context(request: PageRequest, conversation_id: UUID) -> HttpResponse:
     conversation = find_conversation(request, conversation_id)
-    return _tab(request, conversation, "context", {"overview": Overview(conversation, request.GET)})
+    return _tab(request, conversation, "context", overview=Overview(conversation, request.GET))
 
 
 @require_GET
 def trajectory(request: PageRequest, conversation_id: UUID) -> HttpResponse:
     conversation = find_conversation(request, conversation_id)
-    return _tab(request, conversation, "trajectory", {"trajectory": Trajectory(conversation, request.GET)})
+    return _tab(request, conversation, "trajectory", trajectory=Trajectory(conversation, request.GET))
 
 
-def _tab(request: PageRequest, conversation: Conversation, tab: str, shown: dict[str, Any]) -> HttpResponse:
+@require_GET
+def sub_agent(request: PageRequest, conversation_id: UUID) -> HttpResponse:
+    conversation = find_conversation(request, conversation_id)
+    shown = {"heading": Heading(conversation), "trajectory": Trajectory(conversation, QueryDict())}
+    return render(request, "inspector/_sub_agent.html", {"conversation": conversation, **shown})
+
+
+@require_GET
+def raw_record(request: PageRequest, conversation_id: UUID, position: int) -> HttpResponse:
+    conversation = find_conversation(request, conversation_id)
+    wanted = conversation.records.filter(
+        position__in=[as_count(position), as_count(request.GET.get("result"))]
+    )
+    records = wanted.defer("text").annotate(start=Left("text", RAW_LENGTH), length=Length("text"))
+    if not records:
+        raise Http404
+    shown = {"heading": Heading(conversation), "records": records, "position": position}
+    return render(request, "inspector/record.html", {"conversation": conversation, **shown})
+
+
+def _tab(request: PageRequest, conversation: Conversation, tab: str, **shown: Any) -> HttpResponse:
     heading = Heading(conversation)
     if request.headers.get(VERSION_HEADER) == heading.version:
         return HttpResponse(status=204)
@@ -71,6 +95,9 @@ def compaction(request: PageRequest, conversation_id: UUID, compaction_id: UUID)
         "heading": Heading(conversation),
         "compaction": found,
         "summary": found.summary[:SHOWN_LENGTH],
+        "position": conversation.records.filter(data__compaction_id=str(found.pk))
+        .values_list("position", flat=True)
+        .first(),
         "previous_size": sizes.filter(number__lte=found.after_call).last(),
         "next_size": sizes.filter(number__gt=found.after_call).first(),
     }

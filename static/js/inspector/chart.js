@@ -55,3 +55,15 @@ for (const name of ["pointerover", "focusin"]) {
     if (day) document.getElementById("day-figures").textContent = day.getAttribute("aria-label");
   });
 }
+
+// The Trajectory: the outline shows the turn that is being read.
+let shownTurn = null;
+
+onRender(() => {
+  const turn = document.querySelector(".outline-turn[aria-current]");
+  if (turn && turn.href !== shownTurn) {
+    const list = turn.closest(".outline-turns");
+    list.scrollTop = turn.offsetTop - list.clientHeight / 2;
+  }
+  shownTurn = turn?.href;
+});

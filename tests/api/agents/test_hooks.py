@@ -161,7 +161,8 @@ def test_a_sub_agent_reads_without_speaking_for_the_user_or_the_main_thread(code
 )
 def test_memory_and_kept_instructions_are_sent_once_more_after_a_compaction(coder, memory, client, events):
     save(memory, "Call me Skipper.")
-    coder.context(client=client, prompt="Never push to main. Always answer in Dutch.")
+    for prompt in ("Never push to main.", "Always answer in Dutch."):
+        coder.context(client=client, prompt=prompt)
     conversation = memory.conversations.get()
     choose(conversation=conversation, key=text_key("Never push to main."), kept=True)
     assert coder.context(client=client, prompt="go on") == ""

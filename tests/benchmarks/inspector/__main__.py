@@ -7,7 +7,7 @@ from importlib import import_module
 import django
 from django.core.management import call_command
 
-PARTS = ["storage", "pages", "logs", "many"]
+PARTS = ["storage", "pages", "trajectory", "logs", "many"]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--only", choices=PARTS)
