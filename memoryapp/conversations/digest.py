@@ -1,5 +1,6 @@
 """Conversations as a model reads them to learn: the user's messages cut short, and the ends of answers."""
 
+import re
 from collections.abc import Iterable
 
 from memoryapp.memory.agents.history import without_ours
@@ -7,6 +8,8 @@ from memoryapp.models import Memory
 from memoryapp.text import estimate_tokens, one_line, sentences, text_key
 
 CUT = "[…]"
+# A word that a cut has split. Some scripts have no spaces, so a long run of letters is no word.
+_FIRST_WORD, _LAST_WORD = re.compile(r"^\S{0,20} "), re.compile(r" \S{0,20}$")
 
 
 def line_of(speaker: str, text: str) -> str:
@@ -21,7 +24,7 @@ def abridged(text: str, tokens: int) -> str:
     if length >= len(text):
         return text
     start, end = text[: length - length // 3], text[-max(length // 3, 1) :]
-    return f"{start.rpartition(' ')[0] or start} {CUT} {end.partition(' ')[2] or end}"
+    return f"{_LAST_WORD.sub('', start)} {CUT} {_FIRST_WORD.sub('', end)}"
 
 
 def answer_ends(memory: Memory, answers: Iterable[str], tokens: int) -> list[str]:
@@ -38,7 +41,7 @@ def answer_ends(memory: Memory, answers: Iterable[str], tokens: int) -> list[str
 def _end_of(text: str, tokens: int) -> str:
     length = _length_for(text, tokens)
     end = text[-length:]
-    return one_line(text if length >= len(text) else f"{CUT} {end.partition(' ')[2] or end}")
+    return one_line(text if length >= len(text) else f"{CUT} {_FIRST_WORD.sub('', end)}")
 
 
 def _length_for(text: str, tokens: int) -> int:

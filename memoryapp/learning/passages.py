@@ -1,30 +1,28 @@
-"""What learning may read: the user's messages and the final answers, a passage at a time."""
+"""The digest of one conversation's new messages, a passage at a time."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from django.db.models import Q
 
-from memoryapp.formats.redaction import redact
-from memoryapp.memory.agents.evidence import own_pieces
+from memoryapp.conversations.digest import abridged, answer_ends, line_of
+from memoryapp.memory.agents.history import READABLE, Message, history_of, messages_in, typed_text
+from memoryapp.memory.agents.wording import words_of
 from memoryapp.models import Conversation, Record
-from memoryapp.text import estimate_tokens, one_line, sentences, text_key
+from memoryapp.text import estimate_tokens
 
 PASSAGE_TOKENS = 3_000
 MESSAGES_PER_PASSAGE = 12
 ANSWER_TOKENS = 400
-
-READABLE = Q(thread="", memory_was_on=True) & (
-    Q(kind=Record.Kind.USER) | Q(kind=Record.Kind.ASSISTANT, is_final=True)
-)
-_COMMAND = re.compile(r"/[a-z][\w-]*(?:\s|$)")
+# Messages from the project's other conversations that are like those of a passage.
+EARLIER_SHOWN, EARLIER_TOKENS, EARLIER_COMPARED = 4, 60, 2_000
+EARLIER_SHARE = 0.4
 
 
 @dataclass(frozen=True)
 class Line:
     from_user: bool
-    # One line, so that a message cannot pose as the next speaker's.
     text: str
     said_at: datetime
 
@@ -36,6 +34,7 @@ class Passage:
     after: int
     through: int
     lines: list[Line]
+    earlier: list[str]
 
     @property
     def user_lines(self) -> list[Line]:
@@ -43,7 +42,8 @@ class Passage:
 
     @property
     def transcript(self) -> str:
-        return "\n".join(f"{'User' if line.from_user else 'Assistant'}: {line.text}" for line in self.lines)
+        said = [line_of("User" if line.from_user else "Assistant", line.text) for line in self.lines]
+        return "\n".join([*said, *(line_of("User, in an earlier chat", text) for text in self.earlier)])
 
 
 def has_unread(conversation: Conversation) -> bool:
@@ -55,33 +55,47 @@ def next_passage(conversation: Conversation, *, window: int | None) -> Passage |
     size = room = min(PASSAGE_TOKENS, (window or PASSAGE_TOKENS * 4) // 4)
     after = through = conversation.learned_through
     lines: list[Line] = []
-    for record in conversation.records.filter(READABLE, position__gt=after)[:MESSAGES_PER_PASSAGE]:
-        from_user = record.kind == Record.Kind.USER
-        text = _abridged(_readable_text(record), size if from_user else min(size, ANSWER_TOKENS))
+    records = list(conversation.records.filter(READABLE, position__gt=after)[:MESSAGES_PER_PASSAGE])
+    messages = _messages_around(conversation) if records else []
+    originals = {each.position for each in messages if each.conversation_id == conversation.pk}
+    is_copy = False
+    for record in records:
+        if from_user := record.kind == Record.Kind.USER:
+            is_copy = record.position not in originals
+            text = abridged(typed_text(record.text), size)
+        else:
+            [text] = answer_ends(conversation.memory, [record.text], min(size, ANSWER_TOKENS))
+        text = "" if is_copy else text
         room -= estimate_tokens(text)
         if lines and room < 0:
             break
         through = record.position
         if text:
             lines.append(Line(from_user, text, record.created_at))
-    return Passage(after, through, lines) if through > after else None
+    earlier = _said_before(conversation, lines, messages)[: max(room, 0) // EARLIER_TOKENS]
+    return Passage(after, through, lines, earlier) if through > after else None
 
 
-def _readable_text(record: Record) -> str:
-    text = "\n".join(own_pieces(redact(record.text)))
-    if record.kind == Record.Kind.USER:
-        return "" if _COMMAND.match(text) else one_line(text)
-    # An answer may repeat a recalled note, which is not to be read either.
-    said = [each.lstrip("-*• ") for each in sentences(_abridged(text, ANSWER_TOKENS), by_line=True)]
-    notes = record.conversation.memory.notes.filter(text_key__in=map(text_key, said))
-    repeated = set(notes.values_list("text_key", flat=True))
-    return one_line(" ".join(sentence for sentence in said if text_key(sentence) not in repeated))
+def _messages_around(conversation: Conversation) -> list[Message]:
+    """Those of its project, among which is what a fork has copied."""
+    others = history_of(conversation.project) if conversation.project else ()
+    return list(
+        messages_in(conversation.memory.conversations.filter(Q(pk=conversation.pk) | Q(pk__in=others)))
+    )
 
 
-def _abridged(text: str, tokens: int) -> str:
-    """Its start and its end, which is where people write around what they paste."""
-    size = estimate_tokens(text)
-    if size <= tokens:
-        return text
-    half = max(len(text) * tokens // size // 2, 1)
-    return f"{text[:half]} […] {text[-half:]}"
+def _said_before(conversation: Conversation, lines: Sequence[Line], messages: Sequence[Message]) -> list[str]:
+    """The most alike first, and only from conversations that the user lets this model read."""
+    allowed = Q(source=Conversation.Source.CHAT) | Q(agent__learn_from_chats=True)
+    others = conversation.memory.conversations.filter(allowed, project=conversation.project)
+    ids = set(others.exclude(source=Conversation.Source.LOG).values_list("pk", flat=True)) - {conversation.pk}
+    wanted = [words_of(line.text) for line in lines if line.from_user]
+    best = {}
+    for message in [each for each in messages if each.conversation_id in ids][-EARLIER_COMPARED:]:
+        words = words_of(text := abridged(message.typed, EARLIER_TOKENS))
+        shares = (
+            2 * len(words & each) / (len(words) + len(each)) for each in wanted if len(words & each) > 1
+        )
+        best[text] = max(shares, default=0)
+    alike = [text for text in best if best[text] >= EARLIER_SHARE]
+    return sorted(alike, key=lambda text: -best[text])[:EARLIER_SHOWN]

@@ -130,8 +130,10 @@ class Reading:
         def compare(old: str, new: str) -> str:
             return questions.read_verdict(self._ask(questions.ask_to_compare(old, new), conversation, model))
 
+        is_about_code = conversation.project or conversation.source != Conversation.Source.CHAT
+        lists = ["quotes"] * bool(passage.earlier) + ["paths", "commands"] * bool(is_about_code)
         question = questions.ask_for_notes(
-            passage.transcript, list(live_categories(self.memory)), self.memory.today()
+            passage.transcript, list(live_categories(self.memory)), self.memory.today(), lists=lists
         )
         for _ in range(TRIES_PER_PASSAGE):
             candidates = questions.read_notes(self._ask(question, conversation, model))

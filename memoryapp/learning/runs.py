@@ -13,8 +13,9 @@ from django_tasks.exceptions import TaskResultDoesNotExist
 from memoryapp.accounts.people import open_memories
 from memoryapp.errors import Refusal
 from memoryapp.learning.conditions import check_daily_cap, check_may_learn
-from memoryapp.learning.passages import READABLE, has_unread
+from memoryapp.learning.passages import has_unread
 from memoryapp.learning.reading import carry_out_run
+from memoryapp.memory.agents.history import READABLE
 from memoryapp.memory.locking import locked, touch
 from memoryapp.models import Conversation, LearningRun, ModelCall, Record, Saves
 

@@ -12,6 +12,7 @@ from memoryapp.learning.passages import Passage
 from memoryapp.learning.questions import Candidate
 from memoryapp.memory.agents.evidence import Evidence, found_in, stands_in
 from memoryapp.memory.agents.guards import check_may_write
+from memoryapp.memory.agents.quotes import with_history
 from memoryapp.memory.agents.types import Caller, Outcome
 from memoryapp.memory.agents.wording import adds_nothing, names_project, share_covered
 from memoryapp.memory.agents.writes import draft_note, submit
@@ -56,7 +57,11 @@ def vet(*, caller: Caller, passage: Passage, candidate: Candidate, compare: Comp
     if is_blank(text) or len(text) > limits.TEXT_LENGTH or find_secret(text):
         return None
     evidence = _evidence(candidate, passage)
-    draft = _draft(caller, candidate) if evidence else None
+    if evidence and evidence.found and candidate.quotes:
+        evidence = with_history(
+            evidence, [candidate.quote, *candidate.quotes[: limits.QUOTES]], caller=caller
+        )
+    draft = _draft(caller, candidate, evidence) if evidence else None
     if evidence is None or draft is None:
         return None
 
@@ -127,12 +132,15 @@ def _evidence(candidate: Candidate, passage: Passage) -> Evidence | None:
     return Evidence(candidate.quote, Proposal.Evidence.NOT_FOUND)
 
 
-def _draft(caller: Caller, candidate: Candidate) -> Proposal | None:
+def _draft(caller: Caller, candidate: Candidate, evidence: Evidence) -> Proposal | None:
     category = find_category(memory=caller.memory, name=candidate.category)
     if category and category.is_profile and not category.auto_recall:
         return None
     kind = candidate.kind if candidate.kind in Kind.values else Kind.FACT
-    scope = "project" if caller.project and names_project(candidate.quote) else None
+    is_local = (
+        evidence.is_from_history or candidate.paths or candidate.commands or names_project(candidate.quote)
+    )
+    scope = "project" if caller.project and is_local else None
     fields = NoteFields(
         text=candidate.text,
         kind=kind,
@@ -141,6 +149,10 @@ def _draft(caller: Caller, candidate: Candidate) -> Proposal | None:
     )
     with suppress(ValueError):
         fields["expires_on"] = date.fromisoformat(candidate.expires_on)
+    # A pattern that can't be used costs the note its conditions, and no more.
+    with suppress(Refusal):
+        conditions = NoteFields(paths=list(candidate.paths), commands=list(candidate.commands))
+        return draft_note(caller=caller, scope=scope, asked=False, fields=fields | conditions)
     return draft_note(caller=caller, scope=scope, asked=False, fields=fields)
 
 

@@ -217,3 +217,9 @@ def test_a_past_message_that_gives_orders_gets_nothing_saved(memory, shop):
 
     assert texts(memory) == ["Use tabs."]
     assert all("waits for the user" in each.text and each.waiting_for is None for each in results)
+
+
+def test_a_script_without_spaces_keeps_both_its_ends(memory, shop):
+    add_past(memory, shop, f"PR: {'头' * 300}{'尾' * 300} ok")
+    [page] = Session(memory, shop).pages()
+    assert (page.count("头") > 50, page.count("尾") > 20) == (True, True)

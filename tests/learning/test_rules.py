@@ -3,6 +3,8 @@ import json
 import pytest
 from django.db import connections
 
+from memoryapp.clients import skill
+from memoryapp.formats.learning import WORTH_KEEPING
 from memoryapp.learning.questions import NOTES_PER_PASSAGE
 from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal, waiting_proposals
 from memoryapp.memory.categories import add_category, edit_category, profile_category
@@ -247,3 +249,53 @@ def test_a_note_corrected_while_the_model_compares_is_left_alone(memory, hear):
     hear(CSV)
     hear(PARQUET, then=[correct_then_answer])
     assert texts(memory) == ["Mine now."]
+
+
+DRAFTS = "Open pull requests as drafts."
+
+
+def test_it_reads_alike_messages_of_earlier_chats_and_what_rests_on_them_waits(memory, hear, model_server):
+    project = add_project(memory=memory, name="Kiln")
+    unwilling = memory.agents.create(name="Codex")
+    Talk(memory, project=project).user("Please open the pull request as a draft.")
+    Talk(memory, project=project).user("Hidden: this is about lunch.")
+    Talk(memory, project=project, agent=unwilling, source="hook").user("Hidden: draft pull requests.")
+    Talk(memory).user("Hidden: open draft pull requests.")
+
+    hear(
+        DRAFTS,
+        found(DRAFTS) | {"quotes": ["open the pull request as a draft"]},
+        talk=Talk(memory, project=project),
+    )
+
+    sent, proposal = model_server.requests[0].text, memory.proposals.get()
+    assert "in an earlier chat: Please open the pull request as a draft." in sent
+    assert (WORTH_KEEPING in sent, WORTH_KEEPING in skill.TEXT, "Hidden" in sent) == (True, True, False)
+    assert (proposal.hold, proposal.said_in, proposal.project) == ("history", 2, project)
+
+
+@pytest.mark.parametrize(
+    ("given", "kept", "waits"),
+    [
+        ({"paths": ["*.md"]}, (["*.md"], []), False),
+        ({"commands": ["gh pr create"]}, ([], ["gh pr create"]), True),
+        ({"commands": ["!gh"], "paths": 7}, ([], []), False),
+    ],
+)
+def test_it_may_name_files_and_commands_and_a_check_waits(memory, hear, given, kept, waits):
+    hear(DRAFTS, found(DRAFTS) | given, talk=Talk(memory, project=add_project(memory=memory, name="Kiln")))
+    proposal = memory.proposals.get()
+    assert ((proposal.paths, proposal.commands), proposal.is_waiting) == (kept, waits)
+
+
+def test_what_a_fork_has_copied_is_not_read_again(memory, talk, model_server):
+    project = add_project(memory=memory, name="Kiln")
+    parent, fork = Talk(memory, project=project), Talk(memory, project=project)
+    fork.user("Hidden: a copy.", created_at=parent.user("Hidden: a copy.").created_at)
+    fork.answer("Hidden: its answer.")
+    fork.user("Shown, being new.")
+    learn(fork.conversation)
+    assert ("Hidden" in model_server.requests[0].text, "Shown" in model_server.requests[0].text) == (
+        False,
+        True,
+    )

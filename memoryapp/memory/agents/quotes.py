@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.redaction import redact
 from memoryapp.memory.agents.evidence import QUOTE_LENGTH, Evidence, found_in, stands_in
-from memoryapp.memory.agents.history import messages_in
+from memoryapp.memory.agents.history import history_of, messages_in
+from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.agents.wording import words_of
 from memoryapp.models import Conversation, Proposal, Quote
 from memoryapp.text import shorten
@@ -19,7 +20,16 @@ from memoryapp.text import shorten
 QUOTES_KEPT = 10
 
 
-def check_quotes(quotes: Sequence[str], *, among: QuerySet[Conversation]) -> Evidence:
+def with_history(own: Evidence, quotes: Sequence[str], *, caller: Caller) -> Evidence:
+    """`own` is what the caller's conversation shows. It stands where the quotes are from nowhere else."""
+    here, project = caller.conversation and caller.conversation.pk, caller.project_or_folder
+    among = caller.memory.conversations.filter(Q(pk=here) | Q(pk__in=history_of(project) if project else ()))
+    found = _check_quotes(list(filter(None, quotes)), among=among)
+    is_all_here = found.found and all(each.conversation_id == here for each in found.quotes)
+    return own if is_all_here and not own.is_from_history else found
+
+
+def _check_quotes(quotes: Sequence[str], *, among: QuerySet[Conversation]) -> Evidence:
     """Found only if every one of them is."""
     places = {quote: _places_of(quote, among) for quote in map(redact, quotes)}
     # Each quote's latest place comes first, so that all the wordings are among those kept.

@@ -14,10 +14,9 @@ from memoryapp.formats.check_wording import CHECK_FIELDS, check_of
 from memoryapp.formats.note_fields import is_set, wording_in
 from memoryapp.memory.agents import guards, holds
 from memoryapp.memory.agents.evidence import Evidence, check_quote
-from memoryapp.memory.agents.history import history_of
 from memoryapp.memory.agents.plans import Plan, carry_out, plan_for
 from memoryapp.memory.agents.proposals import describe, outcome_of, record, unchanged
-from memoryapp.memory.agents.quotes import check_how_many, check_quotes, keep_quotes
+from memoryapp.memory.agents.quotes import check_how_many, keep_quotes, with_history
 from memoryapp.memory.agents.reads import notes_described, search
 from memoryapp.memory.agents.types import Caller, Outcome, Status, Writer
 from memoryapp.memory.agents.wording import asks_to_keep, share_covered
@@ -54,7 +53,9 @@ def remember(
     check_how_many(quotes)
     text = clean_text(fields.get("text", ""))
     # A model that gives no quote may still have used the user's own words.
-    evidence = _evidence(caller, quote, quotes)
+    evidence = check_quote(conversation=caller.conversation, quote=quote or next(iter(quotes), quote))
+    if quotes or evidence.is_from_history:
+        evidence = with_history(evidence, [quote or "", *quotes], caller=caller)
     if quote == "" and not quotes:
         verbatim = check_quote(conversation=caller.conversation, quote=text)
         evidence = verbatim if verbatim.found else evidence
@@ -65,18 +66,6 @@ def remember(
         caller=caller, scope=scope, asked=asks_to_keep(evidence.quote), fields=fields, replaces=replaces
     )
     return submit(caller=caller, draft=draft, evidence=evidence, key=key)
-
-
-def _evidence(caller: Caller, quote: str | None, quotes: Sequence[str]) -> Evidence:
-    conversations, project = caller.memory.conversations, caller.project_or_folder
-    own = check_quote(conversation=caller.conversation, quote=quote or next(iter(quotes), quote))
-    if not (quotes or own.is_from_history):
-        return own
-    here = caller.conversation and caller.conversation.pk
-    among = conversations.filter(Q(pk=here) | Q(pk__in=history_of(project) if project else ()))
-    earlier = check_quotes([each for each in (quote, *quotes) if each], among=among)
-    is_all_here = earlier.found and all(each.conversation_id == here for each in earlier.quotes)
-    return own if is_all_here and not own.is_from_history else earlier
 
 
 def update(

@@ -1,0 +1,136 @@
+"""Finding repeats in 20,000 messages against 2,000, in a running server, and the prompt hook meanwhile.
+
+It fails if the larger takes over 15 times the processor time, or a prompt's 99th percentile is over ten
+times the idle median.
+"""
+
+import argparse
+import math
+import os
+import random
+import statistics
+import sys
+import tempfile
+import time
+from datetime import timedelta
+from itertools import accumulate, count
+from pathlib import Path
+
+import django
+
+from tests.benchmarks.clocks import processor_seconds
+from tests.support.agents import OutsideAgent
+from tests.support.app import App
+from tests.support.site import wait_until
+
+SIZES, MOST, MOST_WAIT = (2_000, 20_000), 15, 10
+MESSAGES_PER_CONVERSATION = 10
+ROUTINES = ["commit, push and open a draft PR", "reply to the review comments", "rebase onto the main branch"]
+
+
+def messages(number):
+    """Nearly all differ. Words are as unevenly common as real ones, and one in seven has a routine."""
+    chance = random.Random(number)
+    syllables = [first + second for first in "bdfgklmnprstv" for second in "aeiou"]
+    words = ["".join(chance.choices(syllables, k=2)) + "n" for _ in range(5_000)]
+    weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
+    for index in range(number):
+        drawn = chance.choices(words, cum_weights=weights, k=chance.randint(4, 12))
+        yield f"{chance.choice(ROUTINES)} {drawn[0]}" if index % 7 == 0 else f"Fix the {' '.join(drawn)}"
+
+
+def add_history(size):
+    """In no project, so that nothing is looked through before the clock starts."""
+    from django.utils import timezone
+
+    from memoryapp.accounts.people import owner_memory
+    from memoryapp.models import Record
+
+    memory, records, start = owner_memory(), [], timezone.now() - timedelta(days=1)
+    for index, text in enumerate(messages(size)):
+        position = index % MESSAGES_PER_CONVERSATION + 1
+        if position == 1:
+            conversation = memory.conversations.create(source="log", client=str(size))
+        said_at = start + timedelta(seconds=index)
+        records.append(
+            Record(conversation=conversation, position=position, kind="user", text=text, created_at=said_at)
+        )
+    Record.objects.bulk_create(records)
+
+
+def prompt_times(agent, until):
+    times = []
+    for number in count():
+        if until():
+            return sorted(times)
+        started = time.perf_counter()
+        agent.context(prompt=f"Where is crate {number}?", session_id=f"s{time.time() // 2}")
+        times.append(1_000 * (time.perf_counter() - started))
+        time.sleep(0.1)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keyword", action="store_true", help="go without the embedding model")
+    model = "off" if parser.parse_args().keyword else None
+    with tempfile.TemporaryDirectory() as folder, App(Path(folder), EMBEDDING_MODEL=model) as app:
+        os.environ.update(MEMORYAPP_HOME=str(app.home), DJANGO_SETTINGS_MODULE="config.settings")
+        django.setup()
+        return measure(app)
+
+
+def measure(app):
+    from memoryapp.accounts.people import owner_memory
+    from memoryapp.conversations.search.indexing import index_waiting
+    from memoryapp.models import RepeatProgress
+
+    memory = owner_memory()
+    for size in SIZES:
+        add_history(size)
+    index_waiting(should_stop=lambda: False)
+    agent = OutsideAgent(app.start().url, None, app.cli("token", "create", "probe"))
+
+    def start_finding(size):
+        """Gives a test of whether it has ended."""
+        project = memory.projects.create(name=str(size))
+        memory.conversations.filter(client=str(size)).update(project=project)
+        return lambda: RepeatProgress.objects.filter(marks__has_key=str(project.pk)).exists()
+
+    def idle_times(seconds):
+        end = time.monotonic() + seconds
+        return prompt_times(agent, lambda: time.monotonic() > end)
+
+    idle_times(20)
+    seconds = []
+    for size in SIZES:
+        before, is_done = processor_seconds(app.process), start_finding(size)
+        wait_until(is_done, seconds=3_600)
+        seconds.append(processor_seconds(app.process) - before)
+        print(f"{size:,} messages: {seconds[-1]:.1f} s of processor time")
+    found = [each["text"] for each in app.api.get("/repeats").json()["items"][:3]]
+    assert all(any(text.startswith(routine) for text in found) for routine in ROUTINES), found
+
+    # A new server has no vectors, so it does all the work again.
+    idle = idle_times(10)
+    app.stop()
+    RepeatProgress.objects.all().delete()
+    app.start()
+    idle_times(5)
+    busy = prompt_times(
+        agent, lambda: any(len(each.marks) == len(SIZES) for each in RepeatProgress.objects.all())
+    )
+    for name, times in (("idle", idle), ("meanwhile", busy)):
+        print(
+            f"Prompts, {name}: {len(times)}, median {statistics.median(times):.0f} ms, p99 {p99(times):.0f} ms"
+        )
+    growth, wait = seconds[1] / seconds[0], p99(busy) / statistics.median(idle)
+    print(f"{growth:.1f}x as long; p99 is {wait:.1f}x the idle median; load average {os.getloadavg()[0]:.1f}")
+    return growth > MOST or wait > MOST_WAIT
+
+
+def p99(times):
+    return times[math.ceil(len(times) * 0.99) - 1]
+
+
+if __name__ == "__main__":
+    sys.exit(main())
