@@ -7,6 +7,7 @@ from datetime import date
 
 from memoryapp import limits
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.checks import refuse_unworkable
 from memoryapp.formats.secrets import find_secret
 from memoryapp.learning.passages import Passage
 from memoryapp.learning.questions import Candidate
@@ -151,6 +152,7 @@ def _draft(caller: Caller, candidate: Candidate, evidence: Evidence) -> Proposal
         fields["expires_on"] = date.fromisoformat(candidate.expires_on)
     # A pattern that can't be used costs the note its conditions, and no more.
     with suppress(Refusal):
+        refuse_unworkable(candidate.commands, ())
         conditions = NoteFields(paths=list(candidate.paths), commands=list(candidate.commands))
         return draft_note(caller=caller, scope=scope, asked=False, fields=fields | conditions)
     return draft_note(caller=caller, scope=scope, asked=False, fields=fields)

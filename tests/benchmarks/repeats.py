@@ -13,7 +13,7 @@ import sys
 import tempfile
 import time
 from datetime import timedelta
-from itertools import accumulate, count
+from itertools import accumulate
 from pathlib import Path
 
 import django
@@ -60,13 +60,12 @@ def add_history(size):
 
 def prompt_times(agent, until):
     times = []
-    for number in count():
-        if until():
-            return sorted(times)
+    while not until():
         started = time.perf_counter()
-        agent.context(prompt=f"Where is crate {number}?", session_id=f"s{time.time() // 2}")
+        agent.context(prompt=f"Where is crate {len(times)}?", session_id=f"s{time.time() // 2}")
         times.append(1_000 * (time.perf_counter() - started))
         time.sleep(0.1)
+    return sorted(times)
 
 
 def main():
@@ -121,7 +120,7 @@ def measure(app):
     )
     for name, times in (("idle", idle), ("meanwhile", busy)):
         print(
-            f"Prompts, {name}: {len(times)}, median {statistics.median(times):.0f} ms, p99 {p99(times):.0f} ms"
+            f"{len(times)} prompts {name}: median {statistics.median(times):.0f} ms, p99 {p99(times):.0f} ms"
         )
     growth, wait = seconds[1] / seconds[0], p99(busy) / statistics.median(idle)
     print(f"{growth:.1f}x as long; p99 is {wait:.1f}x the idle median; load average {os.getloadavg()[0]:.1f}")

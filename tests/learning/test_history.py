@@ -3,8 +3,10 @@
 import json
 import random
 import re
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
 from memoryapp.clients.skill import TEXT
 from memoryapp.context.privacy import delete_conversation
@@ -223,3 +225,19 @@ def test_a_script_without_spaces_keeps_both_its_ends(memory, shop):
     add_past(memory, shop, f"PR: {'头' * 300}{'尾' * 300} ok")
     [page] = Session(memory, shop).pages()
     assert (page.count("头") > 50, page.count("尾") > 20) == (True, True)
+
+
+def test_a_new_session_is_told_of_ten_unread_ones_at_most_once_a_week(memory, shop):
+    def told():
+        memory.refresh_from_db()
+        return "10 past sessions here are unread" in Session(memory, shop, "").hook("SessionStart")
+
+    for _ in range(10):
+        assert not told()
+        add_past(memory, shop, "Hello.")
+    assert (told(), told()) == (True, False)
+    configure(memory, told_of_unread=timezone.now() - timedelta(days=7, minutes=1))
+    assert told()
+    Session(memory, shop).read_to_the_end()
+    configure(memory, told_of_unread=None)
+    assert not told()

@@ -105,7 +105,9 @@ class ClaudeCode(RealClient):
 
     # In a terminal: what shows once it takes input, and the keys that pick Allow once.
     ready = "shift+tab"
-    allow_once = ("Down", "Right", "Down", "Space", "Enter", "Enter")
+    allow_once = ("Right", "Space", "Enter", "Enter")
+    deny = ("Up", "Enter")
+    change = ("Right", "Down", "Down", "Space", "Enter", "Enter")
     asks_when_bypassed = True
     bypass = "--dangerously-skip-permissions"
 
@@ -156,6 +158,8 @@ class Codex(RealClient):
 
     ready = "scripted"
     allow_once = ("Down", "Enter")
+    deny = ("Down", "Down", "Down", "Enter")
+    change = ("Down", "Down", "Down", "Down", "Enter")
     asks_when_bypassed = False
     bypass = "--dangerously-bypass-approvals-and-sandbox"
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 from tests.real_clients.terminal import in_terminal
 from tests.support.app import App
@@ -24,9 +25,9 @@ class Day:
     def __init__(self, client, app, model, clones):
         self.client, self.app, self.model, self.clones = client, app, model, clones
 
-    def will_save(self, text, **more):
+    def will_save(self, text, said="", **more):
         """Gives the message to type. The model saves the note, and then names what it was told."""
-        message = f"Remember this: {text}"
+        message = said or f"Remember this: {text}"
         calls = [Answer(calls=[(self.client.remember, {"text": text, "quote": message, **more})])]
 
         def answer(request):
@@ -37,6 +38,7 @@ class Day:
             signs = {
                 "Saved to memory": "saved",
                 "waits for the user's approval": "waiting",
+                "The user denied this": "denied",
                 "is private": "private",
             }
             return f"Outcome: {[word for sign, word in signs.items() if sign in request.text]}"
@@ -52,6 +54,17 @@ class Day:
         assert self.texts("note", "list") == [TABS["text"]]
 
 
+def go_to_the_decision(terminal):
+    """Gives all that was on the screen on the way."""
+    screens = [terminal.screen]
+    while "Accept    Decline" in screens[-1] and "❯ Decision" not in screens[-1]:
+        assert len(screens) < 15, screens[-1]
+        terminal.press("Down")
+        time.sleep(0.5)
+        screens.append(terminal.screen)
+    return "".join(screens)
+
+
 def a_save_is_allowed_in_the_terminal(day):
     with in_terminal(day.client) as terminal:
         terminal.say(day.will_save(**TABS))
@@ -59,6 +72,7 @@ def a_save_is_allowed_in_the_terminal(day):
         form = "".join(terminal.screen.rpartition("Save memory (new project first")[2].split())
         assert "Save memory (new project first" in terminal.screen
         assert all("".join(value.split()) in form for value in TABS.values()), terminal.screen
+        go_to_the_decision(terminal)
         terminal.press(*day.client.allow_once)
         terminal.wait_for("Outcome: ['saved']")
     assert day.texts("note", "list", "--project", day.clones[0]) == [TABS["text"]]
@@ -111,6 +125,42 @@ def nothing_is_accepted_with_permissions_bypassed(day):
     day.check_it_waits("Squash every merge.")
 
 
+def a_long_lesson_is_shown_whole_and_allowed(day):
+    words = [f"rule{number:03}" for number in range(75)]
+    with in_terminal(day.client) as terminal:
+        terminal.say(
+            day.will_save(" ".join(words), said="Remember the rules", use_when="ruling", kind="lesson")
+        )
+        terminal.wait_for("Save memory (")
+        shown = go_to_the_decision(terminal).partition("Save memory (")[2]
+        assert all(word in shown for word in words), shown
+        terminal.press(*day.client.allow_once)
+        terminal.wait_for("Outcome: ['saved']")
+
+
+def a_save_is_denied_in_the_terminal(day):
+    with in_terminal(day.client) as terminal:
+        terminal.say(day.will_save("Deploy at dawn."))
+        terminal.wait_for("Decision")
+        terminal.press(*day.client.deny)
+        if day.client.key == "claude-code":
+            terminal.wait_for("Deny it for good")
+            terminal.press("Enter", "Enter")
+        terminal.wait_for("Outcome: ['denied']")
+
+
+def a_save_is_changed_in_the_terminal(day):
+    with in_terminal(day.client) as terminal:
+        terminal.say(day.will_save("Tag each release"))
+        terminal.wait_for("Decision")
+        terminal.press(*day.client.change)
+        terminal.wait_for("Change it, and it is saved")
+        terminal.tmux("send-keys", "-l", " with care")
+        terminal.press("Enter", "Enter", *(["Enter"] if day.client.key == "claude-code" else []))
+        terminal.wait_for("Outcome: ['saved']")
+    assert any(text.endswith("with care") for text in day.texts("note", "list"))
+
+
 STEPS = [
     a_save_is_allowed_in_the_terminal,
     a_second_clone_recalls_it_and_escape_leaves_a_save_waiting,
@@ -118,6 +168,9 @@ STEPS = [
     nothing_is_accepted_without_a_terminal,
     a_private_session_leaves_nothing,
     nothing_is_accepted_with_permissions_bypassed,
+    a_long_lesson_is_shown_whole_and_allowed,
+    a_save_is_denied_in_the_terminal,
+    a_save_is_changed_in_the_terminal,
 ]
 
 

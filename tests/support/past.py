@@ -14,13 +14,16 @@ from tests.support.logs import Claude, add_log
 _minutes = count()
 
 
+def _later():
+    return (datetime(2026, 3, 1, tzinfo=UTC) + timedelta(minutes=next(_minutes))).isoformat()
+
+
 def past_lines(folder, *messages, answer="Done."):
     """A log's lines, each later than any made before."""
     lines, session = [], str(uuid4())
     for message in messages:
         for line in (Claude.user(message), Claude.reply(uuid4().hex, 100, answer, stop="end_turn")):
-            moment = datetime(2026, 3, 1, tzinfo=UTC) + timedelta(minutes=next(_minutes))
-            lines.append(line | {"sessionId": session, "cwd": str(folder), "timestamp": moment.isoformat()})
+            lines.append(line | {"sessionId": session, "cwd": str(folder), "timestamp": _later()})
     return lines
 
 
@@ -29,8 +32,10 @@ def add_past(memory, folder, *messages, **options):
 
 
 def add_fork(memory, lines):
+    """As Claude Code writes one: a line with the time of forking, and then the copies with their own."""
     session = str(uuid4())
-    return add_log(memory, [line | {"sessionId": session} for line in lines]).conversation
+    start = {"type": "queue-operation", "operation": "dequeue", "timestamp": _later()}
+    return add_log(memory, [line | {"sessionId": session} for line in (start, *lines)]).conversation
 
 
 class Session:

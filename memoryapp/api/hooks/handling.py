@@ -12,11 +12,11 @@ from memoryapp.api.hooks.in_files import instruction_files_of
 from memoryapp.api.hooks.instructions import due_instructions, render_instructions
 from memoryapp.api.hooks.reports import Answer, Report
 from memoryapp.api.hooks.sessions import record_text, save_soon, session_of, start_afresh
-from memoryapp.api.hooks.status_line import recalled_sentence, status_line, waiting_sentence
+from memoryapp.api.hooks.status_line import recalled_sentence, status_line, unread_sentence, waiting_sentence
 from memoryapp.checks.progress import note_step
 from memoryapp.clients.events import files_touched, parse_event
 from memoryapp.clients.private_sessions import marking_answer
-from memoryapp.clients.table import hooks_of
+from memoryapp.clients.table import coding_agents, hooks_of
 from memoryapp.context.admission import note_recording
 from memoryapp.context.merging import record_compaction
 from memoryapp.context.records import append_record
@@ -61,7 +61,11 @@ def answer_event(
     if not agent.status_line or (event.subagent_id and event.name != "PreToolUse"):
         return answer
     is_between_turns = event.name in ("SessionStart", "UserPromptSubmit", "Stop")
-    line = status_line(answer.news, waiting_sentence(agent.memory, session) if is_between_turns else "")
+    waiting = waiting_sentence(agent.memory, session) if is_between_turns else ""
+    is_new = is_between_turns and session.pk is None
+    line = status_line(
+        answer.news, waiting, unread_sentence(caller, coding_agents()[client]) if is_new else ""
+    )
     return replace(answer, output=hooks.telling_user(answer.output, line)) if line else answer
 
 

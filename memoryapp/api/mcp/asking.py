@@ -30,11 +30,11 @@ def for_any_client(handler: Handler) -> Handler:
 
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> Reply:
         reply = await handler(context, params)
-        if not isinstance(reply, types.InputRequiredResult) or _is_modern(context):
-            return reply
-        answers = {key: await _ask(context, each) for key, each in (reply.input_requests or {}).items()}
-        answered = {"input_responses": answers, "request_state": reply.request_state}
-        return await handler(context, params.model_copy(update=answered))
+        while isinstance(reply, types.InputRequiredResult) and not _is_modern(context):
+            answers = {key: await _ask(context, each) for key, each in (reply.input_requests or {}).items()}
+            answered = {"input_responses": answers, "request_state": reply.request_state}
+            reply = await handler(context, params.model_copy(update=answered))
+        return reply
 
     return call_tool
 

@@ -39,7 +39,7 @@ from memoryapp.formats.wire.pieces import Piece, cut_pieces
 from memoryapp.models import Compaction, Conversation, Finding, Record, Way
 from memoryapp.text import storable
 
-_TICK = timedelta(microseconds=1)
+_TICK, _SLACK = timedelta(microseconds=1), timedelta(microseconds=999)
 
 
 class Step(NamedTuple):
@@ -91,6 +91,14 @@ class LogWriter:
         self.calls.begin()
         for event, time, pieces in steps:
             self.clock = max(time or self.clock, self.clock + _TICK)
+            if (
+                time
+                and self.clock - time > _SLACK
+                and isinstance(event, Said)
+                and event.block.kind == Kind.USER
+            ):
+                # A fork's log may start at its own time, and then copy earlier messages with theirs.
+                event.block.data["said_at"] = time.isoformat()
             self._apply(event, [(piece, next(numbers)) for piece in pieces])
         self.calls.save(self._findings)
         self._findings = []

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NamedTuple
 from uuid import UUID
 
@@ -79,9 +79,14 @@ def messages_in(conversations: QuerySet[Conversation], *, holding: str = "") -> 
     """The user's, oldest first. One that a fork has copied, with its time, comes only once."""
     records = _from_user().filter(conversation__in=conversations.order_by().values("pk"))
     records = records.filter(text__icontains=holding) if holding else records
-    rows = records.order_by("created_at", "pk").values_list("conversation", "position", "created_at", "text")
+    rows = records.order_by("created_at", "pk").values_list(
+        "conversation", "position", "created_at", "data__said_at", "text"
+    )
     seen = set()
-    for message in map(Message._make, rows):
+    for pk, position, recorded_at, said_at, text in rows:
+        message = Message(
+            pk, position, datetime.fromisoformat(said_at).astimezone(UTC) if said_at else recorded_at, text
+        )
         # Reading a log may add microseconds, to keep its order.
         key = (message.said_at.isoformat(timespec="milliseconds"), message.text)
         if key not in seen:

@@ -185,14 +185,65 @@ def test_the_form_shows_everything_or_is_not_shown(asker, memory):
 def test_claude_code_gets_every_character_within_what_it_shows(text, use_when):
     summary = Summary("Save", text, [("Use when", use_when.strip())])
 
-    if form := approval_form(summary, field="decision", choices=["Later"], clients=["claude-code"]):
+    if form := approval_form(summary, field="decision", question={}, narrow=True):
         lines, rows = form.message.split("\n"), list(form.schema["properties"].values())
         shown = "".join([*lines, *(row.get("default", "") + row.get("description", "") for row in rows)])
         assert "".join(shown.replace("Use when:", "").split()) == "".join(f"Save“{text}”{use_when}".split())
         assert len(lines) <= 4
         assert all(len(line) + line.count("花") + line.count("园") <= 72 for line in lines)
     else:
-        assert len(text + use_when) > 40 or text.count("\n") > 2
+        assert len(text + use_when) > 150 or text.count("\n") > 5
+
+
+class Answers(Person):
+    """Each answer in turn: an action, or the fields to accept."""
+
+    def __init__(self, *answers):
+        super().__init__()
+        self.answers = list(answers)
+
+    async def __call__(self, context, params):
+        self.forms.append(params)
+        answer = self.answers.pop(0)
+        is_action = isinstance(answer, str)
+        return types.ElicitResult(
+            action=answer if is_action else "accept", content=None if is_action else answer
+        )
+
+
+@pytest.mark.parametrize("client", ["claude-code", "codex"])
+@pytest.mark.parametrize("length", [240, 600])
+def test_a_long_lesson_can_be_allowed_in_the_terminal(asker, client, length):
+    lesson = ("Migrations that rename a column must run before the deploy, " * 10)[:length].strip()
+    more = {"title": "Rename columns first", "use_when": "writing or reviewing a database migration"}
+    told = call(asker, Person("Allow once"), client=client, text=lesson, quote="x", kind="lesson", **more)
+    assert "Saved to memory" in told
+
+
+@pytest.mark.parametrize("mode", GENERATIONS)
+def test_beside_a_decline_button_that_is_the_way_to_deny_and_alone_it_decides_nothing(asker, memory, mode):
+    for then in ("decline", "cancel", {"decision": "Allow once"}):
+        person = Answers("decline", then)
+        assert WAITS in call(asker, person, mode, client="claude-code")
+    assert "Deny" not in person.forms[0].requested_schema["properties"]["decision"]["enum"]
+
+    assert "denied" in call(asker, Answers("decline", {"decision": "Deny"}), mode, client="claude-code")
+
+
+@pytest.mark.parametrize("mode", GENERATIONS)
+def test_text_and_scope_can_be_changed_and_a_fault_loses_nothing(asker, memory, mode, repository):
+    server = build_server(lambda _: Peer(asker.token, folder=str(repository)))
+    change, too_long = {"decision": "Change it first"}, "Tabs. " * 1_000
+    assert WAITS in call(asker, Answers(change, "cancel"), mode, server=server)
+    assert WAITS in call(asker, Answers(change, {"scope": "Another"}), mode, server=server)
+
+    person = Answers(change, {"text": too_long, "scope": "Global"}, {"text": "Tabs.", "scope": "Global"})
+    assert "The user edited it first" in call(asker, person, mode, server=server)
+
+    first, again = (form.requested_schema["properties"] for form in person.forms[1:])
+    assert (first["text"]["default"], first["scope"]["enum"]) == (TABS["text"], ["Project 花园", "Global"])
+    assert (again["text"]["default"], "4,000" in person.forms[2].message) == (too_long, True)
+    assert list(memory.notes.values_list("text", "project")) == [("Tabs.", None)]
 
 
 @pytest.mark.parametrize("mode", GENERATIONS)
