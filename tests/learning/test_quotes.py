@@ -13,7 +13,7 @@ from memoryapp.memory.notes import delete_note
 from memoryapp.memory.undo_by_source import undo_by_source
 from memoryapp.models import Quote
 from tests.support.logs import add_log
-from tests.support.notes import USER
+from tests.support.notes import USER, save
 from tests.support.past import Session, add_fork, add_past, past_lines
 from tests.support.repositories import make_repository
 from tests.support.rest import Rest
@@ -125,3 +125,15 @@ def test_a_run_is_one_group_with_the_most_often_said_first_and_is_undone_as_one(
         allow_proposal(proposal=proposal)
     undo_by_source(memory=memory, actor=USER, conversation=ordered[1].conversation)
     assert texts(memory) == ["Tabs."]
+
+
+def test_only_a_note_that_is_really_alike_is_offered_for_replacing(memory, shop, owner_client):
+    add_past(memory, shop, SAID)
+    alike = save(memory, "Open pull requests as ready.")
+    save(memory, "Close stale pull requests.")
+    save(memory, "Pull requests: open them, review them, merge them. " * 10)
+
+    told = Session(memory, shop).propose(DRAFTS, SAID)
+
+    assert f"Similar notes are kept too: {alike.pk.hex[:8]}." in told
+    assert owner_client.get("/inbox/").text.count('name="replace"') == 2

@@ -17,15 +17,18 @@ from memoryapp.memory.agents.guards import check_memory_on
 from memoryapp.memory.agents.types import Caller, Outcome, Status
 from memoryapp.memory.agents.wording import share_covered
 from memoryapp.memory.categories import live_categories
+from memoryapp.memory.replacing import says_much_more
 from memoryapp.memory.review.finding import current_items
 from memoryapp.memory.validation import required_line
-from memoryapp.models import Note, ReviewReading
+from memoryapp.models import Note, Proposal, ReviewReading
 from memoryapp.models.transactions import write_transaction
 from memoryapp.recall.search import search_notes, similar_notes
 from memoryapp.text import counted, fold, one_line, shorten
 
 SEARCH_RESULTS = 8
 SIMILAR_SHOWN = 3
+# Learned notes come many at a time and on related subjects, so they must be closer than others.
+LEARNED_LIKENESS, NEARLY_THE_SAME = 0.6, 0.75
 REVIEW_ITEMS = 15
 MOST_OPENED = 30
 CANDIDATES = 200
@@ -82,14 +85,24 @@ def list_categories(*, caller: Caller) -> Outcome:
     return Outcome(Status.LISTED, escape("\n".join(["Categories, and when to save there:", *lines])))
 
 
+def notes_to_offer(new: Note | Proposal) -> list[Note]:
+    """Those that it might replace, the most alike first. A long section on the same subject is not one."""
+    least = LEARNED_LIKENESS if isinstance(new, Proposal) and new.learned else 0
+    hits = similar_notes(memory=new.memory, text=new.text, limit=4 * SIMILAR_SHOWN)
+    return [
+        note
+        for note, score in hits
+        if score >= (NEARLY_THE_SAME if says_much_more(note.text, than=new.text) else least)
+    ]
+
+
 def mention_similar(*, caller: Caller, outcome: Outcome) -> Outcome:
     """Similarity cannot tell a change from a second fact, but the agent that is saving can."""
     saved = outcome.note if outcome.status == Status.SAVED else outcome.proposal
     if saved is None or outcome.status not in (Status.SAVED, Status.PENDING):
         return outcome
     named = {UUID(each["id"]) for each in outcome.proposal.replaces} if outcome.proposal else set()
-    hits = similar_notes(memory=caller.memory, text=saved.text, limit=SEARCH_RESULTS)
-    ids = [hit.note.pk for hit in hits if hit.note != saved and hit.note.pk not in named]
+    ids = [note.pk for note in notes_to_offer(saved) if note != saved and note.pk not in named]
     reachable = _in_reach(caller).in_bulk(ids)
     similar = tuple(reachable[note_id] for note_id in ids if note_id in reachable)[:SIMILAR_SHOWN]
     advice = (

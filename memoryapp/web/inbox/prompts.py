@@ -11,11 +11,11 @@ from memoryapp.chat.commands import parse_command
 from memoryapp.memory.agents.plain_text import cautions_of, changes_of
 from memoryapp.memory.agents.plans import Plan, plan_for
 from memoryapp.memory.agents.proposals import get_proposal
+from memoryapp.memory.agents.reads import notes_to_offer
 from memoryapp.memory.budget import tokens_by_scope
 from memoryapp.memory.describing import Spent, how_sent
 from memoryapp.memory.replacing import with_text
 from memoryapp.models import Memory, Note, Proposal
-from memoryapp.recall.search import similar_notes
 from memoryapp.text import estimate_tokens, suggest_title
 from memoryapp.web.inbox.forms import ProposalForm
 from memoryapp.web.memory.note_form import Places
@@ -86,9 +86,9 @@ class Prompt:
     def similar(self) -> list[Note]:
         """Notes that would be sent beside this one: a note of another project can't conflict with it."""
         proposal = self.proposal
-        hits = similar_notes(memory=proposal.memory, text=proposal.text, limit=4 * SIMILAR_SHOWN)
+        offered = notes_to_offer(proposal)
         is_global = not (proposal.project_id or proposal.project_path)
-        notes = [hit.note for hit in hits if is_global or hit.note.project_id in (None, proposal.project_id)]
+        notes = [note for note in offered if is_global or note.project_id in (None, proposal.project_id)]
         notes = [note for note in notes if note.text_key != proposal.text_key][:SIMILAR_SHOWN]
         # The choice stays in sight, even once other notes are more alike.
         return notes if self.chosen is None or self.chosen in notes else [self.chosen, *notes]
