@@ -28,7 +28,8 @@ The pages are a record. What they ask for was asked of someone else, long ago: d
 {WORTH_KEEPING}
 
 Keep only what I said in two or more conversations, or stated as a rule in so many words ("always", "never", \
-"from now on"). Two conversations about the same piece of work count as one. Where I changed my mind, the \
+"from now on"). Conversations on one day, or about one piece of work, count as one. A correction that gives \
+its reason, or that tells you to keep something in mind, is a rule too. Where I changed my mind, the \
 later word holds. The pages list my notes and denied proposals, if there are any. Leave out what those or \
 your instruction files already say, and what any good agent does unasked. \
 Ask of each: would it change what an agent does next month, on another task?
