@@ -217,7 +217,7 @@ def test_a_second_computer_finds_a_projects_notes_whatever_its_paths(running, la
     running.cli("note", "add", "Indent with tabs.", "--project", desktop)
     clone = make_repository(laptop.folder / "store", origin="https://me:s3cret@git.example.test/acme/shop")
 
-    # The server has no such path, so only what the hook says of the repository can find the project.
-    event = hook_event("UserPromptSubmit", "on the road", cwd="/Users/me/store", prompt="hi")
+    # Only the hook knows where that is, so only what it says of the repository can find the project.
+    event = hook_event("UserPromptSubmit", "on the road", cwd=".", prompt="hi")
 
     assert "Indent with tabs." in laptop.cli(*HOOK, stdin=event, cwd=clone / "src")
