@@ -28,7 +28,7 @@ def checkout_of(folder: Path) -> Path | None:
 
 def main_checkout(checkout: Path) -> Path:
     """For a worktree, the checkout or bare repository that it was added to."""
-    own, shared = _git_folders(checkout)
+    own, shared = git_folders(checkout)
     return checkout if own == shared else shared.parent if shared.name == ".git" else shared
 
 
@@ -36,7 +36,7 @@ def remote_of(checkout: Path) -> str:
     """That of `origin`, or of the only remote. With several and no origin, there is no telling."""
     urls: dict[str, str] = {}
     name = None
-    for line in _read(_git_folders(checkout)[1] / "config", _CONFIG_BYTES).splitlines():
+    for line in _read(git_folders(checkout)[1] / "config", _CONFIG_BYTES).splitlines():
         if section := _SECTION.match(line):
             name, line = section[1] or section[2], section[3]
         if name and (url := _URL.match(line)):
@@ -71,7 +71,7 @@ def _without_suffix(path: str) -> str:
     return re.sub(r"(?:/?\.git)+$", "", path)
 
 
-def _git_folders(checkout: Path) -> tuple[Path, Path]:
+def git_folders(checkout: Path) -> tuple[Path, Path]:
     """A worktree's .git is a file that names its own git folder, whose commondir names the shared one."""
     pointer = _read(checkout / ".git", _POINTER_BYTES).removeprefix("gitdir:").strip()
     own = checkout / (pointer or ".git")

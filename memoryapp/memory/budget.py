@@ -8,9 +8,7 @@ from uuid import UUID
 from django.db.models import Sum
 
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats import memory_block
 from memoryapp.models import Memory, Project
-from memoryapp.text import estimate_tokens
 
 NEARLY_FULL = 0.85
 WAY_OUT = "Shorten it, or save it as When relevant."
@@ -24,35 +22,31 @@ class Meter:
     limit: int
     # For Global: the tokens of the fullest project, in which a new global note must fit too.
     fullest_project: int
-    # The whole block, with our tags.
-    sent: int
 
     @property
     def used(self) -> int:
         return self.global_tokens + self.project_tokens
 
     @property
-    def left(self) -> int:
-        return max(self.limit - self.used - self.fullest_project, 0)
+    def taken(self) -> int:
+        return self.used + self.fullest_project
 
     @property
-    def tags(self) -> int:
-        return max(self.sent - self.used, 0)
+    def left(self) -> int:
+        return max(self.limit - self.taken, 0)
 
     @property
     def nearly_full(self) -> bool:
-        return self.used + self.fullest_project >= self.limit * NEARLY_FULL
+        return self.taken >= self.limit * NEARLY_FULL
 
 
 def meter(*, memory: Memory, project: Project | None = None) -> Meter:
     own = tokens_by_scope(memory)
-    notes = memory.notes.sent_always().in_reach_of(project)
     return Meter(
         global_tokens=own.pop(None, 0),
         project_tokens=own.get(project.pk, 0) if project else 0,
         limit=memory.budget,
         fullest_project=0 if project else max(own.values(), default=0),
-        sent=estimate_tokens(memory_block.render(list(notes.only("memory", "text", "noted_on")))),
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
+from typing import Any
 from uuid import UUID
 
 from django.db.models import F, TextChoices
@@ -34,12 +35,17 @@ class Order(TextChoices):
     OLDEST = "oldest", "Oldest"
     LAST_SENT = "last_sent", "Last sent"
     SIZE = "size", "Largest"
+    COST = "cost", "Most tokens spent"
+    LEAST_USED = "least_used", "Least used"
 
 
-_ORDERS = {
-    Order.OLDEST.value: F("created_at").asc(),
-    Order.LAST_SENT.value: F("last_sent_at").desc(nulls_last=True),
-    Order.SIZE.value: F("tokens").desc(),
+_ORDERS: dict[str, list[Any]] = {
+    Order.OLDEST: ["created_at"],
+    Order.LAST_SENT: [F("last_sent_at").desc(nulls_last=True)],
+    Order.SIZE: ["-tokens"],
+    Order.COST: ["-tokens_spent", "-tokens"],
+    # No message calls for a note that goes with every one, so those come last.
+    Order.LEAST_USED: ["-send", "times_used", F("last_sent_at").asc(nulls_first=True), "-tokens"],
 }
 
 
@@ -100,7 +106,7 @@ def filtered_notes(*, memory: Memory, wanted: NoteFilter) -> NoteQuerySet | Rank
     elif wanted.state:
         notes = notes.filter(obstacles_on(memory.today())[Why(wanted.state)])
     if wanted.order:
-        notes = notes.order_by(_ORDERS[wanted.order], "-created_at", "-id")
+        notes = notes.order_by(*_ORDERS[wanted.order], "-created_at", "-id")
     notes = notes.select_related("project", "category").with_obstacle()
     return notes if is_blank(wanted.query) else RankedNotes(notes, _ranked_ids(memory, notes, wanted))
 

@@ -1,3 +1,6 @@
+from datetime import date, datetime
+from functools import cached_property
+
 from django.db import models
 
 from memoryapp.models.agents import Agent
@@ -28,20 +31,32 @@ class ReviewItem(PublicModel):
     # Only the order means anything.
     cost = models.FloatField()
     dismissed = models.BooleanField(default=False)
-    # Pairs that share notes are shown as one item. The costliest has all their notes' ids, the oldest
-    # first, and the others are folded away.
+    # Pairs that share notes are shown as one item. The costliest has all their notes' ids,
+    # and the others are folded away.
     group = models.JSONField(default=list)
     is_folded = models.BooleanField(default=False)
 
     class Meta:
         indexes = [models.Index(fields=["memory", "dismissed", "-cost", "id"], name="review_by_cost")]
 
-    @property
+    @cached_property
     def notes(self) -> list[Note]:
-        """The older first."""
+        """The oldest first."""
         if self.project:
             return list(self.project.notes.live())
+        if self.group:
+            notes = self.memory.notes.filter(pk__in=self.group).select_related("project", "category")
+            return sorted(notes, key=age_of)
         return [note for note in (self.older, self.note) if note]
+
+    @property
+    def key(self) -> str:
+        """Tells whether a group still has the notes that a page showed."""
+        return "".join(note.pk.hex[:6] for note in self.notes)
+
+
+def age_of(note: Note) -> tuple[date, datetime, int]:
+    return note.noted_on or note.memory.local(note.created_at).date(), note.created_at, note.revision
 
 
 class ReviewProgress(models.Model):

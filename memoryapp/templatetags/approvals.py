@@ -4,8 +4,7 @@ from django import template
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
-from memoryapp.memory.describing import ended_checks, sent_less, when_sent
-from memoryapp.memory.review.fixing import merged_fields, merged_text, pair_of
+from memoryapp.memory.review.fixing import loss_in_keeping
 from memoryapp.models import Change, Note, ReviewItem
 from memoryapp.web.activity.cards import Card, for_cards
 from memoryapp.web.inbox.learning import learning_status
@@ -30,17 +29,11 @@ def unchanged_card(note: Note) -> SafeString:
 @register.simple_tag
 def keeping_warnings(item: ReviewItem) -> list[str]:
     """Where keeping one of two notes means that it is sent less than the other was."""
-    older, newer = pair_of(item)
-    losses = {"newer": sent_less(newer, than=older), "older": sent_less(older, than=newer)}
+    older, newer = item.notes
+    losses = {"newer": keeping_loss(item, newer), "older": keeping_loss(item, older)}
     return [f"If you keep the {which}: {loss}" for which, loss in losses.items() if loss]
 
 
 @register.simple_tag
-def merged_note(item: ReviewItem) -> dict[str, object]:
-    note = Note(memory=item.memory, **merged_fields(item) | {"text": merged_text(item)})
-    pair = pair_of(item)
-    return {
-        "note": note,
-        "sending": when_sent(note, instead_of=pair),
-        "ended": ended_checks(note, instead_of=pair),
-    }
+def keeping_loss(item: ReviewItem, kept: Note) -> str:
+    return loss_in_keeping(kept, among=item.notes)

@@ -27,7 +27,13 @@ register.filter("conditions", conditions_of)
 register.filter(check_sentence)
 register.filter("in_words", NoteField.in_words)
 register.filter("markdown", render_markdown)
-for function in (previews.own_title, previews.shares_wording, previews.text_after_title, previews.with_code):
+for function in (
+    previews.own_title,
+    previews.shares_wording,
+    previews.preview,
+    previews.formatted,
+    previews.with_code,
+):
     register.filter(function)
 register.simple_tag(word_diff, name="diff")
 
@@ -72,6 +78,12 @@ def field(bound: BoundField, count: int | None = None) -> dict[str, Any]:
         # The browser would cut a long paste without a word; the count and the server name the fault.
         bound.field.widget.attrs.pop("maxlength", None)
     return {"field": bound, "count": count}
+
+
+@register.filter
+def chat_route(source: str) -> str:
+    """The name of the page on which a conversation from this source opens."""
+    return "chat-detail" if source == "chat" else "inspector-detail"
 
 
 @register.filter

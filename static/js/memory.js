@@ -1,4 +1,4 @@
-// The Memory page: selecting notes, and keeping Try a message current.
+// The Memory page and a note's own: selecting notes, and keeping Try a message current.
 
 import { announce, onRender } from "./ui.js";
 
@@ -40,9 +40,22 @@ function selectAll(isAll) {
 }
 
 document.addEventListener("click", ({ target }) => {
-  if (target.id !== "select-notes") return;
-  target.ariaExpanded = target.ariaExpanded !== "true";
-  selectAll(false);
+  const toggle = target.closest("#select-notes, #try");
+  if (!toggle) return;
+  toggle.ariaExpanded = toggle.ariaExpanded !== "true";
+  if (toggle.id === "try") byId("trial-message").focus();
+  else selectAll(false);
+});
+
+document.addEventListener("keydown", (event) => {
+  if (!event.target.closest?.("#trial") || event.isComposing) return;
+  if (event.key === "Enter" && event.target.id === "trial-message" && !event.shiftKey && !event.defaultPrevented) {
+    event.preventDefault();
+    event.target.form.requestSubmit();
+  } else if (event.key === "Escape" && byId("try")) {
+    byId("try").ariaExpanded = "false";
+    byId("try").focus();
+  }
 });
 
 document.addEventListener("change", ({ target }) => {
@@ -95,5 +108,6 @@ document.addEventListener("htmx:afterSwap", ({ target, detail: { requestConfig }
 
 // After settling, the form has been given the address of the new scope.
 document.addEventListener("htmx:afterSettle", ({ target }) => {
-  if (target.id === "memory-page" && byId("trial-receipt").hasChildNodes()) htmx.trigger("#trial-form", "outdated");
+  if (!target.matches("#memory-page, #note-page")) return;
+  if (byId("trial-receipt")?.hasChildNodes()) htmx.trigger("#trial-form", "outdated");
 });

@@ -41,11 +41,6 @@ document.addEventListener("focusin", ({ target }) => {
   const item = target.closest(".review-item");
   if (item) position = items().indexOf(item);
 });
-document.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.matches("[data-submits]")) {
-    event.target.form.requestSubmit();
-  }
-});
 
 onRender(() => {
   if (!decided?.isConnected) decided = null;

@@ -114,7 +114,7 @@ def test_a_note_is_saved_approved_recalled_and_inspected(browser, app, api_name,
 
         with_note = ask_in_new_chat(page, "Zebrafish")
         assert request_holds_the_note(with_note)
-        expect(page.get_by_role("link", name="1 memory sent")).to_be_visible()
+        expect(page.get_by_role("link", name="1 note sent")).to_be_visible()
         page.get_by_role("link", name="Open in inspector").click()
         composition = page.get_by_role("region", name="Current composition")
         composition.locator("#category-memory").click()
@@ -182,7 +182,7 @@ def test_the_main_job_through_each_preset(page, memory, model_server, preset):
 
     page.goto("/chat/")
     say(page, QUESTION)
-    expect(page.get_by_role("link", name="1 memory sent")).to_be_visible()
+    expect(page.get_by_role("link", name="1 note sent")).to_be_visible()
     assert NOTE in model_server.requests[-1].text
     # Only a schema is ever refused, and only once.
     assert len(model_server.refusals) == (preset in ("deepseek", "openrouter"))

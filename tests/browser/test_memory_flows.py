@@ -76,12 +76,13 @@ def test_a_project_and_a_category_are_made_filled_and_tried(open_page, memory, s
         view.press("Save")
         expect(view.card("Tenmoku")).to_contain_text("You · Kiln")
 
+        view.press("Try a message")
         view.page.get_by_role("textbox", name="Try a message").fill("Which cone for tenmoku?")
         view.press("Show receipt")
         expect(view.page.locator("#trial")).to_contain_text("Nothing would be sent")
         assert_accessible(view.page)
         view.press("Switch Auto-recall on")
-        expect(view.page.locator("#trial")).to_contain_text("1 would be sent")
+        expect(view.page.locator("#trial")).to_contain_text("1 note would be sent")
 
 
 @on_every_screen
@@ -125,12 +126,12 @@ def test_notes_are_searched_paged_and_moved_together(open_page, memory, screen):
         expect(view.cards).to_have_count(3)
         view.search.fill("ferry")
         expect(view.cards).to_have_count(1)
-        view.field("Filter by kind").select_option("Lesson")
+        view.filter("Kind", "Lesson")
         view.follow("Clear filters")
         expect(view.cards).to_have_count(20)
         expect(view.search).to_have_value("")
 
-        view.field("Filter by kind").select_option("Lesson")
+        view.filter("Kind", "Lesson")
         expect(view.page.get_by_text("1–20 of 22 notes")).to_be_visible()
         view.press("Select")
         view.cards.first.get_by_role("checkbox").check()
@@ -166,7 +167,7 @@ def test_cancel_changes_nothing_and_a_newer_version_is_shown_before_it_is_replac
     note = save(memory, "Call me Skipper", title="Name")
     with MemoryPage(page) as view:
         for button in ("Cancel", "Save"):
-            view.press("Name")
+            view.choose("Actions for Name", "Edit")
             view.field("Text").fill("Call me Admiral")
             if button == "Save":
                 assert edit_note(note=note, actor=USER, text="Call me Captain").note.version == 2
@@ -190,14 +191,39 @@ def test_the_longest_names_do_not_widen_a_phone(phone, memory):
             assert phone.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
 
 
-def test_a_link_to_a_notes_history_opens_it_over_the_notes_own_list(page, memory):
+def test_a_row_opens_the_notes_page_where_it_is_tried_and_edited(page, memory):
+    note = save(memory, "Fire at cone six", project=add_project(memory=memory, name="Kiln"), paths=["kiln/"])
+    page.goto(f"/memory/?project={note.project_id}")
+    page.get_by_role("link", name="Fire at cone six").click()
+    view = MemoryPage(page)
+
+    view.field("Or a file that the agent opens").fill("oven/a.py")
+    page.keyboard.press("Enter")
+    expect(page.locator("#trial")).to_contain_text("This note would not be sent")
+    assert_accessible(page)
+    view.press("Edit")
+    view.field("Applies to files").fill("oven/")
+    view.press("Save")
+    expect(page.locator("#trial")).to_contain_text("This note would be sent")
+    expect(page.locator("#versions li")).to_have_count(2)
+
+
+def test_ten_notes_fit_on_a_laptop_and_the_first_is_high_on_a_phone(open_page, memory):
     kiln = add_project(memory=memory, name="Kiln")
-    note = save(memory, "Fire at cone six", project=kiln)
-
-    page.goto(f"/memory/notes/{note.pk}/history/")
-
-    expect(page.get_by_role("dialog")).to_contain_text("History of “Fire at cone six”")
-    expect(page).to_have_url(f"/memory/?project={kiln.pk}")
+    sections = [
+        {"title": f"Step {n}", "text": f"- Check shelf {n}\n" * 30, "project": kiln} for n in range(12)
+    ]
+    add_notes(memory=memory, actor=USER, notes=sections)
+    with MemoryPage(open_page(viewport={"width": 1280, "height": 800}), f"project={kiln.pk}") as view:
+        expect(view.cards.nth(9)).to_be_in_viewport(ratio=1)
+        view.cards.first.get_by_text("Show all").click()
+        assert view.cards.first.bounding_box()["height"] > 500
+        view.page.keyboard.press("t")
+        expect(view.page.get_by_role("textbox", name="Try a message")).to_be_focused()
+    with MemoryPage(open_page(**PHONE), f"project={kiln.pk}") as view:
+        assert view.cards.first.bounding_box()["y"] < PHONE["viewport"]["height"] / 3
+        for control in ("#to-review", "#recently-deleted", "#try"):
+            expect(view.page.locator(control)).to_be_in_viewport(ratio=1)
 
 
 def test_a_narrow_window_keeps_every_category_in_reach_of_a_mouse(open_page):
@@ -252,7 +278,6 @@ def test_long_names_stay_readable(open_page, memory):
     Talk(memory).remember("Use metres.", category=category.name)
     with MemoryPage(open_page(**PHONE), f"category={category.pk}") as view:
         expect(view.page.locator("#categories [aria-current]")).to_be_in_viewport(ratio=0.9)
-    with MemoryPage(open_page()) as view:
-        assert view.cards.get_by_text("On", exact=True).bounding_box()["height"] < 25
-    view.page.goto("/inbox/")
-    assert view.page.get_by_label("Category").bounding_box()["width"] > 180
+    page = open_page()
+    page.goto("/inbox/")
+    assert page.get_by_label("Category").bounding_box()["width"] > 180

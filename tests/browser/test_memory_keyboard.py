@@ -84,10 +84,10 @@ def test_slash_searches_and_shortcuts_pause_in_a_field(page, memory):
 def test_escape_closes_a_dialog_and_deleting_the_last_note_focuses_the_heading(page, memory):
     save(memory, "Answer in Dutch")
     with MemoryPage(page) as view:
-        view.tab_to(view.button("Answer in Dutch"), then="Enter")
+        view.tab_to(view.button("New memory"), then="Enter")
         expect(view.field("Text")).to_be_focused()
         page.keyboard.press("Escape")
-        expect(view.button("Answer in Dutch")).to_be_focused()
+        expect(view.button("New memory")).to_be_focused()
 
         view.tab_to(view.button("Actions for Answer in Dutch"), then="Enter")
         page.keyboard.press("End")

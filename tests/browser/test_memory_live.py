@@ -18,6 +18,7 @@ def test_changes_from_elsewhere_show_without_disturbing_typing_ticks_or_menus(pa
     with MemoryPage(page) as view:
         view.press("Select")
         view.field("Select Language").check()
+        view.press("Try a message")
         message = page.get_by_role("textbox", name="Try a message")
         message.press_sequentially("Half a tho")
         save(memory, "Call me Skipper")

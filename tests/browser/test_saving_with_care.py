@@ -40,7 +40,7 @@ def test_merging_in_review_asks_about_a_secret(page, memory):
     page.goto("/memory/review/")
     page.get_by_role("button", name="Merge").click()
     dialog = page.get_by_role("dialog")
-    dialog.get_by_role("textbox").fill(f"Staging takes {KEY} <private>from Noor</private>")
+    dialog.get_by_label("Text", exact=True).fill(f"Staging takes {KEY} <private>from Noor</private>")
     dialog.get_by_role("button", name="Merge").click()
     dialog.get_by_label("Save it with the secret").check()
     assert memory.notes.count() == 2

@@ -18,7 +18,7 @@ from memoryapp.tools.running import run_tool
 from tests.support.data import shared_data
 from tests.support.embedder import embedder as embedder
 from tests.support.notes import USER, save
-from tests.support.pages import Pages
+from tests.support.pages import Form, Pages
 from tests.support.recall_sets import fill, pairs_memory
 from tests.support.recalling import recall
 
@@ -58,13 +58,16 @@ def test_each_reason_is_listed_the_costliest_first_and_nothing_changes(memory, a
     assert "unused" not in [item["reason"] for item in api.get("/review").json()["items"]]
 
 
-def test_a_dismissed_item_stays_away_until_one_of_its_notes_changes(memory, api, pair, monkeypatch):
+def test_a_dismissed_item_stays_away_until_a_text_changes(memory, api, pair, monkeypatch):
     assert api.post(f"/review/{pair.pk}/dismiss").status_code == 200
     save(memory, "Likes tea")
     tomorrow = memory.today() + timedelta(days=1)
     monkeypatch.setattr(type(memory), "today", lambda _: tomorrow)
     assert api.get("/review").json()["count"] == 0
-    edit_note(note=pair.older, actor=USER, kind="lesson")
+    for enabled in (False, True):
+        edit_note(note=pair.older, actor=USER, kind="lesson", enabled=enabled)
+        assert api.get("/review").json()["count"] == 0
+    edit_note(note=pair.older, actor=USER, text=f"{FALCON} now")
     assert (api.get("/review").json()["count"], memory.review_items.count()) == (1, 1)
 
 
@@ -127,6 +130,72 @@ def test_a_pair_is_fixed_once_and_can_be_undone(memory, pages, pair, route, data
     pages.post(reply.undo_url)
     assert (sendable(memory), current_items(memory).count()) == ([FALCON, HERON], 1)
     assert memory.notes.get(text=HERON).send == "relevant"
+
+
+def alike(memory, *names):
+    return [save(memory, f"The staging server is called {name}", send="relevant") for name in names]
+
+
+@pytest.mark.parametrize("fix", ["keep", "merge", "dismiss"])
+def test_a_group_of_alike_notes_is_one_item_with_one_undo(memory, pages, api, fix):
+    notes = alike(memory, "falcon", "heron", "kite", "wren")
+    [item] = api.get("/review").json()["items"]
+    assert item["notes"] == [str(note.pk) for note in notes]
+    assert "Review 1" in pages.get("memory").text
+
+    if fix == "keep":
+        reply, left = pages.post("review-fix", item["id"], fix=notes[1].pk), [HERON]
+    elif fix == "merge":
+        values = Form(pages.get("review-merge", item["id"]).html).values
+        assert values["text"].count("staging") == 4
+        chosen = {"text": "Staging has four names", "when": "files", "paths": "ops/"}
+        reply, left = pages.post("review-merge", item["id"], **values | chosen), [chosen["text"]]
+        assert memory.notes.sendable().get().paths == ["ops/"]
+    else:
+        reply, left = pages.post("review-dismiss", item["id"]), sendable(memory)
+
+    assert (sendable(memory), current_items(memory).count()) == (left, 0)
+    pages.post(reply.undo_url)
+    assert current_items(memory).get().notes == notes
+
+
+def test_a_fix_never_reaches_a_note_that_joined_the_group_unseen(memory, pages):
+    alike(memory, "falcon", "heron")
+    item = current_items(memory).get()
+    shown = item.key
+    alike(memory, "kite")
+    current_items(memory)
+
+    for each in memory.review_items.filter(is_folded=False):
+        assert "no longer in Review" in pages.post("review-fix", each.pk, fix="newer", shown=shown).refusal
+    assert len(sendable(memory)) == 3
+
+
+def test_many_alike_notes_come_in_small_groups_until_one_is_left(memory, pages):
+    alike(memory, *(f"bird{number}" for number in range(15)))
+    while item := current_items(memory).first():
+        listed = [note for each in current_items(memory) for note in each.notes]
+        assert len(item.notes) <= 6
+        assert len(listed) == len(set(listed))
+        assert "Kept" in pages.post("review-fix", item.pk, fix="newer").toast
+    assert len(sendable(memory)) == 1
+
+
+@pytest.mark.parametrize(("fix", "live", "sent"), [("delete", 0, 0), ("extend", 3, 3), ("dismiss", 3, 0)])
+def test_the_items_of_one_reason_are_fixed_together_with_one_undo(memory, pages, fix, live, sent):
+    for text in ("On leave", "Has a cold", "In Lisbon"):
+        save(memory, text, expires_on=date(2020, 1, 10))
+    ids = [tag["value"] for tag in pages.get("review").tags if tag.get("name") == "item"]
+
+    reply = pages.post("review-fix-all", item=ids, fix=fix)
+
+    assert (memory.notes.live().count(), len(sendable(memory)), current_items(memory).count()) == (
+        live,
+        sent,
+        0,
+    )
+    pages.post(reply.undo_url)
+    assert current_items(memory).count() == 3
 
 
 def test_a_long_note_is_split_and_that_can_be_undone(memory, pages):
@@ -221,7 +290,11 @@ def test_most_duplicates_and_changes_are_listed(embedder):
     pairs = json.loads(shared_data("recall/pairs.json").read_bytes())
     listed = [{note.text for note in item.notes} for item in current_items(pairs_memory(pairs))]
     found = {
-        relation: [{pair["old"], pair["new"]} in listed for pair in pairs if pair["relation"] == relation]
+        relation: [
+            any({pair["old"], pair["new"]} <= item for item in listed)
+            for pair in pairs
+            if pair["relation"] == relation
+        ]
         for relation in ("same", "outdates", "both-hold")
     }
     counts = {relation: (sum(hits), len(hits)) for relation, hits in found.items()}

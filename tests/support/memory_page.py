@@ -49,6 +49,11 @@ class MemoryPage:
         self.page.get_by_role("menuitem", name=item).click()
         self.settle()
 
+    def filter(self, label, choice):
+        self.page.locator("#filter").click()
+        self.field(label).select_option(choice)
+        self.page.keyboard.press("Escape")
+
     def tab_to(self, control, *, then):
         self.settle()
         expect(control).to_be_visible()

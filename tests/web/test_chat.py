@@ -104,7 +104,7 @@ def test_an_answer_links_to_its_receipt(chat, memory, owner_client):
     chat.say("Hello")
     page = page_of(owner_client, chat)
     assert reverse("receipt", args=[memory.receipts.get().pk]) in page
-    assert "1 memory sent" in page
+    assert "1 note sent" in page
 
 
 def test_a_failure_leaves_the_page_once_it_is_retried(chat, model_server, owner_client):

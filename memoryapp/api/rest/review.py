@@ -15,7 +15,7 @@ router = Router(tags=["review"])
 class ReviewItemOut(BaseModel):
     id: UUID
     reason: ReviewItem.Reason
-    notes: list[UUID] = Field(description="Of two that are alike, the older comes first.")
+    notes: list[UUID] = Field(description="Of those that are alike, the oldest comes first.")
 
 
 def show_item(item: ReviewItem) -> ReviewItemOut:
@@ -32,5 +32,5 @@ def list_items(request: ApiRequest, paging: Query[Paging]) -> Page[ReviewItemOut
 
 @router.post("/review/{item_id}/dismiss", response={200: ReviewItemOut, **REFUSALS})
 def dismiss_item(request: ApiRequest, item_id: UUID) -> ReviewItemOut:
-    """It stays away until one of its notes changes."""
+    """It stays away until the text of one of its notes changes."""
     return show_item(set_dismissed(memory=request.memory, item_id=item_id, dismissed=True))

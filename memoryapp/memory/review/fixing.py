@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Unpack
 from uuid import UUID
 
 from memoryapp.errors import Code, Refusal
@@ -23,45 +24,51 @@ _SEAMS = (_BLANK_LINE, re.compile(r"\n(?=[-*+] |\d+[.)] )"))
 
 
 @contextmanager
-def fixing(memory: Memory, item_id: UUID) -> Iterator[ReviewItem]:
+def fixing(memory: Memory, item_id: UUID, shown: str = "") -> Iterator[ReviewItem]:
     """Under the lock, so that of two tabs which fix one item, the second is refused."""
     with locked(memory):
-        yield get_item(memory=memory, item_id=item_id)
+        yield get_item(memory=memory, item_id=item_id, shown=shown)
 
 
-def pair_of(item: ReviewItem) -> tuple[Note, Note]:
-    if not (item.older and item.note):
-        raise Refusal(Code.INVALID, "That fix is for two notes that are alike.")
-    return item.older, item.note
+def alike_in(item: ReviewItem) -> list[Note]:
+    """The oldest first."""
+    if not item.older:
+        raise Refusal(Code.INVALID, "That fix is for notes that are alike.")
+    return item.notes
 
 
-def keep_one(*, item: ReviewItem, newer: bool, actor: Actor) -> tuple[Result, str]:
-    """The kept note stays exactly as it was. The sentence says so where that means it is sent less."""
-    older, latest = pair_of(item)
-    kept, other = (latest, older) if newer else (older, latest)
-    return replace_with(successor=kept, actor=actor, replaces=[other]), sent_less(kept, than=other)
+def loss_in_keeping(kept: Note, *, among: Sequence[Note]) -> str:
+    """A sentence where it is sent less than the others were, or ""."""
+    return " ".join(
+        dict.fromkeys(filter(None, (sent_less(kept, than=each) for each in among if each != kept)))
+    )
 
 
-def merged_text(item: ReviewItem) -> str:
-    """Where to start from."""
-    older, newer = pair_of(item)
-    if fold(older.text).rstrip(".") in fold(newer.text):
-        return newer.text
-    return older.text if fold(newer.text).rstrip(".") in fold(older.text) else f"{newer.text}\n{older.text}"
+def keep_one(*, item: ReviewItem, kept: Note, actor: Actor) -> tuple[Result, str]:
+    """The kept note stays exactly as it was."""
+    others = [note for note in alike_in(item) if note != kept]
+    return replace_with(successor=kept, actor=actor, replaces=others), loss_in_keeping(kept, among=others)
 
 
-def merged_fields(item: ReviewItem) -> NoteFields:
-    """What a note that stands for both keeps of them."""
-    older, newer = pair_of(item)
-    return inherited_from([newer, older]) | NewNote(kind=newer.kind, expires_on=last_day_of([older, newer]))
+def merged_text(notes: Sequence[Note]) -> str:
+    """Where to start from: each text that no other holds, the newest first."""
+    texts: list[str] = []
+    for note in reversed(notes):
+        if not any(fold(note.text).rstrip(".") in fold(text) for text in texts):
+            texts = [*(text for text in texts if fold(text).rstrip(".") not in fold(note.text)), note.text]
+    return "\n".join(texts)
 
 
-def merge(*, item: ReviewItem, text: str, actor: Actor) -> Result:
-    older, newer = pair_of(item)
-    text = public_text(text)
-    title = title_for(text, title=newer.title, earlier=[newer.text])
-    fields = merged_fields(item) | NoteFields(text=text, title=title)
-    return replace_notes(memory=item.memory, actor=actor, replaces=[newer, older], **fields)
+def merged_fields(notes: Sequence[Note]) -> NoteFields:
+    """What a note that stands for them all keeps of them."""
+    return inherited_from(notes[::-1]) | NewNote(kind=notes[-1].kind, expires_on=last_day_of(notes))
+
+
+def merge(*, item: ReviewItem, actor: Actor, **chosen: Unpack[NoteFields]) -> Result:
+    notes = alike_in(item)
+    return replace_notes(
+        memory=item.memory, actor=actor, replaces=notes[::-1], **merged_fields(notes) | chosen
+    )
 
 
 def suggested_parts(text: str) -> list[str]:

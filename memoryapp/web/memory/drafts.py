@@ -13,7 +13,7 @@ from memoryapp.errors import Refusal
 from memoryapp.formats.check_wording import quoted_commands
 from memoryapp.formats.command_patterns import EXCEPT
 from memoryapp.memory.confidential import public_text, secret_in
-from memoryapp.memory.describing import how_sent
+from memoryapp.memory.describing import ended_checks, how_sent
 from memoryapp.models import Note
 from memoryapp.text import estimate_tokens, suggest_title
 from memoryapp.web.access import PageRequest
@@ -27,6 +27,7 @@ def draft_of(form: NoteForm, *, instead_of: list[Note]) -> dict[str, Any]:
     return {
         "instead_of": instead_of,
         "sending": lack.message if lack else how_sent(note, instead_of=instead_of),
+        "ended": ended_checks(note, instead_of=instead_of) if len(instead_of) > 1 else [],
         "suggested_title": suggest_title(public_text(note.text)),
         "secret": secret_in(vars(note)),
         "tokens": estimate_tokens(note.text),

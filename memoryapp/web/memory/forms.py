@@ -6,7 +6,7 @@ from django import forms
 
 from memoryapp.memory.categories import live_categories
 from memoryapp.memory.projects import current_projects
-from memoryapp.models import Category, Memory, Project, Send
+from memoryapp.models import Category, Memory, Project
 from memoryapp.text import storable
 from memoryapp.web.scopes import project_label
 
@@ -35,7 +35,6 @@ class MoveForm(forms.Form):
 
     project = forms.ChoiceField(label="Scope", required=False, error_messages={"invalid_choice": GONE})
     category = forms.ChoiceField(required=False, error_messages={"invalid_choice": GONE})
-    send = forms.ChoiceField(required=False, choices=[(UNCHANGED, "Leave as it is"), *Send.choices])
 
     def __init__(self, *args: Any, memory: Memory) -> None:
         super().__init__(*args)
@@ -59,7 +58,7 @@ class MoveForm(forms.Form):
 
     @property
     def changes(self) -> dict[str, Any]:
-        return {name: self._rows.get(value, value) for name, value in self.cleaned_data.items() if value}
+        return {name: self._rows[value] for name, value in self.cleaned_data.items() if value}
 
 
 class CategoryForm(forms.Form):

@@ -2,7 +2,6 @@
 
 from uuid import UUID
 
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -14,7 +13,6 @@ from memoryapp.memory.describing import LABELS, in_words
 from memoryapp.models import NoteState
 from memoryapp.web.access import PageRequest
 from memoryapp.web.memory.lookups import note_or_404
-from memoryapp.web.memory.place import place_of
 
 VERSIONS_PER_PAGE = 25
 
@@ -22,7 +20,7 @@ VERSIONS_PER_PAGE = 25
 @require_safe
 def history(request: PageRequest, note_id: UUID) -> HttpResponse:
     if not request.htmx:
-        return _open_over_the_page(request, note_id)
+        return redirect(reverse("note", args=[note_id], fragment="versions"))
     note = note_or_404(request, note_id)
     page = Paginator(note.versions.all(), VERSIONS_PER_PAGE).get_page(request.GET.get("page"))
     context = {"note": note, "page": page, "came_from": request.GET.get("from")}
@@ -41,16 +39,6 @@ def version(request: PageRequest, note_id: UUID, number: int) -> HttpResponse:
         "history_page": (note.version - number) // VERSIONS_PER_PAGE + 1,
     }
     return render(request, "memory/version.html", context)
-
-
-def _open_over_the_page(request: PageRequest, note_id: UUID) -> HttpResponse:
-    """A link from another page leads to the note's own list, with History open above it."""
-    note = get_object_or_404(request.memory.notes, pk=note_id)
-    if note.erased_at:
-        messages.error(request, "That note was erased for good, and its history with it.")
-        return redirect("memory")
-    place = place_of(note.project).showing("deleted" if note.deleted_at else "scope")
-    return redirect(reverse("memory", query={**place.parameters, "history": note.pk}))
 
 
 def _described(state: NoteState) -> dict[str, str]:

@@ -27,7 +27,6 @@ from memoryapp.web.memory.place import Place, Section, place_of
 class Counts(NamedTuple):
     by_project: Counter[UUID | None]
     by_category: Counter[UUID | None]
-    uncategorised_by_project: Counter[UUID | None]
 
 
 @dataclass(frozen=True)
@@ -59,18 +58,12 @@ class Overview:
 
     @cached_property
     def _counts(self) -> Counts:
-        counts = Counts(Counter(), Counter(), Counter())
+        counts = Counts(Counter(), Counter())
         groups = self.memory.notes.live().order_by().values_list("project", "category")
         for project_id, category_id, count in groups.annotate(count=Count("*")):
             counts.by_project[project_id] += count
             counts.by_category[category_id] += count
-            if category_id is None:
-                counts.uncategorised_by_project[project_id] = count
         return counts
-
-    @property
-    def _project_id(self) -> UUID | None:
-        return self.place.project.pk if self.place.project else None
 
     @property
     def global_tab(self) -> Row:
@@ -123,7 +116,7 @@ class Overview:
 
     @cached_property
     def all_notes(self) -> Row:
-        return self._row("scope", self._counts.by_project[self._project_id])
+        return self._row("everywhere", self._counts.by_project.total())
 
     @cached_property
     def categories(self) -> list[Row]:
@@ -134,7 +127,7 @@ class Overview:
 
     @cached_property
     def uncategorised(self) -> Row:
-        return self._row("uncategorised", self._counts.uncategorised_by_project[self._project_id])
+        return self._row("uncategorised", self._counts.by_category[None])
 
     @cached_property
     def deleted(self) -> Row:
@@ -174,4 +167,4 @@ class Overview:
     def _row(self, section: Section, count: int, category: Category | None = None) -> Row:
         there = self.place.showing(section, category)
         is_current = there == self.place.unfiltered
-        return Row(there.url, 0 if there.lacks_project else count, is_current, category=category)
+        return Row(there.url, count, is_current, category=category)

@@ -9,7 +9,7 @@ from django.db import connection
 from django.db.models import Prefetch, prefetch_related_objects
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 from django_htmx.http import replace_url
 
 from memoryapp.errors import Refusal
@@ -17,16 +17,13 @@ from memoryapp.memory.clearing import restorable_batches
 from memoryapp.memory.folder.choosing import folder_of
 from memoryapp.memory.listing import Order, State, agent_names, filtered_notes
 from memoryapp.memory.review.finding import open_items
-from memoryapp.models import Kind, Memory, Note, Receipt, Send, Source, Why
-from memoryapp.providers.connections import active_model
-from memoryapp.recall.appending import recall
-from memoryapp.recall.pipeline import Recipient
-from memoryapp.recall.status import needs_multilingual_model, recall_status
-from memoryapp.text import counted, storable
+from memoryapp.models import Kind, Memory, Note, Receipt, Send, Source
+from memoryapp.recall.status import needs_multilingual_model
+from memoryapp.text import counted
 from memoryapp.web.access import PageRequest
 from memoryapp.web.memory.overview import Overview
 from memoryapp.web.memory.place import Place
-from memoryapp.web.responses import announce, shows_refusals
+from memoryapp.web.responses import announce
 
 NOTES_PER_PAGE = 20
 BATCHES_SHOWN = 10
@@ -50,7 +47,7 @@ def page(request: PageRequest) -> HttpResponse:
         "database_file": _database_file(),
         "folder": folder_of(request.memory),
         "suggests_multilingual": needs_multilingual_model(request.memory),
-        "history_of": request.GET.get("history"),
+        "sends": Send.choices,
         "is_team": settings.TEAM_MODE,
     }
     if not request.htmx:
@@ -60,31 +57,6 @@ def page(request: PageRequest) -> HttpResponse:
         found = f"{counted(listing['page'].paginator.count, 'note')} found."
         return announce(replace_url(response, place.url), listing.get("search_fault", found))
     return response
-
-
-@require_POST
-@shows_refusals
-def try_message(request: PageRequest) -> HttpResponse:
-    """A POST, so that the message stays out of addresses and logs. It records nothing."""
-    model = active_model(request.memory)
-    recipient = Recipient(
-        memory=request.memory,
-        project=Place.read(request.memory, request.GET).project,
-        can_open_notes="without_tools" not in request.POST,
-        window=model.window if model else None,
-    )
-    recalled = recall(recipient, storable(request.POST.get("message", "")))
-    always = [sent.note for sent in recalled.sent if sent.note.send == Send.ALWAYS]
-    context = {
-        "recalled": recalled,
-        "notice": recall_status(request.memory).notice,
-        "always": always,
-        "always_tokens": sum(note.tokens for note in always),
-        "relevant": [sent for sent in recalled.sent if sent.note.send != Send.ALWAYS],
-        "reasons": [(Why(why).label, count) for why, count in recalled.left_out_counts.items()],
-        "left_out_count": sum(recalled.left_out_counts.values()),
-    }
-    return render(request, "memory/_trial_receipt.html", context)
 
 
 def _listing(memory: Memory, place: Place, number: str | None) -> dict[str, Any]:

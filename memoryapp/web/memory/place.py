@@ -62,7 +62,7 @@ class Place:
     @property
     def is_scoped(self) -> bool:
         """False where the list holds notes from all projects."""
-        return self.section in ("scope", "uncategorised")
+        return self.section == "scope"
 
     @property
     def lacks_project(self) -> bool:
@@ -71,6 +71,11 @@ class Place:
     @property
     def is_filtered(self) -> bool:
         return bool(self.query or self.kind or self.source or self.agent or self.state)
+
+    @property
+    def choices_made(self) -> int:
+        """Under Filter."""
+        return sum(map(bool, (self.kind, self.source or self.agent, self.state, self.order)))
 
     @property
     def note_filter(self) -> NoteFilter:

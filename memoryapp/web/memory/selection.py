@@ -13,7 +13,7 @@ from memoryapp.errors import Code, Refusal
 from memoryapp.memory.changes import Actor, Result
 from memoryapp.memory.listing import filtered_notes
 from memoryapp.memory.notes import delete_notes, edit_notes
-from memoryapp.models import Note
+from memoryapp.models import Note, Send
 from memoryapp.text import counted
 from memoryapp.web.access import PageRequest
 from memoryapp.web.memory.confirming import is_confirmed
@@ -28,6 +28,14 @@ def switch(request: PageRequest) -> HttpResponse:
     enabled = request.POST.get("enabled") == "true"
     results = edit_notes(memory=request.memory, notes=_selected(request), actor=Actor(), enabled=enabled)
     return _done(request, results, "Switched on" if enabled else "Switched off")
+
+
+@require_POST
+@shows_refusals
+def send(request: PageRequest) -> HttpResponse:
+    wanted = request.POST.get("send", "")
+    results = edit_notes(memory=request.memory, notes=_selected(request), actor=Actor(), send=wanted)
+    return _done(request, results, f"{Send(wanted).label} now applies to")
 
 
 @require_POST

@@ -7,14 +7,18 @@ from memoryapp.web.memory import (
     editor,
     erasing,
     history,
+    note_page,
     notes,
     page,
     projects,
     selection,
+    trying,
     use_when,
 )
 
 note_patterns = [
+    path("", note_page.page, name="note"),
+    path("try/", trying.try_message, name="note-try"),
     path("edit/", editor.edit, name="note-edit"),
     path("not-for/<uuid:receipt_id>/", editor.edit, name="note-not-for"),
     path("switch/", notes.switch, name="note-switch"),
@@ -44,12 +48,13 @@ project_patterns = [
 urlpatterns = [
     path("", page.page, name="memory"),
     path("use-when/", use_when.suggestions, name="use-when"),
-    path("try/", page.try_message, name="try-message"),
+    path("try/", trying.try_message, name="try-message"),
     path("notes/new/", editor.new, name="note-new"),
     path("notes/trial/", drafts.trial, name="note-trial"),
     path("notes/draft/", drafts.draft, name="note-draft"),
     path("notes/<uuid:note_id>/", include(note_patterns)),
     path("selection/switch/", selection.switch, name="selection-switch"),
+    path("selection/send/", selection.send, name="selection-send"),
     path("selection/move/", selection.move, name="selection-move"),
     path("selection/delete/", selection.delete, name="selection-delete"),
     path("categories/new/", categories.edit, name="category-new"),

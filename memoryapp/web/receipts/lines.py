@@ -12,7 +12,7 @@ from memoryapp.context.logs.copies import notes_in_copy
 from memoryapp.formats.loose import Json
 from memoryapp.formats.memory_block import short_id
 from memoryapp.memory.changes import in_chunks
-from memoryapp.models import Note, NoteVersion, Receipt, Record, Why
+from memoryapp.models import Note, NoteVersion, Receipt, Record, Send, Why
 from memoryapp.models.receipts import Ground
 from memoryapp.text import counted, suggest_title
 
@@ -31,6 +31,8 @@ class Line:
     tokens: int | None = None
     text: str = ""
     is_new: bool = True
+    # This request's message called for it.
+    was_drawn: bool = False
 
 
 @dataclass
@@ -55,6 +57,10 @@ class ReceiptLines:
     @property
     def index_tokens(self) -> int:
         return self.receipt.tokens - sum(line.tokens or 0 for line in self.sent)
+
+    @property
+    def tokens_past_the_eighth(self) -> int:
+        return sum(line.tokens or 0 for line in self.sent[8:])
 
     @property
     def tag_tokens(self) -> int:
@@ -118,6 +124,7 @@ class ReceiptLines:
         if note := self._notes.get(UUID(item["id"])):
             then = self._earlier_versions.get((note.pk, line.version or note.version), note)
             line.note, line.title, line.text = note, then.title, then.text
+            line.was_drawn = line.is_new and item["why"] == Why.RELEVANT and note.send != Send.ALWAYS
         elif text := self._copied_notes.get(short_id(UUID(item["id"]))):
             line.title, line.text = suggest_title(text), text
         return line
@@ -125,6 +132,8 @@ class ReceiptLines:
 
 def message_behind(receipt: Receipt) -> str:
     """The user's message that is nearest in time. A hook's prompt may be stored just after its receipt."""
+    if receipt.conversation_id is None:
+        return ""
     at, said = receipt.created_at, Record.objects.filter(conversation=receipt.conversation_id, thread="")
     said = said.filter(kind=Record.Kind.USER, created_at__range=(at - _SAME_TURN, at + _SAME_TURN))
     nearest = min(said, key=lambda record: abs(record.created_at - at), default=None)

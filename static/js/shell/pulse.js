@@ -13,6 +13,7 @@ let revision = Number(body.dataset.revision);
 let waiting = Number(body.dataset.waiting);
 let timer;
 let latestPoll = 0;
+let wasAway = false;
 
 function showWaiting() {
   const title = document.title.replace(/^\(\d+\) /, "");
@@ -43,7 +44,12 @@ function apply(pulse) {
   showWaiting();
   const sidebar = new DOMParser().parseFromString(pulse.sidebar, "text/html").body.firstElementChild;
   morph(document.getElementById("sidebar-live"), sidebar);
-  if (changed) htmx.trigger(body, "memory-changed");
+  for (const notice of document.querySelectorAll("[data-until]")) {
+    if (Number(notice.dataset.until) < revision) notice.remove();
+  }
+  if (wasAway) htmx.trigger(body, "server-back");
+  if (changed || wasAway) htmx.trigger(body, "memory-changed");
+  wasAway = false;
   if (moreAreWaiting) tellOfProposals();
 }
 
@@ -62,6 +68,7 @@ async function poll() {
     }
   } catch {
     // The server is away. The next poll catches up, and any action meanwhile shows its own error.
+    wasAway = true;
   }
   if (thisPoll === latestPoll) {
     timer = setTimeout(poll, document.hidden ? HIDDEN_MILLISECONDS : VISIBLE_MILLISECONDS);

@@ -62,6 +62,12 @@ function showFailure({ detail: { elt, xhr, target, requestConfig } }) {
   const retry = () => htmx.ajax(verb, path, { source: elt, target, values });
   const error = showError(reason, { source: elt, retry: FINAL.has(xhr.status) ? undefined : retry });
   shownFailures.set(elt, error);
+  if (xhr.status !== 0) return;
+  const wasAskedFor = verb !== "get" || requestConfig.triggeringEvent?.isTrusted;
+  document.addEventListener("server-back", () => {
+    if (wasAskedFor) error.querySelector("p").textContent = "The server was away, so that was not done. It is back now.";
+    else error.remove();
+  }, { once: true });
 }
 
 document.addEventListener("htmx:beforeOnLoad", ({ target }) => shownFailures.get(target)?.remove());

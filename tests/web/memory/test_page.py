@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -57,7 +59,8 @@ def test_a_category_lists_its_notes_from_all_projects_each_labelled(pages, memor
 
     assert len(reply.note_ids) == 3
     assert all(label in reply.text for label in ("You · Kiln", "You · Loom", "You · Global", "Glazes 3"))
-    assert len(pages.get("memory", project=kiln.pk, show="uncategorised").note_ids) == 1
+    assert "All notes 4 About you 0" in reply.text
+    assert len(pages.get("memory", show="uncategorised").note_ids) == 1
 
 
 def test_cards_name_their_source_and_filters_narrow_by_it(pages, memory):
@@ -116,6 +119,30 @@ def test_a_note_that_cannot_be_sent_says_why_and_one_request_fixes_it(pages, mem
     assert "Not sent: Auto-recall is off for Glazes" in pages.get("memory", project=kiln.pk).text
     pages.post("category-auto-recall", glazes.pk, auto_recall="true")
     assert "Not sent:" not in pages.get("memory", project=kiln.pk).text
+
+
+@pytest.mark.parametrize(
+    ("fields", "shown"),
+    [
+        ({"text": "Use `pnpm` for everything that the workspace installs, and never npm or yarn."}, None),
+        (
+            {"text": "**Never** match `**/*.py` or src/** and docs/**"},
+            "Never match **/*.py or src/** and docs/**",
+        ),
+        ({"text": "## Usage\nRun it.", "title": "Tools: Usage"}, "Tools: Usage Run it."),
+        ({"text": "Tabs. They are wide.", "title": "Indents"}, "Indents Tabs. They are wide."),
+    ],
+)
+def test_a_row_says_each_word_once_and_without_markup(pages, memory, fields, shown):
+    save(memory, **fields)
+
+    assert f"Delete {shown or fields['text'].replace('`', '')} Every message" in pages.get("memory").text
+
+
+def test_an_expired_note_has_no_lit_switch(pages, memory):
+    note = save(memory, "On leave", expires_on="2020-01-10")
+
+    assert f"switch-{note.pk}" not in pages.get("memory").html
 
 
 def test_with_memory_off_notes_can_still_be_read_and_switched(pages, memory):
@@ -191,10 +218,10 @@ def test_empty_views_say_what_to_do(pages, memory):
 def test_the_page_says_where_notes_are_and_where_they_go(pages, settings):
     text = pages.get("memory").text
     assert all(words in text for words in ("never synced", "trains nothing", "stay in the request record"))
-    assert ("On this computer" in text) == (connection.vendor == "sqlite")
+    assert ("on this computer" in text) == (connection.vendor == "sqlite")
 
     settings.TEAM_MODE = True
-    assert "In this server’s database" in pages.get("memory").text
+    assert "in this server’s database" in pages.get("memory").text
 
 
 def test_the_meter_adds_the_global_notes_to_a_projects_and_warns_when_nearly_full(pages, memory, kiln):
@@ -205,7 +232,7 @@ def test_the_meter_adds_the_global_notes_to_a_projects_and_warns_when_nearly_ful
 
     in_global, in_kiln = pages.get("memory").text, pages.get("memory", project=kiln.pk).text
 
-    assert "Budget Nearly full 30 of 100 tokens Global 30 Fullest project 60 Left 10" in in_global
+    assert "Budget Nearly full 90 of 100 tokens Global 30 Fullest project 60 Left 10" in in_global
     assert "Budget Nearly full 90 of 100 tokens Global 30 This project 60 Left 10" in in_kiln
 
 
@@ -238,11 +265,15 @@ def test_try_a_message_shows_a_receipt_and_leaves_no_trace(pages, memory, kiln, 
 
     text = pages.post("try-message", message="tenmoku glaze", query={"project": kiln.pk}).text
 
-    assert "2 would be sent ~178 tokens Sent with every message (1) ~4 Call me Skipper~4 Tenmoku" in text
-    assert "Tenmoku · Has the message’s words ~7" in text
-    assert "In the index (1)" in text
-    assert "2 left out" in text
-    assert "Tenmoku glaze runs · Switched off" in text
+    rows = re.search(
+        r"2 notes would be sent ~(\d+) tokens Tenmoku · Has the message’s words (7) "
+        r"Sent with every message \(1\) (4) Call me Skipper 4 "
+        r"The index, of 1 note that the agent can open (\d+) .* Tags and instructions (\d+)",
+        text,
+    )
+    total, *parts = map(int, rows.groups())
+    assert total == sum(parts)
+    assert "1 note left out Tenmoku glaze runs Switched off" in text
     assert "keyword only" in text
     assert (model_server.requests, memory.receipts.count()) == ([], 0)
     assert not memory.notes.exclude(last_sent_at=None).exists()

@@ -68,7 +68,7 @@ def test_reading_changes_nothing(pages, memory, own_addresses):
 def test_another_persons_rows_are_not_found(pages, outsider):
     foreign = [address for address in addresses(outsider) if address.count("-") >= 4 and "?" not in address]
 
-    assert len(foreign) == 21
+    assert len(foreign) == 23
     for address in foreign:
         assert {pages.get(address).status, pages.post(address).status} in ({404}, {404, 405}), address
 

@@ -28,7 +28,8 @@ def test_moving_changes_only_what_was_chosen(pages, memory, ticked, kiln, glazes
 
     pages.post("selection-move", note=ticked, count=2, project=kiln.pk)
     assert memory.notes.filter(project=kiln, category=glazes, send="always").count() == 2
-    pages.post("selection-move", note=ticked, count=2, category="none", send="relevant")
+    pages.post("selection-move", note=ticked, count=2, category="none")
+    assert pages.post("selection-send", note=ticked, send="relevant").toast.endswith("applies to 2 notes.")
     assert memory.notes.filter(project=kiln, category=None, send="relevant").count() == 2
 
 
