@@ -83,7 +83,8 @@ def _removed(store: "DiskObjectStore", tip: Any, paths: Collection[str]) -> set[
                 found |= found_in(child, level[name], prefix + name + b"/")
         return found
 
-    present, earlier, commit = found_in(tip.tree, wanted), set[bytes](), tip
+    present, earlier = found_in(tip.tree, wanted), set[bytes]()
+    commit: Any = tip
     for _ in range(MOST_COMMITS):
         # A shallow clone's history ends early.
         if not commit.parents or commit.parents[0] not in store:

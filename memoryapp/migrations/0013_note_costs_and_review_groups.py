@@ -2,15 +2,17 @@ from collections import Counter
 from uuid import NAMESPACE_OID, uuid5
 
 import django.db.models.deletion
+from django.apps.registry import Apps
 from django.conf import settings
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 
-def count_tokens_spent(apps, schema_editor):
+def count_tokens_spent(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     """From the receipts that are still kept."""
     database = schema_editor.connection.alias
     receipts = apps.get_model("memoryapp", "Receipt").objects.using(database).filter(delivery="taken")
-    spent = Counter()
+    spent = Counter[str]()
     for sent in receipts.values_list("sent", flat=True).iterator():
         for row in sent:
             spent[row["id"]] += row.get("tokens", 0) if row.get("new", True) else 0
@@ -19,7 +21,7 @@ def count_tokens_spent(apps, schema_editor):
         notes.filter(pk=note_id).update(tokens_spent=tokens)
 
 
-def name_review_items_by_text(apps, schema_editor):
+def name_review_items_by_text(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     """So that what was dismissed stays away."""
     items = apps.get_model("memoryapp", "ReviewItem").objects.using(schema_editor.connection.alias)
     for item in list(items.exclude(note=None).select_related("note", "older")):

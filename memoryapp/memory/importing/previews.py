@@ -1,7 +1,7 @@
 """Previews: the rows of an import, which the user can untick, edit, merge and split before saving."""
 
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import timedelta
 from functools import cache
 from pathlib import Path
 from typing import Unpack
@@ -199,7 +199,7 @@ def settle_stored_dates(*, preview: ImportPreview, order: DateOrder) -> None:
         ImportRow.objects.bulk_update(rows, ["noted_on", "unclear_date"], batch_size=200)
 
 
-def edit_row(*, row: ImportRow, noted_on: date | None, **fields: Unpack[NoteFields]) -> None:
+def edit_row(*, row: ImportRow, **fields: Unpack[NoteFields]) -> None:
     _refuse_if_exact(row)
     public, earlier = dict(public_fields(fields)), row.text
     title = str(public.pop("title", row.title))
@@ -209,7 +209,7 @@ def edit_row(*, row: ImportRow, noted_on: date | None, **fields: Unpack[NoteFiel
     title = fit(ParsedNote(row.text))[0].title if is_blank(title) else clean_title(title)
     row.title = title_for(row.text, title=title, earlier=[earlier])
     row.has_own_send |= "send" in fields
-    row.noted_on, row.unclear_date = noted_on, "" if noted_on else row.unclear_date
+    row.unclear_date = "" if row.noted_on else row.unclear_date
     _offer(row)
     with write_transaction():
         row.save()

@@ -101,7 +101,8 @@ def edit(request: PageRequest, note_id: UUID, receipt_id: UUID | None = None) ->
         for name, value in fields.items():
             if value != getattr(base, name):
                 setattr(mine, name, value)
-        return show_form(request, NoteForm(note=mine), **context | {"note": note, "has_conflict": True})
+        context |= {"note": note, "has_conflict": True}
+        return show_form(request, NoteForm(note=mine), **context)
     message = f"Saved “{result.note.title}”." if result.change else "Nothing was changed."
     return done(request, with_why_unsent(message, result.note))
 

@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from memoryapp import limits
-from memoryapp.checks.notes import checks_in, note_id_of
+from memoryapp.checks.notes import checks_of, note_id_of
 from memoryapp.formats.checks import Match, Progress, commands_to_check
 from memoryapp.memory.describing import why_unsent
 from memoryapp.memory.validation import within
@@ -57,9 +57,11 @@ def try_message(request: PageRequest, note_id: UUID | None = None) -> HttpRespon
 
 
 def _matches(memory: Memory, project: Project | None, line: str) -> list[tuple[Note, Match]]:
-    """For an agent that has just edited a file."""
-    checks = checks_in(memory, project)
-    found = Progress(has_edited=True).matches(commands_to_check(line, checks), checks)
+    """For an agent that has just edited a file in the project, and runs the line there."""
+    checks = [check for check in checks_of(memory) if check.project in (None, project and project.pk)]
+    found = Progress(has_edited=True).matches(
+        commands_to_check(line, checks), checks, lambda check, folder: True
+    )
     notes = memory.notes.in_bulk([note_id_of(match.check) for match in found])
     return [(notes[note_id_of(match.check)], match) for match in found]
 

@@ -67,7 +67,10 @@ def page(request: PageRequest) -> HttpResponse:
     gone = gone_paths(item.note for item in items if item.note and item.reason == Reason.OUT_OF_DATE)
     context = {
         "page": items,
-        "rows": [(item, item.reason == Reason.OUT_OF_DATE and gone.get(item.note_id)) for item in items],
+        "rows": [
+            (item, item.note and item.reason == Reason.OUT_OF_DATE and gone.get(item.note.pk))
+            for item in items
+        ],
         "total": sum(counts.values()),
         "reason": reason,
         "reasons": [
