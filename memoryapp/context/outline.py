@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
+from itertools import groupby
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -33,7 +34,7 @@ from memoryapp.models.deferred import write_soon
 RECORDS_PER_PAGE = 150
 QUIET_AFTER = timedelta(minutes=2)
 # Raise it when outlines are worked out in a new way.
-_METHOD = 3
+_METHOD = 5
 # A message with a picture is several records, which arrive together.
 _ONE_MESSAGE = timedelta(milliseconds=50)
 
@@ -185,19 +186,10 @@ class _Outliner:
         """Each turn's steps. A step is a record, or a tool call with its result and its stop."""
         turns: list[list[list[_Row]]] = []
         uses: dict[str, list[_Row]] = {}
-        asked: _Row | None = None
+        openings = dict(_openings(self.rows, is_chat=self.is_chat))
         for row in self.rows:
-            goes_on = asked and not self.is_chat and row.created_at - asked.created_at < _ONE_MESSAGE
-            if not turns or (row.is_users and not goes_on):
-                self._open_turn(row, turns)
-            elif (
-                row.is_users
-                and asked
-                and asked.start == "[Image]"
-                and asked.position == self.turns[-1].message
-            ):
-                self.turns[-1].message = row.position
-            asked = row if row.is_users else asked if row.kind == Kind.INJECTION else None
+            if not turns or row.position in openings:
+                self._open_turn(row, openings.get(row.position), turns)
             turn = self.turn_at[row.position] = self.turns[-1]
             turn.ends_at = row.created_at.timestamp()
             if row.kind == Kind.TOOL_RESULT and row.tool_use in uses:
@@ -213,14 +205,19 @@ class _Outliner:
         self._move_stops(turns)
         return turns
 
-    def _open_turn(self, row: _Row, turns: list[list[list[_Row]]]) -> None:
+    def _open_turn(self, row: _Row, message: int | None, turns: list[list[list[_Row]]]) -> None:
         """What a client loads before the first message belongs to that message's turn."""
-        opening = self.turns[0] if len(turns) == 1 and not self.turns[0].number else None
-        if opening and not any(step[0].kind in FROM_MODEL for step in turns[0]):
-            opening.number, opening.message = 1, row.position
+        before = self.turns[-1] if turns else None
+        if (
+            message
+            and before
+            and not before.number
+            and not any(step[0].kind in FROM_MODEL for step in turns[0])
+        ):
+            before.number, before.message = 1, message
             return
-        number = (self.turns[-1].number if turns else 0) + row.is_users
-        self.turns.append(Turn(number, row.position, row.position, row.created_at.timestamp()))
+        number = (before.number if before else 0) + bool(message)
+        self.turns.append(Turn(number, row.position, message or row.position, row.created_at.timestamp()))
         turns.append([])
 
     def _move_stops(self, turns: list[list[list[_Row]]]) -> None:
@@ -299,6 +296,28 @@ class _Outliner:
 _REPLYING = (*THREADED, Purpose.REPLAYED)
 
 
+def _openings(rows: list[_Row], *, is_chat: bool) -> Iterator[tuple[int, int]]:
+    """The position at which each turn starts, and that of its message."""
+    main = (row for row in rows if not row.thread)
+    runs = [list(run) for _, run in groupby(main, lambda row: row.kind in (Kind.USER, Kind.INJECTION))]
+    for before, run, after in zip([[], *runs], runs, [*runs[1:], []], strict=False):
+        is_answered = bool(after) and after[0].kind in FROM_MODEL
+        said = [row for row in run if row.is_users]
+        # A command that the client carried out by itself starts nothing.
+        said = [row for row in said if not row.start.startswith("/") or (is_answered and row is said[-1])]
+        if not said and is_answered and (not before or before[-1].kind == Kind.ASSISTANT):
+            # Such as attachments alone, in the client's own wrapping.
+            wrapped = [row.position for row in run if row.producer == "User message"]
+            yield from [(wrapped[0], wrapped[-1])] if wrapped else ()
+        messages: list[list[_Row]] = []
+        for row in said:
+            if is_chat or not messages or row.created_at - messages[-1][-1].created_at >= _ONE_MESSAGE:
+                messages.append([])
+            messages[-1].append(row)
+        for parts in messages:
+            yield parts[0].position, next((row for row in parts if row.start != "[Image]"), parts[0]).position
+
+
 def _threads_together(steps: list[list[_Row]]) -> Iterator[list[_Row]]:
     """Sub-agents work side by side. Each one's steps follow its first."""
     threads: dict[str, list[list[_Row]]] = defaultdict(list)
@@ -337,4 +356,8 @@ class _CallPlaces:
         # A log reports a call after its reply, in which each result may follow its own tool call.
         if opening := [row for row in begun if row.kind != Kind.TOOL_CALL and not row.call_number] or begun:
             return opening[-1].position
-        return self._rows[max(0, bisect_right(self._times, moment) - 1)].position
+        following = bisect_right(self._times, moment)
+        # A reply may open with a line that says nothing.
+        if replies and not asked and waiting and waiting[-1] in self._rows[following : following + 1]:
+            return waiting.pop().position
+        return self._rows[max(0, following - 1)].position

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from memoryapp.formats.redaction import redact
 from memoryapp.formats.wire.blocks import Block, Kind, digest
@@ -58,6 +58,8 @@ def turn_out_private(conversation: Conversation) -> None:
     SessionLog.objects.filter(conversation=conversation).delete()
     conversation.private, conversation.title = True, TITLE
     conversation.save(update_fields=["private", "title"])
+    # So that its outline and its share of Usage are worked out again.
+    Conversation.objects.filter(pk=conversation.pk).update(revision=F("revision") + 1)
     ask_for_purge()
 
 

@@ -225,7 +225,9 @@ def test_the_list_filters_and_shows_only_ones_own(memory, outsider, owner_client
     add_log(memory, [Claude.user("Fix the kiln"), Claude.reply("a", 1_234)])
     add_log(outsider, [Claude.user("Fix the loom")])
     memory.conversations.create(source="chat", title="Plan the trip")
-    assert "Fix the kiln Live Claude Code · Session log 1 1,234" in words_on(owner_client.get("/inspector/"))
+    assert "Fix the kiln Live Claude Code · Session log Unpriced 1 1,234" in words_on(
+        owner_client.get("/inspector/")
+    )
     for query in ("q=FIX", "source=log"):
         page = words_on(owner_client.get(f"/inspector/?{query}", headers={"HX-Request": "true"}))
         assert ("kiln" in page, "loom" in page, "trip" in page) == (True, False, False)

@@ -12,11 +12,13 @@ from memoryapp.context.outline import outline_of, prepare_outlines
 from memoryapp.context.prices import set_terms
 from memoryapp.context.records import append_record, record_system_prompt
 from memoryapp.context.retention import _expire
+from memoryapp.memory.erasing import erase_notes
+from memoryapp.memory.notes import delete_note
 from memoryapp.web.inspector.heading import Heading
-from memoryapp.web.inspector.trajectory import Trajectory
+from memoryapp.web.inspector.trajectory import Trajectory, named_turns
 from tests.support.chats import Chat
 from tests.support.logs import Claude, add_log
-from tests.support.notes import save
+from tests.support.notes import USER, save
 from tests.support.reading import words_on
 from tests.support.sessions import HookedSession
 
@@ -217,6 +219,22 @@ def test_every_record_and_call_has_one_place(memory, monkeypatch, kinds):
     assert sum(turn.calls for turn in prepared.turns) == len(calls)
 
 
+def test_a_turn_is_named_for_the_message_that_was_answered(memory):
+    picture = [{"type": "image", "source": {}}, {"type": "text", "text": "What is this?"}]
+    said = [["<attached>plan.md</attached>"], ["/context", "Go on"], ["/review 7"], [picture], ["/exit"]]
+    log = []
+    for number, messages in enumerate(said):
+        log += [*map(Claude.user, messages), Claude.reply(str(number), 10)]
+    conversation = add_log(memory, log[:-1]).conversation
+    turns = named_turns(conversation, outline_of(conversation).turns)
+    assert [(each.title, each.turn.calls) for each in turns] == [
+        ("plan.md", 1),
+        ("Go on", 1),
+        ("/review 7", 1),
+        ("What is this?", 1),
+    ]
+
+
 def test_notes_stand_where_they_were_sent(memory, owner_client, model_server):
     save(memory, "Call me Skipper")
     model_server.connect(memory)
@@ -228,6 +246,22 @@ def test_notes_stand_where_they_were_sent(memory, owner_client, model_server):
     for conversation in memory.conversations.all():
         page = words_on(owner_client.get(f"/inspector/{conversation.pk}/trajectory/"))
         assert page.count("1 note sent Call me Skipper") == page.count("Open the receipt") == 1
+
+
+def test_an_erased_note_leaves_rows_that_say_so(memory, owner_client):
+    note = save(memory, text := "The shed key is under the third flowerpot from the gate")
+    HookedSession(memory, session_id="session-1").say("Hello")
+    conversation = add_log(memory, use("Bash", {"command": "cat key.txt"}, text)).conversation
+    address = f"/inspector/{conversation.pk}/trajectory/"
+    assert "flowerpot" in owner_client.get(address).text
+    delete_note(note=note, actor=USER)
+    erase_notes(memory=memory, notes=memory.notes.all())
+    page = words_on(owner_client.get(address))
+    assert ("flowerpot" in page, "A note that is no longer here" in page, "key.txt [erased]" in page) == (
+        False,
+        True,
+        True,
+    )
 
 
 def test_what_retention_removed_is_one_line_a_turn(memory, owner_client):

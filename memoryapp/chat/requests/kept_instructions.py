@@ -27,6 +27,7 @@ LONGEST_PART, SHORTEST_PART = 1_500, 30
 # How many later sentences on its subject go with what is sent from before a gap, and how long each may be.
 FOLLOWERS, FOLLOWER_LENGTH = 5, 600
 
+_BARE_COMMAND = re.compile(r"/[\w:-]+")
 _BULLET = re.compile(r"\s*(?:[-*•]|\d{1,3}[.)])\s+")
 
 
@@ -109,7 +110,7 @@ def _messages(conversation: Conversation, through: int | None) -> Iterator[tuple
     if through is not None:
         records = records.filter(position__lte=through)
     for text in records.filter(kind=Record.Kind.USER).values_list("text", flat=True).iterator():
-        if text := redact(text).strip():
+        if (text := redact(text).strip()) and not _BARE_COMMAND.fullmatch(text):
             yield text, None
 
 

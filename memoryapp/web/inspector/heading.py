@@ -22,7 +22,9 @@ class Heading:
 
     @property
     def title(self) -> str:
-        return self.conversation.title or "Untitled conversation"
+        """Where nothing but a command was typed, the branch says more."""
+        title = self.conversation.title
+        return (self.branch if re.fullmatch(r"(/\S+)?", title) else "") or title or "Untitled conversation"
 
     @property
     def is_chat(self) -> bool:

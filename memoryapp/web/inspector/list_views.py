@@ -24,7 +24,7 @@ from memoryapp.conversations.session_logs import add_session_log
 from memoryapp.errors import Refusal
 from memoryapp.models import Compaction, Conversation, DailyUsage, ModelCall, SessionLog
 from memoryapp.tasks import time_limit
-from memoryapp.text import counted, one_line
+from memoryapp.text import counted, dollars, one_line
 from memoryapp.web.access import PageRequest
 from memoryapp.web.inspector.heading import Heading
 from memoryapp.web.inspector.usage import COUNTING_SECONDS
@@ -74,10 +74,15 @@ def _rows(listed: Sequence[Conversation]) -> list[dict[str, Any]]:
     unfinished = SessionLog.objects.filter(conversation__in=listed, percent_read__lt=100)
     progress = dict(unfinished.values_list("conversation", "percent_read"))
     days = DailyUsage.objects.filter(conversation__in=listed)
-    costs = dict(days.values_list("conversation").annotate(Sum("usd")))
+    sums = days.values_list("conversation").annotate(
+        Sum("usd"), Sum("unpriced_calls"), Sum("unreported_calls")
+    )
+    costs = {
+        pk: dollars(usd or None) for pk, usd, unpriced, unreported in sums if usd or unpriced > unreported
+    }
     return [
         {
-            "usd": costs.get(each.pk),
+            "cost": costs.get(each.pk, ""),
             "heading": Heading(each),
             "calls": 0,
             "peak": None,

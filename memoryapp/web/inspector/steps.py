@@ -31,7 +31,7 @@ _ICONS: dict[str, str] = {
 }
 _LISTED_ENTRY = re.compile(r"^(?:- (\S+?): (.*)|(?:- )?([\w:.-]+))$", re.MULTILINE)
 _NAMED_FILE = re.compile(r"^(?:Contents of (\S.*?)(?: \(.*\))?:|# (AGENTS\.md) instructions for (.+))$", re.M)
-_TAGS_AND_COLOURS = re.compile(r"</?[\w -]+>|\x1b\[[0-9;]*m")
+_TAGS_AND_COLOURS = re.compile(r"</?[\w -]+>|\*\*|(?<!\S)#+ |\x1b\[[0-9;]*m")
 _MARKDOWN = re.compile(r"^(?:#{1,3} \S|```)", re.MULTILINE)
 
 

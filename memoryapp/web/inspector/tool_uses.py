@@ -21,7 +21,7 @@ SUBJECT_LENGTH = 200
 
 _COMMANDS = ("command", "cmd")
 _FILES = ("file_path", "filePath", "notebook_path", "path")
-_SUBJECTS = ("pattern", "query", "url", "description", "subject", "title", "skill", "text")
+_SUBJECTS = ("pattern", "query", "url", "subject", "title", "description", "skill", "text")
 _EDITS = (("old_string", "new_string"), ("oldString", "newString"))
 _PROSE = ("plan", "prompt")
 _PATCHED_FILE = re.compile(r"\*\*\* (?:Add|Update|Delete) File: ([^\n\\]+)")
@@ -106,7 +106,9 @@ class ToolUse:
         named = named or self.prose.lstrip("# ").partition("\n")[0]
         named = named or ", ".join(f"{name}: {value}" for name, value in self.fields)
         named = named or ("" if self._arguments or self.call.text == "{}" else self.call.text)
-        return shorten(named.replace(f"{self.folder}/", "") if self.folder else named, SUBJECT_LENGTH)
+        if len(self.folder) > 1:
+            named = re.sub(rf"{re.escape(self.folder)}(?!\S)", ".", named.replace(f"{self.folder}/", ""))
+        return shorten(named, SUBJECT_LENGTH)
 
     @property
     def is_code(self) -> bool:

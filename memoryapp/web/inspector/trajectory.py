@@ -1,5 +1,6 @@
 """The Trajectory: a page of turns, the outline to jump by, and the place that the address names."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -21,8 +22,9 @@ from memoryapp.web.inspector.reading import PageReader
 from memoryapp.web.inspector.steps import Step
 
 TURNS_LISTED = 50
-TOOLS_NAMED = 6
+TOOLS_NAMED = 8
 ORDERS = {"": "In order", "cost": "By cost", "growth": "By growth"}
+_WRAPPING = re.compile(r"\A\s*<[\w-]+>|</[\w-]+>\s*\Z")
 
 Kind = Record.Kind
 FILTERS = {
@@ -47,7 +49,7 @@ class NamedTurn(NamedTuple):
 
 def _gist(message: str) -> str:
     """A document's heading, or else the start of the message."""
-    text = without_lead_in(message).strip()
+    text = without_lead_in(_WRAPPING.sub("", message)).strip()
     return shorten(text.partition("\n")[0].lstrip("# ") if text.startswith("# ") else text, 140)
 
 
