@@ -1,7 +1,6 @@
 """Full-text search of conversations, and what it must never find."""
 
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 from django.core.management import call_command
@@ -22,6 +21,7 @@ from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.projects import add_project
 from memoryapp.models import Memory
 from memoryapp.models.purging import purge_deleted_text
+from tests.support.leaks import every_file
 from tests.support.logs import Claude, add_log, at
 from tests.support.reading import words_on
 from tests.support.refusals import refused
@@ -174,9 +174,8 @@ def test_erasing_leaves_not_even_a_digest_in_the_database_file(memory):
     (term,) = digests(memory.pk, query_terms("zanzibar"))
 
     def is_in_files():
-        name = Path(connection.settings_dict["NAME"])
         # FTS5 leaves out what a term shares with the one before it.
-        return any(term[-8:].encode() in file.read_bytes() for file in name.parent.glob(f"{name.name}*"))
+        return term[-8:] in every_file()
 
     assert (found(memory, "zanzibar"), is_in_files()) == (["zanzibar"], True)
     rewrite(conversation)

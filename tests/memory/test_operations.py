@@ -3,7 +3,6 @@
 import sqlite3
 import threading
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from django.db import connection
@@ -19,6 +18,7 @@ from memoryapp.memory.undo import undo_batch
 from memoryapp.models import Operation
 from tests.support.clearing import clear_all
 from tests.support.imports import read
+from tests.support.leaks import every_file
 from tests.support.notes import USER, save
 from tests.support.pages import Pages
 from tests.support.talk import Talk, texts
@@ -149,7 +149,7 @@ def test_a_killed_erasure_is_finished(memory, monkeypatch, settings, step):
 
     result.refresh_from_db()
     assert (result.text, note.versions.exclude(text="").count()) == ("[erased]", 0)
-    assert [path for path in Path(settings.HOME).glob("*.sqlite3*") if b"quokka" in path.read_bytes()] == []
+    assert "quokka" not in every_file()
 
 
 @pytest.mark.django_db(transaction=True)

@@ -1,6 +1,6 @@
 """Looking for text in all that the app holds."""
 
-from pathlib import Path
+import subprocess
 
 from django.conf import settings
 from django.db import connection
@@ -24,5 +24,6 @@ def everything_stored():
 
 
 def every_file(home=None):
-    files = (path for path in Path(home or settings.HOME).rglob("*") if path.is_file())
-    return b"".join(path.read_bytes() for path in files).decode(errors="replace")
+    """Read by another process, since closing a database's file would drop this one's locks on it."""
+    command = ["find", home or settings.HOME, "-type", "f", "-exec", "cat", "{}", "+"]
+    return subprocess.run(command, capture_output=True).stdout.decode(errors="replace")

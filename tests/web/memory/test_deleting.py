@@ -1,5 +1,4 @@
 from datetime import date
-from pathlib import Path
 
 import pytest
 from django.db import connection
@@ -8,6 +7,7 @@ from memoryapp.memory.categories import live_categories, profile_category
 from memoryapp.memory.notes import add_notes, delete_note, edit_note
 from memoryapp.memory.preferences import change_settings
 from tests.support.imports import import_into
+from tests.support.leaks import every_file
 from tests.support.notes import USER, save, text_of
 
 
@@ -119,13 +119,9 @@ def test_erasing_says_what_it_cannot_reach_and_refuses_a_live_note(pages, memory
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize("way", ["one note", "all deleted notes", "everything"])
 def test_after_erasing_no_file_in_the_home_folder_holds_the_text(pages, memory, settings, way):
-    def files_holding_it():
-        files = [path for path in Path(settings.HOME).rglob("*") if path.is_file()]
-        return [path for path in files if b"quokka" in path.read_bytes()]
-
     note = save(memory, "The first quokka")
     delete_note(note=edit_note(note=note, actor=USER, text="The second quokka").note, actor=USER)
-    assert files_holding_it() or connection.vendor != "sqlite"
+    assert "quokka" in every_file() or connection.vendor != "sqlite"
 
     if way == "one note":
         pages.post("note-erase", note.pk)
@@ -134,7 +130,7 @@ def test_after_erasing_no_file_in_the_home_folder_holds_the_text(pages, memory, 
 
     assert not note.versions.exclude(text="").exists()
     assert pages.get("memory", show="deleted").note_ids == []
-    assert files_holding_it() == []
+    assert "quokka" not in every_file()
 
 
 def test_after_erasing_everything_nothing_is_to_review_or_said_to_be_undone(pages, memory):
