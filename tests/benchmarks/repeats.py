@@ -19,7 +19,7 @@ from pathlib import Path
 import django
 
 from tests.benchmarks.clocks import processor_seconds
-from tests.support.agents import OutsideAgent
+from tests.support.agents import hook_event
 from tests.support.app import App
 from tests.support.site import wait_until
 
@@ -62,7 +62,8 @@ def prompt_times(agent, until):
     times = []
     while not until():
         started = time.perf_counter()
-        agent.context(prompt=f"Where is crate {len(times)}?", session_id=f"s{time.time() // 2}")
+        event = hook_event("UserPromptSubmit", f"s{time.time() // 2}", prompt=f"Where is crate {len(times)}?")
+        agent.post(str(agent.base_url.join("/hooks/claude-code")), content=event).raise_for_status()
         times.append(1_000 * (time.perf_counter() - started))
         time.sleep(0.1)
     return sorted(times)
@@ -87,7 +88,8 @@ def measure(app):
     for size in SIZES:
         add_history(size)
     index_waiting(should_stop=lambda: False)
-    agent = OutsideAgent(app.start().url, None, app.cli("token", "create", "probe"))
+    agent = app.start().client(app.cli("token", "create", "probe"))
+    agent.headers["Content-Type"] = "application/json"
 
     def start_finding(size):
         """Gives a test of whether it has ended."""

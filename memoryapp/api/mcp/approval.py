@@ -132,10 +132,11 @@ def _change_form(proposal: Proposal, call: Call, *, typed: str = "", fault: str 
     scopes = list(_scopes(proposal, call))
     fields = {
         "text": {"type": "string", "title": "Text", "default": printable(typed or note.text)},
-        "scope": {"type": "string", "title": "Scope", "enum": scopes, "default": scopes[0]},
+        # Codex sorts fields by these names.
+        "where": {"type": "string", "title": "Scope", "enum": scopes, "default": scopes[0]},
     }
     lead = printable(shorten(fault, 200)) or "An empty text stays as it was."
-    return form_of(f"Change it, and it is saved.\n{lead}", fields, required="scope")
+    return form_of(f"Change it, and it is saved.\n{lead}", fields, required="where")
 
 
 def _scopes(proposal: Proposal, call: Call) -> dict[str, Project | None]:
@@ -158,7 +159,7 @@ def _save_changed(
 ) -> types.InputRequiredResult | None:
     """After a fault in what was typed it asks again, so that the text is not lost."""
     text, scopes, note = as_text(given.get("text")), _scopes(proposal, call), plan_for(proposal).note
-    if (scope := as_text(given.get("scope"))) not in scopes:
+    if (scope := as_text(given.get("where"))) not in scopes:
         return None
     edits = Edits(project=scopes[scope])
     if not is_blank(text) and text != printable(note.text):

@@ -235,13 +235,13 @@ def test_text_and_scope_can_be_changed_and_a_fault_loses_nothing(asker, memory, 
     server = build_server(lambda _: Peer(asker.token, folder=str(repository)))
     change, too_long = {"decision": "Change it first"}, "Tabs. " * 1_000
     assert WAITS in call(asker, Answers(change, "cancel"), mode, server=server)
-    assert WAITS in call(asker, Answers(change, {"scope": "Another"}), mode, server=server)
+    assert WAITS in call(asker, Answers(change, {"where": "Another"}), mode, server=server)
 
-    person = Answers(change, {"text": too_long, "scope": "Global"}, {"text": "Tabs.", "scope": "Global"})
+    person = Answers(change, {"text": too_long, "where": "Global"}, {"text": "Tabs.", "where": "Global"})
     assert "The user edited it first" in call(asker, person, mode, server=server)
 
     first, again = (form.requested_schema["properties"] for form in person.forms[1:])
-    assert (first["text"]["default"], first["scope"]["enum"]) == (TABS["text"], ["Project 花园", "Global"])
+    assert (first["text"]["default"], first["where"]["enum"]) == (TABS["text"], ["Project 花园", "Global"])
     assert (again["text"]["default"], "4,000" in person.forms[2].message) == (too_long, True)
     assert list(memory.notes.values_list("text", "project")) == [("Tabs.", None)]
 
