@@ -5,14 +5,16 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from memoryapp.checks.previews import summary_with_trial
 from memoryapp.context import retention
 from memoryapp.context.privacy import delete_conversation, turn_out_private
+from memoryapp.memory.agents.plans import plan_for
 from memoryapp.memory.agents.proposals import allow_proposal, in_groups, waiting_proposals
 from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note
 from memoryapp.memory.undo_by_source import undo_by_source
 from memoryapp.models import Quote
-from tests.support.logs import add_log
+from tests.support.logs import Claude, add_log
 from tests.support.notes import USER, save
 from tests.support.past import Session, add_fork, add_past, past_lines
 from tests.support.repositories import make_repository
@@ -137,3 +139,21 @@ def test_only_a_note_that_is_really_alike_is_offered_for_replacing(memory, shop,
 
     assert f"Similar notes are kept too: {alike.pk.hex[:8]}." in told
     assert owner_client.get("/inbox/").text.count('name="replace"') == 2
+
+
+def test_once_the_first_has_made_the_project_the_rest_are_shown_and_tried_in_it(memory, shop, owner_client):
+    lines = past_lines(shop, SAID, "never force push")
+    push = [{"type": "tool_use", "id": "use-1", "name": "Bash", "input": {"command": "git push -f"}}]
+    add_log(memory, [*lines, lines[-1] | {"message": Claude.reply("last", 100, push)["message"]}])
+    run = Session(memory, shop)
+    run.propose("Never force push.", "never force push", commands=["git push -f"])
+    run.propose(DRAFTS, SAID)
+    first, second = memory.proposals.all()
+    seen = plan_for(second).key
+
+    allow_proposal(proposal=first)
+
+    heading, _, details = summary_with_trial(plan_for(second))
+    assert ("(project shop" in heading, "matches 1 command" in dict(details)["Tried"]) == (True, True)
+    assert "New project" not in owner_client.get("/inbox/").text
+    assert allow_proposal(proposal=second, seen=seen).note.project == memory.projects.get()

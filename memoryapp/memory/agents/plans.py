@@ -162,9 +162,10 @@ def replaced_notes(proposal: Proposal) -> list[Note]:
 
 
 def new_project(proposal: Proposal) -> Project:
-    """A stand-in for the project that its folder would become."""
-    path = proposal.project_path
-    return Project(memory=proposal.memory, path=path, name=path.rpartition("/")[2] or path)
+    """A stand-in for the project that its folder would become, unless an earlier save has made that."""
+    memory, path = proposal.memory, proposal.project_path
+    made = memory.projects.current().filter(path=path, remote=proposal.project_remote).first()
+    return made or Project(memory=memory, path=path, name=path.rpartition("/")[2] or path)
 
 
 def _proposed_values(proposal: Proposal, target: Note | None) -> dict[str, Any]:
@@ -221,5 +222,6 @@ def _facts(note: Note) -> list[object]:
 
 def _stored(value: object) -> object:
     if isinstance(value, Project | Category):
-        return getattr(value, "path", "") if value._state.adding else value.pk
+        # A folder is the same scope before and after it becomes a project.
+        return getattr(value, "path", "") or value.pk
     return str(value) if isinstance(value, str) else value

@@ -26,11 +26,15 @@ class ProposalForm(NoteForm):
 
     def __init__(self, data: Any = None, *, plan: Plan, places: Places) -> None:
         proposal = plan.proposal
+        # A form may have been opened before the folder became a project.
+        offers_folder = data is not None or all(
+            p.path != proposal.project_path for p in places.projects.values()
+        )
         super().__init__(
             data,
             note=plan.note,
             places=places,
-            folder=proposal.project_path,
+            folder=proposal.project_path if offers_folder else "",
             initial={"version": proposal.note.version if proposal.note else None},
             auto_id=f"proposal-{proposal.pk}-%s",
         )

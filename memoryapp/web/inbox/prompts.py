@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString
 
 from memoryapp.chat.commands import parse_command
 from memoryapp.memory.agents.plain_text import cautions_of, changes_of
-from memoryapp.memory.agents.plans import Plan, plan_for
+from memoryapp.memory.agents.plans import Plan, new_project, plan_for
 from memoryapp.memory.agents.proposals import get_proposal
 from memoryapp.memory.agents.reads import notes_to_offer
 from memoryapp.memory.budget import tokens_by_scope
@@ -87,8 +87,8 @@ class Prompt:
         """Notes that would be sent beside this one: a note of another project can't conflict with it."""
         proposal = self.proposal
         offered = notes_to_offer(proposal)
-        is_global = not (proposal.project_id or proposal.project_path)
-        notes = [note for note in offered if is_global or note.project_id in (None, proposal.project_id)]
+        project = new_project(proposal) if proposal.project_path else proposal.project
+        notes = [note for note in offered if project is None or note.project_id in (None, project.pk)]
         notes = [note for note in notes if note.text_key != proposal.text_key][:SIMILAR_SHOWN]
         # The choice stays in sight, even once other notes are more alike.
         return notes if self.chosen is None or self.chosen in notes else [self.chosen, *notes]
