@@ -62,7 +62,7 @@ class Migration(migrations.Migration):
                 choices=[
                     ("no_quote", "The quote is not in any message of yours."),
                     ("unsupported", "The quote does not seem to ask for this."),
-                    ("in_doubt", "Your whole sentence may mean something else."),
+                    ("in_doubt", "The words around the quote may change its meaning."),
                     ("too_many", "This agent has changed many notes in a short time."),
                     ("told", "It would change a note that you wrote or asked for."),
                     ("turned_down", "You deleted or denied something like this before."),

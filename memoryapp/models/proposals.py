@@ -32,7 +32,7 @@ class Proposal(PublicModel, NoteContent):
 
         NO_QUOTE = "no_quote", "The quote is not in any message of yours."
         UNSUPPORTED = "unsupported", "The quote does not seem to ask for this."
-        IN_DOUBT = "in_doubt", "Your whole sentence may mean something else."
+        IN_DOUBT = "in_doubt", "The words around the quote may change its meaning."
         TOO_MANY = "too_many", "This agent has changed many notes in a short time."
         TOLD = "told", "It would change a note that you wrote or asked for."
         TURNED_DOWN = "turned_down", "You deleted or denied something like this before."

@@ -101,6 +101,16 @@ def test_a_proposal_is_edited_allowed_and_undone_without_a_reload(page, memory, 
     assert page.evaluate("window.sameDocument")
 
 
+def test_a_typed_remember_is_not_quoted_back_and_promises_no_answer(page, memory):
+    send(page, f"/remember {TEA}")
+    prompt = page.get_by_role("form", name="Save memory")
+
+    expect(prompt).to_contain_text("Check it first.")
+    expect(prompt).not_to_contain_text("/remember")
+    expect(page.get_by_placeholder("Send a message")).to_be_visible()
+    expect(page.get_by_role("button", name="Stop")).to_have_count(0)
+
+
 def test_a_decision_made_elsewhere_resumes_the_answer(page, memory, model_server):
     model_server.script(remembers(TEA), "As you wish.")
     send(page, f"Remember that {TEA}")

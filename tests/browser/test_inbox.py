@@ -222,6 +222,7 @@ def test_activity_follows_agents_and_points_a_refused_undo_to_history(memory, ta
 
     button(updated, "Undo").click()
     expect(updated).to_contain_text("Undone")
+    expect(saved.get_by_role("alert")).to_have_count(0)
     page.get_by_label("Changes by").select_option(label="All agents")
     expect(updated).to_have_count(0)
     assert texts(memory) == ["Use tabs."]

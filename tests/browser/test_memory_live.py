@@ -75,6 +75,21 @@ def test_a_list_that_fails_to_load_offers_retry(page, memory):
     page.problems.clear()
 
 
+def test_a_failure_no_longer_says_that_the_server_is_away_once_it_is_back(page, memory):
+    save(memory, "Answer in Dutch")
+    with MemoryPage(page) as view:
+        page.route("**/*", lambda route: route.abort())
+        with page.expect_event("requestfailed", lambda request: "/pulse/" in request.url):
+            view.cards.get_by_role("switch").click()
+        expect(view.alert).to_contain_text("could not be reached")
+        page.unroute("**/*")
+        expect(view.alert).to_contain_text("It is back now")
+        view.press("Retry")
+        expect(view.cards.get_by_role("switch")).not_to_be_checked()
+    assert all(problem.startswith("htmx:") for problem in page.problems)
+    page.problems.clear()
+
+
 def test_a_failed_save_keeps_the_text_and_retry_sends_what_is_there_by_then(page, memory):
     with MemoryPage(page) as view:
         view.press("New memory")

@@ -64,4 +64,4 @@ def test_the_server_follows_the_folder_and_catches_up_on_edits_made_while_it_was
     (folder / "new.md").write_text("Has a newt.")
     wait_until(lambda: "Has a newt." in texts(), seconds=60)
     note = app.api.post("/notes", json={"text": "Has an owl."}).json()
-    wait_until((folder / f"{note['id']}.md").exists, seconds=60)
+    wait_until(lambda: any(folder.glob(f"*-{note['id'][:8]}.md")), seconds=60)

@@ -24,7 +24,7 @@ from memoryapp.tools.registry import remember, update_memory
 from memoryapp.web.inbox.forms import ProposalForm
 from memoryapp.web.memory.note_form import NoteForm
 from tests.support.imports import import_into
-from tests.support.notes import USER, save
+from tests.support.notes import USER, file_in, save
 from tests.support.pages import Pages
 from tests.support.refusals import refused
 from tests.support.rest import Rest
@@ -156,7 +156,7 @@ def test_a_record_with_our_names_is_imported_whole(memory):
 
 def test_the_folder_writes_reads_and_empties_each_field(memory, note, outsider, tmp_path):
     choose_folder(memory=memory, path=str(tmp_path / "notes"))
-    file = tmp_path / "notes" / f"{note.pk}.md"
+    file = file_in(tmp_path / "notes", note)
     written = file.read_text()
 
     file.write_text("\n".join(line for line in written.split("\n") if line.split(":")[0] not in SET_OPTIONS))

@@ -26,7 +26,7 @@ from memoryapp.models.agents import builtin_agent
 from memoryapp.tools.running import run_tool
 from tests.support.clearing import clear_all
 from tests.support.imports import import_into, read
-from tests.support.notes import USER, save, text_of
+from tests.support.notes import USER, file_in, save, text_of
 from tests.support.pages import Pages
 from tests.support.recall_sets import sent_for
 from tests.support.recalling import recall
@@ -108,7 +108,7 @@ def test_history_cannot_close_a_circle(memory):
 def test_deleting_a_successor_offers_to_bring_back_what_it_replaced(memory, owner_client):
     pages, new = Pages(owner_client), replace(memory, save(memory, TARTU)).note
     page = pages.get("memory").text
-    assert (f"Replaces {TARTU}" in page, f"Replaced by {PORTO}" in page) == (True, True)
+    assert (f"Replaces {TARTU}" in page, f"Not sent: replaced by {PORTO}" in page) == (True, True)
     assert "Bring back what it replaced" in pages.get("note-delete", new.pk).text
     reply = pages.post("note-delete", new.pk, bring_back="on")
     assert sendable(memory) == [TARTU]
@@ -184,7 +184,7 @@ def test_the_notes_folder_shows_the_link_and_removing_it_brings_the_note_back(me
     old = save(memory, TARTU)
     result = replace(memory, old)
     choose_folder(memory=memory, path=str(tmp_path / "notes"))
-    file, line = tmp_path / "notes" / f"{old.pk}.md", f"replaced_by: {result.note.pk}\n"
+    file, line = file_in(tmp_path / "notes", old), f"replaced_by: {result.note.pk}\n"
     assert line in file.read_text()
     file.write_text(file.read_text().replace(line, ""))
     sync_folder(memory)

@@ -16,7 +16,7 @@ from memoryapp.memory.projects import add_project
 from memoryapp.memory.undo import undo_change
 from memoryapp.text import title_for
 from tests.memory.transfer.test_importing import preview_of
-from tests.support.notes import USER, save
+from tests.support.notes import USER, file_in, save
 from tests.support.pages import Pages
 from tests.support.talk import Talk
 
@@ -85,7 +85,7 @@ def test_a_title_follows_in_the_import_preview(memory):
 
 def test_a_title_follows_in_the_notes_file(memory, note, tmp_path):
     choose_folder(memory=memory, path=str(tmp_path / "notes"))
-    file = tmp_path / "notes" / f"{note.pk}.md"
+    file = file_in(tmp_path / "notes", note)
     file.write_text(file.read_text().replace(BERLIN, LISBON))
     sync_folder(memory)
 

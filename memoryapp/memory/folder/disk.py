@@ -1,4 +1,4 @@
-"""The files of the notes folder. Names come from listing it or from a note's id, never from a title."""
+"""The files of the notes folder. Names come from listing it, or hold only letters, digits and dashes."""
 
 import hashlib
 import os

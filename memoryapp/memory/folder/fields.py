@@ -33,8 +33,12 @@ def values_of(note: Note) -> dict[str, str]:
 
 
 def with_removed_fields(values: Mapping[str, str], link: NoteFile) -> dict[str, str]:
-    """An optional field that the file had, and that the values lack, has been emptied."""
-    return {name: "" for name in OPTIONAL_FIELDS if name in link.field_digests} | dict(values)
+    """A field that the file had, and that the values lack, has been emptied, if it can be.
+
+    A file that has lost its id too was stripped by an editor, and must not make a project's note Global.
+    """
+    removable = (*OPTIONAL_FIELDS, *(("category", "project", "date") if "id" in values else ()))
+    return {name: "" for name in removable if name in link.field_digests} | dict(values)
 
 
 def note_digest(note: Note) -> str:

@@ -11,11 +11,13 @@ from uuid import UUID
 
 from django.conf import settings
 from django.utils import timezone
+from django.utils.text import slugify
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memories.dates import days_in
 from memoryapp.formats.memories.decoding import decode
 from memoryapp.formats.memories.note_file import other_fields, read_note_file, write_note_file
+from memoryapp.formats.memory_block import short_id
 from memoryapp.formats.private import has_private
 from memoryapp.memory.changes import Actor, Result, in_chunks
 from memoryapp.memory.folder.disk import MARKER, Disk, digest, folder_lock
@@ -49,6 +51,8 @@ CONFIRMATION = "allow_secrets: true"
 LINK_FIELDS = ["name", "note_digest", "file_digest", "field_digests", "missing_since", "other_fields"]
 SAYS_THE_SAME = "It says the same as"
 State = NotesFolder.State
+# At four bytes a character, this still fits any file system.
+_NAME_LENGTH = 48
 
 
 def sync_folder(memory: Memory) -> None:
@@ -272,7 +276,13 @@ class _Pass:
 
     def _name_for(self, note: Note) -> str:
         former = self.removed.get(note.pk)
-        return former.name if former and self.disk.make_way_for(former.name) else f"{note.pk}.md"
+        return former.name if former and self.disk.make_way_for(former.name) else self._new_name(note)
+
+    def _new_name(self, note: Note) -> str:
+        """The start of its id keeps it apart from other notes, and from names such as AGENTS.md."""
+        words = slugify(note.title, allow_unicode=True)[:_NAME_LENGTH].strip("-_") or "note"
+        name = f"{words}-{short_id(note.pk)}.md"
+        return name if self.disk.is_gone(name) else f"{note.pk}.md"
 
     def _write_file(self, note: Note, link: NoteFile, name: str, previous: bytes | None) -> None:
         values = values_of(note)

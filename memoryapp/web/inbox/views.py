@@ -86,7 +86,7 @@ def result(request: PageRequest, proposal_id: UUID) -> HttpResponse:
     except Refusal:
         # It is half typed. Allowing it would name the fault.
         return HttpResponse(status=204)
-    context = {"prompt": Prompt(plan, places), "is_touched": True, "lack": form.lack}
+    context = {"prompt": Prompt(plan, places), "is_touched": True, "is_reply": True, "lack": form.lack}
     return render(request, "inbox/_result.html", context)
 
 

@@ -27,7 +27,7 @@ document.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("htmx:afterSwap", ({ target }) => {
-  for (const line of target.querySelectorAll("[data-suggested-title]")) {
+  for (const line of target.querySelectorAll("form [data-suggested-title]")) {
     const { title, title_follows_text: follows } = line.closest("form").elements;
     if (follows.value !== "True" || title.value === line.dataset.suggestedTitle) continue;
     const wasSelected = document.activeElement === title;

@@ -23,7 +23,7 @@ from memoryapp.memory.notes import delete_note, edit_note, restore_note
 from memoryapp.memory.preferences import change_settings
 from memoryapp.memory.projects import add_project
 from memoryapp.text import one_line, storable
-from tests.support.notes import USER, save
+from tests.support.notes import USER, file_in, save
 from tests.support.pages import Pages
 from tests.support.refusals import refused
 
@@ -42,7 +42,7 @@ def folder(memory, note, tmp_path):
 
 @pytest.fixture
 def file(folder, note):
-    return folder / f"{note.pk}.md"
+    return file_in(folder, note)
 
 
 @pytest.fixture
@@ -253,7 +253,7 @@ def test_links_are_not_followed_and_titles_name_no_file(memory, folder, tmp_path
     note = save(memory, "Has a hen.", title="../../escape")
     sync_folder(memory)
     assert (list(unreadable(memory)), len(live(memory))) == (["link.md"], 3)
-    assert (folder / f"{note.pk}.md").exists()
+    assert (file_in(folder, note)).exists()
 
 
 def test_erasing_removes_the_file_and_its_copies(
@@ -359,7 +359,7 @@ def test_a_restored_note_does_not_take_the_file_of_another(memory, folder):
     (folder / "a.md").write_text("Second.")
     restore_note(note=note, actor=USER)
     sync_folder(memory)
-    assert ((folder / "a.md").read_text(), (folder / f"{note.pk}.md").exists()) == ("Second.", True)
+    assert ((folder / "a.md").read_text(), (file_in(folder, note)).exists()) == ("Second.", True)
 
 
 @pytest.mark.parametrize(
@@ -402,7 +402,7 @@ def test_text_that_only_resembles_front_matter_is_text(text):
 def test_a_title_drawn_from_the_text_follows_an_edit_of_the_file(memory, folder):
     note = save(memory, "Lives in Berlin.")
     sync_folder(memory)
-    file = folder / f"{note.pk}.md"
+    file = file_in(folder, note)
     stale = file.read_text()
     # An editor that has not reloaded saves the first title again.
     for path, city in [(file, "Oslo"), (file, "Riga"), (folder / "copy.md", "Tartu")]:
@@ -446,3 +446,27 @@ def test_a_folder_in_a_git_repository_gets_a_warning_first(memory, note, tmp_pat
 
     pages.post("notes-folder", path=path, anyway=warning.value_of("anyway"))
     assert len(list(path.glob("*.md"))) == 2
+
+
+def test_a_file_is_named_after_its_note_and_stays_inside_the_folder(memory, folder):
+    titles = {
+        "Commit messages": "commit-messages",
+        "../../AGENTS.md": "agentsmd",
+        "?!": "note",
+        "猫" * 120: "猫" * 48,
+    }
+    notes = [save(memory, f"Text {number}", title=title) for number, title in enumerate(titles)]
+    sync_folder(memory)
+
+    for note in notes:
+        assert (folder / f"{titles[note.title]}-{note.pk.hex[:8]}.md").exists()
+
+
+def test_deleting_a_files_category_line_takes_the_note_out_of_it(memory, note, file):
+    edit_note(note=note, actor=USER, category=add_category(memory=memory, name="Pets"))
+    sync_folder(memory)
+
+    retype(file, "category: Pets\n", "")
+    sync_folder(memory)
+
+    assert memory.notes.get(pk=note.pk).category is None
