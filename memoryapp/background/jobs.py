@@ -5,7 +5,6 @@ from functools import partial
 
 from django.conf import settings
 
-from memoryapp.accounts.people import open_memories
 from memoryapp.api.hooks.logs import read_followed_logs
 from memoryapp.background import long_work
 from memoryapp.background.embedding import embed_notes, fetch_model, warm_corpora
@@ -18,7 +17,7 @@ from memoryapp.context.outline import prepare_outlines
 from memoryapp.context.retention import expire_old_text
 from memoryapp.context.usage.counting import count_usage
 from memoryapp.conversations.search.indexing import index_waiting
-from memoryapp.learning.repeats.finding import find_repeats
+from memoryapp.learning.repeats.finding import find_new_repeats
 from memoryapp.learning.runs import sweep
 from memoryapp.memory.importing.previews import expire_previews
 from memoryapp.memory.operations import forget_finished
@@ -48,11 +47,6 @@ def review_changes(stop: threading.Event) -> None:
     for memory in memories_to_look_through():
         while not stop.wait(REVIEW_PAUSE) and look_further(memory):
             pass
-
-
-def look_for_repeats(stop: threading.Event) -> None:
-    for memory in open_memories():
-        find_repeats(memory, stop)
 
 
 def queue_job(queue: str) -> Job:
@@ -92,7 +86,7 @@ WORKER_JOBS = [
         delay=15,
     ),
     Job("review", review_changes, every=3, delay=AFTER_START),
-    Job("repeats", look_for_repeats, every=5, delay=2 * AFTER_START),
+    Job("repeats", find_new_repeats, every=5, delay=2 * AFTER_START),
     Job("retention", expire, every=HOUR),
     Job("purge", lambda _: purge_if_asked(), every=60, delay=10),
     Job("import previews", lambda _: expire_previews(), every=HOUR),

@@ -45,7 +45,8 @@ def form_of(message: str, fields: dict[str, Any], *, required: str) -> Form:
 def approval_form(summary: Summary, *, field: str, question: dict[str, Any], narrow: bool) -> Form | None:
     """None if some of it would be cut off. `question` is the schema of the field that decides."""
     room = _MESSAGE_LINES if narrow else _MOST_LINES
-    lines, rest = [], f"{summary.heading}\n“{summary.text}”".expandtabs(4)
+    lines: list[str] = []
+    rest = f"{summary.heading}\n“{summary.text}”".expandtabs(4)
     while rest and len(lines) < room:
         line, rest = _first_line(rest, _COLUMNS)
         lines.append(line)

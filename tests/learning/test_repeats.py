@@ -1,5 +1,6 @@
 """You keep saying, by keyword as where there is no embedding model."""
 
+import re
 import threading
 
 import pytest
@@ -9,7 +10,8 @@ from memoryapp.context.privacy import delete_conversation
 from memoryapp.learning.repeats import finding
 from memoryapp.memory.agents.proposals import allow_proposal
 from memoryapp.memory.projects import add_project
-from memoryapp.models import Record, Saying
+from memoryapp.models import Memory, Record, Saying
+from tests.support.histories import unpack_histories
 from tests.support.logs import add_log
 from tests.support.notes import save
 from tests.support.past import Session, add_fork, add_past, past_lines
@@ -25,7 +27,7 @@ def repeats(memory, api, monkeypatch):
     monkeypatch.setattr(finding, "REST", 0)
 
     def repeats(**query):
-        finding.find_repeats(memory, threading.Event())
+        finding.find_new_repeats(threading.Event())
         return api.get("/repeats", **query).json()["items"]
 
     return repeats
@@ -118,10 +120,11 @@ def test_a_dismissed_one_stays_away_as_it_grows_and_gets_a_project(
 
 def test_nothing_is_written_while_nothing_is_new(memory, drafts, repeats):
     repeats()
-    before = (list(Saying.objects.values()), memory.revision)
+    before = (list(Saying.objects.values()), Memory.objects.get().revision)
     finding._looked.clear()
+    finding._settled.clear()
     repeats()
-    assert (list(Saying.objects.values()), memory.revision) == before
+    assert (list(Saying.objects.values()), Memory.objects.get().revision) == before
 
 
 @pytest.mark.parametrize("how", ["learned", "typed"])
@@ -152,3 +155,20 @@ def test_make_a_note_starts_from_its_words_and_makes_the_project(memory, shop, d
 
     note = memory.notes.get()
     assert (note.project.path, repeats()[0]["note"]) == (str(shop), str(note.pk))
+
+
+@pytest.mark.slow
+def test_a_real_history_has_its_routines_among_the_first_ten(memory, repeats, tmp_path):
+    [history] = (each for each in unpack_histories(tmp_path) if each.name == "entireio")
+    for log in history.logs.glob("*.jsonl"):
+        # The rest would only take time.
+        lines = log.read_bytes().splitlines(keepends=True)
+        add_log(
+            memory, b"".join(each for each in lines if b'"tool_use' not in each and b'"thinking"' not in each)
+        )
+
+    first = [each["text"].lower() for each in repeats()[:10]]
+
+    assert any("draft pr" in text for text in first)
+    assert any("comment" in text for text in first)
+    assert not any(re.match(r"(yes|yeah|ok|okay|go ahead|do it)\W*(please)?$", text) for text in first)

@@ -109,7 +109,7 @@ def show_proposal(request: ApiRequest, proposal: Proposal, plan: Plan | None = N
         shown |= {"changes": dict(changes_of(plan)), "cautions": cautions_of(plan)}
         if plan.action != Proposal.Action.FORGET:
             shown["sending"] = how_sent(plan.note, instead_of=plan.touched)
-    if request.agent.is_owner:
+    if request.agent.is_owner and proposal.learned:
         shown["quotes"] = list(proposal.quotes.values("text", "conversation", at=F("said_at")))
     if hides_wording(request, proposal.note_id):
         shown |= no_wording()

@@ -11,6 +11,7 @@ from uuid import UUID
 from django.db import IntegrityError
 from django.db.models import Count, QuerySet, Sum
 
+from memoryapp.accounts.people import open_memories
 from memoryapp.learning.repeats.listing import LEAST_CONVERSATIONS, link_notes, sentences_in
 from memoryapp.memory.agents.history import history_of, messages_in, messages_mark, project_to_be
 from memoryapp.memory.locking import touch
@@ -25,14 +26,24 @@ REST, LONGEST_REST_SECONDS = 10, 120
 
 # For each project: how its conversations stood when this process last looked, and when it may again.
 _looked: dict[tuple[UUID, str], tuple[object, float]] = {}
+_settled: dict[UUID, object] = {}
 
 
 class Stopped(Exception):
     """The server is shutting down."""
 
 
-def find_repeats(memory: Memory, stop: threading.Event) -> None:
-    """Where there are new messages. It writes nothing where there are none."""
+def find_new_repeats(stop: threading.Event) -> None:
+    """In every memory that has changed. One query tells which."""
+    counts = {"conversation_count": Count("conversations"), "activity": Sum("conversations__revision")}
+    for memory in open_memories().filter(conversations__private=False).annotate(**counts):
+        standing = (memory.revision, *(getattr(memory, name) for name in counts), current_embedder())
+        if _settled.get(memory.pk) != standing and find_repeats(memory, stop):
+            _settled[memory.pk] = standing
+
+
+def find_repeats(memory: Memory, stop: threading.Event) -> bool:
+    """Whether it is up to date. It writes nothing where there are no new messages."""
 
     def pause() -> None:
         # Lets go of the interpreter's lock, for which a prompt would otherwise wait again and again.
@@ -42,9 +53,10 @@ def find_repeats(memory: Memory, stop: threading.Event) -> None:
 
     # A conversation may be deleted meanwhile, and then the next round starts again.
     with suppress(Stopped, IntegrityError):
-        for key, project in _places(memory):
-            _look_if_due(key, project, pause)
+        is_done = [_look_if_due(key, project, pause) for key, project in _places(memory)]
         link_notes(memory)
+        return all(is_done)
+    return False
 
 
 def _places(memory: Memory) -> Iterator[tuple[str, Project]]:
@@ -57,13 +69,14 @@ def _places(memory: Memory) -> Iterator[tuple[str, Project]]:
     yield from {each.remote or each.path: each for each in repositories}.items()
 
 
-def _look_if_due(key: str, project: Project, pause: Callable[[], None]) -> None:
+def _look_if_due(key: str, project: Project, pause: Callable[[], None]) -> bool:
+    """False where it has been put off."""
     memory, history, started = project.memory, history_of(project), time.monotonic()
     embedder = current_embedder()
     standing = (history.aggregate(Count("pk"), Sum("revision")), embedder)
     earlier, not_before = _looked.get((memory.pk, key), (None, 0))
     if standing == earlier or started < not_before:
-        return
+        return standing == earlier
     progress = RepeatProgress.objects.filter(memory=memory).first() or RepeatProgress(memory=memory)
     mark = f"{messages_mark(history)} {embedder.name if embedder else ''}"
     if standing[0]["pk__count"] >= LEAST_CONVERSATIONS and progress.marks.get(key) != mark:
@@ -73,6 +86,7 @@ def _look_if_due(key: str, project: Project, pause: Callable[[], None]) -> None:
             progress.save()
     now = time.monotonic()
     _looked[memory.pk, key] = (standing, now + min(REST * (now - started), LONGEST_REST_SECONDS))
+    return True
 
 
 def _repeats_in(history: QuerySet[Conversation], pause: Callable[[], None]) -> list[list[Saying]]:

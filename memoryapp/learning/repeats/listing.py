@@ -62,7 +62,7 @@ def open_repeats(memory: Memory, project: Project | None = None) -> QuerySet[Rep
 
 
 def get_repeat(*, memory: Memory, repeat_id: UUID) -> Repeat:
-    if repeat := memory.repeats.filter(pk=repeat_id, sayings__isnull=False).first():
+    if repeat := memory.repeats.filter(pk=repeat_id, sayings__conversation__private=False).first():
         return repeat
     raise Refusal(Code.NOT_FOUND, "There is no such repeat.")
 
