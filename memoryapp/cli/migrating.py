@@ -1,5 +1,6 @@
 """Bringing the database up to this release, safely when several processes start at once."""
 
+import gc
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -32,10 +33,12 @@ def open_to_read() -> None:
     if connection.vendor != "sqlite":
         return
     connection.close()
+    # One that failed as it opened still holds the log's index, for writing.
+    gc.collect()
     database = Path(connection.settings_dict["NAME"]).absolute()
     log = Path(f"{database}-wal")
     # The newest changes may be in the log alone, which an immutable database leaves unread.
-    mode = "mode=ro" if log.exists() and log.stat().st_size else "immutable=1"
+    mode = "mode=ro&readonly_shm=1" if log.exists() and log.stat().st_size else "immutable=1"
     connection.settings_dict.update(NAME=f"{database.as_uri()}?{mode}", OPTIONS={"timeout": 1})
     if _is_behind(MigrationExecutor(connection)):
         _read_migrated_copy()

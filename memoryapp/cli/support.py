@@ -1,5 +1,6 @@
 """What subcommands share. Django loads only once a command runs, which keeps --help quick."""
 
+import atexit
 import functools
 import json
 import os
@@ -92,10 +93,14 @@ def explaining_faults() -> Iterator[None]:
 def set_up(*, reading_will_do: bool = False) -> None:
     """Load Django, and make or migrate the database."""
     load_django()
+    from django.db import connections
+
     from memoryapp.cli.migrating import open_home, open_to_read
     from memoryapp.cli.upkeep import expire_without_a_server
     from memoryapp.faults import unwritable_home
 
+    # SQLite folds its log into the database when the last connection closes.
+    atexit.register(connections.close_all)
     command = click.get_current_context(silent=True)
     name = command.command.name or "command" if command else "hook"
     try:
@@ -105,10 +110,11 @@ def set_up(*, reading_will_do: bool = False) -> None:
             raise
         if not reading_will_do:
             raise Refusal(Code.UNAVAILABLE, cause) from error
-        open_to_read()
+    else:
+        if name not in ("serve", "worker", "open"):
+            expire_without_a_server()
         return
-    if name not in ("serve", "worker", "open"):
-        expire_without_a_server()
+    open_to_read()
 
 
 def with_memory(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -32,13 +32,15 @@ def full(app):
     return ["sh", "-c", 'ulimit -f 0; exec "$@"', "-"], "File too large"
 
 
-@pytest.mark.parametrize(("spoil", "was_killed"), [(read_only, False), (read_only, True), (full, False)])
+@pytest.mark.parametrize("was_killed", [False, True])
+@pytest.mark.parametrize("spoil", [read_only, full])
 def test_a_home_that_cannot_be_written_is_named_and_still_exports(app, spoil, was_killed):
     app.cli("connect", "claude-code", "--yes")
     if was_killed:
         app.start()
     app.cli("note", "add", "Has a cat.")
     app.kill()
+    assert (app.home / "memoryapp.sqlite3-wal").exists() == was_killed
     prefix, cause = spoil(app)
 
     def run(*arguments, stdin=""):
