@@ -67,7 +67,7 @@ def how_sent(note: Note, *, instead_of: Iterable[Note] = (), spent: Spent | None
         return sending
     is_listed = note.send != Send.ALWAYS and note.memory.index_enabled and sending == usual_sending(note)
     seen = "the whole note" if is_brief(note.title, note.text, note.paths) else "its title"
-    listing = f"Agents also see {seen} in their index." if is_listed else ""
+    listing = f"Agents also see {seen} in their index, if it has room." if is_listed else ""
     return " ".join(filter(None, [check_outcome(note), sending, listing]))
 
 

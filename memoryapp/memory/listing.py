@@ -121,7 +121,8 @@ def _ranked_ids(memory: Memory, notes: NoteQuerySet, wanted: NoteFilter) -> list
         return _allows(wanted.project, note.project_id) and _allows(wanted.category, note.category_id)
 
     query = within(one_line(wanted.query), limits.SEARCH_LENGTH, field="search")
-    ranked = matching_ids(memory=memory, query=query, deleted=wanted.deleted, keep=is_in_place)
+    keep = None if wanted.project is ANY and wanted.category is ANY else is_in_place
+    ranked = matching_ids(memory=memory, query=query, deleted=wanted.deleted, keep=keep)
     if wanted.order:
         matching = set(ranked)
         return [note_id for note_id in notes.values_list("pk", flat=True) if note_id in matching]

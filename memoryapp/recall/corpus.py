@@ -1,9 +1,10 @@
 """One memory's notes in this process, kept in step with the database by the memory's revision."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property
+from functools import cache, cached_property
 from uuid import UUID
 
 import numpy as np
@@ -86,7 +87,7 @@ class Corpus:
         # Each note's date as an ordinal; 0 where it has none.
         self._days = Column(np.int32)
         self._project = Column(np.int32)
-        self._obstacles: dict[UUID, Why] = {}
+        self._obstacles: Callable[[], dict[UUID, Why]] = dict
         self._category_names: dict[UUID | None, str] | None = None
         self._scopes: dict[frozenset[UUID | None], Scope] = {}
 
@@ -105,7 +106,8 @@ class Corpus:
         for note in changed:
             self._put(note)
         self._fill_columns([note for note in changed if note.text])
-        self._obstacles, self._day = memory.notes.obstacles(), today
+        # Read on first use, as the search box has no need of them.
+        self._obstacles, self._day = cache(memory.notes.obstacles), today
         self._category_names = None
         self._scopes = {}
         # What a transaction showed us may yet be rolled back, so it is read again next time.
@@ -226,7 +228,9 @@ class Corpus:
 
     def obstacle(self, note: Snapshot, *project_ids: UUID | None) -> Why | None:
         """What keeps a live note out of this project's chats, if anything."""
-        return self._obstacles.get(note.id) if note.project_id in (None, *project_ids) else Why.OTHER_PROJECT
+        return (
+            self._obstacles().get(note.id) if note.project_id in (None, *project_ids) else Why.OTHER_PROJECT
+        )
 
     @property
     def size_in_bytes(self) -> int:
@@ -265,7 +269,7 @@ class Corpus:
 
     def _held_back_by(self, *reasons: Why) -> Flags:
         flags = np.zeros(len(self.notes), np.bool_)
-        ids = (note_id for note_id, why in self._obstacles.items() if why in reasons)
+        ids = (note_id for note_id, why in self._obstacles().items() if why in reasons)
         flags[[self.slots[note_id] for note_id in ids if note_id in self.slots]] = True
         return flags
 

@@ -1,7 +1,7 @@
 """A note's text on its card: as typed, with its code set apart, and without repeating its title."""
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
@@ -19,6 +19,13 @@ _SHOWN_WHOLE = 200
 _FITS_BESIDE_A_TITLE = 90
 
 
+class Worded(Protocol):
+    @property
+    def title(self) -> str: ...
+    @property
+    def text(self) -> str: ...
+
+
 class Preview(NamedTuple):
     # Its title, or the first line of a note that has none of its own.
     lead: str
@@ -31,7 +38,7 @@ class Preview(NamedTuple):
         return len(self.lead) + len(self.rest) > most or "\n" in self.rest
 
 
-def preview(note: Note) -> Preview:
+def preview(note: Worded) -> Preview:
     first, _, others = note.text.partition("\n")
     heading = first.lstrip("# ").strip() if re.match("#{1,6} ", first) else ""
     if heading and (heading in note.title or not own_title(note)):
@@ -43,7 +50,7 @@ def preview(note: Note) -> Preview:
     return Preview(first, others.strip("\n"), False)
 
 
-def own_title(note: Note) -> bool:
+def own_title(note: Worded) -> bool:
     """Not one that is only the opening words of its text, cut short."""
     is_cut = note.title.endswith("…") and one_line(note.text).lstrip("#>*- ").startswith(note.title[:-1])
     return note.title != suggest_title(note.text) and not is_cut
@@ -55,7 +62,7 @@ def shares_wording(one: Note, other: Note) -> bool:
     return len(ours & theirs) >= 0.3 * min(len(ours), len(theirs)) or max(len(ours), len(theirs)) < 8
 
 
-def text_after_title(note: Note) -> str:
+def text_after_title(note: Worded) -> str:
     """All of it, unless it opens with the title as a whole sentence or line."""
     opening = re.match(
         rf"[#>*\- ]*{re.escape(note.title)}(?:[.。:]?[ \t]*(?:\n|$)|[.。]\s*|(?<=[?!])\s+)", note.text

@@ -50,6 +50,7 @@ def stocked_memory(size):
         "global notes": {},
         "a project": {"project": projects[1].pk},
         "a category": {"category": categories[0].pk},
+        "by cost": {"sort": "cost"},
         "a search": {"q": "report", "show": "everywhere"},
     }
     return client, views, saved[0]

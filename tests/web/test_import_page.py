@@ -4,10 +4,12 @@ from django.test import Client
 from django.urls import reverse
 
 from memoryapp.memory.importing.previews import store_preview
+from memoryapp.memory.importing.saving import save_import
 from memoryapp.memory.projects import add_project
 from memoryapp.memory.replacing import replace_notes
 from tests.support.imports import REPLY, import_into, read, topic, zipped
 from tests.support.notes import USER, save
+from tests.support.pages import Form, Pages
 
 HTMX = {"HX-Request": "true"}
 
@@ -141,3 +143,22 @@ def test_an_uploaded_instruction_file_waits_for_its_project_in_an_empty_home(own
     owner_client.post(reverse("import-choices", args=[preview.pk]), {"send": "relevant"}, headers=HTMX)
     owner_client.post(reverse("import-save", args=[preview.pk]), headers=HTMX)
     assert list(memory.notes.values_list("project__path", "send")) == [(str(tmp_path), "relevant")]
+
+
+def test_a_rows_own_answer_outlasts_the_choice_for_the_file_and_is_imported(memory, owner_client):
+    pages = Pages(owner_client)
+    pages.post("import", text="- Use tabs\n- Back up first")
+    preview = memory.import_previews.get()
+    tabs, backup = preview.rows.all()
+    pages.post("import-choices", preview.pk, send="relevant")
+
+    for row, answer in [
+        (tabs, {"when": "always"}),
+        (backup, {"when": "command", "commands": "make migrate"}),
+    ]:
+        values = Form(pages.get("import-edit", preview.pk, row.pk).html).values
+        pages.post("import-edit", preview.pk, row.pk, **values | answer)
+    save_import(preview=memory.import_previews.get(), rows=list(preview.rows.all()))
+
+    saved = memory.notes.order_by("text").values_list("send", "commands")
+    assert list(saved) == [("relevant", ["make migrate"]), ("always", [])]

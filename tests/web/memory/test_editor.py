@@ -155,8 +155,8 @@ def test_the_draft_says_where_the_note_will_go(pages, loom):
 
     assert destination() == "Sent with every message in every chat."
     assert (
-        destination(when="relevant", project=loom.pk)
-        == "Sent when it is relevant in chats in Loom. Agents also see the whole note in their index."
+        destination(when="relevant", project=loom.pk) == "Sent when it is relevant in chats in Loom. "
+        "Agents also see the whole note in their index, if it has room."
     )
     assert destination(enabled="") == "Sent nowhere while it is switched off."
     remove_project(project=loom)
