@@ -82,6 +82,21 @@ class Cost:
                 part.count += count
                 part.usd += count * getattr(rates, charge) / MILLION
 
+    def stored(self) -> dict[str, Any]:
+        counts = {name: value for name, value in vars(self).items() if isinstance(value, int)}
+        return {
+            "counts": counts,
+            "models": sorted(self.unpriced_models),
+            "parts": list(map(vars, self.parts)),
+        }
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> "Cost":
+        parts = {
+            (each["model"], each["service"], each["charge"]): CostPart(**each) for each in stored["parts"]
+        }
+        return cls(**stored["counts"], unpriced_models=set(stored["models"]), _parts=parts)
+
     def report(self) -> dict[str, Any]:
         return {
             "usd": self.usd,

@@ -6,7 +6,6 @@ added since the call before, in proportion to their estimates, and a fall is wha
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, pairwise
 
 from django.db.models import QuerySet
 
@@ -14,7 +13,7 @@ from memoryapp.context.ranges import Ranges, added
 from memoryapp.models import Compaction, Conversation, ModelCall
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Growth:
     """The first three figures, less the fourth, make the call's reported size."""
 
@@ -79,14 +78,14 @@ def _grown(before: Growth, number: int, rise: int, new: dict[int, tuple[str, int
     if not new:
         return replace(before, unexplained=before.unexplained + rise)
     # An image or encrypted reasoning has no estimate, and may be all that was added.
-    weights = [0, *accumulate(max(tokens, 1) for _, tokens in new.values())]
-    # Rounding the running total keeps the sum exact.
-    bounds = [rise * weight // weights[-1] for weight in weights]
+    whole = sum(tokens or 1 for _, tokens in new.values())
     shares = before.shares[number] = {}
-    by_slice = dict(before.by_slice)
-    for (part, (name, _)), (low, high) in zip(new.items(), pairwise(bounds), strict=True):
-        shares[part] = high - low
-        by_slice[name] = by_slice.get(name, 0) + high - low
+    by_slice, weight, given = dict(before.by_slice), 0, 0
+    for part, (name, tokens) in new.items():
+        weight += tokens or 1
+        # Rounding the running total keeps the sum exact.
+        shares[part] = share = rise * weight // whole - given
+        by_slice[name], given = by_slice.get(name, 0) + share, given + share
     return Growth(
         before.at_start, by_slice, before.unexplained, before.cleared, before.first_call, before.shares
     )

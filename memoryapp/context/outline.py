@@ -18,7 +18,7 @@ from django.db.models.functions import Left
 from django.utils import timezone
 
 from memoryapp.context.calls import THREADED
-from memoryapp.context.costs import Billed, Pricing
+from memoryapp.context.costs import Billed, Cost, Pricing
 from memoryapp.context.figures import main_calls
 from memoryapp.context.growth import growth_of
 from memoryapp.context.prices import list_version
@@ -34,7 +34,7 @@ from memoryapp.models.deferred import write_soon
 RECORDS_PER_PAGE = 150
 QUIET_AFTER = timedelta(minutes=2)
 # Raise it when outlines are worked out in a new way.
-_METHOD = 5
+_METHOD = 6
 # A message with a picture is several records, which arrive together.
 _ONE_MESSAGE = timedelta(milliseconds=50)
 
@@ -80,6 +80,12 @@ class Outline:
     pages: list[Page]
     # The main calls that came first after the client said that it had cleared old tool results.
     after_clearing: list[int]
+    # Of all its calls, as `Cost.stored` gives it.
+    stored_cost: Json
+
+    @property
+    def cost(self) -> Cost:
+        return Cost.from_stored(self.stored_cost)
 
     def page_of(self, position: int) -> int | None:
         for index, page in enumerate(self.pages):
@@ -108,7 +114,7 @@ def outline_of(conversation: Conversation) -> Outline:
             (Turn(**each) for each in content["turns"]),
             (Page(**each) for each in content["pages"]),
         )
-        return Outline(list(turns), list(pages), content["after_clearing"])
+        return Outline(list(turns), list(pages), content["after_clearing"], content["stored_cost"])
     outline = _Outliner(conversation).outline()
     write_soon(_store, conversation_id=str(conversation.pk), content=asdict(outline), **current)
     return outline
@@ -162,6 +168,7 @@ class _Row(NamedTuple):
 class _Outliner:
     def __init__(self, conversation: Conversation) -> None:
         self.conversation = conversation
+        self.pricing = Pricing(conversation)
         self.is_chat = conversation.source == Conversation.Source.CHAT
         # A log fills in the steps between what hooks reported, so position is not always time.
         records = conversation.records.order_by(*(() if self.is_chat else ("created_at",)), "position")
@@ -180,7 +187,8 @@ class _Outliner:
         cleared = (row.created_at for row in self.rows if row.producer == MICROCOMPACTION and not row.thread)
         numbers = main_calls(self.conversation).values_list("number", flat=True)
         after_clearing = (numbers.filter(created_at__gt=moment).first() for moment in cleared)
-        return Outline(self.turns, self.pages, list(filter(None, after_clearing)))
+        cost = self.pricing.of_calls(self.conversation.calls.all())
+        return Outline(self.turns, self.pages, list(filter(None, after_clearing)), cost.stored())
 
     def _split_turns(self) -> list[list[list[_Row]]]:
         """Each turn's steps. A step is a record, or a tool call with its result and its stop."""
@@ -250,7 +258,7 @@ class _Outliner:
             page.positions = pack(positions)
 
     def _place_calls(self) -> None:
-        pricing, places = Pricing(self.conversation), _CallPlaces(self.rows)
+        places = _CallPlaces(self.rows)
         compacted = sorted(
             self.conversation.compactions.filter(state="done", thread="").values_list("after_call", flat=True)
         )
@@ -272,7 +280,7 @@ class _Outliner:
             turn.first_call = turn.first_call or number
             if purpose != Purpose.REPLAYED:
                 turn.calls, turn.growth = turn.calls + 1, turn.growth + max(rise, 0)
-                if (usd := pricing.of_call(call)) is not None:
+                if (usd := self.pricing.of_call(call)) is not None:
                     turn.usd = (turn.usd or 0) + usd
 
     def _measure_tools(self) -> None:

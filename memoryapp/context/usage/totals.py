@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Sum
 
 from memoryapp.clients.table import coding_agent_names
 from memoryapp.context.costs import known_cost
@@ -94,7 +94,8 @@ class Usage:
         columns = GROUPINGS[grouping]
         rows = self._days.values_list(*columns).annotate(**{f"all_{name}": Sum(name) for name in FIGURES})
         groups: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-        for row in rows.order_by("-all_usd", "-all_input_tokens")[:most] if most else rows:
+        costliest = [F(f"all_{name}").desc() for name in ("usd", "input_tokens")]
+        for row in rows.order_by(*costliest)[:most] if most else rows:
             figures = dict(zip(FIGURES, row[len(columns) :], strict=True))
             groups[self._key_and_name(grouping, *row[: len(columns)])].update(figures)
         found = [{"key": key, "name": name, **_figures(sums)} for (key, name), sums in groups.items()]

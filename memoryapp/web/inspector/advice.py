@@ -103,10 +103,10 @@ def _cache_break(part: Part, verb: str, tokens: int) -> str:
 def unused_tools(
     conversation: Conversation, latest: ModelCall, pricing: Pricing, *, calls: int
 ) -> list[FindingKind]:
+    if sum(latest.estimates.get(name, 0) for name in (Slice.TOOLS, Slice.MCP, Slice.SKILLS)) < UNUSED_TOKENS:
+        return []
     offered = parts_in(conversation, latest.part_ranges).filter(kind=Kind.TOOL_DEFINITION)
     tools = list(offered.values_list("name", "tokens", "slice"))
-    if sum(tokens for _, tokens, _ in tools) < UNUSED_TOKENS:
-        return []
     used = set(conversation.parts.filter(kind=Kind.TOOL_CALL).values_list("name", flat=True).distinct())
     unused = [(tokens, category) for name, tokens, category in tools if name not in used]
     if (tokens := sum(tokens for tokens, _ in unused)) < UNUSED_TOKENS:

@@ -17,11 +17,11 @@ from memoryapp.web.inspector.items import (
     Group,
     Item,
     by_file,
-    by_tool,
     colour,
     groups_of,
     items_for,
     memory_items,
+    tool_of,
 )
 
 START, OVERHEAD, UNEXPLAINED, FREE = "start", "overhead", "unexplained", "free"
@@ -160,8 +160,11 @@ class Composition:
     @cached_property
     def sizes(self) -> dict[int, int]:
         """The tokens of each part in the opened category: measured where it was, and else estimated."""
-        rows = self._parts.values_list("number", "tokens")
-        return {number: self._measured.get(number, tokens) for number, tokens in rows}
+        return {number: self._measured.get(number, tokens) for number, _, _, tokens in self._rows}
+
+    @cached_property
+    def _rows(self) -> list[tuple[int, str, str, int]]:
+        return list(self._parts.values_list("number", "kind", "name", "tokens"))
 
     @property
     def groupings(self) -> dict[str, str]:
@@ -171,14 +174,16 @@ class Composition:
     def grouping(self) -> str:
         if self.choices.get("by") in self.groupings:
             return str(self.choices["by"])
-        has_tools = self.groupings and self.usage.growth and self._parts.filter(kind=Kind.TOOL_CALL).exists()
+        has_tools = (
+            self.groupings and self.usage.growth and any(row[1] == Kind.TOOL_CALL for row in self._rows)
+        )
         return "tool" if has_tools else "item"
 
     @cached_property
     def _group_names(self) -> dict[int, str]:
-        return (
-            {} if self.grouping == "item" else (by_tool if self.grouping == "tool" else by_file)(self._parts)
-        )
+        if self.grouping == "tool":
+            return {number: tool_of(kind, name) for number, kind, name, _ in self._rows}
+        return by_file(self._parts) if self.grouping == "file" else {}
 
     @cached_property
     def group(self) -> str:

@@ -112,10 +112,9 @@ def note_titles(conversation: Conversation, short_ids: list[str]) -> dict[str, s
     return titles
 
 
-def by_tool(parts: QuerySet[Part]) -> dict[int, str]:
-    """The group of each part number. A tool's calls and results go together."""
-    rows = parts.values_list("number", "kind", "name")
-    return {number: _SPEAKERS.get(kind) or name or "Other" for number, kind, name in rows}
+def tool_of(kind: str, name: str) -> str:
+    """A part's group. A tool's calls and results go together."""
+    return _SPEAKERS.get(kind) or name or "Other"
 
 
 def by_file(parts: QuerySet[Part]) -> dict[int, str]:

@@ -92,7 +92,7 @@ class Overview:
 
     @cached_property
     def cost(self) -> Cost:
-        return self._figures.pricing.of_calls(self.conversation.calls.all())
+        return self.outline.cost
 
     @cached_property
     def history(self) -> History | None:
