@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memoryapp.chat import turns
-from memoryapp.chat.compaction_check import CompactionCheck
+from memoryapp.chat.requests.compaction_check import CompactionCheck
 from memoryapp.chat.requests.kept_instructions import choose, kept_instructions
 from memoryapp.context.figures import current_usage
 from memoryapp.context.logs.download import download_lines

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from memoryapp.chat.compaction_check import CompactionCheck
+from memoryapp.chat.requests.compaction_check import CompactionCheck
 from memoryapp.chat.requests.kept_instructions import choose, find_instruction
 from memoryapp.memory.locating import locate, project_in
 from memoryapp.memory.locking import locked, touch
