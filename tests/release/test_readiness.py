@@ -40,7 +40,7 @@ def test_the_docs_name_only_commands_flags_and_pages_that_exist(page):
     for line in re.findall(r"(?:^|[|(] ?)(memoryapp [a-z][^#|\\\n)]*)", _code_in(text), re.MULTILINE):
         words = shlex.split(line)
         command = known.get(" ".join(words[:3])) or known[" ".join(words[:2])]
-        flags = {"--help", *(spelling for parameter in command.params for spelling in parameter.opts)}
+        flags = {"--help", *(flag for each in command.params for flag in each.opts + each.secondary_opts)}
         assert {word.strip("[]") for word in words if word.lstrip("[").startswith("--")} <= flags, line
     for link, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
         target = page.parent / link if link else page
