@@ -181,3 +181,12 @@ def test_an_estimated_call_looks_different(session, owner_client):
     record_call(session, [user("a")], reported=10)
     record_call(session, [user("b")])
     assert owner_client.get(f"/inspector/{session.pk}/").text.count("point-estimated") == 1
+
+
+def test_a_categorys_heading_is_the_sum_of_its_rows_with_those_of_the_start(memory, owner_client):
+    def skills(tokens):
+        return Claude.line("attachment", attachment={"type": "skill_listing", "content": words(tokens)})
+
+    log = [skills(400), Claude.reply("a", 9_000, []), skills(20), Claude.reply("b", 9_030)]
+    page = page_of(owner_client, add_log(memory, log).conversation, "?category=skills")
+    assert "Skills ~430 2 items, largest first About 400 of these tokens" in page

@@ -167,6 +167,15 @@ class Composition:
         return list(self._parts.values_list("number", "kind", "name", "tokens"))
 
     @property
+    def lists_the_start(self) -> bool:
+        """Whether the opened category's items include those that its row leaves to the start."""
+        return self.opened in self.at_start
+
+    @property
+    def listed_tokens(self) -> int:
+        return sum(self.sizes.values())
+
+    @property
     def groupings(self) -> dict[str, str]:
         return GROUPINGS if self.opened.name == Slice.MESSAGES and self.sizes else {}
 
