@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 MASKED = "[secret masked]"
+_SHORTEST = "pin=1234"
 
 # detect-secrets plugins. Left out: the entropy and keyword plugins, which flag checksums and prose; those
 # for Twilio and Artifactory, which match account ids and words like "APACHECONF"; and those whose patterns
@@ -150,14 +151,19 @@ def mask_secrets(text: str) -> str:
 
 
 def _secrets_in(text: str) -> Iterator[Secret]:
+    if len(text) < len(_SHORTEST):
+        return
     text = _unescaped(text)
     for shape, kind in _key_shapes():
-        yield from (Secret(*key.span(), kind) for key in shape.finditer(text) if not EXAMPLE.search(key[0]))
+        for key in shape.finditer(text):
+            if not EXAMPLE.search(key[0]):
+                yield Secret(*key.span(), kind)
     # The one letter whose lower case is longer would shift every position after it.
     lowered = text.replace("İ", "I").lower()
     for names, pattern, kind in _NAMED_VALUES:
         for name in names:
-            yield from _values_after(name, pattern, kind, text, lowered)
+            if name in lowered:
+                yield from _values_after(name, pattern, kind, text, lowered)
     for card in CARD_NUMBER.finditer(lowered):
         if _passes_luhn(card[1]):
             yield Secret(*card.span(1), "a card number")
