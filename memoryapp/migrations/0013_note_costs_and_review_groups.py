@@ -30,7 +30,7 @@ def name_review_items_by_text(apps: Apps, schema_editor: BaseDatabaseSchemaEdito
             items.filter(pk=item.pk).delete()
             continue
         facts = sorted(f"{note.pk} {note.text_key}" for note in notes)
-        facts += [str(item.note.expires_on)] * (item.reason == "expired")
+        facts += [str(notes[0].expires_on)] * (item.reason == "expired")
         new_id = uuid5(NAMESPACE_OID, " ".join([item.reason, *facts]))
         if not items.filter(pk=new_id).exists():
             items.filter(pk=item.pk).update(id=new_id)

@@ -11,7 +11,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
-from django_htmx.http import reswap, trigger_client_event
+from django_htmx.http import HttpResponseClientRedirect, reswap, trigger_client_event
 
 from memoryapp.errors import Refusal
 from memoryapp.models import Change
@@ -51,6 +51,10 @@ def done(
     response = toast(close_dialog(HttpResponse(status=204)), message, undo_url=undo_url, at=at)
     request.memory.refresh_from_db(fields=["revision"])
     return _tell_page(response, "revised", revision=request.memory.revision, showUrl=show_url)
+
+
+def go_to(request: PageRequest, url: str) -> HttpResponse:
+    return HttpResponseClientRedirect(url) if request.htmx else redirect(url)
 
 
 def undo_url_for(change: Change | None) -> str:

@@ -5,7 +5,7 @@ from memoryapp.memory.agents.proposals import waiting_proposals
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.notes import edit_note
 from memoryapp.memory.projects import add_project
-from tests.support.browser import assert_accessible
+from tests.support.browser import PHONE, assert_accessible
 from tests.support.notes import USER, save
 from tests.support.talk import Talk, configure, texts
 
@@ -107,12 +107,14 @@ def test_the_form_opens_with_one_field_and_an_answer_shows_its_own(site, memory,
     assert memory.notes.values_list("send", "paths").get() == ("always", [])
 
 
-def test_a_refusal_keeps_the_typing_and_offers_the_way_out(memory, talk, page):
+def test_a_refusal_keeps_the_typing_and_offers_the_way_out(memory, talk, open_page):
+    page = open_page(**PHONE | {"viewport": {"width": 390, "height": 600}})
     configure(memory, budget=5)
     page.goto(f"/inbox/{talk.remember('Use tabs.').proposal.pk}/")
     page.get_by_label("Text").fill(PARQUET)
     button(page, "Allow once").click()
     expect(page.get_by_role("alert")).to_contain_text("the budget is 5")
+    expect(page.get_by_role("alert")).to_be_in_viewport(ratio=1)
 
     button(page, "Save as When relevant").click()
     expect(page.get_by_role("article", name="Saved to memory")).to_be_visible()

@@ -118,7 +118,7 @@ def test_upload_on_a_phone_with_a_bad_file_first_and_a_project_to_map(phone, mem
     expect(phone.get_by_role("alert").filter(has_text="cut off")).to_be_visible()
     upload(archive)
     expect(phone.get_by_role("main").get_by_text("has no folder")).to_be_visible()
-    phone.get_by_role("combobox").select_option(label="Kiln")
+    phone.locator("#scope-0").select_option(label="Kiln")
     expect(phone.get_by_role("main").get_by_text("has no folder")).to_be_hidden()
     assert phone.evaluate("document.documentElement.scrollWidth <= innerWidth")
     button(phone, "Import 1 note").click()

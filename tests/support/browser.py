@@ -47,7 +47,7 @@ def watched_page(browser, **options):
         yield page
     finally:
         context.close()
-    assert problems == []
+    assert problems == [], problems
 
 
 def assert_accessible(page):

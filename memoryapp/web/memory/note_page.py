@@ -17,7 +17,7 @@ from memoryapp.web.access import PageRequest
 from memoryapp.web.memory.place import place_of
 from memoryapp.web.receipts.lines import message_behind
 from memoryapp.web.receipts.stops import stop_on
-from memoryapp.web.transfer.imports import go_to
+from memoryapp.web.responses import go_to
 
 SHOWN = 8
 

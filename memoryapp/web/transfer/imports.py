@@ -4,16 +4,15 @@ from uuid import UUID
 
 from django.conf import settings
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render, resolve_url
+from django.shortcuts import get_object_or_404, render, resolve_url
 from django.views.decorators.http import require_http_methods, require_POST
-from django_htmx.http import HttpResponseClientRedirect
 
 from memoryapp.formats.memories.doubts import PROMPT
 from memoryapp.formats.memories.sources import ARCHIVE_BYTES
 from memoryapp.memory.importing.previews import open_previews, store_preview
 from memoryapp.memory.importing.saving import past_imports, undo_import, undo_message
 from memoryapp.web.access import PageRequest
-from memoryapp.web.responses import done, shows_refusals
+from memoryapp.web.responses import done, go_to, shows_refusals
 from memoryapp.web.transfer.forms import SourceForm
 
 LISTED_IMPORTS = 10
@@ -48,7 +47,3 @@ def start(request: PageRequest) -> HttpResponse:
 def undo(request: PageRequest, batch_id: UUID) -> HttpResponse:
     batch = get_object_or_404(past_imports(request.memory), pk=batch_id)
     return done(request, undo_message(batch, undo_import(batch)))
-
-
-def go_to(request: PageRequest, url: str) -> HttpResponse:
-    return HttpResponseClientRedirect(url) if request.htmx else redirect(url)

@@ -21,9 +21,8 @@ from memoryapp.text import counted
 from memoryapp.web.access import PageRequest
 from memoryapp.web.memory.editor import posted, show_form
 from memoryapp.web.operations.views import import_url
-from memoryapp.web.responses import add_refusal, announce, close_dialog, shows_refusals
+from memoryapp.web.responses import add_refusal, announce, close_dialog, go_to, shows_refusals
 from memoryapp.web.transfer.forms import RowForm, SplitForm
-from memoryapp.web.transfer.imports import go_to
 
 PAGE_SIZE = 50
 FORMAT_NAMES = {

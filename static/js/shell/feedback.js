@@ -64,6 +64,10 @@ export function showError(message, { source, retry } = {}) {
   return element;
 }
 
+// A card's buttons can stay in sight while the place for its refusals is not.
+document.addEventListener("htmx:afterSwap", ({ target }) => {
+  if (target.matches("[data-errors]")) target.scrollIntoView({ block: "nearest" });
+});
 document.addEventListener("announce", ({ detail }) => announce(detail.message));
 document.addEventListener("refused", ({ detail, target }) => {
   const error = showError(detail.message, { source: target });
