@@ -1,9 +1,11 @@
 """Tidepool, an invented service for tide tables: its checkout, its notes and a week of work on it."""
 
+import threading
 from pathlib import Path
 
 from memoryapp.accounts.tokens import create_token
 from memoryapp.demo.sessions import CLIENT, Session
+from memoryapp.learning.repeats.finding import find_repeats
 from memoryapp.memory.categories import add_category, profile_category
 from memoryapp.memory.changes import Actor
 from memoryapp.memory.notes import NewNote, add_notes, delete_note, edit_note
@@ -36,6 +38,7 @@ def furnish(memory: Memory, folder: Path) -> Project:
     _earlier_sessions(agent, folder)
     staging = _notes(memory, project)
     _fixing_a_bug(Session(agent, folder, branch="local-days"), staging)
+    find_repeats(memory, threading.Event())
     return project
 
 

@@ -27,6 +27,7 @@ def test_the_demo_is_furnished_and_leaves_no_trace(browser, tmp_path):
         page.goto(link)
         expect(main).to_contain_text("All of this is invented")
         expect(main).to_contain_text("Heights are whole millimetres")
+        expect(main).to_contain_text("You keep saying")
 
         page.goto(f"{app.url}/inbox/")
         expect(main).to_contain_text("Staging deploys from the main branch.")

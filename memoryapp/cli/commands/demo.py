@@ -43,8 +43,8 @@ def _move_into(folder: Path) -> None:
     os.environ.update(
         # We may be installed there, and long work runs in a new Python.
         PYTHONUSERBASE=site.getuserbase(),
-        HOME=str(folder),
-        USERPROFILE=str(folder),
+        HOME=str(folder / "user"),
+        USERPROFILE=str(folder / "user"),
         MEMORYAPP_HOME=str(folder / "data"),
         MEMORYAPP_EMBEDDING_MODEL="off",
     )
