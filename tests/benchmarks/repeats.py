@@ -8,12 +8,12 @@ import argparse
 import math
 import os
 import random
+import re
 import statistics
 import sys
 import tempfile
 import time
 from datetime import timedelta
-from itertools import accumulate
 from pathlib import Path
 
 import django
@@ -21,6 +21,7 @@ import django
 from tests.benchmarks.clocks import processor_seconds
 from tests.support.agents import hook_event
 from tests.support.app import App
+from tests.support.data import ROOT
 from tests.support.site import wait_until
 
 SIZES, MOST, MOST_WAIT = (2_000, 20_000), 15, 10
@@ -29,14 +30,12 @@ ROUTINES = ["commit, push and open a draft PR", "reply to the review comments", 
 
 
 def messages(number):
-    """Nearly all differ. Words are as unevenly common as real ones, and one in seven has a routine."""
+    """Nearly all differ. Their words are drawn from the docs, and one in seven has a routine."""
     chance = random.Random(number)
-    syllables = [first + second for first in "bdfgklmnprstv" for second in "aeiou"]
-    words = ["".join(chance.choices(syllables, k=2)) + "n" for _ in range(5_000)]
-    weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
+    words = re.findall("[a-z]{2,}", " ".join(page.read_text() for page in sorted(ROOT.glob("docs/*.md"))))
     for index in range(number):
-        drawn = chance.choices(words, cum_weights=weights, k=chance.randint(4, 12))
-        yield f"{chance.choice(ROUTINES)} {drawn[0]}" if index % 7 == 0 else f"Fix the {' '.join(drawn)}"
+        drawn = chance.choices(words, k=chance.randint(6, 18))
+        yield f"{chance.choice(ROUTINES)} {drawn[0]}" if index % 7 == 0 else " ".join(drawn)
 
 
 def add_history(size):
@@ -101,9 +100,16 @@ def measure(app):
         end = time.monotonic() + seconds
         return prompt_times(agent, lambda: time.monotonic() > end)
 
-    idle_times(20)
+    def is_quiet():
+        """Other jobs have work with new conversations too, which must not be counted."""
+        before = processor_seconds(app.process)
+        time.sleep(12)
+        return processor_seconds(app.process) - before < 0.3
+
+    idle_times(5)
     seconds = []
     for size in SIZES:
+        wait_until(is_quiet, seconds=3_600)
         before, is_done = processor_seconds(app.process), start_finding(size)
         wait_until(is_done, seconds=3_600)
         seconds.append(processor_seconds(app.process) - before)

@@ -35,7 +35,11 @@ class Stopped(Exception):
 
 def find_new_repeats(stop: threading.Event) -> None:
     """In every memory that has changed. One query tells which."""
-    counts = {"conversation_count": Count("conversations"), "activity": Sum("conversations__revision")}
+    counts = {
+        "conversation_count": Count("conversations"),
+        "in_projects": Count("conversations__project"),
+        "activity": Sum("conversations__revision"),
+    }
     for memory in open_memories().filter(conversations__private=False).annotate(**counts):
         standing = (memory.revision, *(getattr(memory, name) for name in counts), current_embedder())
         if _settled.get(memory.pk) != standing and find_repeats(memory, stop):
