@@ -234,7 +234,7 @@ def test_a_silent_model_is_named_after_thirty_seconds(page, model_server):
 
 
 def test_a_hand_overs_tick_box_stays_as_it_was_set(page):
-    say(page, "Never use tabs. I swim on Sundays.")
+    say(page, "Never use tabs.")
     choose_from_menu(page, "chat", "Continue in a new chat")
     with page.expect_response("**/keep/*/"):
         page.get_by_label("Never use tabs.", exact=True).uncheck()
