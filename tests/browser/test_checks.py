@@ -34,7 +34,7 @@ def test_a_note_is_tried_on_history_and_then_stops_a_command(memory, page):
     session.edit()
     page.goto(f"/inspector/{memory.conversations.get(external_id='live').pk}/trajectory/")
     assert session.run("git commit -m now")
-    stop = page.locator(".step", has_text="Stopped command")
+    stop = page.locator(".step", has=page.get_by_text("Stopped", exact=True))
     expect(stop).to_contain_text("git commit -m now")
     expect(stop).to_contain_text("The agent has not tried again yet")
 

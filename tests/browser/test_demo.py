@@ -37,7 +37,7 @@ def test_the_demo_is_furnished_and_leaves_no_trace(browser, tmp_path):
         assert str(theirs) not in page.content()
         page.get_by_role("link", name="The evening high tide").click()
         page.get_by_role("link", name="Trajectory", exact=True).click()
-        for text in ("Stopped command", "The agent did as the note asks", "Context compacted"):
+        for text in ("Stopped", "The agent did as the note asks", "Context compacted"):
             expect(main).to_contain_text(text)
 
     assert (snapshot(theirs), list(scratch.iterdir())) == (before, [])

@@ -10,7 +10,7 @@ from memoryapp.models import Stop
 from memoryapp.web.inspector.heading import Heading
 from memoryapp.web.inspector.trajectory import Trajectory
 from tests.checks.test_trial import log_of
-from tests.support.logs import add_log
+from tests.support.logs import Claude, add_log
 from tests.support.notes import save
 from tests.support.pages import Pages
 from tests.support.sessions import HookedSession
@@ -40,7 +40,24 @@ def test_a_stop_shows_its_command_its_note_and_what_came_next(memory, owner_clie
     assert Heading(memory.conversations.get()).version != shown_version
     receipt = Stop.objects.get().receipt_id
     for page in (pages.get("inspector-trajectory", conversation.pk), pages.get("receipt", receipt)):
-        assert f"{LINE} Check before a commit {FOLLOWED}" in page.text
+        assert LINE in page.text
+        assert f"Check before a commit {FOLLOWED}" in page.text
+
+
+def test_a_stopped_call_is_one_row_that_names_its_note_and_is_no_failure(memory, owner_client):
+    save(memory, "Use `uv add`.", commands=["pip install"], on_match="block")
+    reason = HookedSession(memory, session_id="one").run("pip install a", tool_use_id="pip")
+    call = {"type": "tool_use", "id": "pip", "name": "Bash", "input": {"command": "pip install a"}}
+    result = {"type": "tool_result", "tool_use_id": "pip", "content": reason, "is_error": True}
+    log = [Claude.user("Go on"), Claude.reply("a", 100, [call]), Claude.user([result])]
+    conversation = add_log(memory, [line | {"sessionId": "one"} for line in log]).conversation
+
+    page = Pages(owner_client).get("inspector-trajectory", conversation.pk).text
+
+    assert kinds_in(conversation) == ["user", "stop"]
+    assert "Bash pip install a Stopped" in page
+    assert "Use uv add" in page
+    assert "Failed" not in page
 
 
 @pytest.mark.parametrize("log_first", [True, False])
@@ -54,8 +71,8 @@ def test_a_stop_stands_at_its_call_also_in_a_downloaded_copy(memory, outsider, s
     copy = add_log(outsider, "".join(download_lines(conversation)).encode()).conversation
 
     for each in (conversation, copy):
-        assert kinds_in(each) == ["user", "tool_call", "tool_call", "stop", "tool_call", "tool_call"]
-        stop = Trajectory(each, {}).steps[3].stop
+        assert kinds_in(each) == ["user", "tool_call", "stop", "tool_call", "tool_call"]
+        stop = Trajectory(each, {}).steps[2].stop
         assert (stop.command, [note.what_came_next for note in stop.notes]) == (LINE, [FOLLOWED])
 
 
@@ -65,7 +82,7 @@ def test_a_sub_agents_stop_stands_in_its_own_log(memory, session):
     child = add_log(memory, log_of(["say", LINE, "ls"], agentId="helper", isSidechain=True)).conversation
 
     assert child.external_id == "one/helper"
-    assert kinds_in(child)[1:] == ["tool_call", "stop", "tool_call"]
+    assert kinds_in(child)[1:] == ["stop", "tool_call"]
 
 
 def test_the_agents_page_says_who_cannot_stop_a_command(memory, owner_client, session):

@@ -233,6 +233,18 @@ def test_the_list_filters_and_shows_only_ones_own(memory, outsider, owner_client
         assert ("kiln" in page, "loom" in page, "trip" in page) == (True, False, False)
 
 
+@pytest.mark.parametrize("query", ["pottery", "glaze"])
+def test_the_list_is_filtered_by_the_project_and_branch_that_its_rows_show(memory, owner_client, query):
+    log = [Claude.user("Fix the kiln"), Claude.reply("a", 1_234)]
+    add_project(memory=memory, path="/work/pottery")
+    add_log(memory, [line | {"cwd": "/work/pottery", "gitBranch": "new-glaze"} for line in log])
+    memory.conversations.create(source="chat", title="Plan the trip")
+
+    page = words_on(owner_client.get(f"/inspector/?order=cost&q={query}", headers={"HX-Request": "true"}))
+
+    assert ("kiln" in page, "trip" in page) == (True, False)
+
+
 @pytest.mark.parametrize(
     "rest", ["", "trajectory/", "trajectory/1/", "steps/", "parts/1/", "download/", "delete/"]
 )

@@ -58,3 +58,17 @@ def test_an_erased_note_leaves_the_receipt_and_the_inspector(memory, note, read,
 
 def test_another_persons_receipt_is_not_found(outsider, owner_client):
     assert owner_client.get(f"/receipts/{outsider.receipts.create(channel='api').pk}/").status_code == 404
+
+
+def test_a_conversation_lists_the_receipts_that_carried_something(memory, note, owner_client):
+    session = conversation_for(memory=memory, external_id="s", source="hook")
+    receipts = [
+        recall(memory=memory, message=f"hello {number}", channel="hook", conversation=session).receipt
+        for number in range(10)
+    ]
+
+    response = owner_client.get(f"/inspector/{session.pk}/")
+
+    assert [each for each in receipts if str(each.pk) in response.text] == [receipts[0], receipts[-1]]
+    assert "At other times nothing was sent" in words_on(response)
+    assert "0 notes" not in words_on(response)

@@ -279,6 +279,7 @@ def test_what_retention_removed_is_one_line_a_turn(memory, owner_client):
         (["Implement the following plan:\n\n# Retry uploads\n\nFirst..."], "Retry uploads"),
         (["/clear", "hello", "Why is the kiln cold? It was lit."], "Why is the kiln cold?"),
         (["hello"], "hello"),
+        (["brainstorm:\n- cooler kilns\n- off by default", "I think B"], "brainstorm: cooler kilns"),
         (["<bash-stdout>ok</bash-stdout><bash-stderr></bash-stderr>", "Fix it"], "Fix it"),
     ],
 )

@@ -10,6 +10,8 @@ LENGTH = 80
 FIRST_MESSAGES = 5
 # Such as "Implement the following plan:", over the plan's own heading.
 _LEAD_IN = re.compile(r"\A\s*[^\n]{0,120}:\s*\n(?=#{1,3} )")
+# Such as "brainstorm:", on a line of its own over what it is about.
+_LABEL = re.compile(r"\A\s*(\w+:)[ \t\r]*\n[\s*-]*")
 
 
 def without_lead_in(message: str) -> str:
@@ -17,7 +19,7 @@ def without_lead_in(message: str) -> str:
 
 
 def title_from(message: str) -> str:
-    return suggest_title(without_lead_in(message[:2_000]), LENGTH)
+    return suggest_title(_LABEL.sub(r"\1 ", without_lead_in(message[:2_000])), LENGTH)
 
 
 def says_little(title: str) -> bool:

@@ -7,7 +7,7 @@ from uuid import UUID
 from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Count, Max, Sum
+from django.db.models import Count, Max, Q, Sum
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -39,7 +39,10 @@ def conversations(request: PageRequest) -> HttpResponse:
     query = one_line(request.GET.get("q", ""))[: limits.SEARCH_LENGTH]
     source = request.GET.get("source", "") if request.GET.get("source") in SOURCES else ""
     found = listed_conversations(request.memory).select_related("agent", "project")
-    found = found.filter(title__icontains=query, private=False) if query else found
+    if query:
+        on_branch = request.memory.daily_usage.filter(branch__icontains=query).values("conversation")
+        is_named = Q(title__icontains=query) | Q(project__name__icontains=query) | Q(pk__in=on_branch)
+        found = found.filter(is_named, private=False)
     by_cost = request.GET.get("order") == "cost"
     waiting = 0
     if by_cost:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Max
+from django.db.models import Max, Q, QuerySet
 from django.http import QueryDict
 
 from memoryapp.context import figures
@@ -21,6 +21,7 @@ from memoryapp.web.inspector.trajectory import NamedTurn, named_turns
 TURNS_SHOWN = 5
 RECEIPTS_SHOWN = 8
 SERIES_SHOWN = 50
+_NOTHING_SENT = Q(sent=[], listed=[])
 
 
 @dataclass
@@ -124,9 +125,18 @@ class Overview:
 
     @cached_property
     def receipts(self) -> list[Receipt]:
+        return list(self._receipts.exclude(_NOTHING_SENT)[:RECEIPTS_SHOWN])
+
+    @cached_property
+    def empty_receipt(self) -> Receipt | None:
+        """The latest that carried nothing. It still says why notes were left out."""
+        return self._receipts.filter(_NOTHING_SENT).first()
+
+    @property
+    def _receipts(self) -> QuerySet[Receipt]:
         """Hooks, MCP and the API deliver memory without a model call that we see."""
         own_calls = (Receipt.Channel.CHAT, Receipt.Channel.GATEWAY)
-        return list(self.conversation.receipts.exclude(channel__in=own_calls)[:RECEIPTS_SHOWN])
+        return self.conversation.receipts.exclude(channel__in=own_calls)
 
     def _call(self, number: str) -> ModelCall | None:
         is_number = number.isdecimal() and len(number) < 10

@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
@@ -61,7 +60,8 @@ class PageReader:
             steps[-1].is_wanted |= record.position == self.wanted_position
         self._add_calls(at)
         self._add_sub_agents(steps)
-        return list(self._with_parents_stops(steps))
+        self._add_parents_stops(steps)
+        return steps
 
     @cached_property
     def _records(self) -> list[Record]:
@@ -104,9 +104,12 @@ class PageReader:
         return step
 
     def _joins(self, step: Step, last: Step) -> bool:
-        """A result joins its call, and a record whose text has gone those before it in its turn."""
+        """A result or a stop joins its call, and a record whose text has gone those before it in its turn."""
         if step.expired and last.expired and step.record.position not in self._turn_starts:
             last.expired += 1
+            return True
+        if step.stop and last.tool and not last.stop and step.stop.is_of(last.record):
+            last.stop = step.stop
             return True
         if not (step.tool and step.tool.result and last.tool and not last.tool.result):
             return False
@@ -132,14 +135,13 @@ class PageReader:
     def _stops(self) -> dict[int, ShownStop]:
         return {stop.record.pk: stop for stop in stops_in(self.conversation) if stop.record}
 
-    def _with_parents_stops(self, steps: list[Step]) -> Iterator[Step]:
+    def _add_parents_stops(self, steps: list[Step]) -> None:
         """A sub-agent's hooks report to its parent's conversation, while its log is its own."""
         parent = self.heading.parent
-        stops = {stop.call_id: stop for stop in stops_in(parent)} if parent else {}
+        stops = stops_in(parent) if parent else []
         for step in steps:
-            yield step
-            if step.tool and (stop := stops.get(as_text(step.record.data.get("id")))) and stop.record:
-                yield Step(stop.record, stop.record.text, len(stop.record.text), stop=stop)
+            if step.tool and not step.stop:
+                step.stop = next((stop for stop in stops if stop.is_of(step.record)), None)
 
     def _add_calls(self, at: dict[int, Step]) -> None:
         placed = {

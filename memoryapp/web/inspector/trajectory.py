@@ -141,9 +141,9 @@ class Trajectory:
         by_start = {each.turn.start: Section(each, each.turn.start not in positions) for each in named}
         section = by_start[first.start]
         for step in self.steps:
-            if step.record.conversation_id == self.conversation.pk:
-                section = by_start.get(step.record.position, section)
-            if not self.chosen_filter or step.record.kind in FILTERS[self.chosen_filter][1]:
+            section = by_start.get(step.record.position, section)
+            kind = Kind.TOOL_CALL if step.stop else step.record.kind
+            if not self.chosen_filter or kind in FILTERS[self.chosen_filter][1]:
                 section.steps.append(step)
         return list(by_start.values())
 

@@ -35,9 +35,9 @@ class ShownStop:
     def command(self) -> str:
         return as_text(self.facts.get("command"))
 
-    @property
-    def call_id(self) -> str:
-        return as_text(self.facts.get("call_id"))
+    def is_of(self, call: Record) -> bool:
+        call_id = as_text(self.facts.get("call_id"))
+        return bool(call_id) and call_id == call.data.get("id")
 
     @cached_property
     def notes(self) -> list[StoppingNote]:
