@@ -130,3 +130,17 @@ def test_the_query_count_does_not_grow_with_connections(owner_client, memory, dj
 
 def test_a_new_connection_is_no_client_until_one_is_chosen(owner_client):
     assert '<option value="" selected>A script' in owner_client.get(reverse("agent-new")).text
+
+
+@pytest.mark.parametrize("client_key", all_clients())
+def test_the_demo_points_no_client_at_itself(owner_client, settings, client_key):
+    address = f"{reverse('agents')}?client={client_key}"
+    assert (
+        "YOUR_TOKEN" in owner_client.get(address).text or "MEMORYAPP_HOME" in owner_client.get(address).text
+    )
+
+    settings.IS_DEMO = True
+    page = owner_client.get(address).text
+
+    assert "a memory of your own" in page
+    assert ("YOUR_TOKEN" in page, "MEMORYAPP_HOME" in page) == (False, False)

@@ -8,6 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from memoryapp.accounts.tokens import create_token
+from memoryapp.chat.turns import delete_chat
 from memoryapp.memory.agents.proposals import deny_proposal, waiting_proposals
 from memoryapp.memory.agents.types import Caller
 from memoryapp.memory.agents.writes import remember, update
@@ -215,3 +216,22 @@ def test_a_refused_replacement_offers_a_new_note_even_past_the_budget(memory, ta
     assert 'name="as_new"' in decide(proposal, "new").text
     decide(proposal, "relevant", as_new="")
     assert sorted(memory.notes.current().values_list("send", flat=True)) == ["always", "relevant"]
+
+
+def test_a_closed_row_says_that_it_replaces_a_note(memory, owner_client, talk):
+    old = save(memory, "Staging deploys from develop.")
+    talk.remember("Staging deploys from main.", replaces=[str(old.pk)])
+
+    row = owner_client.get(reverse("inbox")).text.partition('id="summary-')[2].partition("</summary>")[0]
+
+    assert "Replaces 1 note" in row
+
+
+def test_a_quote_that_went_with_its_conversation_is_not_called_missing(owner_client, talk):
+    talk.remember("Use tabs.")
+    assert "You said" in owner_client.get(reverse("inbox")).text
+
+    delete_chat(conversation=talk.conversation)
+
+    page = owner_client.get(reverse("inbox")).text
+    assert ("no longer kept" in page, "gave no quote" in page) == (True, False)

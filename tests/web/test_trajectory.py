@@ -10,6 +10,7 @@ from memoryapp.context import outline
 from memoryapp.context.figures import context_report
 from memoryapp.context.outline import outline_of, prepare_outlines
 from memoryapp.context.prices import set_terms
+from memoryapp.context.privacy import turn_out_private
 from memoryapp.context.records import append_record, record_system_prompt
 from memoryapp.context.retention import _expire
 from memoryapp.memory.erasing import erase_notes
@@ -310,3 +311,12 @@ def test_a_sub_agents_log_and_its_parent_link_to_each_other(memory, owner_client
     assert f"/inspector/{child.pk}/" in owner_client.get(f"/inspector/{parent.pk}/").text
     assert f"/inspector/{child.pk}/steps/" in owner_client.get(f"/inspector/{parent.pk}/trajectory/").text
     assert "You Help" in words_on(owner_client.get(f"/inspector/{child.pk}/steps/"))
+
+
+def test_a_private_session_does_not_promise_messages(memory, owner_client):
+    conversation = add_log(memory, [Claude.user("Fix the kiln")]).conversation
+    turn_out_private(conversation)
+
+    page = words_on(owner_client.get(f"/inspector/{conversation.pk}/trajectory/"))
+
+    assert ("nothing of it is recorded" in page, "Messages appear" in page) == (True, False)

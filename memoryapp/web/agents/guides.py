@@ -24,6 +24,11 @@ class Guide:
     # The command can make its own token only on the server's computer.
     needs_token: bool
 
+    @property
+    def is_demo(self) -> bool:
+        """No client is to be pointed at a server and a folder that are about to go."""
+        return bool(settings.IS_DEMO)
+
 
 def guide_for(key: str, *, token: str | None = None) -> Guide:
     client, url = all_clients().get(key), absolute_url("")
@@ -33,6 +38,8 @@ def guide_for(key: str, *, token: str | None = None) -> Guide:
     else:
         program, environment = str(this_program()), {"MEMORYAPP_HOME": str(settings.HOME)}
         command = command_here("connect", key, *(["--token"] if token else []))
+    if settings.IS_DEMO:
+        command = shlex.join(["memoryapp", "connect", key])
     access = McpAccess(f"{url}/mcp", token or TOKEN_PLACEHOLDER, program, environment)
     snippet = client.by_hand(access) if client else snippet_for_any_client(access)
     return Guide(
