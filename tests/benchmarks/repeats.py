@@ -24,7 +24,8 @@ from tests.support.app import App
 from tests.support.data import ROOT
 from tests.support.site import wait_until
 
-SIZES, MOST, MOST_WAIT = (2_000, 20_000), 15, 10
+# The smaller is taken before and after the larger, as a shared machine's speed drifts.
+SIZES, MOST, MOST_WAIT = (2_000, 20_000, 2_001), 15, 10
 MESSAGES_PER_CONVERSATION = 10
 ROUTINES = ["commit, push and open a draft PR", "reply to the review comments", "rebase onto the main branch"]
 
@@ -123,14 +124,15 @@ def measure(app):
     RepeatProgress.objects.all().delete()
     app.start()
     idle_times(5)
+    end, progress = time.monotonic() + 30, RepeatProgress.objects.all()
     busy = prompt_times(
-        agent, lambda: any(len(each.marks) == len(SIZES) for each in RepeatProgress.objects.all())
+        agent, lambda: time.monotonic() > end or any(len(each.marks) == len(SIZES) for each in progress.all())
     )
     for name, times in (("idle", idle), ("meanwhile", busy)):
         print(
             f"{len(times)} prompts {name}: median {statistics.median(times):.0f} ms, p99 {p99(times):.0f} ms"
         )
-    growth, wait = seconds[1] / seconds[0], p99(busy) / statistics.median(idle)
+    growth, wait = seconds[1] / statistics.fmean(seconds[::2]), p99(busy) / statistics.median(idle)
     print(f"{growth:.1f}x as long; p99 is {wait:.1f}x the idle median; load average {os.getloadavg()[0]:.1f}")
     return growth > MOST or wait > MOST_WAIT
 

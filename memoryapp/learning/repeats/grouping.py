@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,7 +60,7 @@ def groups_of(sentences: Iterable[str], embedder: Embedder | None, pause: Callab
             continue
         can_read = embedder and (embedder.is_multilingual or is_english(sentence))
         vector = _vector(embedder, sentence).astype(np.float32) if can_read else None
-        near = (group for term in sorted(terms) for group in by_term.get(term, ()))
+        near = dict.fromkeys(chain.from_iterable(by_term.get(term, ()) for term in sorted(terms)))
         margins = {group: _margin(terms, vector, group) for group in near if len(terms & group.terms) > 1}
         group = max(margins, key=margins.__getitem__, default=None)
         if group is None or margins[group] < 0:
@@ -76,7 +77,9 @@ def groups_of(sentences: Iterable[str], embedder: Embedder | None, pause: Callab
 
 def _make_room(groups: list[Group]) -> list[Group]:
     """Of the smallest, the latest goes: the earlier were said more often, or are shorter."""
-    if len(groups) == _GROUPS_PER_TERM:
+    if len(groups) == _GROUPS_PER_TERM and len(groups[-1].members) == 1:
+        groups.pop()
+    elif len(groups) == _GROUPS_PER_TERM:
         groups.remove(min(reversed(groups), key=lambda group: len(group.members)))
     return groups
 
