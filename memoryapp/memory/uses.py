@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 from uuid import UUID
 
 from django.db.models import Q, QuerySet, TextField
@@ -27,6 +28,28 @@ class Use:
     listed: bool = False
     opened: bool = False
     tokens: int = 0
+
+
+class Totals(NamedTuple):
+    """The first three count conversations."""
+
+    sent: int
+    listed: int
+    opened: int
+    tokens: int
+    stops: int
+
+
+def totals_of(note: Note, uses: list[Use]) -> Totals:
+    in_conversations = [use for use in uses if use.conversation_id]
+    return Totals(
+        sent=sum(use.sent for use in in_conversations),
+        listed=sum(use.listed for use in in_conversations),
+        opened=sum(use.opened for use in in_conversations),
+        # The note's own count outlasts its receipts.
+        tokens=max(note.tokens_spent, sum(use.tokens for use in uses)),
+        stops=note.stops.delivered().count(),
+    )
 
 
 def uses_of(note: Note) -> list[Use]:

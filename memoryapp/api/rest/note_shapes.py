@@ -88,6 +88,14 @@ class NotePatch(NoteFieldsIn):
     version: int | None = Field(None, description="Refuse with 409 unless the note is at this version.")
 
 
+class UseOut(BaseModel):
+    sent: int = Field(description="Conversations, as are `listed` and `opened`.")
+    listed: int
+    opened: int
+    tokens: int
+    stops: int
+
+
 class RestoreIn(Input):
     version: int | None = Field(None, ge=0, le=LARGEST_INTEGER)
 

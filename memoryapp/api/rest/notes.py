@@ -12,6 +12,7 @@ from memoryapp.api.rest.note_shapes import (
     NotePatch,
     NoteQuery,
     RestoreIn,
+    UseOut,
     VersionOut,
     show_note,
     show_version,
@@ -26,6 +27,7 @@ from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.listing import ANY, NoteFilter, filtered_notes
 from memoryapp.memory.locking import locked
 from memoryapp.memory.replacing import notes_to_replace, replace_notes
+from memoryapp.memory.uses import totals_of, uses_of
 
 router = Router(tags=["notes"])
 
@@ -110,6 +112,13 @@ def list_versions(request: ApiRequest, note_id: UUID, paging: Query[Paging]) -> 
     """Newest first."""
     note = notes.get_note(memory=request.memory, note_id=note_id)
     return paging.page_of(note.versions.select_related("project", "category"), show_version)
+
+
+@router.get("/notes/{note_id}/use", response={200: UseOut, **REFUSALS})
+def show_use(request: ApiRequest, note_id: UUID) -> UseOut:
+    """What the note has done, as far as its receipts are still kept."""
+    note = notes.get_note(memory=request.memory, note_id=note_id)
+    return UseOut(**totals_of(note, uses_of(note))._asdict())
 
 
 @router.post("/notes/{note_id}/restore", response={200: NoteOut, **REFUSALS})

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 
 from memoryapp.memory.describing import how_sent
 from memoryapp.memory.review.checkouts import gone_paths
-from memoryapp.memory.uses import Use, misses_of, uses_of
+from memoryapp.memory.uses import Use, misses_of, totals_of, uses_of
 from memoryapp.models import Note
 from memoryapp.web.access import PageRequest
 from memoryapp.web.memory.place import place_of
@@ -38,7 +38,6 @@ def page(request: PageRequest, note_id: UUID) -> HttpResponse:
         "predecessors": note.replaced_notes.live(),
         "gone_paths": [] if note.deleted_at else gone_paths([note]).get(note.pk, []),
         "versions": note.versions.all()[:SHOWN],
-        "stop_count": stops.count(),
         "stops": [(stop, stop.receipt and stop_on(stop.receipt)) for stop in stops[:SHOWN]],
         "misses": [
             (receipt, why, message_behind(receipt))
@@ -50,17 +49,12 @@ def page(request: PageRequest, note_id: UUID) -> HttpResponse:
 
 
 def _uses(note: Note, uses: list[Use], *, most: int | None) -> dict[str, Any]:
-    shown, in_conversations = uses[:most], [use for use in uses if use.conversation_id]
+    shown, totals = uses[:most], totals_of(note, uses)
     titles = note.memory.conversations.filter(pk__in=[use.conversation_id for use in shown])
     by_id = dict(titles.values_list("pk", "title"))
-    # The note's own count outlasts its receipts.
-    total = max(note.tokens_spent, sum(use.tokens for use in uses))
     return {
         "uses": [(use, use.conversation_id and by_id.get(use.conversation_id)) for use in shown],
         "more_uses": len(uses) - len(shown),
-        "sent_in": sum(use.sent for use in in_conversations),
-        "listed_in": sum(use.listed for use in in_conversations),
-        "opened_in": sum(use.opened for use in in_conversations),
-        "total_tokens": total,
-        "earlier_tokens": total - sum(use.tokens for use in shown),
+        "totals": totals,
+        "earlier_tokens": totals.tokens - sum(use.tokens for use in shown),
     }

@@ -16,7 +16,7 @@ def in_a_new_conversation(memory, message, **options):
     return recall(memory=memory, message=message, conversation=conversation, **options).receipt
 
 
-def test_it_counts_conversations_and_its_rows_add_up_to_what_the_list_sorts_by(pages, memory):
+def test_it_counts_conversations_and_its_rows_add_up_to_what_the_list_sorts_by(pages, api, memory):
     note = save(memory, "Tenmoku glaze needs cone ten", title="Tenmoku", send="relevant")
     unused, standing = save(memory, text_of(50), send="relevant"), save(memory, "Be brief")
     first = in_a_new_conversation(memory, "tenmoku glaze")
@@ -29,6 +29,8 @@ def test_it_counts_conversations_and_its_rows_add_up_to_what_the_list_sorts_by(p
     assert "Conversations it was sent in2 Listed in the index1 Opened by the agent0" in shown.text
     assert (shown.text.count("Sent 7"), "Cost so far~14" in shown.text) == (2, True)
     assert f"/receipts/{first.pk}/" in shown.html
+    use = api.get(f"/notes/{note.pk}/use").json()
+    assert use == {"sent": 2, "listed": 1, "opened": 0, "tokens": 14, "stops": 0}
     first.delete()
     assert "no longer on record 7 Cost so far~14" in pages.get("note", note.pk).text
     assert "~14 tokens so far" in pages.get("memory", sort="cost").text
