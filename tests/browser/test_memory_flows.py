@@ -226,6 +226,20 @@ def test_ten_notes_fit_on_a_laptop_and_the_first_is_high_on_a_phone(open_page, m
             expect(view.page.locator(control)).to_be_in_viewport(ratio=1)
 
 
+def test_a_crowded_row_keeps_room_for_its_source(open_page, memory):
+    note = {
+        "title": "Firing",
+        "text": "Check the shelf.\n" * 9,
+        "send": "relevant",
+        "use_when": "firing " * 20,
+    }
+    add_notes(memory=memory, actor=USER, notes=[note])
+    page = open_page(viewport={"width": 1050, "height": 800})
+    page.goto("/memory/")
+
+    assert page.locator(".note-origin").bounding_box()["width"] > 80
+
+
 def test_a_narrow_window_keeps_every_category_in_reach_of_a_mouse(open_page):
     page = open_page(viewport={"width": 400, "height": 800})
     page.goto("/memory/")
