@@ -72,10 +72,6 @@ def request_parts(call: ModelCall) -> Iterator[Part]:
     return (parts[number] for number in unpack(call.part_ranges) if number in parts)
 
 
-def request_text(call: ModelCall) -> str:
-    return "\n".join(part.text for part in request_parts(call))
-
-
 def retired_digest() -> str:
     """For a part whose text was changed: it confirms no guess at the old text, and matches no new piece."""
     return secrets.token_hex(12)

@@ -9,7 +9,6 @@ from memoryapp.chat.requests.kept_instructions import choose, kept_instructions
 from memoryapp.context.figures import current_usage
 from memoryapp.context.logs.download import download_lines
 from memoryapp.context.merging import record_compaction
-from memoryapp.context.parts import request_text
 from memoryapp.context.records import append_record, conversation_for
 from memoryapp.formats.wire import blocks
 from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal
@@ -25,6 +24,7 @@ from tests.support.logs import add_log
 from tests.support.model_server import OVERFLOW, Answer, Failure
 from tests.support.notes import USER, save
 from tests.support.reading import words_on
+from tests.support.requests import request_text
 
 INSTRUCTIONS = [
     "From now on, answer in British English.",

@@ -4,13 +4,12 @@ import pytest
 
 from memoryapp.context.figures import context_report
 from memoryapp.context.logs.download import download_lines
-from memoryapp.context.parts import request_text
 from memoryapp.errors import Code
 from tests.support.logs import Claude, add_log
 from tests.support.notes import save
 from tests.support.recalling import recall
 from tests.support.refusals import refused
-from tests.support.requests import exchange, system, tool, tool_round, user, words
+from tests.support.requests import exchange, request_text, system, tool, tool_round, user, words
 
 
 def download(conversation):

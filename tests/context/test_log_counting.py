@@ -1,11 +1,10 @@
 """The counting rules of each client's log."""
 
 from memoryapp.context.figures import current_usage
-from memoryapp.context.parts import request_text
 from memoryapp.formats.memory_block import CLOSE, OPEN
 from tests.support.logs import Claude, Codex, OpenCode, add_log, at, figures_of
 from tests.support.reading import words_on
-from tests.support.requests import words
+from tests.support.requests import request_text, words
 
 FORKED_AT = 1_772_359_230  # at(30)
 

@@ -11,14 +11,13 @@ from memoryapp.clients import logs
 from memoryapp.context.figures import context_report
 from memoryapp.context.logs import importing
 from memoryapp.context.merging import record_compaction
-from memoryapp.context.parts import request_text
 from memoryapp.context.records import append_record
 from memoryapp.conversations.session_logs import add_session_log
 from memoryapp.errors import Code
 from memoryapp.formats.sessions import items
 from tests.support.logs import Claude, Codex, OpenCode, add_log, at, figures_of, jsonl
 from tests.support.refusals import refused
-from tests.support.requests import exchange, user
+from tests.support.requests import exchange, request_text, user
 
 LOG = [
     Claude.user("Café, please", timestamp=at(0)),

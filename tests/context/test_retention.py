@@ -7,12 +7,11 @@ from django.utils import timezone
 from memoryapp.background.jobs import expire
 from memoryapp.context.calls import start_call
 from memoryapp.context.figures import context_report
-from memoryapp.context.parts import request_text
 from memoryapp.context.records import append_record
 from memoryapp.models import Conversation, SessionLog
 from tests.support.logs import Claude, add_log
 from tests.support.notes import save
-from tests.support.requests import assistant, exchange, record_call, user
+from tests.support.requests import assistant, exchange, record_call, request_text, user
 
 LONG_AGO = timezone.now() - timedelta(days=91)
 

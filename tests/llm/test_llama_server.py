@@ -7,7 +7,6 @@ from contextlib import ExitStack
 import httpx2
 import pytest
 
-from memoryapp.context.parts import request_text
 from memoryapp.llm.types import ErrorKind, Message, ModelError, Traits
 from memoryapp.memory.agents.proposals import allow_proposal, waiting_proposals
 from memoryapp.models import ModelCall
@@ -16,6 +15,7 @@ from memoryapp.providers.model_setup import try_connection
 from tests.support.app import free_port
 from tests.support.chats import Chat
 from tests.support.learning import learn
+from tests.support.requests import request_text
 from tests.support.site import LOOPBACK, wait_until
 from tests.support.talk import configure, texts
 

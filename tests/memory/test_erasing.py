@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memoryapp.context.calls import start_call
-from memoryapp.context.parts import request_text
 from memoryapp.context.records import append_record
 from memoryapp.formats.memory_block import render
 from memoryapp.memory.agents import writes
@@ -20,6 +19,7 @@ from tests.support.clearing import blotted, erase_all
 from tests.support.notes import USER, save
 from tests.support.recalling import recall
 from tests.support.refusals import refused
+from tests.support.requests import request_text
 from tests.support.talk import Talk
 
 FIRST = 'The "quokka" ferry\nleaves from pier nine, näher am Markt'

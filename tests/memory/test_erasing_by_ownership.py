@@ -6,7 +6,6 @@ import json
 import pytest
 
 from memoryapp.context.calls import start_call
-from memoryapp.context.parts import request_text
 from memoryapp.formats.memory_block import Index, Title, render
 from memoryapp.memory.agents.proposals import allow_proposal
 from memoryapp.memory.erasing import erase_notes
@@ -18,6 +17,7 @@ from memoryapp.models import ImportRow
 from tests.support.imports import read
 from tests.support.notes import USER, save
 from tests.support.pages import Pages
+from tests.support.requests import request_text
 from tests.support.talk import Talk
 
 TWO_LINES = 'The "quokka" gate <north> opens at nine & closes at five.\nAsk Zoë for the wombat key, 钥匙.'

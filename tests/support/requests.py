@@ -4,6 +4,7 @@ import json
 
 from memoryapp.context.calls import finish_call, start_call
 from memoryapp.context.exchanges import begin_exchange, end_exchange
+from memoryapp.context.parts import request_parts
 from memoryapp.formats.wire.reading import read_reply
 
 
@@ -51,3 +52,7 @@ def exchange(conversation, messages, answer, *, reported=100, reply_id="", tools
     reply = read_reply("openai", json.dumps({"id": reply_id, "choices": [choice], "usage": usage}).encode())
     end_exchange(call=call, reply=reply)
     return call
+
+
+def request_text(call):
+    return "\n".join(part.text for part in request_parts(call))

@@ -6,7 +6,7 @@ from memoryapp.formats.wire.blocks import Block, Kind
 from memoryapp.formats.wire.client_text import injected, split_text
 from memoryapp.formats.wire.content import message_blocks, plain_text
 
-# type: (producer, form, slice, the field that holds the text)
+# By type: (producer, form, slice, the field that holds the text)
 _KNOWN = {
     "skill_listing": ("Skills", "catalog", "skills", "content"),
     "invoked_skills": ("Skill", "instructions", "skills", "skills"),

@@ -10,9 +10,9 @@ import openai
 import pytest
 from django.core import serializers
 
-from memoryapp.context.parts import request_text
 from memoryapp.models import ModelCall, Part, Record
 from tests.support.model_server import Answer, Failure, Raw
+from tests.support.requests import request_text
 from tests.support.site import wait_until
 
 APIS = ["openai", "responses", "anthropic"]
