@@ -3,7 +3,7 @@
 import threading
 from pathlib import Path
 
-from memoryapp.accounts.tokens import create_token
+from memoryapp.accounts.tokens import authenticate, create_token
 from memoryapp.demo.sessions import CLIENT, Session
 from memoryapp.learning.repeats.finding import find_repeats
 from memoryapp.memory.categories import add_category, profile_category
@@ -34,7 +34,7 @@ def furnish(memory: Memory, folder: Path) -> Project:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8")
     project = add_project(memory=memory, name="Tidepool", path=str(folder))
-    agent, _ = create_token(memory=memory, name="Claude Code", client=CLIENT)
+    agent = authenticate(create_token(memory=memory, name="Claude Code", client=CLIENT)[1])
     _earlier_sessions(agent, folder)
     staging = _notes(memory, project)
     _fixing_a_bug(Session(agent, folder, branch="local-days"), staging)
