@@ -160,7 +160,7 @@ def test_both_prompts_show_the_sentence_and_the_trial_and_the_page_takes_edits(m
     proposal = Talk(memory).remember("Check before a commit.", use_when="committing", **COMMIT).proposal
     summary = summary_with_trial(plan_for(proposal))
     assert {("Check", check_sentence(proposal)), ("Tried", TRIED)} <= set(summary.details)
-    assert approval_form(summary, field="decision", choices=["Later"], clients=["claude-code"])
+    assert approval_form(summary, field="decision", question={"type": "string"}, narrow=True)
 
     typed = {"commands": "git commit\r\n", "run_first": "make check", "on_match": "remind"}
     assert (

@@ -34,6 +34,7 @@ def main():
         take(page, "approval", 1_130)
         page.goto(f"{app.url}/inspector/")
         page.get_by_role("link", name="The evening high tide").click()
+        page.goto(f"{page.url}?call=1")
         take(page, "inspector", 890)
         page.get_by_role("link", name="Trajectory", exact=True).click()
         take(page, "trajectory", 930)

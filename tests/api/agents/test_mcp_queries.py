@@ -1,10 +1,12 @@
 import json
 import logging
+import shutil
 
 import pytest
 
 from memoryapp.memory.projects import add_project
 from memoryapp.models import Saves
+from memoryapp.models.deferred import finish_writes
 from tests.support.talk import configure
 
 
@@ -25,19 +27,17 @@ def test_a_save_takes_at_most_30_queries(coder, memory, settings, caplog, saves,
         headers = {"Accept": "application/json, text/event-stream", "X-Memoryapp-Project": "/work/pottery"}
         return coder.post("/mcp", request, **headers).text
 
-    def queries_of_a_save(text):
-        memory.agents.update(last_seen_at=None)
-        caplog.clear()
-        with caplog.at_level(logging.DEBUG, "django.db.backends"):
-            assert answer in save(text)
-        # Background jobs poll meanwhile, in other threads than those that serve requests.
-        return [record.getMessage() for record in caplog.records if record.threadName.startswith("agents_")]
-
     save("The shed is locked.")
+    memory.agents.update(last_seen_at=None)
+    # For a minute after any write has had to wait, a save takes the lock once more.
+    finish_writes()
+    shutil.rmtree(settings.HOME / "waiting-writes", ignore_errors=True)
     # The server has threads of its own, and only Django's log sees the queries of them all.
     settings.DEBUG = True
-    # A request that meets a background job's write asks again.
-    served = min(map(queries_of_a_save, ["Fire at cone six.", "Wedge clay first.", "Sweep up."]), key=len)
+    with caplog.at_level(logging.DEBUG, "django.db.backends"):
+        assert answer in save("Fire at cone six.")
 
     assert not memory.proposals.filter(project=None).exists()
-    assert 0 < len(served) <= 30, served
+    # Background jobs poll meanwhile, in other threads than those that serve requests.
+    served = [record for record in caplog.records if record.threadName.startswith("agents_")]
+    assert 0 < len(served) <= 30, [record.getMessage() for record in served]
