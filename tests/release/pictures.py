@@ -35,7 +35,7 @@ def main():
         page.goto(f"{app.url}/inspector/")
         page.get_by_role("link", name="The evening high tide").click()
         page.goto(f"{page.url}?call=1")
-        take(page, "inspector", 890)
+        take(page, "inspector", 860)
         page.get_by_role("link", name="Trajectory", exact=True).click()
         take(page, "trajectory", 930)
 

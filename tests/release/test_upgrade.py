@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import tomllib
+from importlib.metadata import version
 from urllib.parse import urlsplit
 
 import pytest
@@ -66,10 +67,12 @@ def test_its_clients_work_untouched_and_doctor_is_calm(release, empty_app, model
     def hook(settings, session):
         [group] = json.loads(before[settings])["hooks"]["UserPromptSubmit"]
         event = hook_event("UserPromptSubmit", session, prompt="What about the oboe?", cwd=PROJECT)
-        options = {"shell": True, "env": {}, "capture_output": True, "text": True, "timeout": 120}
+        # A server that the hook started would outlive the test.
+        bare = {"MEMORYAPP_START_SERVER": "false"}
+        options = {"shell": True, "env": bare, "capture_output": True, "text": True, "timeout": 120}
         done = subprocess.run(group["hooks"][0]["command"], input=event, **options)
         assert (done.returncode, done.stderr) == (0, "")
-        return hook_output(done.stdout)["additionalContext"]
+        return hook_output(done.stdout).get("additionalContext", "")
 
     async def recall(command, args, **_):
         async with Client(StdioServerParameters(command=command, args=args, cwd=app.folder)) as client:
@@ -77,16 +80,17 @@ def test_its_clients_work_untouched_and_doctor_is_calm(release, empty_app, model
 
     assert "Skipper" in hook(".codex/hooks.json", "new-session")
     later = hook(".claude/settings.json", "open-session")
-    assert ("oboe" in later, "Skipper" in later) == (True, False)
+    # From 1.2.0, the session has had that brief note whole, in its index.
+    assert ("oboe" in later, "Skipper" in later) == (release.name in ("1.0.0", "1.1.0"), False)
     server = tomllib.loads(before[".codex/config.toml"])["mcp_servers"]["memoryapp"]
     assert "at nine" in asyncio.run(recall(**server))
 
     findings = json.loads(app.cli("doctor", "--json"))["findings"]
     states = [each["state"] for each in findings if each["detail"].endswith("its hook answer.")]
     assert states == ["ok"] * len(CLIENTS)
-    if release.name == "1.0.0":
-        assert str(findings).count("would add") == len(CLIENTS)
-        assert "`memoryapp connect codex --gateway studio` would add" in str(findings)
+    is_behind = release.name != version("memoryapp")
+    assert str(findings).count("would add") == len(CLIENTS) * is_behind
+    assert ("`memoryapp connect codex --gateway studio` would add" in str(findings)) == is_behind
     assert "This ends the set-up with --gateway studio." in app.run("connect", "codex", stdin="n\n").stdout
     assert their_files(app) == before
 

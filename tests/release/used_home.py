@@ -100,9 +100,15 @@ def _swap(text, swaps):
 
 
 def _swap_in_database(file, swaps):
-    columns = {"notesfolder": "path", "gateway": "url", "modelconnection": "url"}
+    columns = {
+        "notesfolder": "path",
+        "gateway": "url",
+        "modelconnection": "url",
+        "settingchange": "description",
+    }
     with closing(sqlite3.connect(file, isolation_level=None)) as database:
         database.create_function("swap", 1, lambda text: _swap(text, swaps))
         for table, column in columns.items():
-            database.execute(f"UPDATE memoryapp_{table} SET {column} = swap({column})")
+            if database.execute(f"PRAGMA table_info(memoryapp_{table})").fetchall():
+                database.execute(f"UPDATE memoryapp_{table} SET {column} = swap({column})")
         database.execute("VACUUM")
