@@ -4,9 +4,11 @@ import io
 import threading
 from contextlib import suppress
 from datetime import timedelta
+from unittest.mock import patch
 
 import pytest
 from django.db import connection
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.utils import timezone
 
 from memoryapp.background.jobs import expire
@@ -173,7 +175,9 @@ def test_no_marker_is_found_anywhere(through, site, memory, owner_client, api, m
 
     # The one message that may keep private text.
     assert chat.conversation.records.filter(kind="user", text=tagged).update(text="") == 1
-    back_up(tmp_path / "backup")
+    # A backup of PostgreSQL opens a second database, which Django's test case would refuse.
+    with patch.object(BaseDatabaseWrapper, "ensure_connection", lambda db: db.connection or db.connect()):
+        back_up(tmp_path / "backup")
     places = {
         "tables": everything_stored(),
         "pages and downloads": str(all_that_is_shown(memory, owner_client, api)),
