@@ -10,7 +10,6 @@ from memoryapp.checks import own_commands
 from memoryapp.checks.places import Places
 from memoryapp.checks.progress import note_step
 from memoryapp.checks.stopping import ShellCall, judge, note_command_ran, note_turn_ended
-from memoryapp.clients.hooks import Action
 from memoryapp.formats.checks import Progress
 from memoryapp.formats.shell import folder_from
 from memoryapp.formats.wire.blocks import Kind
@@ -21,7 +20,7 @@ from memoryapp.text import shorten
 
 def before_command(report: Report) -> Answer:
     """It never allows anything, so the client's own permissions stand."""
-    line, hooks, event = _action(report).shell_line, report.hooks, report.event
+    line, hooks, event = report.action.shell_line, report.hooks, report.event
     if not line:
         return Answer()
     # Only a log that we follow is ours to read.
@@ -43,13 +42,13 @@ def before_command(report: Report) -> Answer:
 
 
 def guard_own_commands(report: Report) -> Answer:
-    if own_commands.changes_memory(_action(report).shell_line):
+    if own_commands.changes_memory(report.action.shell_line):
         return Answer(report.hooks.asking(report.event, own_commands.REASON))
     return Answer()
 
 
 def after_tool(report: Report) -> Answer:
-    action = _action(report)
+    action = report.action
     if action.shell_line:
         note_command_ran(_call(report))
     elif action.edited:
@@ -74,12 +73,8 @@ def end_turn(report: Report) -> None:
         note_turn_ended(report.session)
 
 
-def _action(report: Report) -> Action:
-    return report.hooks.action_of(report.event.tool_name, report.event.tool_arguments, report.event.folder)
-
-
 def _call(report: Report) -> ShellCall:
-    event, action = report.event, _action(report)
+    event, action = report.event, report.action
     return ShellCall(
         caller=report.caller,
         session=report.session,

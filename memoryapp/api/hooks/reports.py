@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memoryapp.api.hooks.delivery import Delivery
-from memoryapp.clients.hooks import HookEvent, Hooks
+from memoryapp.clients.hooks import Action, HookEvent, Hooks
 from memoryapp.context.admission import may_record
 from memoryapp.memory.agents.types import Caller
 from memoryapp.models import Conversation, HookSession
@@ -25,6 +25,10 @@ class Report:
     @property
     def conversation(self) -> Conversation:
         return self.session.conversation
+
+    @cached_property
+    def action(self) -> Action:
+        return self.hooks.action_of(self.event.tool_name, self.event.tool_arguments, self.event.folder)
 
     @cached_property
     def is_recorded(self) -> bool:

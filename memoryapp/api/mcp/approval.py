@@ -129,7 +129,7 @@ def _decision(plan: Plan, narrow: bool) -> dict[str, Any]:
 
 def _change_form(proposal: Proposal, call: Call, *, typed: str = "", fault: str = "") -> Form:
     note = plan_for(proposal).note
-    scopes = list(_scopes(proposal, call))
+    scopes = list(_scopes(proposal, call, note.project))
     fields = {
         "text": {"type": "string", "title": "Text", "default": printable(typed or note.text)},
         # Codex sorts fields by these names.
@@ -139,9 +139,8 @@ def _change_form(proposal: Proposal, call: Call, *, typed: str = "", fault: str 
     return form_of(f"Change it, and it is saved.\n{lead}", fields, required="where")
 
 
-def _scopes(proposal: Proposal, call: Call) -> dict[str, Project | None]:
+def _scopes(proposal: Proposal, call: Call, proposed: Project | None) -> dict[str, Project | None]:
     """By their labels, the proposed one first."""
-    proposed = plan_for(proposal).note.project
     project = proposed or (proposal.conversation and proposal.conversation.project)
     project = (
         project or caller_at(proposal.agent, folder=call.folder, root=call.root, remote=call.remote).project
@@ -158,7 +157,8 @@ def _save_changed(
     given: dict[str, Any], proposal: Proposal, call: Call, asked: Asked
 ) -> types.InputRequiredResult | None:
     """After a fault in what was typed it asks again, so that the text is not lost."""
-    text, scopes, note = as_text(given.get("text")), _scopes(proposal, call), plan_for(proposal).note
+    note = plan_for(proposal).note
+    text, scopes = as_text(given.get("text")), _scopes(proposal, call, note.project)
     if (scope := as_text(given.get("where"))) not in scopes:
         return None
     edits = Edits(project=scopes[scope])
