@@ -167,3 +167,8 @@ def _save_news(*, project_id: str, old: dict[str, str], new: dict[str, Any]) -> 
     # The memory's row first, as every other writer takes it.
     Memory.objects.filter(projects=UUID(project_id)).update(revision=F("revision") + 1)
     Project.objects.filter(pk=project_id, **old).update(**new)
+
+
+def unsaved_project(memory: Memory, path: str, remote: str = "") -> Project:
+    """Stands for the project that a folder would become."""
+    return Project(memory=memory, name=path.rpartition("/")[2] or path, path=path, remote=remote)

@@ -14,7 +14,7 @@ from memoryapp.formats.learning import calls_skill
 from memoryapp.formats.redaction import redact
 from memoryapp.formats.wire.client_text import is_clients_tail
 from memoryapp.memory.agents.evidence import own_pieces
-from memoryapp.memory.locating import locate, nearest
+from memoryapp.memory.locating import locate, nearest, unsaved_project
 from memoryapp.models import Conversation, Memory, Project, Record, Role
 
 READABLE = (
@@ -44,8 +44,7 @@ def project_to_be(memory: Memory, folder: str) -> Project | None:
     except Refusal:
         # A log's folder may be no valid path here.
         return None
-    name = found.root.rpartition("/")[2]
-    return Project(memory=memory, name=name, path=found.root, remote=found.remote) if found.root else None
+    return unsaved_project(memory, found.root, found.remote) if found.root else None
 
 
 def conversations_in(project: Project) -> QuerySet[Conversation]:

@@ -11,6 +11,7 @@ from memoryapp.formats.check_wording import CHECK_FIELDS
 from memoryapp.formats.note_fields import WORDING, Shape, is_set
 from memoryapp.memory.changes import Actor, Edit, Result, apply_changes
 from memoryapp.memory.confidential import public_fields
+from memoryapp.memory.locating import unsaved_project
 from memoryapp.memory.notes import NoteFields, delete_note, following_title
 from memoryapp.memory.projects import project_for_path
 from memoryapp.memory.replacing import inherited_from, last_day_of, put_in_place, with_text
@@ -165,7 +166,7 @@ def new_project(proposal: Proposal) -> Project:
     """A stand-in for the project that its folder would become, unless an earlier save has made that."""
     memory, path = proposal.memory, proposal.project_path
     made = memory.projects.current().filter(path=path, remote=proposal.project_remote).first()
-    return made or Project(memory=memory, path=path, name=path.rpartition("/")[2] or path)
+    return made or unsaved_project(memory, path)
 
 
 def _proposed_values(proposal: Proposal, target: Note | None) -> dict[str, Any]:

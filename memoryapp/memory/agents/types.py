@@ -6,6 +6,7 @@ from typing import NewType
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.memory_block import escape, render
+from memoryapp.memory.locating import unsaved_project
 from memoryapp.models import Agent, Change, Conversation, Memory, Note, Project, Proposal
 
 
@@ -32,7 +33,7 @@ class Caller:
         """An unsaved project stands for the folder."""
         if self.project or not self.project_path:
             return self.project
-        return Project(memory=self.memory, path=self.project_path, remote=self.project_remote)
+        return unsaved_project(self.memory, self.project_path, self.project_remote)
 
 
 # A caller that `guards.check_may_write` has let through. Every write asks for one.

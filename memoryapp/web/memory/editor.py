@@ -12,6 +12,7 @@ from django.views.decorators.http import require_http_methods
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.memory.describing import with_why_unsent
+from memoryapp.memory.locating import unsaved_project
 from memoryapp.memory.locking import locked
 from memoryapp.memory.notes import add_note, default_send, edit_note, is_for_occasions
 from memoryapp.memory.projects import project_for_path
@@ -20,7 +21,7 @@ from memoryapp.text import suggest_title
 from memoryapp.web.access import PageRequest, actor_of
 from memoryapp.web.memory.drafts import draft_of
 from memoryapp.web.memory.lookups import note_or_404
-from memoryapp.web.memory.note_form import NoteForm, project_to_be
+from memoryapp.web.memory.note_form import NoteForm
 from memoryapp.web.memory.place import Place
 from memoryapp.web.receipts.lines import message_behind
 from memoryapp.web.responses import add_refusal, done, refused
@@ -43,7 +44,7 @@ def write_new(
     memory = request.memory
     start = {"kind": Kind.PREFERENCE, "title": suggest_title(initial.get("text", "")), **initial}
     if folder := start.pop("folder", ""):
-        start["project"] = project_to_be(memory, folder)
+        start["project"] = unsaved_project(memory, folder)
     occasional = is_for_occasions(start, by_user=True)
     start.setdefault("send", default_send(kind=start["kind"], said_by_user=True, for_occasions=occasional))
     form = NoteForm(posted(request), note=Note(memory=memory, **start))

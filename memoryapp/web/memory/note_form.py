@@ -13,6 +13,7 @@ from memoryapp.formats.file_patterns import split_patterns
 from memoryapp.formats.note_fields import FIELDS, WORDING
 from memoryapp.memory.categories import live_categories
 from memoryapp.memory.confidential import public_text
+from memoryapp.memory.locating import unsaved_project
 from memoryapp.memory.projects import current_projects
 from memoryapp.memory.validation import CLEANERS
 from memoryapp.models import Category, Kind, Memory, Note, OnMatch, Project, Send
@@ -50,10 +51,6 @@ def when_of(note: Note) -> When:
     if note.send == Send.ALWAYS:
         return When.ALWAYS
     return When.COMMAND if note.commands else When.FILES if note.paths else When.RELEVANT
-
-
-def project_to_be(memory: Memory, folder: str) -> Project:
-    return Project(memory=memory, name=folder.rpartition("/")[2] or folder, path=folder)
 
 
 @dataclass(frozen=True)
@@ -164,7 +161,7 @@ class NoteForm(forms.Form):
             scope, folder = NEW_PROJECT, project.path
             self.projects[scope] = project
         elif folder := storable(self.data.get("folder", "")) if folder is None else folder:
-            self.projects[NEW_PROJECT] = project_to_be(note.memory, folder)
+            self.projects[NEW_PROJECT] = unsaved_project(note.memory, folder)
         if new := self.projects.get(NEW_PROJECT):
             scopes.append((NEW_PROJECT, f"New project: {new.path or new.name}"))
         self._offer("project", scopes)

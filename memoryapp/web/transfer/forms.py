@@ -10,10 +10,11 @@ from memoryapp.formats.memories.entries import Reading
 from memoryapp.formats.memories.sources import Source, read_bytes, read_sources
 from memoryapp.memory.importing.planning import Plan
 from memoryapp.memory.importing.scopes import NEW
+from memoryapp.memory.locating import unsaved_project
 from memoryapp.memory.notes import content_of
 from memoryapp.models import ImportRow, Note, Send
 from memoryapp.text import counted
-from memoryapp.web.memory.note_form import NoteForm, day_field, project_to_be
+from memoryapp.web.memory.note_form import NoteForm, day_field
 
 
 class ManyFilesInput(forms.FileInput):
@@ -62,7 +63,7 @@ class RowForm(NoteForm):
         memory, groups = row.preview.memory, row.preview.groups
         note = Note(memory=memory, project=plan.projects.get(row.group), **content_of(row))
         if note.project is None and groups and (group := groups[row.group])["target"] == NEW:
-            note.project = project_to_be(memory, group["path"] or group["name"])
+            note.project = unsaved_project(memory, group["path"] or group["name"])
         # A row that is not ticked has no place in the plan yet.
         note.send = plan.sends.get(row.pk) or row.send or row.preview.send or Send.RELEVANT
         super().__init__(data, note=note, initial={"noted_on": row.noted_on}, auto_id="row-%s")
