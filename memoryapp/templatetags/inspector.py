@@ -11,7 +11,7 @@ from django.utils.safestring import SafeString
 
 from memoryapp.context.figures import current_usage
 from memoryapp.context.outline import Turn
-from memoryapp.context.usage.totals import Row
+from memoryapp.context.usage.totals import Row, lacking_a_price
 from memoryapp.models import Conversation
 from memoryapp.text import dollars
 from memoryapp.web.inspector.composition import Composition
@@ -61,15 +61,12 @@ def diff_lines(lines: list[Line]) -> SafeString:
     return format_html_join("", '<span class="{}">{}</span>', lines)
 
 
-@register.filter
-def unpriced(row: Row) -> int:
-    """Calls that failed before any usage was reported have nothing to price."""
-    return int(row["unpriced_calls"] - row["unreported_calls"])
+register.filter("unpriced", lacking_a_price)
 
 
 @register.filter
 def cost(row: Row) -> str:
-    return "No usage" if row["usd"] is None and not unpriced(row) else dollars(row["usd"])
+    return "No usage" if row["usd"] is None and not lacking_a_price(row) else dollars(row["usd"])
 
 
 @register.filter

@@ -48,18 +48,18 @@ def command(memory: "Memory", by: str, since: datetime | None, until: datetime |
 
 
 def _describe(report: dict[str, Any]) -> None:
+    from memoryapp.context.usage.totals import lacking_a_price
+
     total = report["total"]
     lines = [[report["by"].capitalize(), *COLUMNS, "Cost"]]
     for row in [*report["items"], {"name": "Total", **total}]:
-        cost = dollars(row["usd"]) + (
-            "+" if row["usd"] is not None and row["unpriced_calls"] > row["unreported_calls"] else ""
-        )
+        cost = dollars(row["usd"]) + ("+" if row["usd"] is not None and lacking_a_price(row) else "")
         lines.append([printable(row["name"]), *(f"{row[name]:,}" for name in COLUMNS.values()), cost])
     first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
     for name, *figures in lines:
         click.echo("  ".join([name.ljust(first), *map(str.rjust, figures, widths)]))
     click.echo("\nAt list prices. On a subscription, this is not what you pay.")
-    if unpriced := total["unpriced_calls"] - total["unreported_calls"]:
+    if unpriced := lacking_a_price(total):
         click.echo(f"No price is known for {counted(unpriced, 'call')}. Set one under Inspector, Usage.")
     if total["unreported_calls"]:
         click.echo(f"{counted(total['unreported_calls'], 'call')} reported no usage.")

@@ -176,3 +176,8 @@ def _figures(sums: dict[str, Any]) -> Row:
     figures = {name: int(sums[name]) for name in FIGURES}
     priced = figures["calls"] - figures["unpriced_calls"]
     return figures | {"usd": known_cost(sums["usd"], priced, figures["unpriced_calls"])}
+
+
+def lacking_a_price(row: Row) -> int:
+    """Calls that failed before any usage was reported have nothing to price."""
+    return int(row["unpriced_calls"] - row["unreported_calls"])
