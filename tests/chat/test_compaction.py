@@ -3,7 +3,6 @@ from django.urls import reverse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memoryapp.chat import turns
 from memoryapp.chat.requests.compaction_check import CompactionCheck
 from memoryapp.chat.requests.kept_instructions import choose, kept_instructions
 from memoryapp.context.figures import current_usage
@@ -11,7 +10,6 @@ from memoryapp.context.logs.download import download_lines
 from memoryapp.context.merging import record_compaction
 from memoryapp.context.records import append_record, conversation_for
 from memoryapp.formats.wire import blocks
-from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal
 from memoryapp.memory.categories import add_category
 from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note
@@ -19,12 +17,14 @@ from memoryapp.memory.projects import add_project
 from memoryapp.models import Memory
 from memoryapp.text import estimate_tokens, text_key
 from memoryapp.web.inspector.items import items_for
-from tests.support.chats import Chat, is_summary_request, remembers
+from tests.support.chats import DUTCH, Chat, continue_from, filler, is_summary_request, remembers
 from tests.support.logs import add_log
 from tests.support.model_server import OVERFLOW, Answer, Failure
 from tests.support.notes import USER, save
 from tests.support.reading import words_on
 from tests.support.requests import request_text
+
+pytestmark = pytest.mark.usefixtures("forgetful_summariser")
 
 INSTRUCTIONS = [
     "From now on, answer in British English.",
@@ -40,10 +40,6 @@ INSTRUCTIONS = [
 ]
 
 
-def filler(number, tokens):
-    return f"Log {number}: " + "the tide came in and went out " * (tokens // 8)
-
-
 def summaries(model_server):
     return [request for request in model_server.requests if is_summary_request(request)]
 
@@ -54,13 +50,6 @@ def fates(compaction):
 
 def compactions(chat):
     return chat.conversation.compactions.filter(state="done")
-
-
-@pytest.fixture(autouse=True)
-def forgetful_summariser(model_server):
-    model_server.default = lambda request: (
-        "They talked about tides." if is_summary_request(request) else "OK."
-    )
 
 
 def instructions_through_three_compactions(chat, tokens_a_turn):
@@ -351,103 +340,12 @@ def test_the_check_names_the_notes_that_were_sent_again(chat, memory, owner_clie
     assert "Notes sent again Call me Skipper" in page
 
 
-def test_a_new_chat_is_handed_the_work_and_the_instructions(chat, memory, model_server):
-    chat.say("Plan the regatta. Never use tabs.")
-    model_server.script(Failure(), "## Goal\nA regatta in June")
-    turn = turns.continue_in_new_chat(conversation=chat.conversation)
-    continued = Chat(memory, conversation=turn.conversation)
-
-    assert continued.run().state == "failed"
-    assert continued.retry().state == "done"
-    asked = model_server.requests[-1].text
-    assert all(
-        words in asked
-        for words in ("Plan the regatta", "Goal, Decisions, Files, Checks done, Open questions")
-    )
-
-    turns.delete_chat(conversation=chat.conversation)
-    continued.say("What next?")
-    assert all(words in model_server.requests[-1].text for words in ("A regatta in June", "Never use tabs."))
-
-
-DUTCH = "From now on, answer in Dutch."
-
-
-def continue_from(chat):
-    continued = Chat(
-        chat.memory, conversation=turns.continue_in_new_chat(conversation=chat.conversation).conversation
-    )
-    continued.run()
-    return continued
-
-
-@pytest.mark.parametrize(
-    "later",
-    ["Forget the Dutch thing.", "/forget the Dutch thing", "Can we go back to English?", "Change that back."],
-)
-def test_later_words_travel_with_an_instruction_through_a_compaction_and_hand_overs(
-    chat, model_server, later
-):
-    for text in (DUTCH, filler(0, 300), later, filler(1, 300), filler(2, 300), "/compact", "Next"):
-        chat.say(text)
-    assert f"- {DUTCH}\n- {filler(0, 300).strip()}\n- {later}" in model_server.requests[-1].text
-
-    continue_from(continue_from(chat)).say("Go on")
-    assert f"- {DUTCH}\n- {filler(0, 300).strip()}\n- {later}" in model_server.requests[-1].text
-
-
 def test_an_instruction_that_is_picked_or_short_of_room_never_goes_without_its_cancellation(memory):
     session = conversation_for(memory=memory, external_id="session", source="hook")
     for text in (DUTCH, "Fix the build.", "Forget the Dutch thing."):
         append_record(conversation=session, kind="user", text=text)
     choose(conversation=session, key=text_key(DUTCH), kept=True)
     assert kept_instructions(session, window=40) == [DUTCH, "Forget the Dutch thing."]
-
-
-@pytest.mark.parametrize("how", ["deny", "delete"])
-def test_what_is_withdrawn_leaves_the_chats_that_continue_it(chat, memory, model_server, how):
-    said = "Remember that I always swim before breakfast."
-    model_server.script(remembers("Swims in the morning", quote=said))
-    chat.say(said)
-    continued = continue_from(continue_from(chat))
-    assert kept_instructions(continued.conversation) == [said]
-
-    if how == "deny":
-        deny_proposal(proposal=memory.proposals.get())
-    else:
-        delete_note(note=allow_proposal(proposal=memory.proposals.get()).note, actor=USER)
-    assert kept_instructions(chat.conversation) == []
-    turns.delete_chat(conversation=chat.conversation)
-    continued.say("Go on")
-    assert "swim" not in model_server.requests[-1].text
-
-
-def test_what_a_hand_over_carries_can_be_unticked(chat, model_server, owner_client):
-    chat.say(DUTCH)
-    continued = continue_from(chat)
-    address = reverse("chat-keep", args=[continued.conversation.pk, text_key(DUTCH)])
-    assert address in owner_client.get(reverse("chat-detail", args=[continued.conversation.pk])).text
-
-    owner_client.post(address, {"kept": "no"})
-    continued.say("Go on")
-    assert "Dutch" not in model_server.requests[-1].text
-
-
-def test_a_failed_hand_over_says_so_and_can_be_retried_after_more_messages(chat, model_server, owner_client):
-    chat.say(DUTCH)
-    model_server.script(Failure())
-    continued = continue_from(chat)
-    failed, address = continued.turn, reverse("chat-detail", args=[continued.conversation.pk])
-    continued.say("Go on")
-    page = owner_client.get(address).text
-    assert "Nothing was handed over" in page
-    assert reverse("chat-retry", args=[failed.pk]) in page
-
-    turns.retry(turn=failed)
-    continued.run()
-    continued.say("And now?")
-    assert all(words in model_server.requests[-1].text for words in ("about tides", DUTCH))
-    assert "Nothing was handed over" not in owner_client.get(address).text
 
 
 def test_a_download_made_just_after_compacting_gives_the_same_check_and_notes(chat, memory, outsider, client):

@@ -56,3 +56,18 @@ class Chat:
 
     def texts(self, kind):
         return [record.text for record in self.records(kind=kind)]
+
+
+DUTCH = "From now on, answer in Dutch."
+
+
+def filler(number, tokens):
+    return f"Log {number}: " + "the tide came in and went out " * (tokens // 8)
+
+
+def continue_from(chat):
+    continued = Chat(
+        chat.memory, conversation=turns.continue_in_new_chat(conversation=chat.conversation).conversation
+    )
+    continued.run()
+    return continued
