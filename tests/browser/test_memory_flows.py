@@ -286,6 +286,23 @@ def test_escape_asks_before_it_drops_what_was_typed(page):
         expect(view.dialog).to_have_count(0)
 
 
+def test_a_question_that_is_asked_again_at_once_can_still_be_answered(page):
+    with MemoryPage(page) as view:
+        view.press("New memory")
+        view.field("Text").fill("Use tabs.")
+        # In one go, so that the second question opens before the browser reports that the first has closed.
+        page.evaluate("""() => new Promise((resolve) => {
+            const close = document.querySelector("#dialog .dialog-header [data-close]");
+            const question = document.getElementById("confirm");
+            question.addEventListener("close", () => setTimeout(resolve));
+            close.click();
+            question.querySelector("button").click();
+            close.click();
+        })""")
+        page.get_by_role("button", name="Discard").click()
+        expect(view.dialog).to_have_count(0)
+
+
 def test_long_names_stay_readable(open_page, memory):
     category = [add_category(memory=memory, name=f"Reporting conventions {letter}") for letter in "ABCDE"][-1]
     save(memory, "Use tabs.", title="A long title " * 9, category=category)

@@ -7,6 +7,7 @@ const content = document.getElementById("dialog");
 const confirmation = document.getElementById("confirm");
 let findOpener;
 let hasTyping = false;
+let onConfirmed;
 
 function closeShared() {
   if (!frame.open) return;
@@ -19,10 +20,16 @@ function closeShared() {
 function ask(question, label, onYes) {
   confirmation.querySelector("p").textContent = question;
   confirmation.querySelector("[value=yes]").textContent = label;
-  confirmation.returnValue = "";
-  confirmation.addEventListener("close", () => confirmation.returnValue && onYes(), { once: true });
+  onConfirmed = onYes;
   confirmation.showModal();
 }
+
+// Not on "close", which a browser reports later, when the next question may already be open.
+confirmation.addEventListener("submit", (event) => {
+  event.preventDefault();
+  confirmation.close();
+  if (event.submitter.value === "yes") onConfirmed();
+});
 
 function closeUnlessTyped() {
   if (hasTyping && content.querySelector("textarea")) ask("Discard what you typed?", "Discard", closeShared);
