@@ -1,7 +1,5 @@
 import pytest
 from django.urls import reverse
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from memoryapp.chat.requests.compaction_check import CompactionCheck
 from memoryapp.chat.requests.kept_instructions import choose, kept_instructions
@@ -17,7 +15,7 @@ from memoryapp.memory.projects import add_project
 from memoryapp.models import Memory
 from memoryapp.text import estimate_tokens, text_key
 from memoryapp.web.inspector.items import items_for
-from tests.support.chats import DUTCH, Chat, continue_from, filler, is_summary_request, remembers
+from tests.support.chats import DUTCH, Chat, filler, is_summary_request, remembers
 from tests.support.logs import add_log
 from tests.support.model_server import OVERFLOW, Answer, Failure
 from tests.support.notes import USER, save
@@ -248,50 +246,6 @@ def test_the_words_behind_a_withdrawn_note_are_not_carried_over(chat, memory, mo
     assert kept_instructions(chat.conversation) == ["Always cite sources."]
 
 
-def test_a_long_message_goes_by_its_start_and_end_and_nothing_older_goes(chat):
-    for text in ("Never use tabs.", f"It starts. {filler(0, 5_000)} It ends.", "Thanks."):
-        chat.say(text)
-    long, last = kept_instructions(chat.conversation, window=4_000)
-    assert (long[:10], long[-8:], last) == ("It starts.", "It ends.", "Thanks.")
-    assert 700 < estimate_tokens(long) <= 800
-
-
-@given(
-    lengths=st.lists(st.sampled_from([0, 30, 400, 3_000, 20_000]), min_size=5, max_size=5),
-    window=st.sampled_from([None, 2_000, 8_000, 200_000]),
-    cancellation=st.sampled_from(["Forget the Dutch thing.", "Change that back.", "Engels, graag."]),
-)
-@settings(max_examples=60)
-def test_a_cancelled_rule_is_never_carried_without_its_cancellation(memory, lengths, window, cancellation):
-    with_rule, between, before, after, later = (filler(*each) for each in enumerate(lengths))
-    chat = memory.conversations.create(source="chat")
-    for text in (f"{DUTCH} {with_rule}", between, f"{before}. {cancellation} {after}", later):
-        append_record(conversation=chat, kind="user", text=text)
-    carried = "\n".join(kept_instructions(chat, window=window))
-    assert DUTCH not in carried or cancellation in carried.partition(DUTCH)[2]
-    assert DUTCH in carried or sum(lengths) > 300
-
-
-@pytest.mark.parametrize("length", [0, 600, 3_000])
-def test_the_model_never_gets_a_rule_without_a_cancellation_from_the_middle_of_a_message(
-    memory, model_server, length
-):
-    model_server.connect(memory, window=16_000)
-    chat = Chat(memory)
-    for text in (
-        DUTCH,
-        f"{filler(0, length)}. Engels, graag. {filler(1, length)}",
-        "One",
-        "Two",
-        "/compact",
-        "Next",
-    ):
-        chat.say(text)
-    continue_from(chat).say("Go on")
-    for sent in [request.text for request in model_server.requests if not is_summary_request(request)][-2:]:
-        assert (DUTCH in sent) == ("Engels, graag." in sent) == (length < 3_000)
-
-
 def test_the_same_words_can_cancel_two_rules(chat):
     for text in (said := [DUTCH, "Change that back.", "Use tabs.", "Change that back."]):
         chat.say(text)
@@ -338,14 +292,6 @@ def test_the_check_names_the_notes_that_were_sent_again(chat, memory, owner_clie
         chat.say(text)
     page = words_on(owner_client.get(reverse("compaction-check", args=[compactions(chat).get().pk])))
     assert "Notes sent again Call me Skipper" in page
-
-
-def test_an_instruction_that_is_picked_or_short_of_room_never_goes_without_its_cancellation(memory):
-    session = conversation_for(memory=memory, external_id="session", source="hook")
-    for text in (DUTCH, "Fix the build.", "Forget the Dutch thing."):
-        append_record(conversation=session, kind="user", text=text)
-    choose(conversation=session, key=text_key(DUTCH), kept=True)
-    assert kept_instructions(session, window=40) == [DUTCH, "Forget the Dutch thing."]
 
 
 def test_a_download_made_just_after_compacting_gives_the_same_check_and_notes(chat, memory, outsider, client):

@@ -8,7 +8,8 @@ from memoryapp.models import HookSession
 from memoryapp.text import text_key
 
 PREAMBLE = (
-    "The user said these things earlier, in this order, and they hold unless a later one says otherwise:"
+    "The user said these things before the compaction, in this order. "
+    "Each holds unless the summary or a later message shows that they changed it:"
 )
 
 

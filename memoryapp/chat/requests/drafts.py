@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 from memoryapp.chat.requests import history, prompts
 from memoryapp.chat.requests.history import History
-from memoryapp.chat.requests.kept_instructions import kept_instructions
+from memoryapp.chat.requests.kept_instructions import around_summary
 from memoryapp.chat.requests.sizes import SHORTEST_ANSWER
 from memoryapp.formats.memory_block import escape
 from memoryapp.llm.types import Message, ToolSpec
@@ -105,12 +105,17 @@ def _carried_over(
         return []
     texts = [prompts.tagged("compaction-summary", escape(compaction.summary))] if compaction else []
     through = compaction.through_position if compaction else 0
-    taken += sum(map(estimate_tokens, [*texts, prompts.STANDING])) + 2 * SHORTEST_ANSWER
+    lead_ins = [prompts.BEFORE_SUMMARY, prompts.STANDING]
+    taken += sum(map(estimate_tokens, [*texts, *lead_ins])) + 2 * SHORTEST_ANSWER
     spare = window - taken if window else None
-    if instructions := kept_instructions(conversation, through=through, window=window, spare=spare):
-        lines = [prompts.STANDING, *(f"- {escape(instruction)}" for instruction in instructions)]
-        texts.append(prompts.tagged("standing-instructions", "\n".join(lines)))
-    return [Message("user", text) for text in texts]
+    older, newest = around_summary(conversation, through=through, window=window, spare=spare)
+    texts = [_quoted(prompts.BEFORE_SUMMARY, older), *texts, _quoted(prompts.STANDING, newest)]
+    return [Message("user", text) for text in texts if text]
+
+
+def _quoted(lead_in: str, messages: list[str]) -> str:
+    lines = [lead_in, *(f"- {escape(message)}" for message in messages)]
+    return prompts.tagged("standing-instructions", "\n".join(lines)) if messages else ""
 
 
 def _overhead(conversation: Conversation, compaction: Compaction | None, model: ActiveModel) -> int:

@@ -1,7 +1,8 @@
 """Which of the user's own messages outlive a compaction, in a conversation from any source.
 
-Nothing is guessed to be an instruction. The built-in chat carries the newest messages, and stops at the
-first that does not fit whole, so that no rule is sent without a later message that cancelled it.
+Nothing is guessed to be an instruction, or to cancel one. The built-in chat carries the user's newest words
+in one unbroken run, so whatever cancelled a rule in it is in it too. Anything else that is carried, such as
+an old message that they ticked, goes before the summary, which tells what changed since.
 """
 
 import re
@@ -9,12 +10,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from memoryapp.chat.requests.sizes import GAP, ends_of
+from memoryapp.chat.requests.sizes import GAP, ends_of, last_sentences
 from memoryapp.chat.requests.withdrawn import saves_to_follow, withdrawn_saves
 from memoryapp.context.figures import main_calls
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.redaction import redact
-from memoryapp.memory.agents.wording import asks_to_drop, words_of
 from memoryapp.models import Conversation, Record, SessionLog
 from memoryapp.models.transactions import write_transaction
 from memoryapp.text import estimate_tokens, one_line, sentences, text_key
@@ -22,10 +22,8 @@ from memoryapp.text import estimate_tokens, one_line, sentences, text_key
 # What is carried over may take a fifth of the window, and no more than this.
 CARRIED_TOKENS = 20_000
 UNKNOWN_WINDOW = 20_000
-# The most and the least that a message gets by its start and end.
+# The most and the least that a message gets where it does not go whole.
 LONGEST_PART, SHORTEST_PART = 1_500, 30
-# How many later sentences on its subject go with what is sent from before a gap, and how long each may be.
-FOLLOWERS, FOLLOWER_LENGTH = 5, 600
 
 _BARE_COMMAND = re.compile(r"/[\w:-]+")
 _BULLET = re.compile(r"\s*(?:[-*•]|\d{1,3}[.)])\s+")
@@ -41,6 +39,8 @@ class Instruction:
     chosen: bool | None = None
     # What is sent again of it.
     sent: str = ""
+    # Some of the user's later words are not sent, and may have cancelled it.
+    precedes_gap: bool = False
 
     @property
     def kept(self) -> bool:
@@ -51,18 +51,21 @@ class Instruction:
         return self.sent == self.text
 
 
-def kept_instructions(
-    conversation: Conversation,
-    *,
-    through: int | None = None,
-    window: int | None = None,
-    spare: int | None = None,
-) -> list[str]:
-    """What to send again after a compaction, oldest first. Outside the built-in chat the user picks it.
+def kept_instructions(conversation: Conversation, *, window: int | None = None) -> list[str]:
+    """What to send again after a compaction, oldest first. Outside the built-in chat the user picks it."""
+    return [each.sent for each in _carried(conversation, None, window) if each.kept]
+
+
+def around_summary(
+    conversation: Conversation, *, through: int, window: int | None, spare: int | None
+) -> tuple[list[str], list[str]]:
+    """What goes before the summary, and the unbroken run that follows it.
 
     `spare` is all the room that the request has left.
     """
-    return [each.sent for each in _carried(conversation, through, window, spare) if each.kept]
+    said = _carried(conversation, through, window, spare)
+    start = max((place + 1 for place, each in enumerate(said) if each.precedes_gap), default=0)
+    return [each.sent for each in said[:start] if each.kept], [each.sent for each in said[start:]]
 
 
 def to_hand_over(conversation: Conversation, *, window: int | None) -> dict[str, Any]:
@@ -101,38 +104,39 @@ def is_built_in(conversation: Conversation) -> bool:
     return conversation.source == Conversation.Source.CHAT or copies.exists()
 
 
-def _messages(conversation: Conversation, through: int | None) -> Iterator[tuple[str, bool | None]]:
-    """After any that a hand-over brought along, which may have been ticked there."""
+def _messages(conversation: Conversation, through: int | None) -> Iterator[Instruction]:
+    """After any that a hand-over brought along, which may have been ticked there or have gaps between."""
     records = conversation.records.filter(thread="")
     for data in records.filter(form=Record.Form.RELAY).values_list("data", flat=True):
         for text in map(str, data.get("instructions", ())):
-            yield text, text_key(text) in data.get("ticked", ()) or None
+            key = text_key(text)
+            yield Instruction(text, key, key in data.get("ticked", ()) or None, precedes_gap=True)
     if through is not None:
         records = records.filter(position__lte=through)
     for text in records.filter(kind=Record.Kind.USER).values_list("text", flat=True).iterator():
         if (text := redact(text).strip()) and not _BARE_COMMAND.fullmatch(text):
-            yield text, None
+            yield Instruction(text, text_key(text))
 
 
 def _said(conversation: Conversation, through: int | None) -> list[Instruction]:
     choices = dict(conversation.instruction_choices.values_list("key", "kept"))
     withdrawn = withdrawn_saves(conversation)
-    messages = [
-        Instruction(text, text_key(text), ticked) for text, ticked in _messages(conversation, through)
-    ]
+    messages = list(_messages(conversation, through))
     # Up to release 1.1, choices were about single sentences.
     by_sentence = bool(withdrawn or choices.keys() - {each.key for each in messages})
     said: list[Instruction] = []
     for message in messages:
         message.chosen = choices.get(message.key, message.chosen)
-        ticked = []
         for sentence in _sentences(message.text) if by_sentence and message.key not in choices else ():
             chosen = choices.get(text_key(sentence))
             if chosen:
-                ticked.append(Instruction(sentence, text_key(sentence), chosen))
+                said.append(Instruction(sentence, text_key(sentence), chosen))
             elif chosen is False or any(save.came_from(sentence) for save in withdrawn):
-                message.text = _without(sentence, message.text)
-        said += [*ticked, message] if message.text.replace(GAP, "").strip() else ticked
+                message.text, message.precedes_gap = _without(sentence, message.text), True
+        if message.text.replace(GAP, "").strip():
+            said.append(message)
+        elif said:
+            said[-1].precedes_gap = True
     # The same words may cancel two rules, so each repeat stays. A tick is for the latest.
     latest = {each.key: each for each in said}
     for each in said:
@@ -158,45 +162,21 @@ def _carried(
         if each.chosen:
             each.sent = ends_of(each.text, LONGEST_PART)
             room -= _size(each.sent)
-    for each in reversed(said) if by_default else ():
-        if each.chosen is False:
+    is_open = by_default
+    for each in reversed(said):
+        if not is_open or each.chosen is False:
+            each.precedes_gap = True
             continue
-        room += _size(each.sent) - _size(each.text)
-        if room < 0:
-            if not each.chosen and (left := room + _size(each.text) - 2) >= SHORTEST_PART:
-                each.sent = ends_of(each.text, min(left, LONGEST_PART))
-            break
-        each.sent = each.text
-    _add_followers(said, is_ours=by_default)
+        room += _size(each.sent)
+        if is_open := _size(each.text) <= room:
+            each.sent = each.text
+            room -= _size(each.text)
+        elif each.chosen or room < SHORTEST_PART:
+            each.precedes_gap = True
+        else:
+            each.sent = last_sentences(each.text, min(room - 2, LONGEST_PART))
     return said
 
 
 def _size(text: str) -> int:
     return estimate_tokens(text) + 2 if text else 0
-
-
-def _add_followers(said: list[Instruction], *, is_ours: bool) -> None:
-    """What the user ticked, or the start of a long message, may be cancelled in what is left out after it."""
-    gaps = [place for place, each in enumerate(said) if not each.is_whole and each.chosen is not False]
-    leaders = [(place, each) for place, each in enumerate(said) if each.kept and gaps and place <= gaps[-1]]
-    later = [
-        (place, order, sentence, words_of(sentence), asks_to_drop(sentence))
-        for place in gaps
-        if leaders and place >= leaders[0][0]
-        for order, sentence in enumerate(_sentences(said[place].text))
-        if len(sentence) <= FOLLOWER_LENGTH and sentence not in said[place].sent
-    ]
-    added: set[tuple[int, int, str]] = set()
-    for start, leader in leaders:
-        # Much of a long message is on the subject of its own start, and there is no room for that.
-        subject, takes_any = words_of(leader.sent), is_ours and leader.chosen
-        found = []
-        for place, order, sentence, words, drops in later:
-            is_alike = not words.isdisjoint(subject) and (drops or bool(takes_any))
-            if place >= start and (is_alike or (drops and len(words) <= 1)):
-                found.append((drops and is_alike, place, order, sentence))
-        added |= {each[1:] for each in sorted(found, reverse=True)[:FOLLOWERS]}
-    for place in {place for place, _, _ in added}:
-        head, _, tail = said[place].sent.partition(GAP)
-        middle = [sentence for at, _, sentence in sorted(added) if at == place]
-        said[place].sent = f" {GAP} ".join(filter(None, [head.strip(), *middle, tail.strip()]))

@@ -1,6 +1,6 @@
 """Replacing a chat's older turns with a summary, in what is sent. The records stay as they are."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from memoryapp.chat.requests import drafts, history, prompts, sizes
 from memoryapp.chat.requests.drafts import Draft
@@ -158,7 +158,7 @@ def _summarise(
 ) -> str:
     """History too long for one call goes in pieces, each with the summary of those before it."""
     room = sizes.summary_room(window)
-    transcript = "\n\n".join(filter(None, (_line(record, window) for record in records)))
+    transcript = "\n\n".join(filter(None, _lines(records, window)))
     for piece in sizes.pieces_of(transcript or "(nothing new)", window * 2 // 5):
         parts = [prompts.tagged("summary-so-far", so_far)] if so_far else []
         parts += [
@@ -187,11 +187,16 @@ def _summarise(
     return so_far
 
 
-def _line(record: Record, window: int) -> str:
+def _lines(records: Iterable[Record], window: int) -> Iterator[str]:
     """Notes stay out: once in a summary, they could not be withdrawn."""
-    if record.kind in (Record.Kind.USER, Record.Kind.ASSISTANT):
-        # A message larger than the window never reached the model.
-        return f"{record.get_kind_display()}: {sizes.ends_of(redact(record.text), window)}"
-    if record.kind == Record.Kind.TOOL_RESULT:
-        return f"Result of {record.data['name']}: {record.data.get('message', record.text)}"
-    return record.text if record.form in (Record.Form.RELAY, Record.Form.RECALL) else ""
+    for turn in history.split_into_turns(records):
+        # Only a message that was refused as too large is cut. A larger model may have read any other.
+        was_read = any(record.kind == Record.Kind.ASSISTANT for record in turn)
+        for record in turn:
+            if record.kind in (Record.Kind.USER, Record.Kind.ASSISTANT):
+                text = redact(record.text)
+                yield f"{record.get_kind_display()}: {text if was_read else sizes.ends_of(text, window)}"
+            elif record.kind == Record.Kind.TOOL_RESULT:
+                yield f"Result of {record.data['name']}: {record.data.get('message', record.text)}"
+            elif record.form in (Record.Form.RELAY, Record.Form.RECALL):
+                yield record.text
