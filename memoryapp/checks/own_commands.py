@@ -1,6 +1,7 @@
 """memoryapp's own commands that would let an agent with a shell go round the approval prompt."""
 
-from memoryapp.formats.shell import commands_in
+from memoryapp.clients.program import with_command
+from memoryapp.formats.shell import Command, commands_in
 
 PROGRAM = "memoryapp"
 REASON = (
@@ -22,15 +23,17 @@ _WITH_A_VALUE = ("--user", "--tenant")
 
 
 def changes_memory(line: str) -> bool:
-    for command in commands_in(line) if PROGRAM in line else ():
-        words = [word.text for word in command.arguments]
-        if command.program in _LAUNCHERS and PROGRAM in words:
-            words = words[words.index(PROGRAM) + 1 :]
-        elif command.program != PROGRAM:
-            continue
-        if _changes(words):
-            return True
-    return False
+    return PROGRAM in line and any(_changes(_our_arguments(command)) for command in commands_in(line))
+
+
+def _our_arguments(command: Command) -> list[str]:
+    words = [command.program, *(word.text for word in command.arguments)]
+    if command.program not in (PROGRAM, *_LAUNCHERS) or PROGRAM not in words:
+        return []
+    place = words.index(PROGRAM)
+    # Elsewhere the name may be a package or a folder, as in `pipx upgrade memoryapp`.
+    is_run = place == 0 or words[place - 1] in ("run", "uvx")
+    return with_command(words[place + 1 :]) if is_run else words[place + 1 :]
 
 
 def _changes(words: list[str]) -> bool:

@@ -9,6 +9,7 @@ import click
 
 from memoryapp.cli import commands
 from memoryapp.cli.support import explaining_faults, print_json
+from memoryapp.clients.program import with_command
 from memoryapp.errors import Refusal
 from memoryapp.text import one_line
 
@@ -27,10 +28,8 @@ class Commands(click.Group):
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if not args or (args[0].startswith("-") and args[0] not in ("-h", "--help", "--version")):
-            args = ["serve", *args]
         ctx.meta["json"] = "--json" in args
-        return super().parse_args(ctx, args)
+        return super().parse_args(ctx, with_command(args))
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -20,6 +20,13 @@ def asks_for_privacy(value: str) -> bool:
     return value.strip().lower() not in ("", "0", "false", "no", "off")
 
 
+def with_command(arguments: list[str]) -> list[str]:
+    """The program's arguments, with `serve` in front where they name no command."""
+    if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help", "--version")):
+        return ["serve", *arguments]
+    return arguments
+
+
 def this_program() -> Path:
     """The full path of the memoryapp command, as clients have a PATH of their own."""
     folders = [sysconfig.get_path("scripts"), str(Path(sys.argv[0]).parent), *os.get_exec_path()]

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -54,6 +54,7 @@ _EXPANSIONS = {"simple_expansion", "expansion", "command_substitution", "arithme
 _SUBSHELLS = {"subshell", "command_substitution", "process_substitution"}
 _HEREDOC = re.compile(r"""(?<!<)<<-?[ \t]*(['"]?)(\w+)\1(?!\w)(?P<rest>[^\n]*)\n(?:[^\n]*\n)*?\t*\2$""", re.M)
 _MOST_HEREDOCS = 20
+_TIMED_BLOCK = re.compile(rb"time[ \t]+(-p[ \t]+)?(?=(\{|for|if|until|while)\s)")
 _LINE_BREAK = re.compile(rb"(?<!\\)(?<!\\\r)\n")
 
 
@@ -139,15 +140,14 @@ def _folder_after(words: list[Word], folder: str) -> str | None:
     return folder_from(folder, given[0] if given else "~") if name in ("cd", "pushd") else None
 
 
-def _unwrapped(words: list[Word], folder: str, depth: int) -> Iterator[Command]:
-    for _ in range(DEEPEST):
-        if not words:
-            return
-        command = _command(words, folder)
-        yield command
-        if script := _script_of(command):
-            yield from _commands(script, folder, depth=depth + 1)
-        words = _wrapped_by(command)
+def _unwrapped(words: list[Word], folder: str, depth: int, *, wrappers: int = 0) -> Iterator[Command]:
+    if not words or wrappers == DEEPEST:
+        return
+    yield (command := _command(words, folder))
+    if script := _script_of(command):
+        yield from _commands(script, folder, depth=depth + 1)
+    for wrapped in _actions_of_find(command) if command.program == "find" else [_wrapped_by(command)]:
+        yield from _unwrapped(wrapped, folder, depth, wrappers=wrappers + 1)
 
 
 def _command(words: list[Word], folder: str = "") -> Command:
@@ -184,6 +184,13 @@ def _wrapped_by(command: Command) -> list[Word]:
         place += 2 if words[place].text in _WRAPPERS[command.program] else 1
     # The first word after timeout's options is the time.
     return list(words[place + (command.program == "timeout") :])
+
+
+def _actions_of_find(command: Command) -> Iterator[list[Word]]:
+    words = iter(command.arguments)
+    for word in words:
+        if word.text in ("-exec", "-execdir", "-ok", "-okdir"):
+            yield list(takewhile(lambda each: each.text not in (";", "+"), words))
 
 
 def _words(command: "Node") -> list[Word]:
@@ -226,7 +233,7 @@ def _nodes(top: "Node") -> Iterator["Node"]:
 
 
 def _parse_mended(line: str) -> "Node":
-    """The grammar misreads two things that agents often write."""
+    """The grammar misreads three things that agents often write."""
     try:
         root = _parse(line)
     except Unreadable:
@@ -234,18 +241,22 @@ def _parse_mended(line: str) -> "Node":
         if len(line) > LINE_LENGTH or not 0 < line.count("<<") <= _MOST_HEREDOCS:
             raise
         root = _parse(line := _HEREDOC.sub(r"\g<rest>", line))
-    # After a long pipeline, it may take the next lines for more arguments.
     source = bytearray(line.encode(errors="replace"))
+    commands = [node for node in _nodes(root) if node.type == "command"]
+    # It takes `time` before a group or a loop for a program, and the rest for its arguments.
+    timed = [found for node in commands if (found := _TIMED_BLOCK.match(source, node.start_byte))]
+    for found in timed:
+        source[found.start() : found.end()] = b" " * len(found[0])
+    # After a long pipeline, it may take the next lines for more arguments.
     ends = {
         one.end_byte
-        for node in _nodes(root)
-        if node.type == "command"
+        for node in commands
         for one, following in pairwise(each for each in node.children if each.type != "comment")
         if _LINE_BREAK.search(source, one.end_byte, following.start_byte + 1)
     }
     for end in sorted(ends, reverse=True):
         source[end:end] = b";"
-    return _parse(source.decode(errors="replace")) if ends else root
+    return _parse(source.decode(errors="replace")) if ends or timed else root
 
 
 def _parse(line: str) -> "Node":

@@ -47,6 +47,11 @@ def matches(pattern, line):
         ("git commit --amend", "git commit \\\n  --amend"),
         ("git commit", "git commit -F - <<'EOF' 2>&1 | tail -3\nIt's done\nEOF"),
         ("git push", "git commit -F - <<EOF; git push\nwords\nEOF"),
+        ("git commit", "time { git commit; }"),
+        ("git commit", "time -p {\n  make\n  git commit\n} 2>&1 | tail"),
+        ("git push", "echo é; time for r in a b; do git push $r; done"),
+        ("rm -rf", "find . -name build -exec rm -rf {} +"),
+        ("git add", "sudo find . -exec touch {} \\; -execdir sh -c 'git add $0' {} ';'"),
     ],
 )
 def test_a_command_is_found_wherever_it_runs(pattern, line):
@@ -77,6 +82,8 @@ def test_a_command_is_found_wherever_it_runs(pattern, line):
         ("./gradlew test", "./gradlew build -x test"),
         ("git checkout --", "git checkout main"),
         ("git push", "cat <<EOF 2>&1 | tail\ngit push\nEOF"),
+        ("git push", "echo 'time { git push; }'"),
+        ("rm -r", "find . -name rm -exec rm {} \\; -printf -r"),
     ],
 )
 def test_words_that_do_not_run_it_are_no_match(pattern, line):
