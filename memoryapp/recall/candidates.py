@@ -84,7 +84,6 @@ def find_candidates(
     from memoryapp.recall.later import with_later_notes
     from memoryapp.recall.queries import queries_for, without_links
     from memoryapp.recall.ranking import score
-    from memoryapp.recall.sureness import MOST_SURE
 
     embedder = current_embedder()
     mode: Mode = "hybrid" if embedder else "keyword"
@@ -123,7 +122,6 @@ def find_candidates(
             found.listable = lacking(scope.when_relevant)
             best, relevant = scores.sure.best(rankable, limit)
             found.grounds = {corpus.note(slot).id: scores.sure.ground(slot) for slot in best}
-            limit = min(limit, MOST_SURE)
         else:
             relevant = rankable & scores.relevant
             best = scores.best(relevant, limit)

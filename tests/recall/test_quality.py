@@ -28,10 +28,14 @@ def quality_on(name):
     return measure(public_set(name), public_set("off-topic"), our_search)
 
 
-@pytest.mark.parametrize(("use_when", "found", "wrong", "quiet"), [(True, 45, 0.7, 85), (False, 18, 0.4, 90)])
-def test_coding_prompts_get_their_notes_and_little_else(embedder, use_when, found, wrong, quiet):
+@pytest.mark.parametrize(
+    ("notes", "found", "wrong", "quiet"),
+    [({}, 45, 0.7, 85), ({"dated": True}, 45, 0.7, 85), ({"use_when": False}, 18, 0.4, 90)],
+    ids=["undated", "dated", "without Use when"],
+)
+def test_coding_prompts_get_their_notes_and_little_else(embedder, notes, found, wrong, quiet):
     stores = public_set("coding")
-    memories = [coding_memory(store, use_when=use_when) for store in stores]
+    memories = [coding_memory(store, **notes) for store in stores]
     pushed = measure_pushed(stores, map(pushed_by, memories))
     assert (pushed.found >= found, pushed.wrong <= wrong, pushed.quiet >= quiet) == (True, True, True), pushed
     for memory in memories:

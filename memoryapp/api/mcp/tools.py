@@ -107,7 +107,7 @@ def _record_returned(caller: Caller, outcome: Outcome, why: Why) -> None:
     """Notes that a tool returns reach the model too, and no request record would show it."""
     notes = [Snapshot(*(getattr(note, name) for name in Snapshot._fields)) for note in outcome.notes]
     draft = ReceiptDraft([Sent(note, why) for note in notes], [], {}, [], recall_mode())
-    draft.block_tokens = estimate_tokens(outcome.for_model)
+    draft.block_tokens = estimate_tokens(outcome.with_checks)
     where = {"agent": caller.agent, "project": caller.project, "conversation": caller.conversation}
     write_soon(
         save_receipt, receipt=draft.make_receipt(memory=caller.memory, channel=Receipt.Channel.MCP, **where)
@@ -135,7 +135,7 @@ def _result(outcome: Outcome) -> Result:
             f"Proposal id: {outcome.proposal.pk}\nLink: {proposal_url(outcome.proposal)}"
         )
         return Result(text, waiting_for=outcome.proposal.pk, related=render(outcome.notes))
-    return Result(outcome.for_model, is_error=outcome.status == Status.REFUSED)
+    return Result(outcome.with_checks, is_error=outcome.status == Status.REFUSED)
 
 
 def _about_quotes(proposal: Proposal) -> str:

@@ -5,7 +5,8 @@ from enum import StrEnum
 from typing import NewType
 
 from memoryapp.errors import Code, Refusal
-from memoryapp.formats.memory_block import escape, render
+from memoryapp.formats.check_wording import check_sentence
+from memoryapp.formats.memory_block import escape, render, short_id
 from memoryapp.memory.locating import unsaved_project
 from memoryapp.models import Agent, Change, Conversation, Memory, Note, Project, Proposal
 
@@ -83,3 +84,9 @@ class Outcome:
     def for_model(self) -> str:
         """The whole tool result."""
         return f"{self.message}\n{render(self.notes)}".rstrip()
+
+    @property
+    def with_checks(self) -> str:
+        """The tool result for an outside agent, which runs commands and may be asked to change a check."""
+        checks = [f"Note {short_id(note.pk)}: {check_sentence(note)}" for note in self.notes if note.commands]
+        return "\n".join([self.for_model, *map(escape, checks)])

@@ -107,6 +107,13 @@ def test_an_opened_note_is_on_a_receipt_is_not_pushed_and_is_withdrawn(coder, me
     assert f"withdrew these notes: {short_id(note.pk)}" in coder.context(prompt="hello")
 
 
+def test_a_note_is_read_with_its_check(coder, memory):
+    note = save(memory, "Test your work.", commands=["git commit"], run_first=["make test"])
+    check = f"Note {short_id(note.pk)}: Before `git commit`, run `make test`. If not: remind."
+    assert coder.call("read_memory", ids=[short_id(note.pk)]).endswith(check)
+    assert coder.call("search_memory", query="test your work").endswith(check)
+
+
 @pytest.mark.parametrize(
     ("client", "tool_input"),
     [
