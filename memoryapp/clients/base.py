@@ -109,6 +109,8 @@ class CodingAgent(Client, ABC):
     logs_reasoning_apart = False
     # Release 1.1 read its logs without their speeds and further passes.
     had_passes_unread = False
+    # Where a sub-agent's session has an id of its own: the tool that starts one, and that id in its result.
+    sub_agent_result: tuple[str, str] | None = None
 
     @abstractmethod
     def log_reader(self, file: IO[bytes]) -> Reader: ...

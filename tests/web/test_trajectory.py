@@ -18,7 +18,7 @@ from memoryapp.memory.notes import delete_note
 from memoryapp.web.inspector.heading import Heading
 from memoryapp.web.inspector.trajectory import Trajectory, named_turns
 from tests.support.chats import Chat
-from tests.support.logs import Claude, add_log
+from tests.support.logs import Claude, OpenCode, add_log
 from tests.support.notes import USER, save
 from tests.support.reading import words_on
 from tests.support.sessions import HookedSession
@@ -304,9 +304,32 @@ def test_a_session_has_its_branch_and_a_safe_command_to_resume_it(memory, fields
     assert (heading.branch, heading.resume_command) == ("glaze", command)
 
 
-def test_a_sub_agents_log_and_its_parent_link_to_each_other(memory, owner_client):
-    parent = add_log(memory, [Claude.user("Lead")]).conversation
-    child = add_log(memory, [Claude.user("Help", isSidechain=True, agentId="helper")]).conversation
+def opencode_family(result):
+    def said(text, second, *parts):
+        return OpenCode.user(text, *parts) | {"info": {"role": "user", "time": at(second)}}
+
+    def at(second):
+        return {"created": 1_770_000_000_000 + 1_000 * second}
+
+    task = {"type": "tool", "tool": "task", "callID": "c", "state": {"status": "completed", "output": result}}
+    lead = [said("Lead", 0, task), said("Thanks", 9)]
+    return (
+        OpenCode.export(lead, id="ses_lead", time=at(0)),
+        OpenCode.export([said("Help", 1)], id="ses_help", parentID="ses_lead", time=at(1)),
+    )
+
+
+@pytest.mark.parametrize(
+    "logs",
+    [
+        ([Claude.user("Lead")], [Claude.user("Help", isSidechain=True, agentId="helper")]),
+        opencode_family("task_id: ses_help (for resuming)\n\n<task_result>10</task_result>"),
+        opencode_family('<task id="ses_help" state="completed">\n<task_result>10</task_result>\n</task>'),
+    ],
+    ids=["claude", "older opencode", "opencode"],
+)
+def test_a_sub_agents_log_and_its_parent_link_to_each_other(memory, owner_client, logs):
+    parent, child = (add_log(memory, log).conversation for log in logs)
     assert f"/inspector/{parent.pk}/" in owner_client.get(f"/inspector/{child.pk}/trajectory/").text
     assert f"/inspector/{child.pk}/" in owner_client.get(f"/inspector/{parent.pk}/").text
     assert f"/inspector/{child.pk}/steps/" in owner_client.get(f"/inspector/{parent.pk}/trajectory/").text

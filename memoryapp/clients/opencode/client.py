@@ -49,6 +49,7 @@ class OpenCode(CodingAgent):
     log_place = "opencode export SESSION_ID > session.json"
     logs_reasoning_apart = True
     rereads_files = True
+    sub_agent_result = ("task", r'(?m)^(?:<task id="|task_id: )([\w-]+)')
 
     def folder(self, setup: Setup) -> Path:
         return setup.folder("XDG_CONFIG_HOME", ".config") / "opencode"
