@@ -8,6 +8,7 @@ import pytest
 
 from memoryapp.context.figures import context_report
 from memoryapp.context.logs.download import download_lines
+from memoryapp.context.outline import prepare_outline
 from memoryapp.context.prices import PriceList
 from memoryapp.memory.projects import add_project
 from tests.support.logs import Claude, Codex, OpenCode, add_log, at, figures_of
@@ -143,6 +144,41 @@ def test_a_day_a_project_or_a_branch_opens_its_conversations_the_costliest_first
     assert page.index("Large job") < page.index("Later job") < page.index("Small job")
 
 
+def test_a_cheaper_projects_costliest_conversation_is_on_the_first_page(memory, owner_client):
+    for size, folder in enumerate(["loom"] * 2 + ["kiln"] * 6, start=1):
+        fields = {"sessionId": f"s{size}", "cwd": f"/srv/{folder}", "timestamp": at(0)}
+        add_log(memory, [Claude.user(f"Job{size}", **fields), opus(f"r{size}", size * 1_000, **fields)])
+
+    page = owner_client.get("/inspector/usage/")
+
+    assert re.findall(r'costly-title" href="[^"]+turn=1#turn-1">Job(\d)', page.text) == list("876542")
+    assert re.search("other projects Job2 .*? · loom Costliest turn", words_on(page))
+    assert set(re.findall(r"Job\d", owner_client.get("/inspector/?q=loom").text)) == {"Job1", "Job2"}
+
+
+def test_a_large_result_has_the_size_that_its_row_in_the_trajectory_has(memory, owner_client):
+    """The first log kept little of a result that grew the window by 30,000 tokens. Its fork has it too."""
+    log = [Claude.user("Read it"), *Claude.tool_round("a", 1_000, "cut short"), Claude.reply("b", 31_000)]
+    for session_id in ("parent", "fork"):
+        add_log(memory, [line | {"sessionId": session_id} for line in log])
+    # No call has carried these, so they are estimated.
+    for number in range(9):
+        log = [
+            Claude.user("Search"),
+            *Claude.tool_round(f"g{number}", 10, "word " * (2_000 + number), "Grep"),
+        ]
+        add_log(memory, [line | {"sessionId": f"s{number}"} for line in log])
+    for conversation in memory.conversations.all():
+        prepare_outline(conversation.pk)
+
+    page = owner_client.get("/inspector/usage/").text
+    listed = re.findall(r'href="([^"]+\?record=\d+)#.*\s+<span class="figure">([~\d,]+)<', page)
+
+    assert [size[:3] for _, size in listed] == ["30,", *["~2,"] * 7]
+    for address, size in listed[:2]:
+        assert f"a.txt {size} tokens" in words_on(owner_client.get(address))
+
+
 def test_a_download_keeps_its_project_and_branch(memory, outsider):
     theirs = add_project(memory=outsider, name="Kiln", path="/srv/kiln")
     conversation = add_log(memory, [opus("a", 1, cwd="/srv/kiln", gitBranch="glaze")]).conversation
@@ -210,8 +246,8 @@ def test_a_sub_agents_log_does_not_double_what_the_gateway_saw(memory, session, 
 
 def test_the_page_names_broken_caches_large_results_and_what_is_never_used(memory, session, owner_client):
     tools = [tool("mcp__db__query"), tool("mcp__mail__send", words(500))]
-    record_call(
-        session, [user("a"), *tool_round("mcp__db__query", words(7_000))], tools=tools, reported=8_000
+    exchange(
+        session, [user("a"), *tool_round("mcp__db__query", words(7_000))], "ok", tools=tools, reported=8_000
     )
     skills = {"type": "skill_listing", "content": "- deploy: Ships it\n- glaze: Mixes a glaze"}
     use = {"type": "tool_use", "id": "u", "name": "Skill", "input": {"skill": "deploy"}}
@@ -222,7 +258,7 @@ def test_the_page_names_broken_caches_large_results_and_what_is_never_used(memor
     add_log(memory, [*log, opus("b", 1, written=100_000, sessionId="s2", timestamp=at(900))])
     page = words_on(owner_client.get("/inspector/usage/?period=all"))
     # 100,001 tokens were written at $6.25 a million, where reading them costs $0.50.
-    for line in ("Broken caches ~$0.58 extra, in 1 call", "~7,000", "MCP server mail", "Skill glaze"):
+    for line in ("Broken caches ~$0.58 extra, in 1 call", "~7,001", "MCP server mail", "Skill glaze"):
         assert line in page
     assert ("MCP server db" in page, "Skill deploy" in page) == (False, False)
     assert "mcp__db__query result" in words_on(

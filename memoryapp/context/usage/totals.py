@@ -6,16 +6,16 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from django.conf import settings
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, Sum
+from django.db.models import F, Q, QuerySet, Sum
 
 from memoryapp.clients.table import coding_agent_names
 from memoryapp.context.costs import known_cost
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.repositories import checkout_of, main_checkout, remote_of
-from memoryapp.formats.wire.blocks import Kind
-from memoryapp.models import Conversation, DailyUsage, Memory, Part
+from memoryapp.models import Conversation, DailyUsage, Memory
 
 GROUPINGS = {
     "day": ["day"],
@@ -35,7 +35,6 @@ FIGURES = [
     "unreported_calls",
 ]
 EXTRAS = ["memory_tokens", "cache_breaks", "cache_break_tokens", "cache_break_usd", "outdated_calls"]
-LARGEST_RESULTS = 8
 # What is loaded changes with the user's set-up, so only the latest conversations tell.
 LATEST_CONVERSATIONS = 50
 
@@ -59,6 +58,8 @@ class Usage:
     until: date | None = None
     # The key of the one row that counts, by grouping.
     only: dict[str, str] = field(default_factory=dict)
+    # The ids of the only conversations that count.
+    among: list[UUID] | None = None
 
     def __post_init__(self) -> None:
         if self.since and self.until and self.since > self.until:
@@ -66,7 +67,8 @@ class Usage:
 
     @property
     def _period(self) -> QuerySet[DailyUsage]:
-        return self.memory.daily_usage.filter(day__range=(self.since or date.min, self.until or date.max))
+        days = self.memory.daily_usage.filter(day__range=(self.since or date.min, self.until or date.max))
+        return days if self.among is None else days.filter(conversation__in=self.among)
 
     @cached_property
     def _days(self) -> QuerySet[DailyUsage]:
@@ -103,6 +105,14 @@ class Usage:
             return sorted(found, key=lambda row: row["key"])
         return sorted(found, key=lambda row: (-(row["usd"] or 0), -row["input_tokens"], row["name"]))
 
+    def costliest_of(self, projects: list[str]) -> list[UUID]:
+        """One conversation for each of these projects' keys."""
+        sums = self._days.values_list("conversation", *GROUPINGS["project"]).annotate(cost=Sum("usd"))
+        found: dict[str, UUID] = {}
+        for pk, project, folder, _ in sums.order_by("-cost"):
+            found.setdefault(self._key_and_name("project", project, folder)[0], pk)
+        return [found[key] for key in projects if key in found]
+
     def _key_and_name(self, grouping: str, value: Any, stand_in: str = "") -> tuple[str, str]:
         if grouping == "project":
             stand_in = self._repositories.get(stand_in, stand_in)
@@ -136,22 +146,14 @@ class Usage:
         return dict(self.memory.agents.values_list("pk", "name"))
 
     @property
-    def _conversations(self) -> QuerySet[Conversation]:
+    def conversations(self) -> QuerySet[Conversation]:
+        """Those that were active in the period."""
         start, end = self.memory.span(self.since, self.until)
         active = self.memory.conversations.filter(active_at__gte=start, created_at__lte=end)
         return active.filter(pk__in=self._days.values("conversation")) if self.only else active
 
-    def largest_results(self) -> list[Part]:
-        """Of the conversations that were active in the period."""
-        in_period = Exists(self._conversations.filter(pk=OuterRef("conversation")))
-        results = Part.objects.filter(in_period, kind=Kind.TOOL_RESULT).defer("text").order_by("-tokens")
-        # A fork holds its parent's results too, and a session that was seen in two ways holds each twice.
-        candidates = results.prefetch_related("conversation")[: 3 * LARGEST_RESULTS]
-        distinct = {(part.name, part.tokens, part.tool_use): part for part in candidates}
-        return list(distinct.values())[:LARGEST_RESULTS]
-
     def unused(self) -> list[Unused]:
-        latest = self._conversations.order_by("-active_at").values_list("tally__loaded", flat=True)
+        latest = self.conversations.order_by("-active_at").values_list("tally__loaded", flat=True)
         sizes: dict[tuple[str, str], list[int]] = defaultdict(list)
         used = set()
         for loaded in latest[:LATEST_CONVERSATIONS]:

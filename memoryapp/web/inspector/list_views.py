@@ -20,11 +20,12 @@ from memoryapp.clients.logs import LOG_BYTES, check_size
 from memoryapp.clients.table import coding_agents
 from memoryapp.context.privacy import listed_conversations
 from memoryapp.context.usage.counting import count_usage
+from memoryapp.context.usage.totals import Usage
 from memoryapp.conversations.session_logs import add_session_log
 from memoryapp.errors import Refusal
-from memoryapp.models import Compaction, Conversation, DailyUsage, ModelCall, SessionLog
+from memoryapp.models import Compaction, Conversation, Memory, ModelCall, SessionLog
 from memoryapp.tasks import time_limit
-from memoryapp.text import counted, dollars, one_line
+from memoryapp.text import counted, one_line
 from memoryapp.web.access import PageRequest
 from memoryapp.web.inspector.heading import Heading
 from memoryapp.web.inspector.usage import COUNTING_SECONDS
@@ -42,7 +43,7 @@ def conversations(request: PageRequest) -> HttpResponse:
     if query:
         on_branch = request.memory.daily_usage.filter(branch__icontains=query).values("conversation")
         is_named = Q(title__icontains=query) | Q(project__name__icontains=query) | Q(pk__in=on_branch)
-        found = found.filter(is_named, private=False)
+        found = found.filter(is_named | Q(project=None, log__folder__icontains=query), private=False)
     by_cost = request.GET.get("order") == "cost"
     waiting = 0
     if by_cost:
@@ -54,7 +55,8 @@ def conversations(request: PageRequest) -> HttpResponse:
     # The rest is counted in the background. A running session changes too often to count at each look.
     new = request.memory.conversations.filter(pk__in=[each.pk for each in page], tally=None)
     count_usage(new, should_stop=time_limit(COUNTING_SECONDS))
-    shown = {"page": page, "rows": _rows(list(page)), "query": query, "source": source, "sources": SOURCES}
+    rows = _rows(request.memory, list(page))
+    shown = {"page": page, "rows": rows, "query": query, "source": source, "sources": SOURCES}
     template = "inspector/_list.html" if request.htmx else "inspector/list.html"
     logs = {
         "log_bytes": LOG_BYTES,
@@ -64,7 +66,7 @@ def conversations(request: PageRequest) -> HttpResponse:
     return render(request, template, {**shown, **logs, "by_cost": by_cost, "waiting": waiting})
 
 
-def _rows(listed: Sequence[Conversation]) -> list[dict[str, Any]]:
+def _rows(memory: Memory, listed: Sequence[Conversation]) -> list[dict[str, Any]]:
     calls = ModelCall.objects.filter(conversation__in=listed, purpose=ModelCall.Purpose.MAIN).order_by()
     totals = calls.values("conversation").annotate(calls=Count("*"), peak=Max("input_tokens"))
     figures = {row["conversation"]: row for row in totals}
@@ -76,16 +78,10 @@ def _rows(listed: Sequence[Conversation]) -> list[dict[str, Any]]:
     )
     unfinished = SessionLog.objects.filter(conversation__in=listed, percent_read__lt=100)
     progress = dict(unfinished.values_list("conversation", "percent_read"))
-    days = DailyUsage.objects.filter(conversation__in=listed)
-    sums = days.values_list("conversation").annotate(
-        Sum("usd"), Sum("unpriced_calls"), Sum("unreported_calls")
-    )
-    costs = {
-        pk: dollars(usd or None) for pk, usd, unpriced, unreported in sums if usd or unpriced > unreported
-    }
+    costs = {row["key"]: row for row in Usage(memory, among=[each.pk for each in listed]).by("conversation")}
     return [
         {
-            "cost": costs.get(each.pk, ""),
+            "usage": costs.get(str(each.pk)),
             "heading": Heading(each),
             "calls": 0,
             "peak": None,

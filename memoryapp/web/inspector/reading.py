@@ -52,7 +52,7 @@ class PageReader:
     def steps(self) -> list[Step]:
         steps: list[Step] = []
         at: dict[int, Step] = {}
-        for record in self._records:
+        for record in self._records(unpack(self.page.positions)):
             step = self._step(record)
             if not (steps and self._joins(step, steps[-1])):
                 steps.append(step)
@@ -63,9 +63,13 @@ class PageReader:
         self._add_parents_stops(steps)
         return steps
 
-    @cached_property
-    def _records(self) -> list[Record]:
-        positions = unpack(self.page.positions)
+    def tool_step(self, call: int, result: int) -> Step:
+        """The one row of the tool call and the result at these positions."""
+        step, answer = map(self._step, self._records([call, result]))
+        self._joins(answer, step)
+        return step
+
+    def _records(self, positions: list[int]) -> list[Record]:
         rows = self.conversation.records.filter(position__in=positions).select_related("replaced_by")
         cut = rows.defer("text").annotate(start=Left("text", SHOWN_LENGTH), length=Length("text"))
         records = {record.position: record for record in cut}

@@ -1,5 +1,6 @@
 """The inspector's Usage tab, and the dialog for a model's price and window."""
 
+from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any
 
@@ -24,6 +25,7 @@ from memoryapp.text import dollars, storable
 from memoryapp.web.access import PageRequest
 from memoryapp.web.inspector.day_chart import DayChart, tokens_of
 from memoryapp.web.inspector.heading import Heading
+from memoryapp.web.inspector.largest_results import largest_results
 from memoryapp.web.inspector.trajectory import named_turns
 from memoryapp.web.responses import done
 
@@ -57,17 +59,20 @@ def overview(request: PageRequest) -> HttpResponse:
         measure = "cost" if total["usd"] and request.GET.get("measure") != "tokens" else "tokens"
         unused = usage.unused()
         listed = min(as_count(request.GET.get("conversations")) or CONVERSATIONS_SHOWN, MOST_CONVERSATIONS)
+        groupings = _groupings(usage, measure, whole=request.GET.get("all", ""))
+        costliest = usage.by("conversation", listed)
         shown |= {
             "total": total,
             "extras": usage.extras,
             "memory_percent": 100 * usage.extras["memory_tokens"] / (total["input_tokens"] or 1),
             "measure": measure,
             "chart": DayChart(days, usage.since, usage.until or memory.today(), measure),
-            "conversations": _costliest(usage, listed),
+            "conversations": _explained(usage, costliest),
+            "of_other_projects": _explained(usage, _of_other_projects(usage, groupings[0][1], costliest)),
             "conversation_count": usage.count_conversations(),
             "more_conversations": min(listed + 20, MOST_CONVERSATIONS) if listed < MOST_CONVERSATIONS else 0,
-            "groupings": _groupings(usage, measure, whole=request.GET.get("all", "")),
-            "largest_results": usage.largest_results(),
+            "groupings": groupings,
+            "largest_results": largest_results(usage),
             "unused": unused if request.GET.get("unused") else unused[:ROWS_SHOWN],
             "unused_count": len(unused),
             "latest": LATEST_CONVERSATIONS,
@@ -111,9 +116,16 @@ def _groupings(usage: Usage, measure: str, *, whole: str) -> list[tuple[str, lis
     return [(name, rows if name == whole else rows[:ROWS_SHOWN], len(rows)) for name, rows in tables.items()]
 
 
-def _costliest(usage: Usage, most: int) -> list[Row]:
-    """Each with its costliest turn in the period, and its compactions."""
-    rows = usage.by("conversation", most)
+def _of_other_projects(usage: Usage, projects: list[Row], listed: list[Row]) -> list[Row]:
+    """The costliest conversation of each main project, which a costlier project would keep off the list."""
+    keys = [row["key"] for row in projects[:CONVERSATIONS_SHOWN] if row["usd"]]
+    shown = {row["key"] for row in listed}
+    others = [pk for pk in usage.costliest_of(keys) if str(pk) not in shown]
+    return replace(usage, among=others).by("conversation")
+
+
+def _explained(usage: Usage, rows: list[Row]) -> list[Row]:
+    """Conversations, each with its costliest turn in the period, and its compactions."""
     listed = usage.memory.conversations.filter(pk__in=[row["key"] for row in rows])
     conversations = {str(each.pk): each for each in listed.select_related("agent", "project")}
     start, end = (moment.timestamp() for moment in usage.memory.span(usage.since, usage.until))
