@@ -12,6 +12,7 @@ from django.http.request import split_domain_port, validate_host
 
 from memoryapp.clients.program import PRIVATE_HEADER, asks_for_privacy
 from memoryapp.errors import Code, Refusal
+from memoryapp.priority import urgent
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -74,6 +75,7 @@ async def respond(send: Send, status: int, body: bytes) -> None:
 async def in_thread(work: Callable[[], T]) -> T:
     """Run database work off the event loop."""
 
+    @urgent()
     def run() -> T:
         try:
             return work()

@@ -1,6 +1,7 @@
 """Every background thread: watchers, sweeps, and one for each queue of tasks."""
 
 import threading
+from collections.abc import Callable
 from functools import partial
 
 from django.conf import settings
@@ -25,6 +26,7 @@ from memoryapp.memory.review.finding import look_further, memories_to_look_throu
 from memoryapp.models import Conversation, Memory
 from memoryapp.models.deferred import finish_writes
 from memoryapp.models.purging import purge_if_asked
+from memoryapp.priority import give_way
 from memoryapp.providers.downloads import download_model, prepare_fixed_model, requeue_abandoned
 
 HOUR = 3_600
@@ -47,6 +49,16 @@ def review_changes(stop: threading.Event) -> None:
     for memory in memories_to_look_through():
         while not stop.wait(REVIEW_PAUSE) and look_further(memory):
             pass
+
+
+def between_steps(stop: threading.Event) -> Callable[[], bool]:
+    """Lets prompts go first, and says whether to stop."""
+
+    def should_stop() -> bool:
+        give_way()
+        return stop.is_set()
+
+    return should_stop
 
 
 def queue_job(queue: str) -> Job:
@@ -72,16 +84,21 @@ WORKER_JOBS = [
     Job("notes folder", follow_folder, every=1),
     Job("embedding model for the worker", fetch_model, every=300, delay=AFTER_START),
     Job("embedding", embed_notes, every=2, delay=AFTER_START),
-    Job("search index", lambda stop: index_waiting(should_stop=stop.is_set), every=5, delay=AFTER_START),
+    Job(
+        "search index",
+        lambda stop: index_waiting(should_stop=between_steps(stop)),
+        every=5,
+        delay=AFTER_START,
+    ),
     Job(
         "usage",
-        lambda stop: count_usage(Conversation.objects.all(), should_stop=stop.is_set),
+        lambda stop: count_usage(Conversation.objects.all(), should_stop=between_steps(stop)),
         every=60,
         delay=10,
     ),
     Job(
         "outlines",
-        lambda stop: prepare_outlines(Conversation.objects.all(), should_stop=stop.is_set),
+        lambda stop: prepare_outlines(Conversation.objects.all(), should_stop=between_steps(stop)),
         every=60,
         delay=15,
     ),

@@ -8,10 +8,12 @@ from uuid import UUID
 
 from memoryapp.formats import memory_block
 from memoryapp.models import Send, Why
+from memoryapp.priority import urgent
 from memoryapp.recall.ledger import OPENING, LedgerDraft
 from memoryapp.recall.pipeline import Draft, Recalled, Recipient
 
 
+@urgent()
 def replay(
     recipient: Recipient, message: str, *, anchors: Sequence[str], in_results: Mapping[UUID, Why] = {}
 ) -> Recalled:

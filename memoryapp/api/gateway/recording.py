@@ -36,6 +36,7 @@ from memoryapp.memory.projects import find_project
 from memoryapp.models import Conversation, Gateway, HookSession, ModelCall, Project, Receipt
 from memoryapp.models.deferred import finish_writes
 from memoryapp.models.transactions import write_transaction
+from memoryapp.priority import urgent
 from memoryapp.recall.ledger import reset_ledger
 from memoryapp.text import storable
 
@@ -81,6 +82,7 @@ class Recording:
         await asyncio.shield(self._queue(lambda: self._store_reply(outcome)))
 
     def _queue(self, work: Callable[[], None]) -> asyncio.Future[None]:
+        @urgent()
         def run() -> None:
             try:
                 work()

@@ -17,6 +17,7 @@ from memoryapp.memory.agents.history import history_of, messages_in, messages_ma
 from memoryapp.memory.locking import touch
 from memoryapp.models import Conversation, Memory, Project, Repeat, RepeatProgress, Saying
 from memoryapp.models.transactions import write_transaction
+from memoryapp.priority import give_way
 from memoryapp.recall.status import current_embedder
 from memoryapp.text import fold
 
@@ -50,8 +51,7 @@ def find_repeats(memory: Memory, stop: threading.Event) -> bool:
     """Whether it is up to date. It writes nothing where there are no new messages."""
 
     def pause() -> None:
-        # Lets go of the interpreter's lock, for which a prompt would otherwise wait again and again.
-        time.sleep(0)
+        give_way()
         if stop.is_set():
             raise Stopped
 
