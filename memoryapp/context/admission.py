@@ -1,19 +1,22 @@
 """What may be stored of a conversation. Every record, part, summary and title passes through here.
 
 Nothing is stored of a session that is private or deleted, or while its project has recording off. What is
-stored has lost its private text and its secrets.
+stored has lost its private text, its secrets, and what can be recognised of erased notes.
 """
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from django.db.models import Q
 from django.utils import timezone
 
+from memoryapp.formats.note_traces import ERASED, OUR_TOOL, blot, entries_in
 from memoryapp.formats.redaction import redact, redact_json
 from memoryapp.formats.secrets import mask_secrets
 from memoryapp.formats.wire.blocks import Block, Kind
 from memoryapp.formats.wire.client_text import SUMMARY_PRODUCER
-from memoryapp.models import Conversation, Project, Record, RecordingGap
+from memoryapp.formats.wire.pieces import tool_use_key
+from memoryapp.models import Conversation, Note, Part, Project, Proposal, Record, RecordingGap
 from memoryapp.models.deferred import write_soon
 from memoryapp.text import shorten, storable
 
@@ -22,9 +25,16 @@ def admitted_text(conversation: Conversation, text: str) -> str:
     return redact(text) if conversation.is_recorded else ""
 
 
-def admitted_summary(conversation: Conversation, text: str) -> str:
-    """A summary may repeat anything that came before it, and so may a title that the client wrote."""
-    return "" if conversation.has_gap else admitted_text(conversation, text)
+def admitted_summary(conversation: Conversation, text: str, *, stored: str = "") -> str:
+    """A summary may repeat anything that came before it, and so may a title that the client wrote.
+
+    `stored` is the one that it would replace, which stays if a note was erased from it.
+    """
+    if ERASED in stored:
+        return stored
+    return (
+        "" if conversation.has_gap else without_erased(conversation, [admitted_text(conversation, text)])[0]
+    )
 
 
 def admitted_records(conversation: Conversation, records: list[Record]) -> list[Record]:
@@ -42,6 +52,37 @@ def admitted_records(conversation: Conversation, records: list[Record]) -> list[
             del data["thinking"]  # It is signed, and a provider refuses an altered copy.
         record.data = data
     return records
+
+
+def without_erased(conversation: Conversation, texts: Sequence[str]) -> list[str]:
+    """A client keeps what it was sent. An erased note has left us only its id to know it by."""
+    found = [list(entries_in(text)) for text in texts]
+    notes = Note.objects.filter(memory=conversation.memory_id).exclude(erased_at=None)
+    erased = notes.full_ids({entry["id"] for entries in found for entry in entries})
+    spans = ([each.span("wording") for each in entries if each["id"] in erased] for entries in found)
+    return [blot(text, each) if each else text for text, each in zip(texts, spans, strict=True)]
+
+
+def drop_erased(conversation: Conversation, rows: Sequence[Record | Part]) -> None:
+    """In place, once they have their hashes, which must go on matching what the client holds."""
+    for row, text in zip(rows, without_erased(conversation, [row.text for row in rows]), strict=True):
+        row.text = text
+    # A call that saved a note lacks the note's id, but a fork's copy has the id of the call.
+    if calls := [(key, row) for row in rows if (key := _our_call(row))]:
+        emptied = Proposal.objects.filter(memory=conversation.memory_id, text="").values("conversation")
+        originals = Part.objects.filter(conversation__in=emptied, kind=Kind.TOOL_CALL, text__contains=ERASED)
+        texts = dict(originals.values_list("tool_use", "text"))
+        for key, row in calls:
+            row.text = texts.get(key, row.text)
+
+
+def _our_call(row: Record | Part) -> str:
+    """The key of a call of one of our tools. Empty for any other row."""
+    if row.kind != Kind.TOOL_CALL:
+        return ""
+    if isinstance(row, Part):
+        return row.tool_use if OUR_TOOL.search(row.name) else ""
+    return tool_use_key(str(row.data.get("id"))) if OUR_TOOL.search(str(row.data.get("name"))) else ""
 
 
 def is_summary(block: Block) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from memoryapp.context.admission import admitted_summary, is_summary, withhold_until
+from memoryapp.context.admission import admitted_summary, is_summary, withhold_until, without_erased
 from memoryapp.context.calls import THREADED, current_run, finish_call, previous_request, save_call
 from memoryapp.context.logs.calls import absorb_logged_twin
 from memoryapp.context.merging import merge_records, record_compaction, seen
@@ -111,7 +111,9 @@ def _added_blocks(call: ModelCall, cut: Cut) -> list[Block]:
     numbers = iter(unpack(call.part_ranges))
     prompts = [block.text for block, _ in cut if block.kind == Kind.SYSTEM_PROMPT]
     prompt = Block(Kind.SYSTEM_PROMPT, redact("\n\n".join(prompts)))
-    added = [prompt] if prompt.text != current_system_prompt(call.conversation, call.thread) else []
+    current = current_system_prompt(call.conversation, call.thread)
+    is_same = prompt.text == current or without_erased(call.conversation, [prompt.text]) == [current]
+    added = [] if is_same else [prompt]
     after_new_reply = False
     for block, pieces in cut:
         is_new = not carried.issuperset([next(numbers) for _ in pieces])

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from django.db.models import F, Max, QuerySet
 
-from memoryapp.context.admission import admitted_records, admitted_summary
+from memoryapp.context.admission import admitted_records, admitted_summary, drop_erased
 from memoryapp.context.records import claim, fingerprint, last_position, memory_is_on, name_after
 from memoryapp.models import Compaction, Conversation, ModelCall, Record, Way
 from memoryapp.models.transactions import write_transaction
@@ -49,6 +49,7 @@ def merge_records(*, conversation: Conversation, records: list[Record], way: Way
             # The log has every step, so its times put what hooks gave earlier in order.
             twin.created_at = record.created_at
         twin.save(update_fields=["seen_by", "is_final", "call", "created_at"])
+    drop_erased(conversation, new)
     Record.objects.bulk_create(new, batch_size=_LOOKUP_SIZE)
     name_after(conversation, new)
 

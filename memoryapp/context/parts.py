@@ -8,7 +8,7 @@ from operator import or_
 
 from django.db.models import Max, Q, QuerySet
 
-from memoryapp.context.admission import admitted_text
+from memoryapp.context.admission import admitted_text, drop_erased
 from memoryapp.context.ranges import Ranges, pack, unpack
 from memoryapp.formats.wire.blocks import digest
 from memoryapp.formats.wire.pieces import Piece
@@ -43,6 +43,7 @@ def store_parts(conversation: Conversation, pieces: list[Piece]) -> list[int]:
             numbers[piece.digest] = last + len(new) + 1
             fields = piece._asdict() | {"text": admitted_text(conversation, piece.text)}
             new.append(Part(conversation_id=conversation.pk, number=numbers[piece.digest], **fields))
+    drop_erased(conversation, new)
     Part.objects.bulk_create(new, batch_size=_LOOKUP_SIZE)
     if conversation.expired_at and conversation.source == Conversation.Source.CHAT:
         _refill_expired(conversation, pieces)

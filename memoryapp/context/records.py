@@ -221,7 +221,7 @@ def record_from(block: Block, *, conversation: Conversation, thread: str) -> Rec
 
 def set_title(conversation: Conversation, title: str) -> None:
     """A title that the client gave its session. It is drawn from the first messages, and goes with them."""
-    title = shorten(admitted_summary(conversation, title), 200)
+    title = shorten(admitted_summary(conversation, title, stored=conversation.title), 200)
     if title and not conversation.expired_at:
         conversation.title = title
         conversation.save(update_fields=["title"])

@@ -14,9 +14,10 @@ from django.db.models.functions import Cast
 
 from memoryapp.formats.memory_block import short_id
 from memoryapp.formats.note_fields import WORDING, Shape, wording_in
+from memoryapp.formats.note_traces import ERASED, OUR_TOOL, Span, blot, entries_in
 from memoryapp.memory.changes import in_chunks
 from memoryapp.memory.operations import Progress, unreported
-from memoryapp.memory.scrubbing import ERASED, Scrubber, Span, blot, map_strings
+from memoryapp.memory.scrubbing import Scrubber, map_strings
 from memoryapp.models import (
     Category,
     Conversation,
@@ -46,18 +47,6 @@ NOT_SEARCHED = (
 CAPTIONS = ("label", "summary", *(name for name, each in WORDING.items() if each.shape is Shape.LINE))
 CHAT_MESSAGES = (Record.Kind.USER, Record.Kind.ASSISTANT)
 ROWS_AT_A_TIME = 300
-
-# A client puts its own name for the server in front.
-_OUR_TOOL = re.compile(r"(?:^|[_.:/-])(?:remember|forget|[a-z]+_memory)$")
-# As they were sent, or inside JSON.
-_ELEMENT = re.compile(r'<note id=\\*"(?P<id>[0-9a-f]{8})\\*"[^>\n]*>(?P<wording>.*?)(?:</note>|\Z)', re.S)
-_INDEX = re.compile(r"<note-index>.*?(?:</note-index>|\Z)", re.S)
-_LISTED = re.compile(r"\n(?P<id>[0-9a-f]{8}) (?P<wording>[^\r\n]*)")
-_LISTED_IN_JSON = re.compile(r"\\n(?P<id>[0-9a-f]{8}) (?P<wording>[^\n]*?)(?=\\+n|\Z)")
-
-# What a stop says of a note's check.
-_DEMAND = re.compile(r"\nNote (?P<id>[0-9a-f]{8}): (?P<wording>[^\r\n]*)")
-_DEMAND_IN_JSON = re.compile(r"\\nNote (?P<id>[0-9a-f]{8}): (?P<wording>[^\n]*?)(?=\\+n|\Z)")
 
 
 class Found(NamedTuple):
@@ -137,7 +126,7 @@ class Copies:
         if not self.scrubber.may_hold(text):
             return found
         claimed = []
-        for entry in _entries_in(text):
+        for entry in entries_in(text):
             if entry["id"] in self._short_ids and entry["wording"] not in ("", ERASED):
                 found.copies.append(entry.span("wording"))
             if entry["id"] in self._short_ids or entry["id"] in self._others_ids:
@@ -215,14 +204,7 @@ def _is_our_own(row: Model) -> bool:
     if not isinstance(row, Record | Part):
         return isinstance(row, StoredReply | ToolRun)
     name = row.name if isinstance(row, Part) else row.data.get("name")
-    return bool(_OUR_TOOL.search(str(name))) if name else row.kind == Record.Kind.TOOL_CALL
-
-
-def _entries_in(text: str) -> Iterator[re.Match[str]]:
-    for pattern in (_ELEMENT, _DEMAND, _DEMAND_IN_JSON):
-        yield from pattern.finditer(text)
-    for index in _INDEX.finditer(text):
-        yield from (_LISTED if "\n" in index[0] else _LISTED_IN_JSON).finditer(text, *index.span())
+    return bool(OUR_TOOL.search(str(name))) if name else row.kind == Record.Kind.TOOL_CALL
 
 
 def _within(span: Span, others: Collection[Span]) -> bool:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
+from memoryapp.formats.note_traces import Span
 from memoryapp.memory.copies import Copies, conversation_of, proposals_about, searched_columns
 from memoryapp.memory.folder import related_files
 from memoryapp.memory.folder.erased import File
-from memoryapp.memory.scrubbing import Span, map_strings, unescaped
+from memoryapp.memory.scrubbing import map_strings, unescaped
 from memoryapp.models import ImportRow, Memory, Note, Proposal
 from memoryapp.text import counted, one_line, shorten, text_key
 

@@ -1,4 +1,4 @@
-"""Finding some texts in others, however they were escaped, indented or numbered, and blotting them out."""
+"""Finding some texts in others, however they were escaped, indented or numbered."""
 
 import html
 import re
@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from os.path import commonprefix
 from typing import Any, NamedTuple
 
+from memoryapp.formats.note_traces import Span
 from memoryapp.memory.finding import finder_for
 from memoryapp.text import CJK, estimate_tokens
 
-ERASED = "[erased]"
 # Texts are found by their opening, so that a copy which was cut short is found too.
 OPENING_LENGTH = 24
 # A shorter text, such as "test", is found only where it stands alone; elsewhere it is just a word.
@@ -35,8 +35,6 @@ _BREAK = re.compile(r"\s{2,}|[^\S ]")
 _PLAIN_RUN = re.compile(r"[A-Za-z0-9]+(?:[ ,.:-]{1,2}[A-Za-z0-9]+)*")
 # As in "pytest-xdist" and "pytest.ini".
 _WORD_GOES_ON = re.compile(r"[-./]?\w")
-
-Span = tuple[int, int]
 
 
 class Match(NamedTuple):
@@ -105,15 +103,6 @@ def map_strings(change: Callable[[str], str], value: Any) -> Any:
             for key, item in value.items()
         }
     return value
-
-
-def blot(text: str, spans: Iterable[Span]) -> str:
-    pieces, position = [], 0
-    for start, end in sorted(spans):
-        if start >= position:
-            pieces += [text[position:start], ERASED]
-        position = max(position, end)
-    return "".join([*pieces, text[position:]])
 
 
 def unescaped(text: str) -> str:

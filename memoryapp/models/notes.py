@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from datetime import date
 from functools import reduce
 from operator import or_
@@ -8,8 +9,11 @@ from django.db.models import Case, Q, Value, When
 from django.utils import timezone
 
 from memoryapp import limits
+from memoryapp.formats.memory_block import short_id
 from memoryapp.models.base import PublicModel
 from memoryapp.models.memories import Category, Memory, Project
+
+_IDS_LOOKED_UP_SINGLY = 20
 
 
 class Kind(models.TextChoices):
@@ -148,6 +152,14 @@ class NoteQuerySet(models.QuerySet["Note"]):
 
     def recently_deleted(self) -> "NoteQuerySet":
         return self.filter(deleted_at__isnull=False, erased_at=None)
+
+    def full_ids(self, wanted: Collection[str]) -> dict[str, UUID]:
+        """By their short ids."""
+        ids = self.values_list("pk", flat=True)
+        if len(wanted) > _IDS_LOOKED_UP_SINGLY:
+            return {short_id(each): each for each in ids if short_id(each) in wanted}
+        ranges = ((UUID(short.ljust(32, "0")), UUID(short.ljust(32, "f"))) for short in wanted)
+        return {short_id(each): each for span in ranges for each in ids.filter(pk__range=span)}
 
     def in_reach_of(self, project: Project | None) -> "NoteQuerySet":
         """The global notes and the project's own."""

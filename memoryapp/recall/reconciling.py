@@ -1,7 +1,7 @@
 """Bringing a ledger into line with the history that its client really has, after a rewind or a fork."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from typing import Any
 from uuid import UUID
 
@@ -15,7 +15,6 @@ from memoryapp.recall.ledger import OPENING, TOOL_RESULT, IndexState, LedgerDraf
 _ANCHORS = {OPENING, TOOL_RESULT}
 # No note has it, so the client is told to disregard those words.
 _UNKNOWN_VERSION = 0
-_IDS_LOOKED_UP_SINGLY = 20
 
 # A short id, and whether it is the note's line in the index.
 Key = tuple[str, bool]
@@ -27,7 +26,7 @@ def reconcile(conversation: Conversation, history: Sequence[Passage], *, on_the_
     believed = {_key(each): each for each in ledger.placements_at(_ANCHORS)}
     held, has_index = _held(history)
     ids = {short: each.note_id for (short, _), each in believed.items()}
-    ids |= _full_ids(conversation, {short for short, _ in held} - ids.keys())
+    ids |= conversation.memory.notes.full_ids({short for short, _ in held} - ids.keys())
     versions = _versions(ids[short] for short, _ in held if short in ids)
 
     found = {}
@@ -89,14 +88,6 @@ def _held(history: Sequence[Passage]) -> tuple[dict[Key, tuple[Mention, Passage]
                     held[key] = (mention, passage)
                 has_index |= mention.listed and not passage.from_tool
     return held, has_index
-
-
-def _full_ids(conversation: Conversation, wanted: Collection[str]) -> dict[str, UUID]:
-    notes = conversation.memory.notes.values_list("pk", flat=True)
-    if len(wanted) > _IDS_LOOKED_UP_SINGLY:
-        return {short_id(each): each for each in notes if short_id(each) in wanted}
-    ranges = ((UUID(short.ljust(32, "0")), UUID(short.ljust(32, "f"))) for short in wanted)
-    return {short_id(each): each for span in ranges for each in notes.filter(pk__range=span)}
 
 
 def _versions(note_ids: Iterable[UUID]) -> dict[UUID, list[Any]]:

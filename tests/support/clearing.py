@@ -1,9 +1,10 @@
 """Clearing and erasing, taken to their end."""
 
+from memoryapp.formats.note_traces import blot
 from memoryapp.memory.clearing import start_clearing_all, start_clearing_scope
 from memoryapp.memory.erasing import start_erasing_all
 from memoryapp.memory.operations import batch_of, wait_for
-from memoryapp.memory.scrubbing import Scrubber, blot
+from memoryapp.memory.scrubbing import Scrubber
 
 
 def clear_scope(**arguments):

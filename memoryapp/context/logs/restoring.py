@@ -9,7 +9,7 @@ from django.db.models import Model
 
 from memoryapp import limits
 from memoryapp.clients.logs import DOWNLOAD_TYPE, LogFile
-from memoryapp.context.admission import admitted_records, admitted_text
+from memoryapp.context.admission import admitted_records, admitted_text, drop_erased
 from memoryapp.context.logs.admission import ProjectAt, check_project, check_session
 from memoryapp.context.logs.download import TABLES, VERSION, column_name
 from memoryapp.context.logs.problems import Problems
@@ -24,6 +24,7 @@ from memoryapp.models import (
     Finding,
     Memory,
     ModelCall,
+    Part,
     Receipt,
     Record,
     SessionLog,
@@ -150,6 +151,7 @@ class _Copy:
     def save(self) -> None:
         with write_transaction():
             claim(self._conversation, is_activity=False)
+            drop_erased(self._conversation, [row for row in self._rows if isinstance(row, Record | Part)])
             if self._rows:
                 type(self._rows[0]).objects.bulk_create(self._rows, ignore_conflicts=True)
         self._rows, self._length = [], 0

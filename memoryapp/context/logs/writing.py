@@ -119,7 +119,9 @@ class LogWriter:
             case Summarised() if event.text:
                 logged = seen(self.conversation.compactions.filter(thread=event.thread), Way.LOG)
                 if compaction := logged.order_by("created_at").last():
-                    compaction.summary = admitted_summary(self.conversation, event.text)
+                    compaction.summary = admitted_summary(
+                        self.conversation, event.text, stored=compaction.summary
+                    )
                     compaction.save(update_fields=["summary"])
             case Titled():
                 set_title(self.conversation, event.title)
