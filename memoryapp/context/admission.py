@@ -81,7 +81,7 @@ def _our_call(row: Record | Part) -> str:
     if row.kind != Kind.TOOL_CALL:
         return ""
     if isinstance(row, Part):
-        return row.tool_use if OUR_TOOL.search(row.name) else ""
+        return (row.tool_use or "") if OUR_TOOL.search(row.name) else ""
     return tool_use_key(str(row.data.get("id"))) if OUR_TOOL.search(str(row.data.get("name"))) else ""
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Count, F, Q, QuerySet
+from django.db.models.functions import Greatest
 
 from memoryapp.formats.redaction import redact
 from memoryapp.formats.wire.blocks import Block, Kind, digest
@@ -44,6 +45,7 @@ def make_private(conversation: Conversation) -> None:
 def _save_as_private(*, conversation_id: str) -> None:
     rows = Conversation.objects.filter(pk=conversation_id)
     rows.update(private=True)
+    drop_quotes(Quote.objects.filter(conversation__in=rows))
     rows.filter(title="").update(title=TITLE)
 
 
@@ -104,8 +106,15 @@ def _forget_quotes(conversations: QuerySet[Conversation]) -> None:
     hand_overs = hand_overs.filter(conversation__memory__in=conversations.values("memory"))
     needed = [pk for data in hand_overs.values_list("data", flat=True) for pk in data.get("proposals", ())]
     Proposal.objects.filter(conversation__in=conversations).exclude(pk__in=needed).update(quote="")
-    Quote.objects.filter(conversation__in=conversations).delete()
+    drop_quotes(Quote.objects.filter(conversation__in=conversations))
     Quote.objects.filter(conversation=None, proposal__conversation__in=conversations).delete()
+
+
+def drop_quotes(quotes: QuerySet[Quote]) -> None:
+    """Their proposals are then said in that many conversations fewer. Call it inside a write transaction."""
+    for pk, count in quotes.order_by().values_list("proposal").annotate(Count("conversation")):
+        Proposal.objects.filter(pk=pk).update(said_in=Greatest(F("said_in") - count, 0))
+    quotes.delete()
 
 
 def remember_opening(conversation: Conversation) -> None:

@@ -6,7 +6,7 @@ from django.db.models import F, Max, Q
 from django.utils import timezone
 
 from memoryapp.context.parts import parts_in
-from memoryapp.context.privacy import remember_opening
+from memoryapp.context.privacy import drop_quotes, remember_opening
 from memoryapp.context.ranges import pack, unpack
 from memoryapp.context.records import claim
 from memoryapp.models import Conversation, Memory, Quote, Record, RetentionClock
@@ -88,7 +88,7 @@ def _expire(conversation: Conversation, cutoff: datetime) -> None:
                 _drop_title(conversation)
             records = conversation.records.filter(created_at__lt=cutoff).exclude(kind=Record.Kind.COMPACTION)
             records.exclude(text="").update(text="", summary="", data={"expired": True})
-            conversation.quotes.filter(said_at__lt=cutoff).delete()
+            drop_quotes(conversation.quotes.filter(said_at__lt=cutoff))
             conversation.sayings.filter(said_at__lt=cutoff).delete()
             conversation.compactions.filter(created_at__lt=cutoff).update(summary="")
         Conversation.objects.filter(pk=conversation.pk).update(expired_at=cutoff)

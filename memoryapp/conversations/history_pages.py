@@ -3,8 +3,9 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import groupby, pairwise
-from operator import attrgetter
+from operator import attrgetter, or_
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -128,7 +129,6 @@ def _lay_out(
     pages: list[list[Stretch]] = [[_whole(pk) for pk in cursors.keys() - by_conversation.keys()]]
     shown: list[Exchange] = []
     for pk, messages in by_conversation.items():
-        after = cursors[pk]
         room -= _HEADING_BYTES
         for exchange in _exchanges(memory, sorted(messages, key=attrgetter("position"))):
             if room < _size(exchange.text):
@@ -137,10 +137,9 @@ def _lay_out(
                 pages.append([])
                 room = PAGE_BYTES - _HEADING_BYTES
             room -= _size(exchange.text)
-            if pages[-1] and pages[-1][-1][0] == str(pk):
-                after = pages[-1].pop()[1]
-            pages[-1].append((str(pk), after, exchange.message.position))
-            after = exchange.message.position
+            position = exchange.message.position
+            # One for each message, so that a page need not work out again which are a fork's copies.
+            pages[-1].append((str(pk), position - 1, position))
             shown += [exchange] if exchange.text else []
     return pages, shown, True
 
@@ -153,11 +152,12 @@ def _whole(conversation_id: UUID) -> Stretch:
 
 def _page(memory: Memory, history: QuerySet[Conversation], pages: list[list[Stretch]], number: int) -> str:
     """Made afresh, so that what was deleted or made private since page 1 is left out."""
-    stretches = {UUID(pk): range(after + 1, through + 1) for pk, after, through in pages[number - 1]}
-    order = {pk: place for place, pk in enumerate(stretches)}
-    messages = [
-        each for each in messages_in(history) if each.position in stretches.get(each.conversation_id, ())
-    ]
+    wanted: dict[UUID, list[int]] = {}
+    for key, after, through in pages[number - 1]:
+        wanted.setdefault(UUID(key), []).extend(range(after + 1, through + 1))
+    order = {pk: place for place, pk in enumerate(wanted)}
+    is_wanted = (Q(conversation=pk, position__in=positions) for pk, positions in wanted.items() if positions)
+    messages = list(messages_in(history, reduce(or_, is_wanted, Q(pk__in=[]))))
     messages.sort(key=lambda each: (order[each.conversation_id], each.position))
     lines = [f"Page {number} of {len(pages)}. {WARNING}", "<past-conversations>"]
     for pk, group in groupby(messages, key=attrgetter("conversation_id")):
@@ -226,8 +226,9 @@ def _finish(reading: HistoryReading, history: QuerySet[Conversation]) -> Outcome
 
 
 def _mark_read(history: QuerySet[Conversation], stretches: Sequence[Stretch]) -> None:
+    last = {pk: through for pk, _, through in stretches}
     with write_transaction():
-        for pk, _, through in stretches:
+        for pk, through in last.items():
             history.filter(pk=pk, learned_through__lt=through).update(learned_through=through)
 
 

@@ -18,7 +18,7 @@ from memoryapp.context.calls import finish_call, start_call
 from memoryapp.errors import Code, Refusal
 from memoryapp.learning import questions
 from memoryapp.learning.conditions import check_daily_cap, check_may_learn, learner_for
-from memoryapp.learning.passages import Passage, next_passage
+from memoryapp.learning.passages import Passage, Surroundings, next_passage
 from memoryapp.learning.vetting import Vetted, keep, vet
 from memoryapp.llm.adapting import ASKED_AGAIN
 from memoryapp.llm.types import Json, ModelError, Reply
@@ -67,9 +67,10 @@ class Reading:
         """Gives the reason why it stopped early, if it did."""
         try:
             with self._heartbeat():
-                self._look_again()
+                conversation, _ = self._look_again()
                 refresh_window(self.memory, self.superseded)
-                while self._read_passage():
+                around = Surroundings(conversation)
+                while self._read_passage(around):
                     pass
         except Refusal as refusal:
             return Outcome.refused(refusal).notice
@@ -91,9 +92,9 @@ class Reading:
             self._update(state=state, error=storable(error), finished_at=timezone.now())
             touch(self.memory)
 
-    def _read_passage(self) -> bool:
+    def _read_passage(self, around: Surroundings) -> bool:
         conversation, model = self._look_again()
-        passage = next_passage(conversation, window=model.window)
+        passage = next_passage(conversation, around, window=model.window)
         if passage is None:
             return False
         worth_keeping = self._vetted_in(passage, conversation, model) if passage.user_lines else []

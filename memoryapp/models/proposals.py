@@ -8,6 +8,8 @@ from memoryapp.models.changes import Change
 from memoryapp.models.memories import Category, Memory, Project
 from memoryapp.models.notes import Note, NoteContent, Send
 
+QUOTES_SHOWN = 10
+
 
 class Proposal(PublicModel, NoteContent):
     """A save, update or forget that an agent asked for."""
@@ -72,7 +74,7 @@ class Proposal(PublicModel, NoteContent):
 
     quote = models.TextField(blank=True)
     evidence = models.CharField(max_length=16, choices=Evidence, default=Evidence.NOT_CHECKED)
-    # In how many conversations its `quotes` stood.
+    # In how many conversations its `quotes` stand. It has one for each.
     said_in = models.PositiveIntegerField(default=0)
     learned = models.BooleanField(default=False)
     hold = models.CharField(max_length=16, choices=Hold, blank=True)
@@ -101,6 +103,12 @@ class Proposal(PublicModel, NoteContent):
     @property
     def is_waiting(self) -> bool:
         return self.status == self.Status.PENDING
+
+    @property
+    def quotes_shown(self) -> list["Quote"]:
+        """The first that were found, and all that were not."""
+        quotes = enumerate(self.quotes.all())
+        return [quote for place, quote in quotes if place < QUOTES_SHOWN or not quote.conversation_id]
 
 
 class Quote(models.Model):

@@ -12,14 +12,17 @@ from memoryapp.clients.skill import TEXT
 from memoryapp.context.privacy import delete_conversation
 from memoryapp.conversations import history_pages
 from memoryapp.formats.learning import calls_skill
+from memoryapp.memory.agents import history
+from memoryapp.memory.agents.history import Message
 from memoryapp.memory.agents.proposals import deny_proposal
 from memoryapp.memory.projects import add_project
 from memoryapp.models import Record
 from memoryapp.text import estimate_tokens
-from tests.support.logs import add_log
+from tests.support.logs import Claude, add_log, at
 from tests.support.notes import save
 from tests.support.past import Session, add_fork, add_past, past_lines
 from tests.support.repositories import SHOP, make_repository
+from tests.support.requests import assistant, exchange, user
 from tests.support.talk import configure, texts
 
 pytestmark = pytest.mark.django_db
@@ -73,6 +76,37 @@ def test_a_fork_repeats_nothing_even_once_its_parent_is_read(memory, shop):
     add_fork(memory, lines + past_lines(shop, "In the fork."))
     assert re.findall("^User: (.*)", Session(memory, shop).read_to_the_end(), re.M) == ["In the fork."]
     assert NOTHING in Session(memory, shop).call("read_history")
+
+
+@pytest.mark.parametrize("seen_by", ["release 1.1", "the gateway"])
+def test_nor_does_a_fork_whose_copies_have_lost_their_times(memory, shop, seen_by):
+    project = add_project(memory=memory, path=str(shop))
+    lines = past_lines(shop, "In the parent.", "Said anew.")
+    add_log(memory, lines)
+    if seen_by == "the gateway":
+        fork = memory.conversations.create(source="gateway", project=project)
+        resent = [user("In the parent."), assistant("Done."), user("Only resent."), assistant("Done.")]
+        exchange(fork, [*resent, user("Said anew.")], "Done.")
+    else:
+        fork = add_fork(
+            memory, [*lines[:2], lines[2] | Claude.user("Only resent.", timestamp=at(0)), lines[3]]
+        )
+        fork.records.update(data={})
+        add_past(memory, shop, "Said anew.")
+
+    said = re.findall("^User: (.*)", Session(memory, shop).read_to_the_end(), re.M)
+
+    assert sorted(said) == ["In the parent.", "Only resent.", "Said anew.", "Said anew."]
+
+
+def test_a_later_page_reads_only_its_own_messages(memory, shop, monkeypatch):
+    for _ in range(2):
+        add_past(memory, shop, *(f"M{each}. {'pull ' * 90}" for each in range(20)))
+    session, read = Session(memory, shop), []
+    session.call("read_history")
+    monkeypatch.setattr(history, "Message", lambda *values: read.append(values) or Message(*values))
+
+    assert session.call("read_history", page=2).count("\nUser: ") == len(read) < 40
 
 
 def test_a_message_cannot_leave_the_record(memory, shop):

@@ -7,13 +7,14 @@ from django.utils import timezone
 
 from memoryapp.checks.previews import summary_with_trial
 from memoryapp.context import retention
-from memoryapp.context.privacy import delete_conversation, turn_out_private
+from memoryapp.context.privacy import delete_conversation, make_private, turn_out_private
 from memoryapp.memory.agents.plans import plan_for
 from memoryapp.memory.agents.proposals import allow_proposal, in_groups, waiting_proposals
 from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note
 from memoryapp.memory.undo_by_source import undo_by_source
 from memoryapp.models import Quote
+from memoryapp.models.proposals import QUOTES_SHOWN
 from tests.support.logs import Claude, add_log
 from tests.support.notes import USER, save
 from tests.support.past import Session, add_fork, add_past, past_lines
@@ -110,6 +111,25 @@ def test_a_quote_goes_with_its_source_or_its_note(memory, shop, how, monkeypatch
     else:
         (delete_conversation if how == "deleted" else turn_out_private)(past)
     assert not Quote.objects.exists()
+    assert how == "erased" or memory.proposals.get().said_in == 0
+
+
+@pytest.mark.parametrize("remove", [delete_conversation, turn_out_private, make_private])
+def test_the_count_and_the_quotes_follow_the_conversations_that_are_left(
+    memory, shop, api, owner_client, remove
+):
+    pasts = [add_past(memory, shop, SAID) for _ in range(QUOTES_SHOWN + 2)]
+    Session(memory, shop).propose(DRAFTS, SAID, "never said")
+
+    # One that was only counted, and then those that are shown.
+    for gone in (pasts[0], pasts[-1], pasts[-2]):
+        remove(gone)
+        pasts.remove(gone)
+        [shown] = api.get("/proposals").json()["items"]
+        assert shown["said_in"] == len(pasts)
+        latest = [str(each.pk) for each in pasts[::-1][:QUOTES_SHOWN]]
+        assert [each["conversation"] for each in shown["quotes"]] == [*latest, None]
+    assert f"Said in {len(pasts)} conversations" in owner_client.get("/inbox/").text
 
 
 def test_a_run_is_one_group_with_the_most_often_said_first_and_is_undone_as_one(memory, shop):

@@ -4,7 +4,9 @@ import pytest
 from django.db import connections
 
 from memoryapp.clients import skill
+from memoryapp.context.privacy import make_private
 from memoryapp.formats.learning import WORTH_KEEPING
+from memoryapp.learning.passages import Surroundings, next_passage
 from memoryapp.learning.questions import NOTES_PER_PASSAGE
 from memoryapp.memory.agents.proposals import allow_proposal, deny_proposal, waiting_proposals
 from memoryapp.memory.categories import add_category, edit_category, profile_category
@@ -299,3 +301,16 @@ def test_what_a_fork_has_copied_is_not_read_again(memory, talk, model_server):
         False,
         True,
     )
+
+
+def test_a_run_under_way_hears_new_messages_and_drops_a_chat_that_turned_private(memory):
+    project = add_project(memory=memory, name="Kiln")
+    earlier, talk = Talk(memory, project=project), Talk(memory, project=project)
+    earlier.user("Please open the pull request as a draft.")
+    around = Surroundings(talk.conversation)
+    talk.user(DRAFTS)
+    assert next_passage(talk.conversation, around, window=None).earlier
+
+    make_private(earlier.conversation)
+
+    assert next_passage(talk.conversation, around, window=None).transcript == f"User: {DRAFTS}"

@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
@@ -110,7 +110,10 @@ def show_proposal(request: ApiRequest, proposal: Proposal, plan: Plan | None = N
         if plan.action != Proposal.Action.FORGET:
             shown["sending"] = how_sent(plan.note, instead_of=plan.touched)
     if request.agent.is_owner and proposal.learned:
-        shown["quotes"] = list(proposal.quotes.values("text", "conversation", at=F("said_at")))
+        shown["quotes"] = [
+            {"text": each.text, "conversation": each.conversation_id, "at": each.said_at}
+            for each in proposal.quotes_shown
+        ]
     if hides_wording(request, proposal.note_id):
         shown |= no_wording()
     return ProposalOut.model_validate(vars(proposal) | shown)

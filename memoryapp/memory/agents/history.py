@@ -3,19 +3,20 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet, Subquery
 
 from memoryapp.errors import Refusal
 from memoryapp.formats.learning import calls_skill
 from memoryapp.formats.redaction import redact
+from memoryapp.formats.wire.blocks import FROM_MODEL
 from memoryapp.formats.wire.client_text import is_clients_tail
 from memoryapp.memory.agents.evidence import own_pieces
 from memoryapp.memory.locating import locate, nearest, unsaved_project
-from memoryapp.models import Conversation, Memory, Project, Record, Role
+from memoryapp.models import Conversation, Memory, Project, Record, Role, Way
 
 READABLE = (
     Q(thread="", memory_was_on=True)
@@ -74,23 +75,39 @@ def unread(conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
     return conversations.filter(Exists(later.exclude(text__startswith="/")))
 
 
-def messages_in(conversations: QuerySet[Conversation], *, holding: str = "") -> Iterator[Message]:
-    """The user's, oldest first. One that a fork has copied, with its time, comes only once."""
-    records = _from_user().filter(conversation__in=conversations.order_by().values("pk"))
-    records = records.filter(text__icontains=holding) if holding else records
-    rows = records.order_by("created_at", "pk").values_list(
-        "conversation", "position", "created_at", "data__said_at", "text"
+def messages_in(conversations: QuerySet[Conversation], *only: Q) -> Iterator[Message]:
+    """The user's, oldest first. One that a fork has copied comes only once. `only` narrows the records."""
+    records = _from_user().filter(*only, conversation__in=conversations.order_by().values("pk"))
+    replies = Record.objects.filter(
+        conversation=OuterRef("conversation"),
+        position__gt=OuterRef("position"),
+        thread="",
+        kind__in=FROM_MODEL,
     )
-    seen = set()
-    for pk, position, recorded_at, said_at, text in rows:
+    rows = records.order_by("created_at", "pk").values_list(
+        *("conversation", "position", "created_at", "data__said_at", "text"),
+        *(Subquery(replies.values(name)[:1]) for name in ("created_at", "seen_by")),
+    )
+    seen: set[tuple[str, str]] = set()
+    first_in: dict[str, UUID] = {}
+    for pk, position, recorded_at, said_at, text, replied_at, reply_ways in rows:
         message = Message(
             pk, position, datetime.fromisoformat(said_at).astimezone(UTC) if said_at else recorded_at, text
         )
         # Reading a log may add microseconds, to keep its order.
-        key = (message.said_at.isoformat(timespec="milliseconds"), message.text)
-        if key not in seen:
+        key = (message.said_at.isoformat(timespec="milliseconds"), text)
+        is_repeated = first_in.setdefault(text, pk) != pk and not said_at
+        if key not in seen and not (is_repeated and _came_answered(recorded_at, replied_at, reply_ways)):
             seen.add(key)
             yield message
+
+
+def _came_answered(recorded_at: datetime, replied_at: datetime | None, reply_ways: int) -> bool:
+    """What tells a copy that has lost its own time: in a request, or in a log that release 1.1 read."""
+    if replied_at is None:
+        return False
+    is_at_once = timedelta(0) <= replied_at - recorded_at < timedelta(milliseconds=1)
+    return reply_ways == Way.REQUEST or (is_at_once and bool(reply_ways & Way.LOG))
 
 
 def messages_mark(conversations: QuerySet[Conversation]) -> str:

@@ -16,9 +16,6 @@ from memoryapp.memory.agents.wording import words_of
 from memoryapp.models import Conversation, Proposal, Quote
 from memoryapp.text import shorten
 
-# Further conversations are only counted.
-QUOTES_KEPT = 10
-
 
 def with_history(own: Evidence, quotes: Sequence[str], *, caller: Caller) -> Evidence:
     """`own` is what the caller's conversation shows. It stands where the quotes are from nowhere else."""
@@ -32,7 +29,7 @@ def with_history(own: Evidence, quotes: Sequence[str], *, caller: Caller) -> Evi
 def _check_quotes(quotes: Sequence[str], *, among: QuerySet[Conversation]) -> Evidence:
     """Found only if every one of them is."""
     places = {quote: _places_of(quote, among) for quote in map(redact, quotes)}
-    # Each quote's latest place comes first, so that all the wordings are among those kept.
+    # Each quote's latest place comes first, so that all the wordings are among those shown.
     by_conversation: dict[object, Quote] = {}
     for found in filter(None, (each for rank in zip_longest(*places.values()) for each in rank)):
         by_conversation.setdefault(found.conversation_id, found)
@@ -40,8 +37,8 @@ def _check_quotes(quotes: Sequence[str], *, among: QuerySet[Conversation]) -> Ev
     kept = list(by_conversation.values())
     label = Proposal.Evidence.FOUND if kept and not missing else Proposal.Evidence.NOT_FOUND
     latest = max((each.said_at for each in kept if each.said_at), default=None)
-    shown = (*kept[:QUOTES_KEPT], *missing)
-    return Evidence(label=label, said_at=latest, is_from_history=True, quotes=shown, said_in=len(kept))
+    every = (*kept, *missing)
+    return Evidence(label=label, said_at=latest, is_from_history=True, quotes=every, said_in=len(kept))
 
 
 def check_how_many(quotes: Sequence[str]) -> None:
@@ -71,7 +68,7 @@ def _places_of(quote: str, among: QuerySet[Conversation]) -> list[Quote]:
             said_at=message.said_at,
             text=_around(evidence),
         )
-        for message in messages_in(among, holding=longest[:50])
+        for message in messages_in(among, Q(text__icontains=longest[:50]))
         if stands_in(quote, message.text) and (evidence := found_in(quote, message.typed, message.said_at))
     ]
     return found[::-1][: None if len(words_of(quote)) > 1 else 1]
