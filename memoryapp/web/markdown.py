@@ -12,6 +12,7 @@ _TAGS = {
 }
 _ATTRIBUTES = {"a": ["href", "title"], "ol": ["start"]}
 _PROTOCOLS = {"http", "https", "mailto"}
+_SCHEMES = tuple(f"{protocol}:" for protocol in _PROTOCOLS)
 
 
 @cache
@@ -23,6 +24,8 @@ def _converter() -> Callable[[str], str]:
     # With the image rule off, an image is left as a link, which loads nothing until it is followed.
     parser = MarkdownIt("commonmark", {"html": False, "breaks": True})
     parser.enable(["table", "strikethrough"]).disable("image")
+    # Agents link to files by their paths, which here would lead to our own pages or to none.
+    parser.validateLink = lambda url: url.lower().startswith(_SCHEMES)  # type: ignore[method-assign]
     return lambda text: bleach.clean(
         parser.render(text), tags=_TAGS, attributes=_ATTRIBUTES, protocols=_PROTOCOLS
     )

@@ -333,7 +333,7 @@ def test_a_sub_agents_log_and_its_parent_link_to_each_other(memory, owner_client
     assert f"/inspector/{parent.pk}/" in owner_client.get(f"/inspector/{child.pk}/trajectory/").text
     assert f"/inspector/{child.pk}/" in owner_client.get(f"/inspector/{parent.pk}/").text
     assert f"/inspector/{child.pk}/steps/" in owner_client.get(f"/inspector/{parent.pk}/trajectory/").text
-    assert "You Help" in words_on(owner_client.get(f"/inspector/{child.pk}/steps/"))
+    assert "Task Help" in words_on(owner_client.get(f"/inspector/{child.pk}/steps/"))
 
 
 def test_a_private_session_does_not_promise_messages(memory, owner_client):
@@ -343,3 +343,10 @@ def test_a_private_session_does_not_promise_messages(memory, owner_client):
     page = words_on(owner_client.get(f"/inspector/{conversation.pk}/trajectory/"))
 
     assert ("nothing of it is recorded" in page, "Messages appear" in page) == (True, False)
+
+
+def test_an_answers_link_to_a_file_stays_text(memory, owner_client):
+    answer = "See [kiln](src/kiln.py#L20), [loom](/srv/loom.py) and [the site](https://example.org)."
+    conversation = add_log(memory, [Claude.user("Where?"), Claude.reply("a", 10, answer)]).conversation
+    page = owner_client.get(f"/inspector/{conversation.pk}/trajectory/").text
+    assert "See [kiln](src/kiln.py#L20), [loom](/srv/loom.py) and <a " in page

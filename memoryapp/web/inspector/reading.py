@@ -78,6 +78,7 @@ class PageReader:
     def _step(self, record: Record) -> Step:
         text, length = vars(record)["start"], vars(record)["length"]
         step = Step(record, text, length, expired=int(bool(record.data.get("expired"))))
+        step.in_sub_agent = bool(record.thread or self.heading.parent)
         if step.expired:
             return step
         if record.kind in (Kind.TOOL_CALL, Kind.TOOL_RESULT):

@@ -60,6 +60,7 @@ class Step:
     length: int
     is_update: bool = False
     is_wanted: bool = False
+    in_sub_agent: bool = False
     compaction: Compaction | None = None
     # The chat that a relay or a recall came from, if it is still there.
     source: Conversation | None = None
@@ -89,7 +90,7 @@ class Step:
         if self.notes:
             return f"{counted(len(self.notes), 'note')} sent"
         if self.record.kind == Kind.USER:
-            return "Task" if self.record.thread else "You"
+            return "Task" if self.in_sub_agent else "You"
         return "Session recall" if self.record.form == Form.RECALL else self.record.get_kind_display()
 
     @property
