@@ -64,6 +64,13 @@ def matches_any(patterns: Iterable[str], files: Iterable[str]) -> bool:
     return False
 
 
+def covers_any(patterns: list[str], others: list[str]) -> bool:
+    """Whether one of `others` is among the patterns or, read as a file's name, matches them."""
+    wanted = [other for other in others if not other.startswith("!")]
+    names = (name.removeprefix("./").strip("/") for other in wanted for name in _expand(other))
+    return not set(patterns).isdisjoint(wanted) or matches_any(patterns, names)
+
+
 @lru_cache(maxsize=10_000)
 def _compile(pattern: str) -> list[re.Pattern[str]]:
     return [compile_pattern(line) for line in _expand(re.sub(r"^\./", "/", pattern.removeprefix("!")))]

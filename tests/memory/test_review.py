@@ -58,6 +58,23 @@ def test_each_reason_is_listed_the_costliest_first_and_nothing_changes(memory, a
     assert "unused" not in [item["reason"] for item in api.get("/review").json()["items"]]
 
 
+@pytest.mark.parametrize(
+    ("ours", "theirs", "is_listed"),
+    [
+        (["*.go"], ["*.py"], False),
+        (["web/", "!*.md"], ["api/", "!*.md"], False),
+        (["*.go"], [], True),
+        (["*.[ch]"], ["*.[ch]"], True),
+        (["src/**"], ["/src/api/"], True),
+        (["src/*.{ts,tsx}"], ["*.ts"], True),
+    ],
+)
+def test_notes_for_different_files_are_not_alike(memory, ours, theirs, is_listed):
+    save(memory, FALCON, send="relevant", paths=ours)
+    save(memory, HERON, send="relevant", paths=theirs)
+    assert current_items(memory).exists() == is_listed
+
+
 def test_a_dismissed_item_stays_away_until_a_text_changes(memory, api, pair, monkeypatch):
     assert api.post(f"/review/{pair.pk}/dismiss").status_code == 200
     save(memory, "Likes tea")

@@ -8,6 +8,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from memoryapp.errors import Code, Refusal
+from memoryapp.formats.file_patterns import covers_any
 from memoryapp.memory.changes import in_chunks
 from memoryapp.memory.locating import is_lost
 from memoryapp.memory.locking import locked, touch
@@ -188,10 +189,19 @@ def _pairs(memory: Memory, pairs: Sequence[tuple[UUID, UUID, float]]) -> Iterato
         # The file's author had both in sight, and kept both.
         if one in files and files[one] == files.get(other):
             continue
+        if _are_for_different_files(notes[one], notes[other]):
+            continue
         older, newer = sorted((notes[one], notes[other]), key=age_of)
         # A pair that goes with every message misleads, or wastes room, in every request.
         always = [note.tokens for note in (older, newer) if note.send == Send.ALWAYS]
         yield _item(Reason.ALIKE, 100 * likeness + sum(100 + tokens for tokens in always), newer, older)
+
+
+def _are_for_different_files(one: Note, other: Note) -> bool:
+    """Then both hold, as tabs for *.go and spaces for *.py do."""
+    if not all(note.paths and note.send != Send.ALWAYS for note in (one, other)):
+        return False
+    return not (covers_any(one.paths, other.paths) or covers_any(other.paths, one.paths))
 
 
 def _single_notes(notes: Iterable[Note]) -> Iterator[ReviewItem]:
