@@ -125,6 +125,18 @@ def test_the_page_saves_what_its_form_shows(memory, owner_client, places):
     assert (saved > 35, replaced > 4) == (True, True), (saved, replaced)
 
 
+def test_a_proposal_with_files_and_commands_shows_and_keeps_both(memory, owner_client, places):
+    both = {"paths": ["db/"], "commands": ["git commit"]}
+    pages, proposal = Pages(owner_client), Talk(memory).remember("Test first.", **both).proposal
+    shown = pages.get("proposal", proposal.pk)
+    form = Form(shown.html)
+
+    pages.post("proposal-decide", proposal.pk, decision="allow", **form.values)
+
+    assert all(form.values["when"] in tag["data-when"] for tag in shown.tags if "data-when" in tag)
+    assert memory.notes.values(*both).get() == both
+
+
 def test_rest_saves_what_it_shows(memory, api, places):
     names = (
         "title",

@@ -39,7 +39,7 @@ _SHOWN: dict[str, set[str]] = {
     When.ALWAYS: set(),
     When.RELEVANT: {"use_when"},
     When.FILES: {"use_when", "paths"},
-    When.COMMAND: {"use_when", "commands"},
+    When.COMMAND: {"use_when", "paths", "commands"},
 }
 _NEEDED: dict[str, tuple[str, str]] = {
     When.FILES: ("paths", "Name the folder or files that this note is for."),

@@ -178,7 +178,7 @@ EVERYTHING = {"use_when": "testing", "paths": "src/api", "commands": "git commit
         ),
         (
             "command",
-            {"use_when", "commands", "run_first"},
+            {"use_when", "paths", "commands", "run_first"},
             "Before git commit, the agent is stopped and reads this note, unless make test has run",
         ),
     ],
