@@ -4,7 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 from memoryapp.learning.repeats.finding import find_repeats
-from tests.support.browser import assert_accessible
+from memoryapp.memory.projects import add_project
+from tests.support.browser import PHONE, assert_accessible
+from tests.support.notes import save
 from tests.support.past import Session, add_past
 from tests.support.repositories import make_repository
 from tests.support.talk import Talk, texts
@@ -70,4 +72,16 @@ def test_what_the_user_keeps_saying_becomes_a_note_or_is_dismissed(memory, shop,
     repeats.first.get_by_text("In 4 conversations").click()
     repeats.first.get_by_role("link").first.click()
     expect(page.get_by_text(DRAFT).first).to_be_visible()
-    assert "/inspector/" in page.url
+    page.wait_for_url("**/inspector/**")
+
+
+def test_on_a_phone_what_the_user_keeps_saying_comes_first_until_there_is_a_note(memory, shop, phone):
+    project = add_project(memory=memory, path=str(shop))
+    find_repeats(memory, threading.Event())
+    third = PHONE["viewport"]["height"] / 3
+    phone.goto(f"/memory/?project={project.pk}")
+    assert phone.locator(".repeats").bounding_box()["y"] < third
+
+    save(memory, "Use tabs.", project=project)
+    phone.reload()
+    assert phone.locator(".note").bounding_box()["y"] < third < phone.locator(".repeats").bounding_box()["y"]
