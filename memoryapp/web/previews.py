@@ -9,7 +9,8 @@ from django.utils.safestring import SafeString
 from memoryapp.models import Note
 from memoryapp.text import one_line, suggest_title
 
-_CODE = re.compile(r"^```[^\n`]*\n(.*?)\n```[ \t]*$\n?|`([^`\n]+)`", re.M | re.S)
+# A title that was cut short may end inside its code. static/js/shell/feedback.js reads messages the same way.
+_CODE = re.compile(r"^```[^\n`]*\n(.*?)\n```[ \t]*$\n?|`([^`\n]+?)(?:`|(?<=…)(?=”|\Z))", re.M | re.S)
 # Not the stars of a pattern such as src/** or **/*.py.
 _BOLD_OR_CODE = re.compile(
     rf"{_CODE.pattern}|(?<![\w/*])\*\*([\w`][^*\n]{{0,300}}?)(?<![\s/])\*\*(?![\w/])|^#{{1,6}} +([^\n]+)",

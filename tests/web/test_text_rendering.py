@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from memoryapp.web.diffs import word_diff
 from memoryapp.web.markdown import render_markdown
+from memoryapp.web.previews import with_code
 
 texts = st.lists(st.sampled_from(["a", "bee", " ", "\n", ".", "游", "<b>", "&amp;", "{}"])).map("".join)
 
@@ -68,3 +69,15 @@ def test_a_link_title_cannot_break_out_of_its_attribute():
 
     assert html.count('target="_blank"') == 1
     assert "tabindex" not in html
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("Tests live in `src/<b>…", 'Tests live in <code class="">src/&lt;b&gt;…</code>'),
+        ("By “Use `make…” now", 'By “Use <code class="">make…</code>” now'),
+        ("A lone ` stays… as it is", "A lone ` stays… as it is"),
+    ],
+)
+def test_a_title_that_is_cut_inside_its_code_shows_no_backtick(text, shown):
+    assert with_code(text) == shown

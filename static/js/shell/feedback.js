@@ -3,6 +3,7 @@
 import { STYLES } from "./times.js";
 
 const TOAST_MILLISECONDS = 6000;
+const CODE = /`([^`\n]+?)(?:`|(?<=…)(?=”))/;
 const toasts = document.getElementById("toasts");
 
 export function announce(message) {
@@ -12,6 +13,11 @@ export function announce(message) {
   region.replaceChildren(Object.assign(document.createElement("p"), { textContent: message }));
 }
 
+const withCode = (message) =>
+  message.split(CODE).map((textContent, index) =>
+    index % 2 ? Object.assign(document.createElement("code"), { textContent }) : textContent,
+  );
+
 function notice(templateId, message, action) {
   const element = document.getElementById(templateId).content.firstElementChild.cloneNode(true);
   const actionButton = element.querySelector("[data-action]");
@@ -20,7 +26,7 @@ function notice(templateId, message, action) {
     element.remove();
     (wasFocused.isConnected ? wasFocused : document.getElementById("main")).focus({ preventScroll: true });
   };
-  element.querySelector("p").textContent = message;
+  element.querySelector("p").append(...withCode(message));
   element.querySelector("[data-dismiss]").addEventListener("click", dismiss);
   if (!action) actionButton.remove();
   actionButton.addEventListener("click", () => {
