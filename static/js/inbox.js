@@ -64,6 +64,14 @@ onShortcut("x", () => current?.isConnected && boxOf(current).click());
 onShortcut("a", (event) => decide("allow", event));
 onShortcut("d", (event) => decide("deny", event));
 
+// "toggle" comes later, and a key pressed before it would decide the proposal that was open until now.
+document.addEventListener("click", (event) => {
+  const item = event.target.closest(".proposal:not([open]) > summary")?.closest(".waiting-item");
+  if (!item) return;
+  event.preventDefault();
+  open(item);
+});
+
 document.addEventListener("toggle", ({ target }) => {
   const item = target.closest(".waiting-item");
   if (!item || !target.open || !target.matches(".proposal")) return;

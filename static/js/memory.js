@@ -96,7 +96,7 @@ document.addEventListener("input", ({ target }) => {
 });
 
 document.addEventListener("htmx:afterSwap", ({ target, detail: { requestConfig } }) => {
-  if (target.id === "trial-receipt" && requestConfig.triggeringEvent.type === "submit") {
+  if (target.id === "trial-receipt" && requestConfig.triggeringEvent?.type === "submit") {
     announce([...target.querySelectorAll("h3")].map((heading) => heading.textContent.trim()).join(", "));
   }
   if (target.id !== "memory-page") return;

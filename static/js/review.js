@@ -21,7 +21,11 @@ function press(event) {
   // A held or hasty key would decide an item that has not been read.
   if (event.repeat || item === decided) return;
   const button = item?.querySelector(`[data-key="${event.key}"]`);
-  if (button?.hasAttribute("hx-post")) decided = item;
+  if (button?.hasAttribute("hx-post")) {
+    decided = item;
+    // Until this is answered, u would take back the choice before it.
+    lastUndo = "";
+  }
   button?.click();
 }
 
@@ -29,8 +33,11 @@ onShortcut("j", () => moveTo(position + 1));
 onShortcut("k", () => moveTo(position - 1));
 for (const key of "bcdemnorsx") onShortcut(key, press);
 onShortcut("u", () => {
-  if (lastUndo) htmx.ajax("POST", lastUndo, { source: "#toasts", swap: "none" });
+  if (!lastUndo) return;
+  htmx.ajax("POST", lastUndo, { source: "#toasts", swap: "none" });
   lastUndo = "";
+  // It may be back before the list was ever drawn without it.
+  decided = null;
 });
 
 document.addEventListener("toast", ({ detail }) => (lastUndo = detail.undoUrl));

@@ -238,3 +238,15 @@ def test_a_long_note_scrolls_inside_its_card_in_activity(page, memory):
 
     assert card.bounding_box()["height"] < page.viewport_size["height"] / 3
     assert_accessible(page)
+
+
+def test_a_key_right_after_a_click_decides_the_proposal_that_was_clicked(memory, talk, page):
+    propose(talk, "Keep bees.", "Use tabs.")
+    page.goto("/inbox/")
+    # In one go, so that the key comes before the browser reports the toggle.
+    page.locator(".proposal > summary").last.evaluate("""(summary) => {
+        summary.click();
+        summary.dispatchEvent(new KeyboardEvent("keydown", { key: "a", bubbles: true }));
+    }""")
+    expect(page.locator(".waiting-item")).to_have_count(1)
+    assert texts(memory) == ["Use tabs."]

@@ -80,6 +80,7 @@ def test_usage_leads_to_the_costliest_turn_its_tools_and_its_sub_agent(page, mem
     page.get_by_role("link", name="By cost").click()
     expect(page.locator(".outline-turn").first).to_contain_text("Hotter")
     page.get_by_role("button", name="Copy resume command").click()
+    expect(page.locator(".toast")).to_contain_text("Copied.")
     assert page.evaluate("navigator.clipboard.readText()") == "claude --resume session-1"
     assert_accessible(page)
     page.get_by_role("link", name="Compacted: what it kept").click()

@@ -9,6 +9,7 @@ from memoryapp.memory.changes import Actor
 from memoryapp.memory.erasing import erase_notes
 from memoryapp.memory.notes import delete_note, edit_note
 from memoryapp.models import Origin
+from tests.support.browser import held
 from tests.support.memory_page import MemoryPage
 from tests.support.notes import USER, save
 
@@ -134,3 +135,24 @@ def test_a_tab_that_was_signed_out_keeps_its_typing_and_otherwise_reloads(page, 
     view.press("Cancel")
     expect(page).to_have_url(re.compile("/sign-in/"))
     assert not memory.notes.exists()
+
+
+def test_a_late_answer_leaves_a_newer_dialog_open_and_shows_code_as_code(page, memory):
+    save(memory, "Use `<b>tabs</b>`.")
+    with MemoryPage(page) as view, held(page, "**/switch/") as release:
+        view.cards.get_by_role("switch").click()
+        view.button("New memory").click()
+        view.field("Text").fill("Half a tho")
+        release()
+        expect(view.toast.locator("code")).to_have_text("<b>tabs</b>")
+        expect(view.field("Text")).to_have_value("Half a tho")
+
+
+def test_a_message_can_be_tried_while_the_last_one_is_unanswered(page, memory):
+    save(memory, "Glaze the kiln shelves.", send="relevant")
+    with MemoryPage(page) as view, held(page, "**/try/*"):
+        view.press("Try a message")
+        for text in ("Hello", "Glaze the kiln shelves"):
+            page.get_by_role("textbox", name="Try a message").fill(text)
+            page.keyboard.press("Enter")
+        expect(page.locator("#trial-receipt")).to_contain_text("1 note would be sent")

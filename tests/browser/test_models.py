@@ -101,6 +101,7 @@ def test_adding_a_gateway_gives_its_address(page, site, model_server):
     dialog.get_by_role("button", name="Save").click()
     expect(page.get_by_text("Adds memory")).to_be_visible()
     page.get_by_role("button", name="Copy: Base URL").click()
+    expect(page.locator(".toast")).to_contain_text("Copied.")
     assert page.evaluate("navigator.clipboard.readText()") == f"{site}/gateway/local/v1"
     assert_accessible(page)
 

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from memoryapp.accounts.tokens import create_token
 from memoryapp.memory.changes import Actor
 from memoryapp.models import Origin
-from tests.support.browser import PHONE, assert_accessible
+from tests.support.browser import PHONE, assert_accessible, held
 from tests.support.model_server import Failure
 from tests.support.notes import save
 
@@ -45,6 +45,21 @@ def test_review_is_cleared_by_keyboard_and_undone(untidy, memory, page):
     press("d", 0)
     expect(page.get_by_text("Nothing needs a look")).to_be_visible()
     assert memory.notes.sendable().count() == 4
+
+
+def test_a_hasty_undo_does_not_take_back_the_choice_before(untidy, page):
+    page.goto("/memory/review/")
+    items, sent = page.locator(".review-item"), []
+    page.keyboard.press("r")
+    expect(items).to_have_count(3)
+    page.on("request", lambda request: sent.append(request.url))
+    with held(page, "**/dismiss/*") as release:
+        page.keyboard.press("b")
+        page.keyboard.press("u")
+        release()
+        expect(page.locator(".toast")).not_to_contain_text("Release steps")
+    assert not [address for address in sent if "/undo/" in address]
+    expect(items).to_have_count(2)
 
 
 @pytest.mark.parametrize("device", [{}, PHONE], ids=["desktop", "phone"])

@@ -64,6 +64,7 @@ def test_an_instruction_file_goes_to_a_new_project_and_later_updates_its_notes(p
 def test_paste_adjust_import_and_undo(page, memory):
     page.goto("/memory/import/")
     button(page, "Copy prompt").click()
+    expect(page.locator(".toast")).to_contain_text("Copied.")
     assert "[YYYY-MM-DD] - " in page.evaluate("navigator.clipboard.readText()")
     assert_accessible(page)
     extra = "[03/04/2025] - Has a cat. Has a dog.\n[unknown] - The wifi password is tr0ub4dor&3\n```\nThat"

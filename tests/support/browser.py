@@ -8,6 +8,9 @@ from axe_playwright_python.base import AXE_SCRIPT
 DESKTOP = {"viewport": {"width": 1440, "height": 900}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 PATIENCE_MS = 20_000
+# Chromium logs every refused request, and refusals are how forms report a fault.
+# htmx logs a request that a newer one replaced, which depends on how quick the server is.
+NO_FAULTS = ("Failed to load resource", "htmx:sendAbort", "htmx:afterRequest")
 # Playwright clicks sooner than a person could, before a new page's scripts have run. This makes it wait.
 NO_CLICKS_UNTIL_LOADED = """{
     const sheet = new CSSStyleSheet();
@@ -30,8 +33,7 @@ def watched_page(browser, **options):
     problems = []
 
     def on_console(message):
-        # Chromium logs every refused request, and refusals are how forms report a fault.
-        if message.type == "error" and not message.text.startswith("Failed to load resource"):
+        if message.type == "error" and not message.text.startswith(NO_FAULTS):
             problems.append(message.text)
 
     def on_response(response):
@@ -48,6 +50,23 @@ def watched_page(browser, **options):
     finally:
         context.close()
     assert problems == [], problems
+
+
+@contextmanager
+def held(page, address):
+    """Keeps the next request to `address` from the server. Gives a function that lets it go."""
+    routes = []
+    page.route(address, lambda route: route.continue_() if routes else routes.append(route))
+
+    def release():
+        for _ in range(PATIENCE_MS // 20):
+            if routes:
+                return routes[0].continue_()
+            page.wait_for_timeout(20)
+        raise AssertionError(f"Nothing was sent to {address}")
+
+    yield release
+    page.unroute_all(behavior="ignoreErrors")
 
 
 def assert_accessible(page):

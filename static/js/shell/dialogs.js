@@ -6,6 +6,7 @@ const frame = document.getElementById("dialog-frame");
 const content = document.getElementById("dialog");
 const confirmation = document.getElementById("confirm");
 let findOpener;
+let answeredOpening;
 let hasTyping = false;
 let onConfirmed;
 
@@ -57,7 +58,12 @@ document.addEventListener("htmx:afterSwap", ({ target, detail }) => {
   focus(content.querySelector("[autofocus]") ?? content.querySelector("#dialog-heading"));
 });
 
-document.addEventListener("close-dialog", closeShared, { capture: true });
+// A slow answer must not close a dialog that was opened after its request. Each opening has its own `findOpener`.
+document.addEventListener("htmx:beforeSend", ({ detail: { xhr } }) => {
+  const opening = findOpener;
+  xhr.addEventListener("readystatechange", () => (answeredOpening = opening));
+});
+document.addEventListener("close-dialog", () => answeredOpening === findOpener && closeShared(), { capture: true });
 
 frame.addEventListener("cancel", (event) => {
   // A file picker inside the dialog sends this event too.

@@ -21,7 +21,8 @@ function showProgress() {
 document.addEventListener("htmx:confirm", (event) => {
   const { elt, verb, triggeringEvent } = event.detail;
   const isPress = triggeringEvent?.type === "click" || (triggeringEvent?.type === "submit" && verb !== "get");
-  if (isPress && elt.ariaBusy === "true") {
+  // A form that changes nothing, and whose newest request replaces the others, can be sent again at once.
+  if (isPress && elt.ariaBusy === "true" && elt.getAttribute("hx-sync") !== "this:replace") {
     event.preventDefault();
     event.stopImmediatePropagation();
   }
