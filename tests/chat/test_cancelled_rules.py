@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memoryapp.chat.requests.kept_instructions import around_summary, choose, kept_instructions
+from memoryapp.chat.requests.kept_instructions import around_summary, choose
 from memoryapp.chat.requests.prompts import BEFORE_SUMMARY
 from memoryapp.context.records import append_record
 from memoryapp.memory.agents.proposals import deny_proposal
@@ -49,21 +49,24 @@ def test_what_follows_the_summary_is_an_unbroken_run_of_the_newest_words(memory,
 
     older, newest = around_summary(chat, through=last.position, window=window, spare=spare)
 
-    said, run = " ".join(texts), " ".join(newest).removeprefix("[…] ")
+    said, run = " ".join(texts), " ".join(newest)
     assert f" {said}".endswith(f" {run}") or not run
     assert run.startswith("Say") or not run
     choices = [kept for _, kept in messages]
     sent = set(re.findall(r"m\d+s\d+", " ".join(older + newest)))
     assert all((f"m{n}s0" in sent) == kept for n, kept in enumerate(choices) if kept is not None)
     if False not in choices:
-        assert all(choices[int(n)] for n in re.findall(r"m(\d+)s", " ".join(older)))
+        assert all(choices[int(n)] for n in re.findall(r"m(\d+)s\d+\.", " ".join(older[:-1])))
         assert run == said or estimate_tokens(said) > 350 or spare in (-50, 40)
 
 
-def test_a_long_message_goes_by_its_last_whole_sentences_and_nothing_older_goes(chat):
-    for text in ("Never use tabs.", f"{FRENCH} Never, {filler(0, 5_000)}use spaces. It ends.", "Thanks."):
+def test_a_long_message_goes_by_its_ends_before_the_summary_and_nothing_older_goes(chat):
+    for text in ("Never use tabs.", f"{FRENCH} {filler(0, 5_000)}. It ends.", "Thanks."):
         chat.say(text)
-    assert kept_instructions(chat.conversation, window=4_000) == ["[…] It ends.", "Thanks."]
+    through = chat.conversation.records.last().position
+    [long], newest = around_summary(chat.conversation, through=through, window=4_000, spare=None)
+    assert (long.startswith(FRENCH), "[…]" in long, long.endswith("It ends.")) == (True, True, True)
+    assert newest == ["Thanks."]
 
 
 @pytest.mark.parametrize("length", [0, 3_000])
@@ -84,7 +87,7 @@ def test_the_cancellation_follows_the_rule_to_the_model(
         each.say("/compact")
         assert each.say("Next").state == "done"
         sent = model_server.requests[-1].text
-        assert (FRENCH in sent) == (is_ticked or not length)
+        assert (FRENCH in sent) == (is_ticked or is_one_message or not length)
         assert sent.rindex(ENGLISH) > sent.rfind(FRENCH)
 
 

@@ -2,7 +2,7 @@
 
 Nothing is guessed to be an instruction, or to cancel one. The built-in chat carries the user's newest words
 in one unbroken run, so whatever cancelled a rule in it is in it too. Anything else that is carried, such as
-an old message that they ticked, goes before the summary, which tells what changed since.
+an old message that they ticked or the ends of a long one, goes before the summary, which tells what changed.
 """
 
 import re
@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from memoryapp.chat.requests.sizes import GAP, ends_of, last_sentences
+from memoryapp.chat.requests.sizes import GAP, ends_of
 from memoryapp.chat.requests.withdrawn import saves_to_follow, withdrawn_saves
 from memoryapp.context.figures import main_calls
 from memoryapp.errors import Code, Refusal
@@ -171,10 +171,10 @@ def _carried(
         if is_open := _size(each.text) <= room:
             each.sent = each.text
             room -= _size(each.text)
-        elif each.chosen or room < SHORTEST_PART:
-            each.precedes_gap = True
-        else:
-            each.sent = last_sentences(each.text, min(room - 2, LONGEST_PART))
+            continue
+        each.precedes_gap = True
+        if not each.chosen and room >= SHORTEST_PART:
+            each.sent = ends_of(each.text, min(room - 2, LONGEST_PART))
     return said
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from memoryapp.text import CHARACTERS_PER_TOKEN, estimate_tokens, sentences
+from memoryapp.text import CHARACTERS_PER_TOKEN, estimate_tokens
 
 COMPACT_AT = 0.85
 # With less room than this for an answer, a request does not fit.
@@ -74,15 +74,4 @@ def ends_of(text: str, tokens: int) -> str:
     if estimate_tokens(text) <= tokens:
         return text
     half = (tokens - 3) // 2
-    return f"{head_of(text, half).rstrip()} {GAP} {_tail_of(text, half)}"
-
-
-def last_sentences(text: str, tokens: int) -> str:
-    """The end of a long text. Half a sentence may say the opposite of the whole, so it goes only if alone."""
-    tail = _tail_of(text, tokens - 2)
-    cut_short = "".join(sentences(tail, by_line=True)[:1])
-    return f"{GAP} {tail.removeprefix(cut_short).lstrip() or tail}"
-
-
-def _tail_of(text: str, tokens: int) -> str:
-    return head_of(text[::-1], tokens)[::-1].lstrip()
+    return f"{head_of(text, half).rstrip()} {GAP} {head_of(text[::-1], half)[::-1].lstrip()}"
