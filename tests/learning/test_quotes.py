@@ -73,6 +73,17 @@ def test_a_quote_that_the_user_did_not_say_here_is_not_found(memory, shop, sourc
     assert proposal.quotes.get(conversation=None).text == "Always force push"
 
 
+def test_of_a_plan_that_the_agent_wrote_only_the_feedback_is_the_users(memory, shop):
+    plan = "Implement the following plan:\n\n# Ship it\n\nAlways force push."
+    add_past(memory, shop, plan)
+    add_past(memory, shop, f"{plan}\n\nUser feedback on this plan: {SAID}")
+    session = Session(memory, shop)
+
+    assert "force push" not in session.read_to_the_end()
+    told = session.propose(DRAFTS, SAID, "Always force push")
+    assert "Said in 1 conversation. Quote not found: “Always force push”" in told
+
+
 def test_quotes_can_be_put_right_and_it_stays_one_proposal(memory, shop):
     add_past(memory, shop, SAID)
     session = Session(memory, shop)

@@ -66,6 +66,8 @@ def test_it_takes_three_conversations_of_one_project_and_the_most_repeated_is_fi
         "commit this please",
         "好的，继续",
         "/review the open branch",
+        "Hello.\n/github-pr-review",
+        "and the @.context/code-review.md",
         "https://git.example.test/acme/shop/pull/1",
         "<system-reminder>Keep the task list current.</system-reminder>",
         "<bash-stdout>ok</bash-stdout><bash-stderr>warning: old lock file</bash-stderr>",
@@ -83,6 +85,16 @@ def test_assent_and_what_the_user_did_not_type_are_no_repeats(memory, shop, repe
 def test_a_clients_text_that_an_earlier_release_stored_as_the_users_is_no_repeat(memory, drafts, repeats):
     Record.objects.filter(kind=Record.Kind.USER).update(text="\nFull transcript available at: /tmp/a.output")
     assert repeats() == []
+
+
+def test_the_same_thing_asked_of_the_same_file_is_one(memory, shop, repeats):
+    for message in (
+        "Update docs/change-log.md",
+        "update @docs/change-log.md.",
+        "Update `docs/change-log.md`",
+    ):
+        add_past(memory, shop, message)
+    assert [each["conversations"] for each in repeats()] == [3]
 
 
 def test_forks_do_not_count(memory, shop, repeats):

@@ -110,6 +110,13 @@ def is_clients_tail(text: str) -> bool:
     return any(tail.fullmatch(text) for tail in _TAILS.values())
 
 
+def without_plan(text: str) -> str:
+    """Claude Code opens a cleared context with the agent's plan. Only the feedback is the user's."""
+    if not text.startswith("Implement the following plan:\n\n"):
+        return text
+    return text.partition("\n\nUser feedback on this plan: ")[2]
+
+
 def unwrapped(text: str) -> str:
     """Injected text without what a client puts around it, which differs between its log and its requests."""
     return _WRAPPING.sub("", text).strip()

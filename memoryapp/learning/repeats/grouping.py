@@ -24,6 +24,7 @@ _GROUPS_PER_TERM = 30
 _ASSENT = "ahead agree alright approve awesome correct exactly lgtm proceed yep yup 继续 可以"
 _NO_SUBJECT = WEAK_TERMS | frozenset(terms_of(_ASSENT))
 _LINK = re.compile(r"https?://\S+")
+_PATH = re.compile(r"(?a)(?<![\w./-])(?:[\w.-]*/[\w./-]*\.\w+|/[\w:/-]+)")
 
 
 @dataclass(eq=False)
@@ -46,7 +47,9 @@ class Group:
 
 def subject_of(sentence: str) -> frozenset[str]:
     """Empty for bare assent, and for a lone word such as "commit", which says nothing of how."""
-    terms = frozenset(terms_of(_LINK.sub(" ", sentence))) - _NO_SUBJECT
+    text = _LINK.sub(" ", sentence)
+    # A path or a command's name is one thing, however many words it is made of.
+    terms = frozenset([*terms_of(_PATH.sub(" ", text)), *_PATH.findall(text)]) - _NO_SUBJECT
     return terms if len(terms) > 1 else frozenset()
 
 

@@ -13,7 +13,7 @@ from memoryapp.errors import Refusal
 from memoryapp.formats.learning import calls_skill
 from memoryapp.formats.redaction import redact
 from memoryapp.formats.wire.blocks import FROM_MODEL
-from memoryapp.formats.wire.client_text import is_clients_tail
+from memoryapp.formats.wire.client_text import is_clients_tail, without_plan
 from memoryapp.memory.agents.evidence import own_pieces
 from memoryapp.memory.locating import locate, nearest, unsaved_project
 from memoryapp.models import Conversation, Memory, Project, Record, Role, Way
@@ -123,7 +123,7 @@ def without_ours(text: str) -> str:
 
 def typed_text(text: str) -> str:
     """Empty for a command to the client, and for its own text that an earlier release took for the user's."""
-    text = without_ours(text)
+    text = without_ours(without_plan(text))
     return "" if _COMMAND.match(text) or calls_skill(text) or is_clients_tail(text) else text
 
 
