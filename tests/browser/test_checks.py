@@ -26,7 +26,12 @@ def test_a_note_is_tried_on_history_and_then_stops_a_command(memory, page):
         editor.get_by_role("link", name="git commit -m early").click()
     expect(opened.value.locator(".step-wanted")).to_contain_text("git commit -m early")
     opened.value.close()
-    editor.get_by_label("Applies to files").fill("*.c")
+    files = editor.get_by_label("Applies to files")
+    expect(files).to_be_hidden()
+    editor.get_by_text("For certain files").click()
+    files.fill("*.c")
+    editor.get_by_text("Before a command").click()
+    expect(files).to_be_visible()
     editor.get_by_role("button", name="Save", exact=True).click()
     expect(page.locator(".note")).to_contain_text(SENTENCE)
     assert memory.notes.get().paths == ["*.c"]
