@@ -4,6 +4,7 @@ Nothing is stored of a session that is private or deleted, or while its project 
 stored has lost its private text, its secrets, and what can be recognised of erased notes.
 """
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -19,6 +20,9 @@ from memoryapp.formats.wire.pieces import tool_use_key
 from memoryapp.models import Conversation, Note, Part, Project, Proposal, Record, RecordingGap
 from memoryapp.models.deferred import write_soon
 from memoryapp.text import shorten, storable
+
+# Some models only count their calls, as in `call_0`, and so give the same ids in every session.
+_RANDOM_ID = re.compile(r"[A-Za-z0-9]{8}\Z")
 
 
 def admitted_text(conversation: Conversation, text: str) -> str:
@@ -70,8 +74,8 @@ def drop_erased(conversation: Conversation, rows: Sequence[Record | Part]) -> No
     # A call that saved a note lacks the note's id, but a fork's copy has the id of the call.
     if calls := [(key, row) for row in rows if (key := _our_call(row))]:
         emptied = Proposal.objects.filter(memory=conversation.memory_id, text="").values("conversation")
-        originals = Part.objects.filter(conversation__in=emptied, kind=Kind.TOOL_CALL, text__contains=ERASED)
-        texts = dict(originals.values_list("tool_use", "text"))
+        made = Record.objects.filter(conversation__in=emptied, kind=Kind.TOOL_CALL, text__contains=ERASED)
+        texts = {_our_call(each): each.text for each in made if _RANDOM_ID.search(str(each.data.get("id")))}
         for key, row in calls:
             row.text = texts.get(key, row.text)
 

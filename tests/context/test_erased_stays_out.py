@@ -25,6 +25,11 @@ def erase(memory, note):
     assert WORD not in everything_stored()
 
 
+def erase_what_was_saved_in(memory, lines):
+    caller = Caller(memory.agents.create(name="Coder"), conversation=add_log(memory, lines).conversation)
+    erase(memory, allow_proposal(proposal=writes.remember(caller=caller, text=TEXT).proposal).note)
+
+
 def sent(block):
     return Claude.line("attachment", attachment={"type": "hook_additional_context", "content": [block]})
 
@@ -55,9 +60,9 @@ def test_a_log_does_not_bring_back_a_note_that_was_sent(memory, how, form):
 
 
 def test_a_fork_does_not_bring_back_the_call_that_saved_it(memory):
-    lines = [Claude.user("Note both."), remembering(TEXT, "use-1"), remembering("Tabs are kept.", "use-2")]
-    caller = Caller(memory.agents.create(name="Coder"), conversation=add_log(memory, lines).conversation)
-    erase(memory, allow_proposal(proposal=writes.remember(caller=caller, text=TEXT).proposal).note)
+    calls = [remembering(TEXT, "toolu_01XbT4kQ9m"), remembering("Tabs are kept.", "toolu_01Lw7RcZ2p")]
+    lines = [Claude.user("Note both."), *calls]
+    erase_what_was_saved_in(memory, lines)
 
     calls = add_fork(memory, lines).records.filter(kind="tool_call")
 
@@ -66,6 +71,16 @@ def test_a_fork_does_not_bring_back_the_call_that_saved_it(memory):
         (True, False),
         (False, True),
     ]
+
+
+@pytest.mark.parametrize("call_id", ["call_0", "functions.mcp__memoryapp__remember:0"])
+def test_another_sessions_call_stays_whole_where_a_model_only_counts_its_calls(memory, call_id):
+    erase_what_was_saved_in(memory, [Claude.user("Note it."), remembering(TEXT, call_id)])
+
+    other = add_fork(memory, [Claude.user("And this."), remembering("Tabs are kept.", call_id)])
+
+    for rows in (other.records, other.parts):
+        assert "Tabs are kept." in rows.get(kind="tool_call").text
 
 
 def test_reading_a_log_again_does_not_restore_its_summary_or_title(memory):
