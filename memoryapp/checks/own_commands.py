@@ -31,6 +31,9 @@ def _our_arguments(command: Command) -> list[str]:
     if command.program not in (PROGRAM, *_LAUNCHERS) or PROGRAM not in words:
         return []
     place = words.index(PROGRAM)
+    # As in `uvx --from memoryapp memoryapp`, where the first is the option's value.
+    if words[place + 1 : place + 2] == [PROGRAM]:
+        return with_command(words[place + 2 :])
     # Elsewhere the name may be a package or a folder, as in `pipx upgrade memoryapp`.
     is_run = place == 0 or words[place - 1] in ("run", "uvx")
     return with_command(words[place + 1 :]) if is_run else words[place + 1 :]

@@ -204,6 +204,8 @@ def test_a_stops_record_is_masked_and_loses_an_erased_note(memory, session):
         ("memoryapp folder --off", True),
         ("memoryapp open --no-browser", True),
         ("memoryapp", True),
+        ("uvx --from memoryapp memoryapp note add x", True),
+        ("uv run --project memoryapp memoryapp note list", False),
         ("uvx memoryapp --port 8001 &", True),
         ("memoryapp --version; memoryapp -h; which memoryapp", False),
         ("uv tool upgrade memoryapp; pipx install memoryapp; uv run mypy memoryapp", False),
