@@ -18,7 +18,7 @@ from memoryapp.memory.agents.proposals import deny_proposal
 from memoryapp.memory.projects import add_project
 from memoryapp.models import Record
 from memoryapp.text import estimate_tokens
-from tests.support.logs import Claude, add_log, at
+from tests.support.logs import Claude, OpenCode, add_log, at
 from tests.support.notes import save
 from tests.support.past import Session, add_fork, add_past, past_lines
 from tests.support.repositories import SHOP, make_repository
@@ -97,6 +97,17 @@ def test_nor_does_a_fork_whose_copies_have_lost_their_times(memory, shop, seen_b
     said = re.findall("^User: (.*)", Session(memory, shop).read_to_the_end(), re.M)
 
     assert sorted(said) == ["In the parent.", "Only resent.", "Said anew.", "Said anew."]
+
+
+def test_the_task_in_an_opencode_child_session_is_not_the_users_words(memory, shop):
+    add_log(memory, OpenCode.export([OpenCode.user("Find the bug.")], id="lead", directory=str(shop)))
+    task = [OpenCode.user("Never edit a file."), OpenCode.reply(10)]
+    child = add_log(memory, OpenCode.export(task, id="child", parentID="lead", directory=str(shop)))
+
+    said = re.findall("^User: (.*)", Session(memory, shop).read_to_the_end(), re.M)
+
+    assert said == ["Find the bug."]
+    assert child.conversation.title.startswith("Never edit a file")
 
 
 def test_a_later_page_reads_only_its_own_messages(memory, shop, monkeypatch):

@@ -56,6 +56,9 @@ class OpenCodeReader:
             return unknown(item, "Not a message")
         info = item["info"]
         events = [event for part in item["parts"] for event in _part(info, as_dict(part) or {"type": part})]
+        for event in events if self.header.parent_ids else ():
+            if isinstance(event, Said) and event.block.kind == Kind.USER:
+                event.block.data["is_task"] = True
         if error := as_dict(info.get("error")):
             text = as_text(as_dict(error.get("data")).get("message")) or to_text(error)
             events.append(Said(injected(text, "OpenCode"), in_context=False))

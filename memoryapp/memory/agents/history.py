@@ -21,7 +21,8 @@ from memoryapp.models import Conversation, Memory, Project, Record, Role, Way
 READABLE = (
     Q(thread="", memory_was_on=True)
     & (Q(kind=Record.Kind.USER) | Q(kind=Record.Kind.ASSISTANT, is_final=True))
-    & ~Q(data__has_key="replayed")
+    # A parent session's history, and the task that an agent set for its sub-agent.
+    & ~Q(data__has_any_keys=["replayed", "is_task"])
 )
 _COMMAND = re.compile(r"\s*/[a-z][\w:-]*(?:\s|$)")
 
