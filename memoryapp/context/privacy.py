@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db.models import Count, F, Q, QuerySet
 from django.db.models.functions import Greatest
 
+from memoryapp.context.subagents import subagents_of
 from memoryapp.formats.redaction import redact
 from memoryapp.formats.wire.blocks import Block, Kind, digest
 from memoryapp.models import (
@@ -93,11 +94,7 @@ def _is_a_session(conversation: Conversation) -> bool:
 
 
 def _with_subagents(conversation: Conversation) -> QuerySet[Conversation]:
-    """A sub-agent's log has its parent's id before a slash."""
-    family = Q(pk=conversation.pk)
-    if conversation.external_id and conversation.client:
-        family |= Q(external_id__startswith=f"{conversation.external_id}/", client=conversation.client)
-    return Conversation.objects.filter(family, memory_id=conversation.memory_id)
+    return Conversation.objects.filter(Q(pk=conversation.pk) | Q(pk__in=subagents_of(conversation)))
 
 
 def _forget_quotes(conversations: QuerySet[Conversation]) -> None:

@@ -10,7 +10,7 @@ from memoryapp.context import outline
 from memoryapp.context.figures import context_report
 from memoryapp.context.outline import outline_of, prepare_outlines
 from memoryapp.context.prices import set_terms
-from memoryapp.context.privacy import turn_out_private
+from memoryapp.context.privacy import delete_conversation, turn_out_private
 from memoryapp.context.records import append_record, record_system_prompt
 from memoryapp.context.retention import _expire
 from memoryapp.memory.erasing import erase_notes
@@ -328,12 +328,16 @@ def opencode_family(result):
     ],
     ids=["claude", "older opencode", "opencode"],
 )
-def test_a_sub_agents_log_and_its_parent_link_to_each_other(memory, owner_client, logs):
+def test_a_sub_agents_log_and_its_parent_link_to_each_other_and_go_together(memory, owner_client, logs):
     parent, child = (add_log(memory, log).conversation for log in logs)
     assert f"/inspector/{parent.pk}/" in owner_client.get(f"/inspector/{child.pk}/trajectory/").text
     assert f"/inspector/{child.pk}/" in owner_client.get(f"/inspector/{parent.pk}/").text
     assert f"/inspector/{child.pk}/steps/" in owner_client.get(f"/inspector/{parent.pk}/trajectory/").text
     assert "Task Help" in words_on(owner_client.get(f"/inspector/{child.pk}/steps/"))
+
+    other = add_log(memory, OpenCode.export([OpenCode.user("Apart")], id="ses_apart")).conversation
+    delete_conversation(parent)
+    assert list(memory.conversations.filter(deleted=False)) == [other]
 
 
 def test_a_private_session_does_not_promise_messages(memory, owner_client):

@@ -7,12 +7,13 @@ from datetime import timedelta
 from functools import cached_property
 from pathlib import PureWindowsPath
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from memoryapp.clients.table import coding_agent_names, coding_agents
 from memoryapp.context.records import folder_of
-from memoryapp.models import Conversation, Record, SessionLog, Stop
+from memoryapp.context.subagents import named_in, subagents_of
+from memoryapp.models import Conversation, SessionLog, Stop
 
 LIVE_FOR = timedelta(minutes=2)
 
@@ -82,29 +83,13 @@ class Heading:
         own_id, began = self.conversation.external_id, self.conversation.created_at
         if parent_id := own_id.rpartition("/")[0]:
             return self._others.filter(external_id=parent_id).first()
-        running = self._others.filter(
-            client=self.conversation.client, created_at__lte=began, active_at__gte=began
-        )
-        return next((each for each, named in self._named_in(running) if named == own_id), None)
+        client = self.conversation.client
+        running = self._others.filter(client=client, created_at__lte=began, active_at__gte=began)
+        return next((each for each, named in named_in(running, client=client) if named == own_id), None)
 
     @cached_property
     def children(self) -> list[Conversation]:
-        session_id = self.conversation.external_id
-        named = [each for _, each in self._named_in(Conversation.objects.filter(pk=self.conversation.pk))]
-        found = self._others.filter(Q(external_id__startswith=f"{session_id}/") | Q(external_id__in=named))
-        return list(found.order_by("created_at")[:100]) if session_id else []
-
-    def _named_in(self, parents: QuerySet[Conversation]) -> list[tuple[Conversation, str]]:
-        """The sub-agents' session ids that their tool results give, each after the one that started it."""
-        client = coding_agents().get(self.conversation.client)
-        if not client or not client.sub_agent_result:
-            return []
-        tool, pattern = client.sub_agent_result
-        results = Record.objects.filter(
-            conversation__in=parents, kind=Record.Kind.TOOL_RESULT, data__name=tool
-        )
-        found = ((each, re.search(pattern, each.text)) for each in results.select_related("conversation"))
-        return [(result.conversation, named[1]) for result, named in found if named]
+        return list(subagents_of(self.conversation).order_by("created_at")[:100])
 
     @property
     def _others(self) -> QuerySet[Conversation]:
