@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import cached_property
 from pathlib import PureWindowsPath
 
-from django.db.models import QuerySet
+from django.db.models import Prefetch, QuerySet
 from django.utils import timezone
 
 from memoryapp.clients.table import coding_agent_names, coding_agents
@@ -16,6 +16,12 @@ from memoryapp.context.subagents import named_in, subagents_of
 from memoryapp.models import Conversation, SessionLog, Stop
 
 LIVE_FOR = timedelta(minutes=2)
+
+
+def with_origins(conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
+    """Loads what a list of headings shows."""
+    folders = Prefetch("log", SessionLog.objects.only("conversation", "folder"))
+    return conversations.select_related("agent", "project").prefetch_related(folders)
 
 
 @dataclass
@@ -46,9 +52,13 @@ class Heading:
             f"{client} sub-agent" if is_subagent else "" if self.is_chat else client,
             conversation.get_source_display(),
             # A Windows path takes either kind of slash.
-            (conversation.project or PureWindowsPath(folder_of(conversation))).name,
+            (conversation.project or PureWindowsPath(self._logged_folder)).name,
         ]
         return " · ".join(filter(None, names))
+
+    @property
+    def _logged_folder(self) -> str:
+        return self.conversation.log.folder if hasattr(self.conversation, "log") else ""
 
     @cached_property
     def branch(self) -> str:

@@ -27,7 +27,7 @@ from memoryapp.models import Compaction, Conversation, Memory, ModelCall, Sessio
 from memoryapp.tasks import time_limit
 from memoryapp.text import counted, one_line
 from memoryapp.web.access import PageRequest
-from memoryapp.web.inspector.heading import Heading
+from memoryapp.web.inspector.heading import Heading, with_origins
 from memoryapp.web.inspector.usage import COUNTING_SECONDS
 from memoryapp.web.inspector.views import find_conversation
 
@@ -39,7 +39,7 @@ SOURCES = {"chat": "Chats", "gateway": "Gateway", "hook": "Hooks", "log": "Logs"
 def conversations(request: PageRequest) -> HttpResponse:
     query = one_line(request.GET.get("q", ""))[: limits.SEARCH_LENGTH]
     source = request.GET.get("source", "") if request.GET.get("source") in SOURCES else ""
-    found = listed_conversations(request.memory).select_related("agent", "project")
+    found = with_origins(listed_conversations(request.memory))
     if query:
         on_branch = request.memory.daily_usage.filter(branch__icontains=query).values("conversation")
         is_named = Q(title__icontains=query) | Q(project__name__icontains=query) | Q(pk__in=on_branch)

@@ -14,7 +14,7 @@ from memoryapp.errors import Refusal
 from memoryapp.models import Memory, Role
 from memoryapp.text import is_blank
 from memoryapp.web.access import PageRequest
-from memoryapp.web.inspector.heading import Heading
+from memoryapp.web.inspector.heading import Heading, with_origins
 from memoryapp.web.responses import add_refusal
 
 PER_PAGE = 20
@@ -56,9 +56,7 @@ def results(request: PageRequest) -> HttpResponse:
             add_refusal(form, refusal)
         else:
             page = Paginator(found.hits, PER_PAGE).get_page(request.GET.get("page"))
-            listed = memory.conversations.select_related("agent", "project").in_bulk(
-                {hit.conversation.pk for hit in page}
-            )
+            listed = with_origins(memory.conversations.all()).in_bulk({hit.conversation.pk for hit in page})
             rows = [
                 (hit, ROLES[hit.role], Heading(listed.get(hit.conversation.pk, hit.conversation)))
                 for hit in page

@@ -24,7 +24,7 @@ from memoryapp.tasks import time_limit
 from memoryapp.text import dollars, storable
 from memoryapp.web.access import PageRequest
 from memoryapp.web.inspector.day_chart import DayChart, tokens_of
-from memoryapp.web.inspector.heading import Heading
+from memoryapp.web.inspector.heading import Heading, with_origins
 from memoryapp.web.inspector.largest_results import largest_results
 from memoryapp.web.inspector.trajectory import named_turns
 from memoryapp.web.responses import done
@@ -127,7 +127,7 @@ def _of_other_projects(usage: Usage, projects: list[Row], listed: list[Row]) -> 
 def _explained(usage: Usage, rows: list[Row]) -> list[Row]:
     """Conversations, each with its costliest turn in the period, and its compactions."""
     listed = usage.memory.conversations.filter(pk__in=[row["key"] for row in rows])
-    conversations = {str(each.pk): each for each in listed.select_related("agent", "project")}
+    conversations = {str(each.pk): each for each in with_origins(listed)}
     start, end = (moment.timestamp() for moment in usage.memory.span(usage.since, usage.until))
     for row in rows:
         if conversation := conversations.get(row["key"]):
