@@ -151,14 +151,15 @@ def test_a_wrong_choice_in_the_address_shows_the_usual_page(conversation, read, 
     assert read(f"?{query}") == read()
 
 
-def test_the_list_names_each_folder_and_takes_no_more_queries(memory, owner_client):
+def test_the_list_names_each_folder_and_branch_and_takes_no_more_queries(memory, owner_client):
     def queries_with(names):
         for name in names:
-            add_log(memory, [Claude.user("Tidy up.", sessionId=name, cwd=f"/srv/{name}")])
+            where = {"sessionId": name, "cwd": f"/srv/{name}"}
+            add_log(memory, [Claude.reply(name + each, 100, gitBranch=each, **where) for each in ("a", "b")])
         owner_client.get("/inspector/")
         with CaptureQueriesContext(connection) as queries:
             page = words_on(owner_client.get("/inspector/"))
-        assert all(f"· {name}" in page for name in names)
+        assert all(f"· {name} · b" in page for name in names)
         return len(queries)
 
     assert queries_with(["kiln"]) == queries_with(["ferry", "bakery", "orchard"])

@@ -7,13 +7,13 @@ from datetime import timedelta
 from functools import cached_property
 from pathlib import PureWindowsPath
 
-from django.db.models import Prefetch, QuerySet
+from django.db.models import OuterRef, Prefetch, QuerySet, Subquery
 from django.utils import timezone
 
 from memoryapp.clients.table import coding_agent_names, coding_agents
 from memoryapp.context.records import folder_of
 from memoryapp.context.subagents import named_in, subagents_of
-from memoryapp.models import Conversation, SessionLog, Stop
+from memoryapp.models import Conversation, ModelCall, SessionLog, Stop
 
 LIVE_FOR = timedelta(minutes=2)
 
@@ -21,6 +21,8 @@ LIVE_FOR = timedelta(minutes=2)
 def with_origins(conversations: QuerySet[Conversation]) -> QuerySet[Conversation]:
     """Loads what a list of headings shows."""
     folders = Prefetch("log", SessionLog.objects.only("conversation", "folder"))
+    branches = ModelCall.objects.filter(conversation=OuterRef("pk")).reverse().values("branch")
+    conversations = conversations.annotate(last_branch=Subquery(branches[:1]))
     return conversations.select_related("agent", "project").prefetch_related(folders)
 
 
@@ -62,6 +64,8 @@ class Heading:
 
     @cached_property
     def branch(self) -> str:
+        if hasattr(self.conversation, "last_branch"):
+            return self.conversation.last_branch or ""
         return self.conversation.calls.values_list("branch", flat=True).last() or ""
 
     @property
