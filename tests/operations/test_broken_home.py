@@ -74,10 +74,15 @@ def test_notes_are_exported_from_a_home_that_has_no_room_for_the_upgrade(app):
     assert {note["text"] for note in json.loads(exported)["notes"]} == {note["text"] for note in expected}
 
 
+def delete_home(app):
+    """In one step, since a running server may add a file to a folder that is being emptied."""
+    shutil.rmtree(app.home.rename(app.home.with_name("deleted")))
+
+
 def test_a_server_whose_home_is_deleted_takes_no_save_and_ends(app):
     api = app.start().api
-    shutil.rmtree(app.home)
-    app.home.mkdir()
+    delete_home(app)
+    app.home.mkdir(exist_ok=True)
 
     refused = api.post("/notes", json={"text": "Has a cat."})
 
@@ -95,9 +100,7 @@ def upgrade(app):
         database.execute("ALTER TABLE memoryapp_category RENAME TO memoryapp_shelf")
 
 
-@pytest.mark.parametrize(
-    ("change", "cause"), [(upgrade, "was upgraded"), (lambda app: shutil.rmtree(app.home), "was deleted")]
-)
+@pytest.mark.parametrize(("change", "cause"), [(upgrade, "was upgraded"), (delete_home, "was deleted")])
 def test_a_stdio_server_says_what_changed_under_it(app, change, cause):
     app.cli("connect", "cursor", "--yes")
 
