@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from typing import Any
+from uuid import UUID
 
 CHARACTERS_PER_TOKEN = 4
 
@@ -131,3 +132,8 @@ def dollars(usd: float | None) -> str:
     if usd is None:
         return "Unpriced"
     return f"${usd:,.2f}" if usd >= 0.1 or not usd else f"${usd:.4f}" if usd >= 0.0001 else "<$0.0001"
+
+
+def id_range(digits: str) -> tuple[UUID, UUID]:
+    """The first and the last id that start with these hexadecimal digits."""
+    return UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f"))

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from memoryapp.formats import memory_block
 from memoryapp.formats.checks import Match
-from memoryapp.formats.memory_block import BlockNote, escape, short_id
+from memoryapp.formats.memory_block import BlockNote
+from memoryapp.formats.note_traces import check_line
 
 # The clients were seen to pass on this much.
 REASON_LENGTH = 12_000
@@ -24,7 +25,7 @@ def reason_for(stops: Sequence[tuple[BlockNote, Match]], *, remark: str = "") ->
     blocks = [match.check for _, match in stops if match.check.blocks]
     until = "" if any(check.is_plain for check in blocks) else " until you have done that"
     ending = [
-        *(f"Note {short_id(note.id)}: {escape(_demand(match))}" for note, match in stops),
+        *(check_line(note.id, _demand(match)) for note, match in stops),
         " ".join(filter(None, [_BLOCKED.format(until) if blocks else _REMINDED, remark])),
     ]
     room = REASON_LENGTH - len(_OPENING) - sum(len(line) + 1 for line in ending) - 200

@@ -10,14 +10,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
-from uuid import UUID
 
 import click
 
 from memoryapp.cli.terminal import show
 from memoryapp.errors import Code, Refusal
 from memoryapp.home import home_folder
-from memoryapp.text import shorten
+from memoryapp.text import id_range, shorten
 
 if TYPE_CHECKING:
     from django.db.models import Model, QuerySet
@@ -44,7 +43,7 @@ def folder_named(path: str) -> str:
 def one_with_id(rows: "QuerySet[Row]", start: str, *, noun: str) -> Row:
     digits, found = start.strip().lower().replace("-", ""), []
     if re.fullmatch(r"[0-9a-f]{4,32}", digits):
-        found = list(rows.filter(pk__range=(UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f"))))[:2])
+        found = list(rows.filter(pk__range=id_range(digits))[:2])
     if len(found) == 1:
         return found[0]
     cause = f"More than one {noun} has" if found else f"No {noun} has"

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from uuid import UUID
+
+from memoryapp.formats.memory_block import escape, short_id
 
 ERASED = "[erased]"
 # A client puts its own name for the server in front.
@@ -12,11 +15,16 @@ _INDEX = re.compile(r"<note-index>.*?(?:</note-index>|\Z)", re.S)
 _LISTED = re.compile(r"\n(?P<id>[0-9a-f]{8}) (?P<wording>[^\r\n]*)")
 _LISTED_IN_JSON = re.compile(r"\\n(?P<id>[0-9a-f]{8}) (?P<wording>[^\n]*?)(?=\\+n|\Z)")
 
-# What a stop says of a note's check.
+# As `check_line` writes it.
 _DEMAND = re.compile(r"\nNote (?P<id>[0-9a-f]{8}): (?P<wording>[^\r\n]*)")
 _DEMAND_IN_JSON = re.compile(r"\\nNote (?P<id>[0-9a-f]{8}): (?P<wording>[^\n]*?)(?=\\+n|\Z)")
 
 Span = tuple[int, int]
+
+
+def check_line(note_id: UUID, wording: str) -> str:
+    """What an agent is told of a note's check, in a form that erasing finds again."""
+    return f"Note {short_id(note_id)}: {escape(wording)}"
 
 
 def entries_in(text: str) -> Iterator[re.Match[str]]:

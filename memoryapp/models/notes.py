@@ -12,6 +12,7 @@ from memoryapp import limits
 from memoryapp.formats.memory_block import short_id
 from memoryapp.models.base import PublicModel
 from memoryapp.models.memories import Category, Memory, Project
+from memoryapp.text import id_range
 
 _IDS_LOOKED_UP_SINGLY = 20
 
@@ -158,8 +159,7 @@ class NoteQuerySet(models.QuerySet["Note"]):
         ids = self.values_list("pk", flat=True)
         if len(wanted) > _IDS_LOOKED_UP_SINGLY:
             return {short_id(each): each for each in ids if short_id(each) in wanted}
-        ranges = ((UUID(short.ljust(32, "0")), UUID(short.ljust(32, "f"))) for short in wanted)
-        return {short_id(each): each for span in ranges for each in ids.filter(pk__range=span)}
+        return {short_id(each): each for short in wanted for each in ids.filter(pk__range=id_range(short))}
 
     def in_reach_of(self, project: Project | None) -> "NoteQuerySet":
         """The global notes and the project's own."""

@@ -23,7 +23,7 @@ from memoryapp.memory.validation import required_line
 from memoryapp.models import Note, Proposal, ReviewReading
 from memoryapp.models.transactions import write_transaction
 from memoryapp.recall.search import search_notes, similar_notes
-from memoryapp.text import counted, fold, one_line, shorten
+from memoryapp.text import counted, fold, id_range, one_line, shorten
 
 SEARCH_RESULTS = 8
 SIMILAR_SHOWN = 3
@@ -144,9 +144,7 @@ def note_with_id(*, caller: Caller, note_id: str) -> Note:
 def _notes_with_ids(caller: Caller, ids: Sequence[str]) -> dict[str, Note]:
     """By whole ids, or by the short ones that memory blocks show. One that fits two notes finds neither."""
     digits = {each: start for each in ids if _ID.fullmatch(start := each.strip().lower().replace("-", ""))}
-    spans = [
-        Q(pk__range=(UUID(start.ljust(32, "0")), UUID(start.ljust(32, "f")))) for start in digits.values()
-    ]
+    spans = [Q(pk__range=id_range(start)) for start in digits.values()]
     notes = list(_in_reach(caller).filter(reduce(or_, spans))) if spans else []
     fitting = {
         each: [note for note in notes if note.pk.hex.startswith(start)] for each, start in digits.items()

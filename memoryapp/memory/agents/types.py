@@ -6,7 +6,8 @@ from typing import NewType
 
 from memoryapp.errors import Code, Refusal
 from memoryapp.formats.check_wording import check_sentence
-from memoryapp.formats.memory_block import escape, render, short_id
+from memoryapp.formats.memory_block import escape, render
+from memoryapp.formats.note_traces import check_line
 from memoryapp.memory.locating import unsaved_project
 from memoryapp.models import Agent, Change, Conversation, Memory, Note, Project, Proposal
 
@@ -88,5 +89,5 @@ class Outcome:
     @property
     def with_checks(self) -> str:
         """The tool result for an outside agent, which runs commands and may be asked to change a check."""
-        checks = [f"Note {short_id(note.pk)}: {check_sentence(note)}" for note in self.notes if note.commands]
-        return "\n".join([self.for_model, *map(escape, checks)])
+        checks = [check_line(note.pk, check_sentence(note)) for note in self.notes if note.commands]
+        return "\n".join([self.for_model, *checks])

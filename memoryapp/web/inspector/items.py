@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
-from uuid import UUID
 
 from django.db.models import QuerySet
 from django.db.models.functions import Left
@@ -15,7 +14,7 @@ from memoryapp.formats.memory_block import INDEX_CLOSE, INDEX_OPEN
 from memoryapp.formats.wire.blocks import Kind
 from memoryapp.formats.wire.pieces import NOTE
 from memoryapp.models import Conversation, Part, Slice
-from memoryapp.text import estimate_tokens, shorten, suggest_title
+from memoryapp.text import estimate_tokens, id_range, shorten, suggest_title
 from memoryapp.web.inspector.tool_uses import file_in
 
 NO_FILE = "No file"
@@ -105,8 +104,7 @@ def note_titles(conversation: Conversation, short_ids: list[str]) -> dict[str, s
     for short_id in set(short_ids):
         if not re.fullmatch("[0-9a-f]{8}", short_id):
             continue
-        ids = (UUID(short_id.ljust(32, "0")), UUID(short_id.ljust(32, "f")))
-        notes = conversation.memory.notes.filter(pk__range=ids, erased_at=None)
+        notes = conversation.memory.notes.filter(pk__range=id_range(short_id), erased_at=None)
         if title := notes.values_list("title", flat=True).first():
             titles[short_id] = title
     return titles
