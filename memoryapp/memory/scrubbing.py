@@ -64,6 +64,10 @@ class Scrubber:
         self, texts: Iterable[str], *, captions: Iterable[str] = (), clues: Iterable[str] = ()
     ) -> None:
         """`clues` are further strings that make `may_hold` true."""
+        texts, captions = list(texts), list(captions)
+        # Clues come from unescaped text, so one that runs across an escape is in no copy as written.
+        if any(unescaped(text) != text for text in (*texts, *captions)):
+            clues = [*clues, "\\", "&"]
         sought = {_sought(text, is_text=True) for text in texts}
         lines = (line for each in sought if len(each.lines) > 1 for line in each.lines)
         long_lines = [line for line in lines if estimate_tokens(line) >= DISTINCTIVE_TOKENS]

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from memoryapp.context.calls import start_call
@@ -120,6 +120,9 @@ def test_what_counts_as_a_copy(text, scrubbed):
 
 
 @given(text=st.text(st.characters(codec="utf-8")), depth=st.integers(0, 2), ascii_only=st.booleans())
+@example(text="in C:\\Users\\me", depth=0, ascii_only=False)
+@example(text="\\s", depth=2, ascii_only=True)
+@example(text="&#97;", depth=1, ascii_only=False)
 def test_a_copy_is_found_however_it_was_quoted(text, depth, ascii_only):
     text = f"quokka {text} ferry"
     copy = text
